@@ -1,0 +1,254 @@
+"""A `Program` as LLVM IR that evaluates a group of points at once, one to a SIMD lane.
+
+Lanes run across members, not along x, so any objective vectorises and no sum is reordered.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+
+from optidyno.compiler import lanes
+from optidyno.compiler.lanes import BIT, BYTE, I64, POINTER
+from optidyno.compiler.program import (
+    FAULT_SLOT,
+    Block,
+    Buffer,
+    Kind,
+    Loop,
+    Program,
+    Value,
+    is_small_angle,
+    walk,
+)
+from optidyno.compiler.vector_math import VectorMath
+
+ENTRY_POINT = "evaluate"
+LANES = 16
+QUAD = 4
+"""Rows are padded to a multiple of this, and move four genes at a time."""
+
+_COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!="}
+_REAL_OPS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
+_INT_OPS = {"quot": "sdiv", "rem": "srem", "and": "and_", "or": "or_", "not": "not_", "shr": "ashr"}
+
+
+def padded(dim: int) -> int:
+    return -(-dim // QUAD) * QUAD
+
+
+def to_llvm(program: Program, item_size: int) -> tuple[str, int]:
+    """The module's text, and the bytes of scratch memory that each call needs."""
+    writer = _Writer(program, item_size)
+    return str(writer.module), writer.scratch_bytes
+
+
+def _varying(program: Program) -> set[Value]:
+    """The values that may differ between lanes. The rest stay scalar."""
+    varying: set[Value] = set()
+    while True:
+        before = len(varying)
+        for step in walk(program.body):
+            if isinstance(step, Loop):
+                varying.update(
+                    c.current for c in step.carried if {c.initial, c.following} & varying
+                )
+            elif step.op in ("gene", "load") or varying.intersection(step.args):
+                varying.add(step)
+        if len(varying) == before:
+            return varying
+
+
+class _Writer:
+    def __init__(self, program: Program, item_size: int) -> None:
+        self.module = ir.Module()
+        signature = ir.FunctionType(ir.VoidType(), [POINTER, I64, *[POINTER] * 4])
+        function = ir.Function(self.module, signature, ENTRY_POINT)
+        rows, _, costs, self._reals, self._ints, self._scratch = function.args
+        for pointer in (rows, costs, self._reals, self._ints, self._scratch):
+            pointer.add_attribute("noalias")
+        self._code = ir.IRBuilder(function.append_basic_block())
+        self._math = VectorMath(self._code, item_size)
+        self._item_size = item_size
+        self._types = {Kind.BOOL: BIT, Kind.INT: I64, Kind.REAL: lanes.real_type(item_size)}
+        self._varying = _varying(program)
+        self._values: dict[Value, Any] = {}
+        self._variables: dict[Value, Any] = {}
+        self.scratch_bytes = 0
+        self._genes = Buffer(Kind.REAL, padded(program.dim))
+        self._buffers = {each: self._reserve(each) for each in (self._genes, *program.buffers)}
+
+        self._transpose(rows)
+        self._block(program.body)
+        self._code.store(self._wide(self._get(program.result)), costs, align=item_size)
+        self._code.ret_void()
+
+    def _reserve(self, buffer: Buffer) -> Any:
+        start = self._code.gep(self._scratch, [I64(self.scratch_bytes)], source_etype=BYTE)
+        self.scratch_bytes += (
+            buffer.size * LANES * (self._item_size if buffer.kind is Kind.REAL else 8)
+        )
+        return start
+
+    def _stored_type(self, kind: Kind) -> Any:
+        return self._types[max(kind, Kind.INT)]
+
+    def _address(self, buffer: Buffer, entry: Any, lane: int = 0) -> Any:
+        place = self._code.add(self._code.mul(entry, I64(LANES)), I64(lane))
+        return self._code.gep(
+            self._buffers[buffer], [place], source_etype=self._stored_type(buffer.kind)
+        )
+
+    def _transpose(self, rows: Any) -> None:
+        """From a row for each point to a vector for each gene, in blocks of four by four."""
+        code, real = self._code, self._types[Kind.REAL]
+        quad = ir.VectorType(real, QUAD)
+        for first in range(0, LANES, QUAD):
+            starts = [
+                code.load(code.gep(rows, [I64(first + n)], source_etype=I64), typ=POINTER)
+                for n in range(QUAD)
+            ]
+            with self._repeat(I64(self._genes.size // QUAD), None) as counter:
+                gene = code.mul(counter, I64(QUAD))
+                places = [code.gep(start, [gene], source_etype=real) for start in starts]
+                a, b, c, d = (code.load(place, typ=quad, align=self._item_size) for place in places)
+                for odd, picks in enumerate(([0, 4, 2, 6], [1, 5, 3, 7])):
+                    top, bottom = lanes.shuffle(code, a, b, picks), lanes.shuffle(code, c, d, picks)
+                    for column, halves in ((odd, [0, 1, 4, 5]), (odd + 2, [2, 3, 6, 7])):
+                        target = self._address(self._genes, code.add(gene, I64(column)), first)
+                        code.store(
+                            lanes.shuffle(code, top, bottom, halves), target, align=self._item_size
+                        )
+
+    def _variable(self, initial: Any) -> Any:
+        with self._code.goto_entry_block():
+            self._code.position_at_start(self._code.block)
+            variable = self._code.alloca(initial.type)
+        self._code.store(initial, variable)
+        return variable
+
+    @contextmanager
+    def _repeat(self, count: Any, running: Value | None) -> Iterator[Any]:
+        code = self._code
+        variable = self._variable(I64(0))
+        test, body, end = (code.append_basic_block() for _ in range(3))
+        code.branch(test)
+        code.position_at_end(test)
+        counter = code.load(variable)
+        goes_on = BIT(1) if count is None else code.icmp_signed("<", counter, count)
+        if running is not None:
+            goes_on = code.and_(goes_on, lanes.any_lane(code, self._get(running)))
+        code.cbranch(goes_on, body, end)
+        code.position_at_end(body)
+        yield counter
+        code.store(code.add(counter, I64(1), flags=["nsw"]), variable)
+        code.branch(test)
+        code.position_at_end(end)
+
+    def _get(self, value: Value) -> Any:
+        if value in self._variables:
+            return self._code.load(self._variables[value])
+        return self._values[value]
+
+    def _wide(self, operand: Any) -> Any:
+        return lanes.splat(self._code, operand, LANES)
+
+    def _get_for(self, user: Value, value: Value) -> Any:
+        return self._wide(self._get(value)) if user in self._varying else self._get(value)
+
+    def _block(self, block: Block) -> None:
+        for step in block:
+            if isinstance(step, Loop):
+                self._loop(step)
+            else:
+                self._values[step] = self._operation(step)
+
+    def _loop(self, loop: Loop) -> None:
+        for each in loop.carried:
+            self._variables[each.current] = self._variable(
+                self._get_for(each.current, each.initial)
+            )
+        count = None if loop.count is None else self._get(loop.count)
+        with self._repeat(count, loop.running) as self._values[loop.counter]:
+            self._block(loop.body)
+            following = [self._get_for(each.current, each.following) for each in loop.carried]
+            for each, value in zip(loop.carried, following, strict=True):
+                self._code.store(value, self._variables[each.current])
+
+    def _operation(self, value: Value) -> Any:
+        code, op = self._code, value.op
+        if op == "const":
+            return self._types[value.kind](value.detail)
+        if op in ("gene", "load"):
+            return self._load(value.detail or self._genes, self._get(value.args[0]))
+        if op == "store":
+            return self._store(value.detail, *map(self._get, value.args))
+        args = [self._get_for(value, arg) for arg in value.args]
+        on_reals = value.args[-1].kind is Kind.REAL
+        if op == "table":
+            return self._table(value.kind, args[0])
+        if op == "fault":
+            with code.if_then(lanes.any_lane(code, args[0]), likely=False):
+                code.store(
+                    I64(value.detail), code.gep(self._ints, [I64(FAULT_SLOT)], source_etype=I64)
+                )
+            return None
+        if op == "call":
+            return self._math.call(value.detail, args, is_small_angle(value.args[0]))
+        if op == "convert":
+            return self._convert(args[0], value.args[0].kind, value.kind)
+        if op in _COMPARISONS and on_reals:
+            return (code.fcmp_unordered if op == "ne" else code.fcmp_ordered)(
+                _COMPARISONS[op], *args
+            )
+        if op in _COMPARISONS:
+            return code.icmp_signed(_COMPARISONS[op], *args)
+        return getattr(code, (_REAL_OPS if on_reals else _INT_OPS).get(op, op))(*args)
+
+    def _convert(self, operand: Any, source: Kind, target: Kind) -> Any:
+        code, wanted = self._code, lanes.like(operand, self._types[target])
+        if source is target:
+            return operand
+        if source is Kind.REAL:  # the plain conversion is undefined for NaN
+            name = f"llvm.fptosi.sat.{lanes.suffix(wanted)}.{lanes.suffix(operand.type)}"
+            return lanes.call(code, name, wanted, operand)
+        if target is Kind.INT:
+            return code.zext(operand, wanted)
+        return (code.uitofp if source is Kind.BOOL else code.sitofp)(operand, wanted)
+
+    def _table(self, kind: Kind, place: Any) -> Any:
+        code, element = self._code, self._types[kind]
+        table = self._reals if kind is Kind.REAL else self._ints
+
+        def read(lane: int) -> Any:
+            return code.load(
+                code.gep(table, [lanes.lane(code, place, lane)], source_etype=element), typ=element
+            )
+
+        return lanes.lane_by_lane(code, element, LANES, read) if lanes.is_vector(place) else read(0)
+
+    def _load(self, buffer: Buffer, entry: Any) -> Any:
+        code, element = self._code, self._stored_type(buffer.kind)
+
+        def read(lane: int) -> Any:
+            return code.load(
+                self._address(buffer, lanes.lane(code, entry, lane), lane), typ=element
+            )
+
+        if lanes.is_vector(entry):
+            loaded = lanes.lane_by_lane(code, element, LANES, read)
+        else:
+            vector = ir.VectorType(element, LANES)
+            loaded = code.load(self._address(buffer, entry), typ=vector, align=self._item_size)
+        return code.trunc(loaded, lanes.like(loaded, BIT)) if buffer.kind is Kind.BOOL else loaded
+
+    def _store(self, buffer: Buffer, entry: Any, operand: Any) -> None:
+        code = self._code
+        stored = self._convert(self._wide(operand), buffer.kind, max(buffer.kind, Kind.INT))
+        if not lanes.is_vector(entry):
+            code.store(stored, self._address(buffer, entry), align=self._item_size)
+            return
+        for lane in range(LANES):
+            place = self._address(buffer, lanes.lane(code, entry, lane), lane)
+            code.store(lanes.lane(code, stored, lane), place)

@@ -1,0 +1,1 @@
+"""One small interface to the GPU, with CuPy or PyCUDA behind it."""

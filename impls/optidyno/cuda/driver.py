@@ -1,0 +1,107 @@
+"""Questions for the CUDA driver itself. They need no Python package, and suit every runtime."""
+
+import ctypes
+import sys
+import uuid
+from dataclasses import dataclass
+from functools import cache
+
+from optidyno.errors import BackendUnavailable
+
+# CUdevice_attribute, from cuda.h
+_MULTIPROCESSORS, _MAJOR, _MINOR, _SHARED_BYTES_OPT_IN = 16, 75, 76, 97
+
+
+@dataclass(frozen=True)
+class Device:
+    ordinal: int
+    name: str
+    uuid: str
+    architecture: int
+    """90 for compute capability 9.0."""
+    multiprocessors: int
+    shared_bytes: int
+    """The most shared memory that one block can ask for."""
+
+
+@cache
+def _library() -> ctypes.CDLL | str:
+    try:
+        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return "no NVIDIA driver was found; this needs an NVIDIA GPU and its driver"
+    if status := library.cuInit(0):
+        return f"CUDA found no usable GPU ({_name_of(library, status)}); check nvidia-smi and CUDA_VISIBLE_DEVICES"
+    return library
+
+
+def _name_of(library: ctypes.CDLL, status: int) -> str:
+    name = ctypes.c_char_p()
+    library.cuGetErrorName(status, ctypes.byref(name))
+    return name.value.decode() if name.value else f"error {status}"
+
+
+def _call(function: str, *args: object) -> None:
+    library = _library()
+    if isinstance(library, str):
+        raise BackendUnavailable(library)
+    if status := getattr(library, function)(*args):
+        raise BackendUnavailable(f"{function} failed with {_name_of(library, status)}")
+
+
+def _ask(function: str, *args: object) -> int:
+    answer = ctypes.c_int()
+    _call(function, ctypes.byref(answer), *args)
+    return answer.value
+
+
+def why_no_gpu() -> str | None:
+    library = _library()
+    return library if isinstance(library, str) else None
+
+
+def device_count() -> int:
+    return 0 if why_no_gpu() else _ask("cuDeviceGetCount")
+
+
+@cache
+def device(ordinal: int = 0) -> Device:
+    """The GPU that CUDA calls by this number. Other tools may number it differently."""
+    if not why_no_gpu() and not 0 <= ordinal < device_count():
+        raise BackendUnavailable(f"there is no GPU {ordinal}; CUDA sees {device_count()}")
+    handle = _ask("cuDeviceGet", ordinal)
+    name, identity = ctypes.create_string_buffer(256), ctypes.create_string_buffer(16)
+    _call("cuDeviceGetName", name, len(name), handle)
+    _call("cuDeviceGetUuid_v2", identity, handle)
+    major, minor, multiprocessors, shared_bytes = (
+        _ask("cuDeviceGetAttribute", attribute, handle)
+        for attribute in (_MAJOR, _MINOR, _MULTIPROCESSORS, _SHARED_BYTES_OPT_IN)
+    )
+    identifier = str(uuid.UUID(bytes=identity.raw))
+    return Device(
+        ordinal, name.value.decode(), identifier, 10 * major + minor, multiprocessors, shared_bytes
+    )
+
+
+@cache
+def open_context(ordinal: int) -> ctypes.c_void_p:
+    """The primary context, which CuPy, torch, JAX and Numba all share. It stays open."""
+    context = ctypes.c_void_p()
+    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), _ask("cuDeviceGet", ordinal))
+    return context
+
+
+def synchronise(ordinal: int) -> None:
+    """Wait for all of this process's work on the device. It opens no context of its own."""
+    flags, active, current = ctypes.c_uint(), ctypes.c_int(), ctypes.c_void_p()
+    _call("cuCtxGetCurrent", ctypes.byref(current))
+    if current.value:  # may be a private context, as pycuda.autoinit makes
+        _call("cuCtxSynchronize")
+    handle = _ask("cuDeviceGet", ordinal)
+    _call("cuDevicePrimaryCtxGetState", handle, ctypes.byref(flags), ctypes.byref(active))
+    if active.value and open_context(ordinal).value != current.value:
+        _call("cuCtxPushCurrent_v2", open_context(ordinal))
+        try:
+            _call("cuCtxSynchronize")
+        finally:
+            _call("cuCtxPopCurrent_v2", ctypes.byref(current))

@@ -1,0 +1,72 @@
+"""Compiles CUDA C to a cubin that either runtime can load. It needs no GPU."""
+
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from optidyno.backend import why_missing
+from optidyno.errors import BackendUnavailable
+
+# Without fused multiply-add, the GPU's arithmetic rounds as NumPy's does.
+_OPTIONS = ("--std=c++17", "--fmad=false", "--generate-line-info")
+
+
+class CompileError(BackendUnavailable):
+    """Carries the compiler's log."""
+
+
+@cache
+def why_no_compiler() -> str | None:
+    if reason := why_missing("cuda.bindings", "cuda13"):
+        return reason
+    from cuda.bindings import nvrtc
+
+    try:
+        nvrtc.nvrtcVersion()
+    except Exception:  # the type depends on the version of cuda-bindings
+        return 'the NVRTC library was not found; install the CUDA toolkit, or the "cuda13" extra'
+    return None
+
+
+def header_folder(library: str) -> str | None:
+    """Where a CUDA library's headers are, whether a wheel or a toolkit installed them."""
+    from cuda.pathfinder import find_nvidia_header_directory
+
+    folder: str | None = find_nvidia_header_directory(library)
+    return folder
+
+
+@lru_cache(maxsize=64)
+def compile_cubin(
+    kernels: Path, problem: str, architecture: int, include: tuple[str, ...] = ()
+) -> bytes:
+    """Compile a `.cu` file, which sees `problem` as the header "problem.cuh"."""
+    from cuda.bindings import nvrtc
+
+    def checked(outcome: tuple[Any, ...]) -> Any:
+        if outcome[0] != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            raise BackendUnavailable(f"NVRTC failed with {outcome[0]}")
+        return outcome[-1]
+
+    folders = (kernels.parent, Path(__file__).parent, *include)
+    options = [
+        *_OPTIONS,
+        f"--gpu-architecture=sm_{architecture}",
+        *(f"-I{each}" for each in folders),
+    ]
+    source, name = kernels.read_bytes(), kernels.name.encode()
+    program = checked(
+        nvrtc.nvrtcCreateProgram(source, name, 1, [problem.encode()], [b"problem.cuh"])
+    )
+    try:
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
+        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            log = bytearray(checked(nvrtc.nvrtcGetProgramLogSize(program)))
+            checked(nvrtc.nvrtcGetProgramLog(program, log))
+            text = log.decode(errors="replace").rstrip("\0\n")
+            raise CompileError(f"the CUDA code did not compile:\n{text}")
+        cubin = bytearray(checked(nvrtc.nvrtcGetCUBINSize(program)))
+        checked(nvrtc.nvrtcGetCUBIN(program, cubin))
+        return bytes(cubin)
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)

@@ -1,0 +1,86 @@
+"""What optidyno needs from a GPU library: load, allocate, copy, launch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.cuda import driver
+from optidyno.errors import InvalidInput
+
+Launch = Callable[..., None]
+"""Queues a kernel. Each argument is a NumPy scalar, and an address is a `np.uint64`."""
+
+
+class Runtime(ABC):
+    """Use it in a `with` block, which makes the device current and frees all memory at the end."""
+
+    def __init__(self, ordinal: int) -> None:
+        self.device = driver.device(ordinal)
+        self._allocations: list[Any] = []
+
+    def __enter__(self) -> Self:
+        self._activate()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self._allocations.clear()
+        self._deactivate()
+
+    def allocate(self, size: int) -> np.uint64:
+        """The address of that many uninitialised bytes."""
+        allocation = self._allocate(size)
+        if allocation is None:
+            raise InvalidInput(
+                f"the {self.device.name} has no room for another {size / 2**30:,.1f} GiB; "
+                "use a smaller population, or float32"
+            )
+        self._allocations.append(allocation[0])
+        return np.uint64(allocation[1])
+
+    def upload(self, array: NDArray[Any]) -> np.uint64:
+        address = self.allocate(array.nbytes)
+        self._copy_in(int(address), np.ascontiguousarray(array))
+        return address
+
+    def download(self, address: int | np.uint64, count: int, dtype: Any) -> NDArray[Any]:
+        """Waits for the queued kernels first."""
+        array = np.empty(count, dtype)
+        self._copy_out(array, int(address))
+        return array
+
+    @abstractmethod
+    def kernel(
+        self,
+        cubin: bytes,
+        name: str,
+        parameters: Sequence[Any],
+        blocks: int,
+        threads: int,
+        shared_bytes: int = 0,
+    ) -> Launch:
+        """`parameters` are the NumPy types of the kernel's arguments."""
+
+    @abstractmethod
+    def _activate(self) -> None: ...
+
+    @abstractmethod
+    def _deactivate(self) -> None: ...
+
+    @abstractmethod
+    def _allocate(self, size: int) -> tuple[object, int] | None:
+        """An object that frees the memory when dropped, and its address; None if it is full."""
+
+    @abstractmethod
+    def _copy_in(self, address: int, array: NDArray[Any]) -> None: ...
+
+    @abstractmethod
+    def _copy_out(self, array: NDArray[Any], address: int) -> None: ...

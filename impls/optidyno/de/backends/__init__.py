@@ -1,0 +1,55 @@
+"""The backends. Listing one here enrols it in the contract tests, `doctor` and `bench`.
+
+Each one's code, and the libraries behind it, load only when a run starts.
+"""
+
+import importlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+
+from optidyno.backend import Parity, why_missing
+from optidyno.cuda import driver, nvrtc
+from optidyno.de.job import DEBackend, Job, Run
+
+
+@dataclass(repr=False, eq=False)
+class _Listed(DEBackend):
+    name: str
+    entry: str
+    """"module:function" within this package."""
+    devices: tuple[str, ...]
+    check: Callable[[], str | None] = lambda: None
+    parity: Parity = "exact"
+
+    def why_not(self) -> str | None:
+        return self.check()
+
+    def start(self, job: Job) -> AbstractContextManager[Run]:
+        module, function = self.entry.split(":")
+        run: AbstractContextManager[Run]
+        run = getattr(importlib.import_module(f"{__name__}.{module}"), function)(job)
+        return run
+
+
+def _why_no_runtime(module: str, extra: str) -> str | None:
+    return driver.why_no_gpu() or why_missing(module, extra) or nvrtc.why_no_compiler()
+
+
+def _why_no_stepwise() -> str | None:
+    if reason := _why_no_runtime("pycuda", "pycuda"):
+        return reason
+    if nvrtc.header_folder("curand") is None:
+        return "cuRAND's headers were not found; install the CUDA toolkit"
+    return None
+
+
+BACKENDS: tuple[DEBackend, ...] = (
+    _Listed("numpy", "numpy:start", ("cpu",)),
+    _Listed("numba", "numba:start", ("cpu",)),
+    _Listed("torch", "torch:start", ("cpu", "cuda"), partial(why_missing, "torch", "torch")),
+    _Listed("pycuda-stepwise", "stepwise:start", ("cuda",), _why_no_stepwise, "statistical"),
+    _Listed("cupy", "fused:on_cupy", ("cuda",), partial(_why_no_runtime, "cupy", "cuda13")),
+    _Listed("pycuda", "fused:on_pycuda", ("cuda",), partial(_why_no_runtime, "pycuda", "pycuda")),
+)

@@ -1,0 +1,28 @@
+"""The generated header that fits the DE kernels to one problem."""
+
+from pathlib import Path
+
+from optidyno.compiler.to_cuda import DeviceObjective
+from optidyno.de.job import Job
+from optidyno.de.strategies import BEST
+
+KERNELS = Path(__file__).parent.parent / "kernels"
+
+
+def problem_header(job: Job, objective: DeviceObjective, **shape: int) -> str:
+    strategy = job.strategy
+    constants = {
+        "DIM": job.dim,
+        "TERMS": len(strategy.roles),
+        "DONORS": strategy.donors,
+        "USES_BEST": BEST in strategy.roles,
+        "EXPONENTIAL": strategy.exponential,
+        **shape,
+    }
+    lines = [f"constexpr int {name} = {int(value)};" for name, value in constants.items()]
+    roles = f"#define ROLES {', '.join(map(str, strategy.roles))}"
+    return "\n".join(["#pragma once", objective.source, roles, *lines, ""])
+
+
+def ordinal_of(job: Job) -> int:
+    return int((job.device or "").partition(":")[2] or 0)

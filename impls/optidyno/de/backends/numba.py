@@ -1,0 +1,126 @@
+"""The tuned CPU backend: sets up the fused kernel and its threads."""
+
+import ctypes
+import math
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.compiler.evaluator import aligned_zeros
+from optidyno.compiler.objective import raise_fault
+from optidyno.compiler.program import FAULT_SLOT
+from optidyno.compiler.to_llvm import LANES, padded
+from optidyno.de.backends.numba_kernel import NEXT_TICKET, TICKETS_DONE, Search, Workspace, evolve
+from optidyno.de.job import Job, Run
+from optidyno.de.strategies import BEST
+
+# With less work than this in a generation, a thread loses more to cache traffic than it gains.
+_SECONDS_PER_THREAD = 40e-6
+_WORTH_WAKING_THREADS = 500e-6
+_CHUNKS_PER_THREAD = 4
+
+
+class NumbaRun(Run):
+    def __init__(self, job: Job, pool: ThreadPoolExecutor, threads: int) -> None:
+        job.check_host_memory(copies=2)
+        self._evaluator, self.note = job.objective.for_cpu()
+        self._job, self._pool = job, pool
+        chunk = LANES * math.ceil(job.population / (LANES * _CHUNKS_PER_THREAD * threads))
+        self._chunks = math.ceil(job.population / chunk)
+        self._most_threads = min(threads, self._chunks)
+        self._seconds_per_generation = 0.0  # on one thread
+        pitch, padding = padded(job.dim), (0, padded(job.dim) - job.dim)
+        self._search = Search(
+            genes=aligned_zeros(2 * job.population * pitch, job.dtype),
+            costs=np.full(job.population, np.inf, job.dtype),
+            rows=np.tile(np.arange(0, 2 * job.population, 2, np.uint32), (2, 1)),
+            chunk_costs=np.full((2, self._chunks), np.inf),
+            chunk_rows=np.zeros((2, self._chunks), np.uint32),
+            lower=np.pad(job.objective.lower, padding),
+            upper=np.pad(job.objective.upper, padding),
+            x0=np.zeros(0, job.dtype) if job.x0 is None else job.x0,
+            roles=np.array(job.strategy.roles, np.int64),
+            counters=aligned_zeros(16, np.int64),
+            reals=self._evaluator.reals,
+            ints=self._evaluator.ints,
+            evaluate=self._evaluator.address,
+            yield_cpu=_yield_function(),
+            key=job.key,
+            dim=job.dim,
+            chunk=chunk,
+            donors=job.strategy.donors,
+            exponential=job.strategy.exponential,
+            crossover=job.crossover,
+            mutation=job.dtype.type(job.mutation),
+            target=math.nan if job.target is None else job.target,
+        )
+        self._workspaces = [self._workspace()]
+        evolve(self._search, self._workspaces[0], 0)  # compiles it, or loads it from the cache
+
+    def _workspace(self) -> Workspace:
+        return Workspace(
+            picks=aligned_zeros(BEST + 1, np.int64),
+            addresses=aligned_zeros(LANES, np.int64),
+            costs=aligned_zeros(LANES, self._job.dtype),
+            scratch=self._evaluator.scratch(),
+        )
+
+    def _threads_for(self, generations: int) -> int:
+        if self._job.threads is not None:
+            return self._most_threads
+        if generations * self._seconds_per_generation < _WORTH_WAKING_THREADS:
+            return 1
+        return max(
+            min(int(self._seconds_per_generation / _SECONDS_PER_THREAD), self._most_threads), 1
+        )
+
+    def advance(self, generations: int) -> None:
+        search, end = self._search, self.generations + generations
+        threads = self._threads_for(generations)
+        self._workspaces += [self._workspace() for _ in range(threads - len(self._workspaces))]
+        search.counters[NEXT_TICKET] = search.counters[TICKETS_DONE]
+        started = time.perf_counter()
+        helpers = [
+            self._pool.submit(evolve, search, own, end) for own in self._workspaces[1:threads]
+        ]
+        evolve(search, self._workspaces[0], end)
+        for helper in helpers:
+            helper.result()
+        if threads == 1:
+            self._seconds_per_generation = (time.perf_counter() - started) / generations
+        raise_fault(search.ints[FAULT_SLOT], self._evaluator.faults)
+        self.generations = int(search.counters[TICKETS_DONE]) // self._chunks
+        self.best_cost = float(search.chunk_costs[(self.generations - 1) % 2].min())
+
+    def _points(self, members: Any) -> NDArray[Any]:
+        rows = self._search.genes.reshape(2 * self._job.population, -1)
+        return np.array(rows[self._search.rows[self.generations % 2, members], : self._job.dim])
+
+    def best_point(self) -> NDArray[Any]:
+        return self._points(self._search.costs.argmin())
+
+    def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        return self._points(slice(count)), self._search.costs[:count].copy()
+
+
+def _yield_function() -> int:
+    if sys.platform == "win32":
+        function = ctypes.windll.kernel32.SwitchToThread
+    else:
+        function = ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+@contextmanager
+def start(job: Job) -> Iterator[Run]:
+    # Our own threads, because Numba's pools break on fork or on calls from two threads at once.
+    threads = job.threads or numba.config.NUMBA_NUM_THREADS
+    with ThreadPoolExecutor(threads) as pool:
+        yield NumbaRun(job, pool, threads)

@@ -1,0 +1,270 @@
+"""The fused CPU kernel. It is compiled once for each number type, and calls the objective by address.
+
+A member has two rows. Its trial is built in the spare one, and accepting it swaps their roles, so
+nothing is copied. Threads draw tickets for chunks of members; a ticket for the next generation
+waits until this one's are done. So any number of threads, joining at any time, give one result.
+"""
+
+import hashlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno import rng
+from optidyno.compiler import lanes, to_llvm
+from optidyno.compiler.to_llvm import LANES, QUAD
+from optidyno.de import choices, strategies
+from optidyno.de.backends import numba_intrinsics as simd
+from optidyno.de.choices import FIRST_CROSSOVER_DRAW, FIRST_DONOR_DRAW
+from optidyno.de.strategies import BEST, SELF
+
+NEXT_TICKET, TICKETS_DONE, HALTED = 0, 8, 9  # in `counters`; the first has its own cache line
+_SPINS_BEFORE_YIELDING = 2000
+
+# No reference counts: the kernel allocates nothing, and they would cost an atomic for each call.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_inlined = numba.njit(forceinline=True, **_OPTIONS)
+
+
+class Search(NamedTuple):
+    """What all threads share. Arrays marked * alternate between two halves by generation."""
+
+    genes: NDArray[Any]
+    costs: NDArray[Any]
+    rows: NDArray[np.uint32]  # *: each member's current row
+    chunk_costs: NDArray[np.float64]  # *: each chunk's best
+    chunk_rows: NDArray[np.uint32]  # *
+    lower: NDArray[Any]
+    upper: NDArray[Any]
+    x0: NDArray[Any]  # empty if there is none
+    roles: NDArray[np.int64]
+    counters: NDArray[np.int64]
+    reals: NDArray[Any]
+    ints: NDArray[np.int64]
+    evaluate: int
+    yield_cpu: int
+    key: int
+    dim: int
+    chunk: int
+    donors: int
+    exponential: bool
+    crossover: int
+    mutation: Any
+    target: float  # NaN if there is none
+
+
+class Workspace(NamedTuple):
+    """One thread's own."""
+
+    picks: NDArray[np.int64]
+    addresses: NDArray[np.int64]
+    costs: NDArray[Any]
+    scratch: NDArray[np.uint8]
+
+
+@_inlined
+def _draw(key: Any, counter: int) -> Any:
+    z = np.uint64(key) + np.uint64(counter + 1) * np.uint64(rng.GAMMA)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(rng.FIRST_MULTIPLIER)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(rng.SECOND_MULTIPLIER)
+    return z ^ (z >> np.uint64(31))
+
+
+@_inlined
+def _below(bits: Any, limit: int) -> Any:
+    return (np.int64(np.uint32(bits)) * limit) >> 32
+
+
+@_inlined
+def _high(word: Any) -> Any:
+    return np.int64(word >> np.uint64(32))
+
+
+@_inlined
+def _at(index: Any) -> Any:
+    """Unsigned, which spares Numba's handling of negative indices."""
+    return np.uint64(index)
+
+
+@_inlined
+def _place_at_random(search: Search, key: Any, member: int, start: int) -> None:
+    for gene in range(search.dim):
+        lower, upper = search.lower[gene], search.upper[gene]
+        share = np.float64(_draw(key, gene) >> np.uint64(11)) * 2.0**-53
+        search.genes[start + gene] = min(max(lower * (1 - share) + upper * share, lower), upper)
+        if member == 0 and len(search.x0):
+            search.genes[start + gene] = search.x0[gene]
+
+
+@_inlined
+def _pick_donors(search: Search, picks: Any, rows: Any, key: Any, member: int) -> None:
+    """Fills `picks` with each role's row. choices.donors explains the stepping."""
+    size = len(rows)
+    first_word, second_word = _draw(key, FIRST_DONOR_DRAW), _draw(key, FIRST_DONOR_DRAW + 1)
+    a, b = _below(first_word, size - 1), _below(_high(first_word), size - 2)
+    picks[SELF] = rows[_at(member)]
+    picks[1] = rows[_at(_step(a, member))]
+    picks[2] = rows[_at(_step(_step(b, a), member))]
+    if search.donors > 2:
+        c = _below(second_word, size - 3)
+        picks[3] = rows[_at(_step(_step(_step(c, b), a), member))]
+    if search.donors > 3:
+        d = _below(_high(second_word), size - 4)
+        picks[4] = rows[_at(_step(_step(_step(_step(d, c), b), a), member))]
+    if search.donors > 4:
+        e = _below(_draw(key, FIRST_DONOR_DRAW + 2), size - 5)
+        picks[5] = rows[_at(_step(_step(_step(_step(_step(e, d), c), b), a), member))]
+
+
+@_inlined
+def _step(rank: int, earlier: int) -> int:
+    return rank + (rank >= earlier)
+
+
+@_inlined
+def _run_length(search: Search, word: Any) -> int:
+    length, chance = 1, search.crossover << 16
+    while length < search.dim and _high(word) < chance:
+        length, chance = length + 1, chance * search.crossover >> 16
+    return length
+
+
+@_inlined
+def _build_trial(
+    search: Search, picks: Any, key: Any, two_differences: bool, exponential: bool
+) -> None:
+    genes, roles, pitch = search.genes, search.roles, len(search.lower)
+    own, spare = picks[SELF] * pitch, (picks[SELF] ^ 1) * pitch
+    a, b, c = (
+        picks[_at(roles[0])] * pitch,
+        picks[_at(roles[1])] * pitch,
+        picks[_at(roles[2])] * pitch,
+    )
+    d = picks[_at(roles[3])] * pitch if two_differences else 0
+    e = picks[_at(roles[4])] * pitch if two_differences else 0
+    word = _draw(key, 0)
+    first = _below(word, search.dim)
+    end = first + _run_length(search, word) if exponential else 0
+    for quad in range(pitch // QUAD):
+        at = QUAD * quad
+        difference = simd.load(genes, b + at) - simd.load(genes, c + at)
+        if two_differences:
+            difference = difference + (simd.load(genes, d + at) - simd.load(genes, e + at))
+        mutant = simd.load(genes, a + at) + search.mutation * difference
+        mutant = simd.clip(mutant, simd.load(search.lower, at), simd.load(search.upper, at))
+        parent = simd.load(genes, own + at)
+        if exponential:
+            trial = simd.cross_by_run(mutant, parent, first - at, end - at, end - search.dim - at)
+        else:
+            draws = _draw(key, FIRST_CROSSOVER_DRAW + quad)
+            trial = simd.cross_by_draws(mutant, parent, draws, search.crossover, first - at)
+        simd.store(genes, spare + at, trial)
+
+
+@numba.njit(**_OPTIONS)
+def _build_group(search: Search, picks: Any, generation: int, first: int, count: int) -> None:
+    rows = search.rows[generation % 2]
+    generation_key = _draw(search.key, generation)
+    for member in range(first, first + count):
+        key = _draw(generation_key, member)
+        if generation == 0:
+            _place_at_random(search, key, member, (np.int64(rows[member]) ^ 1) * len(search.lower))
+            continue
+        _pick_donors(search, picks, rows, key, member)
+        # Constant arguments give each case a loop with no test inside.
+        if search.exponential:
+            _build_trial(search, picks, key, len(search.roles) == 5, True)
+        elif len(search.roles) == 5:
+            _build_trial(search, picks, key, True, False)
+        else:
+            _build_trial(search, picks, key, False, False)
+
+
+@_inlined
+def _evolve_chunk(search: Search, own: Workspace, generation: int, chunk: int) -> None:
+    rows, next_rows = search.rows[generation % 2], search.rows[(generation + 1) % 2]
+    begin = chunk * search.chunk
+    end = min(begin + search.chunk, len(rows))
+    best_cost, best_member = np.inf, begin
+    for first in range(begin, end, LANES):
+        count = min(LANES, end - first)
+        _build_group(search, own.picks, generation, first, count)
+        for lane in range(LANES):  # spare lanes repeat the last member
+            spare = np.int64(rows[_at(first + min(lane, count - 1))]) ^ 1
+            own.addresses[lane] = simd.address_of(search.genes, spare * len(search.lower))
+        arguments = (
+            simd.address_of(own.addresses, 0),
+            count,
+            simd.address_of(own.costs, 0),
+            simd.address_of(search.reals, 0),
+            simd.address_of(search.ints, 0),
+            simd.address_of(own.scratch, 0),
+        )
+        simd.call_address(search.evaluate, arguments)
+        for lane in range(count):
+            member = _at(first + lane)
+            cost, parent_cost = own.costs[lane], search.costs[member]
+            # NaN ranks as infinity, so it only ever ties.
+            wins = (cost <= parent_cost) | (parent_cost == np.inf)
+            search.costs[member] = cost if cost < parent_cost else parent_cost
+            next_rows[member] = rows[member] ^ np.uint32(wins)
+            if search.costs[member] < best_cost:
+                best_cost, best_member = search.costs[member], first + lane
+    search.chunk_costs[generation % 2, chunk] = best_cost
+    search.chunk_rows[generation % 2, chunk] = next_rows[best_member]
+
+
+@_inlined
+def _wait_for(search: Search, tickets: int) -> bool:
+    """False if they will never be done, because another thread has seen the target reached."""
+    spins = 0
+    while simd.atomic_read(search.counters, TICKETS_DONE) < tickets:
+        if simd.atomic_read(search.counters, HALTED):
+            return False
+        spins += 1
+        if spins > _SPINS_BEFORE_YIELDING:  # the thread with the work may need this core
+            simd.call_address(search.yield_cpu, (spins,))
+    return True
+
+
+def _evolve(search: Search, own: Workspace, end: int) -> None:
+    """Works on tickets until generation `end`, or the target, is reached."""
+    chunks = search.chunk_costs.shape[1]
+    known_generation = 0
+    while True:
+        generation, chunk = divmod(simd.fetch_and_add(search.counters, NEXT_TICKET, 1), chunks)
+        if generation >= end:
+            return
+        if generation > known_generation:
+            if not _wait_for(search, generation * chunks):
+                return
+            costs, best = search.chunk_costs[(generation - 1) % 2], 0
+            for rival in range(chunks):
+                best = rival if costs[rival] < costs[best] else best
+            if costs[best] <= search.target:
+                simd.fetch_and_add(search.counters, HALTED, 1)
+                return
+            own.picks[BEST], known_generation = (
+                search.chunk_rows[(generation - 1) % 2, best],
+                generation,
+            )
+        _evolve_chunk(search, own, generation, chunk)
+        simd.fetch_and_add(search.counters, TICKETS_DONE, 1)
+
+
+def _cached(function: Any) -> Any:
+    """Numba's disk cache watches one file's date. This keys it by all the source that goes in."""
+    modules = (simd, choices, strategies, rng, lanes, to_llvm)
+    paths = [__file__, *(str(module.__file__) for module in modules)]
+    digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in paths)).hexdigest()
+    function.__qualname__ += f"_{digest[:16]}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder for the cache is writable
+        return numba.njit(**_OPTIONS)(function)
+
+
+evolve = _cached(_evolve)

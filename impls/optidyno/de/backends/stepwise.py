@@ -1,0 +1,135 @@
+"""The GPU baseline: a kernel for each step, cuRAND, and PyCUDA's reductions."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.compiler.objective import raise_fault
+from optidyno.compiler.to_cuda import DeviceObjective
+from optidyno.cuda import nvrtc
+from optidyno.cuda.runtime import Launch, Runtime
+from optidyno.de.backends.cuda_source import KERNELS, ordinal_of, problem_header
+from optidyno.de.job import Job, Run
+from optidyno.de.strategies import BEST
+
+_THREADS = 256
+_MOST_GENERATOR_BLOCKS = 1024
+_STATE_BYTES = 48
+
+
+def compile_kernels(job: Job, objective: DeviceObjective, architecture: int) -> bytes:
+    folders = tuple(filter(None, map(nvrtc.header_folder, ("curand", "cudart", "cccl"))))
+    return nvrtc.compile_cubin(
+        KERNELS / "stepwise.cu", problem_header(job, objective), architecture, folders
+    )
+
+
+@cache
+def _first_equal(c_type: str, ordinal: int) -> Any:
+    """With `gpuarray.min` this is an argmin. cuBLAS's `Isamin` would compare absolute values."""
+    from pycuda.reduction import ReductionKernel
+
+    return ReductionKernel(
+        np.uint32,
+        neutral="0xffffffffu",
+        reduce_expr="min(a, b)",
+        map_expr="costs[i] == least[0] ? (unsigned) i : 0xffffffffu",
+        arguments=f"const {c_type} *costs, const {c_type} *least",
+    )
+
+
+class StepwiseRun(Run):
+    def __init__(self, job: Job, runtime: Runtime) -> None:
+        self._job, self._runtime = job, runtime
+        self._objective = objective = job.objective.for_gpu()
+        genes, size = job.population * job.dim, job.dtype.itemsize
+        by_gene, by_member = math.ceil(genes / _THREADS), math.ceil(job.population / _THREADS)
+        by_generator = min(by_gene, _MOST_GENERATOR_BLOCKS)
+        self._points, self._trials = (runtime.allocate(genes * size) for _ in range(2))
+        self._values = runtime.allocate(genes * 4)
+        self._indices = runtime.allocate(job.population * (job.strategy.donors + 2) * 4)
+        self._states = runtime.allocate(by_generator * _THREADS * _STATE_BYTES)
+        self._costs, self._new_costs, self._trial_costs = (
+            runtime.upload(np.zeros(job.population, job.dtype)) for _ in range(3)
+        )
+        self._box = runtime.upload(job.objective.lower), runtime.upload(job.objective.upper)
+        self._tables = runtime.upload(objective.reals), runtime.upload(objective.ints)
+        self._x0 = np.uint64(0) if job.x0 is None else runtime.upload(job.x0)
+        self._size = np.uint64(job.population)
+        cubin = compile_kernels(job, objective, runtime.device.architecture)
+
+        def kernel(name: str, codes: str, blocks: int) -> Launch:
+            return runtime.kernel(cubin, name, list(codes), blocks, _THREADS)
+
+        self._initialise = kernel("initialise", "QQQQQQ", by_generator)
+        self._evaluate = kernel("evaluate", "QQQQQ", by_member)
+        self._draw_indices = kernel("draw_indices", "QQdQ", min(by_member, by_generator))
+        self._draw_values = kernel("draw_crossover_values", "QQQ", by_generator)
+        self._make_trials = kernel("make_trials", "QQQQQQQddQ", by_gene)
+        self._select = kernel("select_survivors", "QQQQQQ", by_gene)
+        kernel("seed_generators", "Qq", by_generator)(self._states, np.int64(job.key))
+        self._find_best()  # PyCUDA compiles its reductions on first use
+
+    def advance(self, generations: int) -> None:
+        job, end = self._job, self.generations + generations
+        while self.generations < end:
+            if self.generations:
+                self._generation()
+            else:
+                self._initialise(self._states, self._points, *self._box, self._x0, self._size)
+                self._evaluate(self._points, self._costs, *self._tables, self._size)
+            self.generations += 1
+            if BEST in job.strategy.roles or job.target is not None or self.generations == end:
+                self._find_best()
+            if job.target is not None and self.best_cost <= job.target:
+                break
+        raise_fault(self._runtime.download(self._tables[1], 1, np.int64)[0], self._objective.faults)
+
+    def _generation(self) -> None:
+        job, size = self._job, self._size
+        rates = np.float64(job.mutation), np.float64(job.recombination)
+        self._draw_indices(self._states, self._indices, rates[1], size)
+        if not job.strategy.exponential:
+            self._draw_values(self._states, self._values, size)
+        drawn = self._indices, self._values
+        self._make_trials(self._points, self._trials, *drawn, *self._box, self._best, *rates, size)
+        self._evaluate(self._trials, self._trial_costs, *self._tables, size)
+        self._select(
+            self._points, self._costs, self._new_costs, self._trials, self._trial_costs, size
+        )
+        self._costs, self._new_costs = self._new_costs, self._costs
+
+    def _find_best(self) -> None:
+        from pycuda import gpuarray
+
+        job = self._job
+        costs = gpuarray.GPUArray(job.population, job.dtype, gpudata=int(self._costs))
+        least = gpuarray.min(costs)
+        c_type = "float" if job.dtype.itemsize == 4 else "double"
+        member = int(_first_equal(c_type, self._runtime.device.ordinal)(costs, least).get())
+        # PyCUDA's minimum starts from the largest finite number, so matches nothing if all are infinite.
+        self._best = np.uint64(member if member < job.population else 0)
+        self.best_cost = float(least.get()) if member < job.population else math.inf
+
+    def best_point(self) -> NDArray[Any]:
+        job = self._job
+        address = int(self._points) + int(self._best) * job.dim * job.dtype.itemsize
+        return self._runtime.download(address, job.dim, job.dtype)
+
+    def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        job = self._job
+        points = self._runtime.download(self._points, count * job.dim, job.dtype)
+        return points.reshape(count, job.dim), self._runtime.download(self._costs, count, job.dtype)
+
+
+@contextmanager
+def start(job: Job) -> Iterator[Run]:
+    from optidyno.cuda.pycuda import PycudaRuntime
+
+    with PycudaRuntime(ordinal_of(job)) as runtime:
+        yield StepwiseRun(job, runtime)

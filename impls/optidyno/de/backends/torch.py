@@ -1,0 +1,142 @@
+"""For an objective on batched tensors: it maps (members, dim) to (members,), on any device."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+from optidyno import rng
+from optidyno.de import choices
+from optidyno.de.job import Job, Run
+from optidyno.de.strategies import BEST
+from optidyno.errors import BackendUnavailable, InvalidInput, ObjectiveError
+
+# The choices do not depend on the population, so many generations can share each small kernel.
+_GENES_DRAWN_AT_ONCE = 2**22
+
+
+class TorchRun(Run):
+    def __init__(self, job: Job) -> None:
+        self._func = job.objective.require_python()
+        self._job = job
+        self._device = device = _device_for(job)
+        if device.type == "cpu":
+            job.check_host_memory(copies=8)
+        self._arange = partial(torch.arange, device=device)
+        self._tensor = partial(torch.tensor, device=device)
+        self._lower, self._upper = map(self._tensor, (job.objective.lower, job.objective.upper))
+        self._chances = self._tensor(choices.run_chances(job))
+        self._args = [self._as_argument(arg) for arg in job.objective.args]
+        self._points = self._lower.new_zeros((job.population, job.dim))
+        self._costs = self._lower.new_full((job.population,), torch.inf)
+
+    def _as_argument(self, arg: Any) -> Any:
+        """NumPy arrays become tensors beside the population."""
+        if type(arg) is not type(self._job.objective.lower) or arg.dtype.kind not in "biuf":
+            return arg
+        return self._tensor(arg.astype(self._job.dtype if arg.dtype.kind == "f" else arg.dtype))
+
+    def advance(self, generations: int) -> None:
+        target = self._job.target
+        for trials in self._trials(self.generations + generations):
+            costs = self._evaluate(trials)
+            wins = costs <= self._costs
+            self._points = torch.where(wins[:, None], trials, self._points)
+            self._costs = torch.where(wins, costs, self._costs)
+            self.generations += 1
+            if target is not None and self._costs.min().item() <= target:
+                break
+        self.best_cost = self._costs.min().item()
+
+    def _trials(self, end: int) -> Iterator[Any]:
+        job, arange = self._job, self._arange
+        if self.generations == 0:
+            yield self._starting_points()
+        at_once = max(_GENES_DRAWN_AT_ONCE // (job.population * job.dim), 1)
+        for first in range(self.generations, end, at_once):
+            keys = choices.member_keys(job, arange(first, min(first + at_once, end)), arange)
+            donors = choices.donors(job, keys, arange)
+            crossing = choices.crossing(job, keys, arange, self._chances, torch.int16)
+            for crosses, *picks in zip(crossing, *donors, strict=True):
+                yield torch.where(crosses, self._mutants(picks), self._points)
+
+    def _starting_points(self) -> Any:
+        job = self._job
+        (keys,) = choices.member_keys(job, self._arange(1), self._arange)
+        shares = rng.top_bits(rng.draw(keys, self._arange(job.dim)), 53).double() * 2.0**-53
+        points = choices.starting_points(shares, self._lower, self._upper)
+        points = self._clip(points.to(self._lower.dtype))
+        if job.x0 is not None:
+            points[0] = self._tensor(job.x0)
+        return points
+
+    def _mutants(self, picks: list[Any]) -> Any:
+        base, *terms = (
+            self._points.index_select(
+                0, self._costs.argmin()[None] if role == BEST else picks[role]
+            )
+            for role in self._job.strategy.roles
+        )
+        difference = terms[0] - terms[1]
+        if len(terms) == 4:
+            difference = difference + (terms[2] - terms[3])
+        return self._clip(base + self._job.mutation * difference)
+
+    def _clip(self, points: Any) -> Any:
+        return torch.fmin(torch.fmax(points, self._lower), self._upper)
+
+    def _evaluate(self, trials: Any) -> Any:
+        costs = self._func(trials.clone(), *self._args)
+        if not torch.is_tensor(costs) or costs.numel() != len(trials) or costs.is_complex():
+            got = (
+                f"a {costs.dtype} tensor of shape {tuple(costs.shape)}"
+                if torch.is_tensor(costs)
+                else f"a {type(costs).__name__}"
+            )
+            raise ObjectiveError(
+                f"the objective gets a tensor of shape {tuple(trials.shape)} and must return "
+                f"a tensor with one real number for each row, not {got}"
+            )
+        costs = costs.detach().to(self._costs).reshape(-1)
+        return costs.nan_to_num(torch.inf, torch.inf, -torch.inf)
+
+    def best_point(self) -> NDArray[Any]:
+        point: NDArray[Any] = self._points[self._costs.argmin()].cpu().numpy().copy()
+        return point
+
+    def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        return self._points[:count].cpu().numpy(), self._costs[:count].cpu().numpy()
+
+
+def _device_for(job: Job) -> Any:
+    """As asked; or else where the objective's own tensors are; or else torch's default."""
+    if job.device is None:
+        for thing in (*job.objective.args, *job.objective.surroundings()):
+            tensor = next(thing.parameters(), None) if isinstance(thing, torch.nn.Module) else thing
+            if torch.is_tensor(tensor):
+                return tensor.device
+        return torch.get_default_device()
+    device = torch.device(job.device)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise BackendUnavailable(
+            f"torch has no device {job.device}; it needs a GPU and a CUDA build of torch"
+        )
+    return device
+
+
+@contextmanager
+def start(job: Job) -> Iterator[Run]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(job.threads or threads)
+    try:
+        with torch.no_grad():
+            yield TorchRun(job)
+    except torch.OutOfMemoryError as error:
+        raise InvalidInput(
+            "the GPU ran out of memory; use a smaller population, or float32"
+        ) from error
+    finally:
+        torch.set_num_threads(threads)

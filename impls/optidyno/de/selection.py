@@ -1,0 +1,90 @@
+"""Starts a job on the backend that was named, or on the fastest that fits it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from optidyno.backend import require
+from optidyno.compiler.refusal import Unsupported
+from optidyno.cuda import driver
+from optidyno.de.backends import BACKENDS
+from optidyno.de.backends.fused_layout import seconds_per_generation
+from optidyno.de.driver import Limits
+from optidyno.de.job import DEBackend, Job, Run
+from optidyno.errors import BackendUnavailable, InvalidInput
+
+_BY_NAME = {backend.name: backend for backend in BACKENDS}
+_GPU_START_SECONDS = 1.5  # imports, a context and NVRTC
+_CPU_OPERATIONS_PER_SECOND = 2.5e10  # one core, in the units of `Program.work`
+_CPU_OPERATIONS_PER_GENE = 15
+
+
+def start(name: str, job: Job, limits: Limits, stack: ExitStack) -> tuple[str, Run, list[str]]:
+    """The backend's name, its run, and notes on any faster backend that was passed over."""
+    notes: list[str] = []
+    if name == "auto":
+        *hopefuls, last = _candidates(job, limits, notes)
+        for backend in hopefuls:
+            try:
+                return backend.name, stack.enter_context(backend.start(job)), notes
+            except Unsupported as refusal:
+                notes.append(
+                    f"The {backend.name} backend could not compile the objective: {refusal}."
+                )
+        name = last.name
+    backend = require(name, BACKENDS)
+    if job.device is not None and job.device.partition(":")[0] not in backend.devices:
+        raise InvalidInput(f"backend {name!r} does not run on device {job.device!r}")
+    try:
+        return name, stack.enter_context(backend.start(job)), notes
+    except Unsupported as refusal:
+        remedy = 'use backend="auto", or see docs/objectives.md for what compiles'
+        raise BackendUnavailable(
+            f"backend {name!r} cannot take the objective: {refusal}; {remedy}"
+        ) from None
+
+
+def _candidates(job: Job, limits: Limits, notes: list[str]) -> Iterator[DEBackend]:
+    if _is_written_for_torch(job):
+        yield _BY_NAME["torch"]
+    elif isinstance(job.objective.func, str) or (job.device or "").startswith("cuda"):
+        yield _fused_backend()
+    else:
+        if job.device is None and _gpu_would_win(job, limits):
+            if reason := _fused_backend().why_not():
+                notes.append(f"The GPU would probably be faster, but {reason}.")
+            else:
+                yield _fused_backend()
+        yield from (_BY_NAME["numba"], _BY_NAME["numpy"])
+
+
+def _fused_backend() -> DEBackend:
+    cupy, pycuda = _BY_NAME["cupy"], _BY_NAME["pycuda"]
+    return pycuda if cupy.why_not() and not pycuda.why_not() else cupy
+
+
+def _is_written_for_torch(job: Job) -> bool:
+    torch = sys.modules.get("torch")
+    if torch is None or not job.objective.vectorized:
+        return False
+    if "from_numpy" in getattr(getattr(job.objective.func, "__code__", None), "co_names", ()):
+        return False
+    things = (*job.objective.args, *job.objective.surroundings())
+    return any(each is torch or isinstance(each, torch.Tensor | torch.nn.Module) for each in things)
+
+
+def _gpu_would_win(job: Job, limits: Limits) -> bool:
+    import numba
+
+    try:
+        work = job.objective.program().work
+    except Unsupported:
+        return False
+    threads = min(job.threads or numba.config.NUMBA_NUM_THREADS, max(job.population // 64, 1))
+    operations = job.population * (work + _CPU_OPERATIONS_PER_GENE * job.dim)
+    on_cpu = operations / (_CPU_OPERATIONS_PER_SECOND * threads)
+    total = min(on_cpu * (limits.generations or float("inf")), limits.seconds or float("inf"))
+    if total < _GPU_START_SECONDS or driver.why_no_gpu():  # in this order: asking wakes the driver
+        return False
+    on_gpu = seconds_per_generation(job, work, driver.device())
+    return bool(total * on_gpu / on_cpu + _GPU_START_SECONDS < total)

@@ -1,0 +1,71 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, settings
+
+import optidyno
+from optidyno.cuda import driver
+
+# No shrinking: each attempt may compile, so it takes minutes.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    phases=[Phase.generate],
+)
+settings.load_profile("seeded")
+
+BACKENDS = {backend.name: backend for backend in optidyno.backends("de")}
+
+
+def skip_or_fail(reason, needs_gpu):
+    if reason and needs_gpu and os.environ.get("OPTIDYNO_REQUIRE_GPU") == "1":
+        pytest.fail(f"OPTIDYNO_REQUIRE_GPU is set, but {reason}")
+    if reason:
+        pytest.skip(reason)
+
+
+@pytest.fixture
+def gpu():
+    skip_or_fail(driver.why_no_gpu(), needs_gpu=True)
+
+
+def placements(wanted=lambda backend: True):
+    """Each backend on each of its devices, as options for `de.minimize`."""
+
+    @pytest.fixture(
+        params=[
+            (each.name, on) for each in BACKENDS.values() if wanted(each) for on in each.devices
+        ],
+        ids="-on-".join,
+    )
+    def fixture(request):
+        name, device = request.param
+        needs_gpu = device == "cuda"
+        skip_or_fail((needs_gpu and driver.why_no_gpu()) or BACKENDS[name].why_not(), needs_gpu)
+        if name == "torch" and needs_gpu:
+            import torch
+
+            skip_or_fail(not torch.cuda.is_available() and "torch has no CUDA support", needs_gpu)
+        return {"backend": name, "device": device}
+
+    return fixture
+
+
+anywhere = placements()
+exact = placements(lambda backend: backend.parity == "exact" and backend.name != "numpy")
+compiled = placements(lambda backend: backend.name not in ("numpy", "torch"))
+on_cuda = placements(lambda backend: backend.devices == ("cuda",))
+fused = placements(lambda backend: backend.name in ("cupy", "pycuda"))
+
+
+@pytest.fixture
+def shared_data():
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("OPTIDYNO_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("the public data sets were not found; set OPTIDYNO_DATA to their folder")
+    return folder
