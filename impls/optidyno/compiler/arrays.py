@@ -164,8 +164,8 @@ def kept(array: Array) -> Array:
 
 
 def root(array: object) -> object:
-    while (base := getattr(array, "base", None)) is not None:
-        array = base
+    while isinstance(array, Array | np.ndarray) and array.base is not None:
+        array = array.base
     return array
 
 

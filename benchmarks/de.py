@@ -1,0 +1,164 @@
+"""Differential evolution. Raise a class's `version` whenever its work changes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+import optidyno
+from optidyno import de, meter
+
+from .tracking import ERROR_FLOOR, samples, skip_if, tracked
+
+
+def rastrigin(x: Any) -> float:
+    """As a user would write it, and out of the package's reach."""
+    total = 10.0 * len(x)
+    for value in x:
+        total += value * value - 10 * math.cos(2 * math.pi * value)
+    return total
+
+
+def rastrigin_of_rows(x: Any) -> Any:
+    """For the backends that call Python."""
+    angles = 2 * math.pi * x
+    cosines = np.cos(angles) if isinstance(x, np.ndarray) else angles.cos()
+    return 10.0 * x.shape[1] + (x * x - 10 * cosines).sum(1)
+
+
+def _skip_without(name: str) -> None:
+    found = [each for each in optidyno.backends("de") if each.name == name]
+    skip_if(found[0].why_not() if found else f"this commit has no backend {name}")
+
+
+class _Rastrigin:
+    """rand/1/bin for a fixed number of generations."""
+
+    param_names = ("backend",)
+    device: str
+    dtype: str
+    population: int
+    dim: int
+    generations: int
+    seeds: int
+
+    def setup(self, backend: str) -> None:
+        _skip_without(backend)
+        try:
+            self._run(backend, generations=2)
+        except optidyno.BackendUnavailable as reason:
+            if backend != "torch":  # which is present without a GPU too
+                raise
+            skip_if(str(reason))
+
+    def _run(self, backend: str, seed: int = 0, generations: int | None = None) -> Any:
+        calls_python = backend in ("numpy", "torch")
+        return de.minimize(
+            rastrigin_of_rows if calls_python else rastrigin,
+            [(-5.12, 5.12)] * self.dim,
+            vectorized=calls_python,
+            method="rand1bin",
+            mutation=0.5,
+            recombination=0.9,
+            population=self.population,
+            max_evals=self.population * (generations or self.generations),
+            dtype=self.dtype,
+            backend=backend,
+            device=self.device,
+            threads=1,
+            seed=seed,
+        )
+
+    def _joules(self, backend: str, counter: str) -> float:
+        reading = meter.measure(lambda: self._run(backend), gpu=0 if counter == "gpu" else None)
+        return float(getattr(reading, counter).joules) / (self.population * self.generations)
+
+    @tracked("seconds/evaluation")
+    def track_time(self, backend: str) -> dict[str, Any]:
+        results = [self._run(backend, seed) for seed in range(self.seeds)]
+        return samples(result.seconds / result.evaluations for result in results)
+
+    @tracked("error")
+    def track_error(self, backend: str) -> dict[str, Any]:
+        return samples(
+            max(self._run(backend, seed).value, ERROR_FLOOR) for seed in range(self.seeds)
+        )
+
+
+class _OnCpu(_Rastrigin):
+    params = (["numpy", "numba", "torch"],)
+    device, dtype, dim, seeds = "cpu", "float64", 30, 11
+
+    def setup_cache(self) -> None:
+        """Fills Numba's disk cache, so that no benchmark's peak memory includes compiling."""
+        de.minimize(rastrigin, [(-1, 1)], max_evals=100, backend="numba")
+
+    @tracked("CPU joules/evaluation", setup=lambda *_: skip_if(meter.why_no_energy("cpu")))
+    def track_cpu_energy(self, backend: str) -> float:
+        return self._joules(backend, "cpu")
+
+    def peakmem_process(self, backend: str) -> None:
+        self._run(backend)
+
+
+class _OnGpu(_Rastrigin):
+    params = (["torch", "pycuda-stepwise", "cupy", "pycuda"],)
+    device, dtype = "cuda", "float32"
+
+    @tracked("GPU joules/evaluation", setup=lambda *_: skip_if(meter.why_no_energy("gpu")))
+    def track_gpu_energy(self, backend: str) -> float:
+        return self._joules(backend, "gpu")
+
+    @tracked("bytes", setup=lambda *_: skip_if(meter.gpu_memory(lambda: None).why_not))
+    def track_gpu_memory(self, backend: str) -> int | None:
+        return meter.gpu_memory(lambda: self._run(backend)).peak
+
+
+class Cpu256(_OnCpu):
+    version, population, generations = "1", 256, 500
+
+
+class Cpu4096(_OnCpu):
+    version, population, generations = "1", 4096, 30
+
+
+class GpuSmall(_OnGpu):
+    version, population, dim, generations, seeds = "1", 256, 30, 2000, 7
+
+
+class GpuLarge(_OnGpu):
+    version, population, dim, generations, seeds = "1", 2**20, 128, 50, 5
+
+
+class GpuSmallFloat64(GpuSmall):
+    params = (["cupy"],)
+    dtype = "float64"
+
+
+class GpuLargeFloat64(GpuLarge):
+    params = (["cupy"],)
+    dtype = "float64"
+
+
+class Defaults:
+    """How good an answer the default method gives for a fixed budget."""
+
+    version = "1"
+    param_names = ("problem",)
+    params = (["sphere", "rosenbrock", "rastrigin", "schwefel", "ackley", "griewank"],)
+    dim, max_evals, seeds = 10, 100_000, 31
+
+    @tracked("error")
+    def track_error(self, name: str) -> dict[str, Any]:
+        problem = getattr(de.problems, name)
+        results = (
+            de.minimize(
+                problem,
+                problem.bounds(self.dim),
+                max_evals=self.max_evals,
+                backend="numba",
+                seed=seed,
+            )
+            for seed in range(self.seeds)
+        )
+        return samples(max(result.value - problem.minimum, ERROR_FLOOR) for result in results)

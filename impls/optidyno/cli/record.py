@@ -1,0 +1,32 @@
+"""Run the asv suite on commits, with no network, and store the results."""
+
+import argparse
+import sys
+
+from optidyno.backend import why_missing
+from optidyno.errors import InvalidInput
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "commits", nargs="+", metavar="COMMITS", help="commits, or ranges such as v1..main"
+    )
+    parser.add_argument("-b", "--bench", metavar="REGEX", help="run only the benchmarks that match")
+    parser.add_argument(
+        "--machine", metavar="NAME", help="default: the GPU's model, or else the CPU's"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if reason := why_missing("asv", "record"):
+        raise InvalidInput(reason)
+    from optidyno.harness.record import record
+
+    status = 0
+    for recording in record(arguments.commits, arguments.bench, arguments.machine):
+        if recording.path:
+            print(f"\n{recording.commit[:8]}: stored in {recording.path}")
+        if recording.problem:
+            print(f"optidyno: {recording.commit[:8]}: {recording.problem}", file=sys.stderr)
+            status = 1
+    return status

@@ -1,0 +1,46 @@
+"""What works on this machine, and the remedy for what does not."""
+
+from typing import NamedTuple
+
+from optidyno import meter
+from optidyno.backend import SYSTEMS, backends, why_missing
+from optidyno.cuda import driver
+from optidyno.harness import machine
+from optidyno.harness.contenders import CONTENDERS
+from optidyno.harness.workloads import QUICK
+
+
+class Finding(NamedTuple):
+    name: str
+    why_not: str | None
+    detail: str = ""
+
+
+def examine() -> dict[str, list[Finding]]:
+    gpus = [driver.device(ordinal) for ordinal in range(driver.device_count())]
+    return {
+        "Devices": [
+            Finding("cpu", None, f"{machine.cpu_model()}, {machine.describe()['num_cpu']} cores"),
+            *(
+                Finding(f"cuda:{gpu.ordinal}", None, f"{gpu.name}, sm_{gpu.architecture}")
+                for gpu in gpus
+            ),
+            *([] if gpus else [Finding("cuda", driver.why_no_gpu())]),
+        ],
+        **{
+            f"Backends: {system}": [Finding(each.name, each.why_not()) for each in backends(system)]
+            for system in SYSTEMS
+        },
+        "Energy meters": [
+            Finding("GPU (NVML)", meter.why_no_energy("gpu")),
+            Finding("CPU (RAPL)", meter.why_no_energy("cpu")),
+        ],
+        "Peers for bench": [
+            Finding(each.name, each.why_not(QUICK[0]), each.version or "")
+            for each in CONTENDERS
+            if each.is_peer
+        ],
+        "For record": [
+            Finding(name, why_missing(name, "record")) for name in ("asv", "setuptools")
+        ],
+    }

@@ -1,0 +1,142 @@
+"""Runs the asv suite on chosen commits with no network, and stores the results as asv does."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from asv import util
+from asv.benchmarks import Benchmarks
+from asv.config import Config
+from asv.console import log
+from asv.environment import ExistingEnvironment
+from asv.machine import Machine
+from asv.results import Results
+from asv.runner import run_benchmarks
+
+from optidyno.errors import InvalidInput
+from optidyno.files import check_writable, write_atomically
+from optidyno.harness import commits, machine
+
+CONFIG = Path("asv.conf.json")
+
+
+@dataclass(frozen=True)
+class Recording:
+    commit: str
+    path: Path | None
+    problem: str | None
+
+
+def record(specs: list[str], pattern: str | None, name: str | None) -> Iterator[Recording]:
+    """Works from the folder that holds asv.conf.json. One commit's failure does not stop the rest."""
+    config = _load_config()
+    description = machine.describe() | ({"machine": name} if name is not None else {})
+    if not re.fullmatch(r"\w[\w.+-]*", description["machine"]):
+        raise InvalidInput("a machine name may hold only letters, digits and . _ + -")
+    try:
+        re.compile(pattern or "")
+    except re.error as error:
+        raise InvalidInput(f"{pattern!r} is not a regular expression: {error}") from None
+    hashes = commits.resolve(Path(config.repo), specs)
+    Path(config.results_dir).mkdir(parents=True, exist_ok=True)
+    check_writable(Path(config.results_dir, "benchmarks.json"))
+    log.enable()
+    for commit in hashes:
+        try:
+            yield _record_one(config, commit, description, pattern)
+        except (commits.BuildFailed, util.UserError) as error:
+            yield Recording(commit, None, str(error))
+        log.flush()
+
+
+def _load_config() -> Any:
+    if not CONFIG.is_file():
+        raise InvalidInput(f"there is no {CONFIG} here; run this at the top of a checkout")
+    try:
+        return Config.load(str(CONFIG))
+    except (util.UserError, ValueError, TypeError) as error:
+        raise InvalidInput(f"cannot read {CONFIG}: {error}") from None
+
+
+@contextmanager
+def _environment_with(variables: dict[str, str]) -> Iterator[None]:
+    saved = os.environ.copy()
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(saved)
+
+
+def _record_one(
+    config: Any, commit: str, description: dict[str, str], pattern: str | None
+) -> Recording:
+    repository = Path(config.repo)
+    with tempfile.TemporaryDirectory() as scratch:
+        site = commits.install(repository, commit, Path(scratch))
+        with _environment_with(commits.search_path(site)):
+            commits.check_loaded(config.project, site, Path(config.benchmark_dir).resolve().parent)
+            environment = ExistingEnvironment(config, "same", {}, {})
+            suite = Benchmarks.discover(
+                config, _NoRepository(), [environment], [commit], regex=pattern
+            )
+            if not suite:
+                raise InvalidInput(f"no benchmark matches {pattern!r}")
+            milliseconds = 1000 * int(commits.git(repository, "show", "-s", "--format=%ct", commit))
+            # asv's own name for this environment would hold the interpreter's path.
+            python = environment.python
+            results = Results(
+                description | {"python": python},
+                {},
+                commit,
+                milliseconds,
+                python,
+                f"existing-py{python}",
+                {},
+            )
+            results.load_data(config.results_dir)
+            log.set_nitems(len(suite))
+            run_benchmarks(
+                suite,
+                environment,
+                results,
+                show_stderr=True,
+                record_samples=True,
+                launch_method="spawn",
+            )
+        path = _store(config, suite, results, description, Path(scratch, "results"))
+    failed = sorted(name for name, status in results.errcode.items() if status)
+    return Recording(
+        commit, path, f"these benchmarks failed: {', '.join(failed)}" if failed else None
+    )
+
+
+class _NoRepository:
+    """Discovery falls back on other commits to install, and here there is only the one."""
+
+    def get_hash_from_name(self, branch: str | None) -> None:
+        return None
+
+
+def _store(config: Any, suite: Any, results: Any, description: dict[str, str], draft: Path) -> Path:
+    """asv writes files in place, so let it write to a draft folder and move them from there."""
+    results.save(str(draft))
+    (written,) = (path.relative_to(draft) for path in draft.rglob("*.json"))
+    util.write_json(
+        str(draft / written.parent / "machine.json"), dict(description), Machine.api_version
+    )
+    final, config.results_dir = Path(config.results_dir), str(draft)
+    try:
+        suite.save()
+    finally:
+        config.results_dir = str(final)
+    (final / written.parent).mkdir(exist_ok=True)
+    for name in ("benchmarks.json", written.parent / "machine.json", written):
+        write_atomically(final / name, (draft / name).read_text(encoding="utf-8"))
+    return final / written

@@ -1,0 +1,139 @@
+"""Measures one contender on one workload, in a process of its own.
+
+Libraries then cannot share threads or GPU memory, and a crash costs only its own row.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from optidyno import meter
+from optidyno.cuda.nvrtc import CompileError
+from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno.harness.contenders import CONTENDERS, Contender, Outcome, Prepared
+from optidyno.harness.workloads import PROBLEM, Workload
+
+_TIMEOUT_SECONDS = 900
+_ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """What was not measured is None."""
+
+    contender: str
+    is_peer: bool
+    version: str | None = None
+    skipped: str | None = None
+    failed: str | None = None
+    setup: str = ""
+    runs: int = 0
+    evaluations_per_second: float | None = None
+    seconds_per_generation: float | None = None
+    spread: float | None = None
+    """The interquartile range of the runs' rates, over their median."""
+    error: float | None = None
+    compile_seconds: float | None = None
+    gpu_joules_per_evaluation: float | None = None
+    gpu_idle_watts: float | None = None
+    why_no_gpu_energy: str | None = None
+    cpu_joules_per_evaluation: float | None = None
+    cpu_idle_watts: float | None = None
+    why_no_cpu_energy: str | None = None
+    gpu_bytes: int | None = None
+    """The peak, beyond an empty CUDA context."""
+
+
+def measure_apart(contender: Contender, workload: Workload, seconds: float) -> Row:
+    environment = os.environ | _ENVIRONMENT | (_ONE_THREAD if workload.device == "cpu" else {})
+    with tempfile.TemporaryDirectory() as folder:
+        answer = Path(folder, "row.json")
+        request = [contender.name, asdict(workload), seconds, str(answer)]
+        try:
+            done = subprocess.run(
+                [sys.executable, "-P", "-m", __name__],
+                input=json.dumps(request),
+                env=environment,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=_TIMEOUT_SECONDS,
+            )
+            last_words = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+        except subprocess.TimeoutExpired:
+            last_words = f"it took over {_TIMEOUT_SECONDS} s"
+        if answer.exists():
+            return Row(**json.loads(answer.read_text()))
+    return Row(contender=contender.name, is_peer=contender.is_peer, failed=last_words)
+
+
+def measure(contender: Contender, workload: Workload, seconds: float) -> Row:
+    ready: list[Prepared] = []
+    compile_seconds = 0.0
+
+    def prepare() -> None:
+        nonlocal compile_seconds
+        started = time.perf_counter()
+        ready.append(contender.prepare(workload))
+        compile_seconds = time.perf_counter() - started
+
+    def prepare_and_run() -> None:
+        prepare()
+        ready[0].run(0)
+
+    # From before it starts, because a library's memory pool keeps what warming up took.
+    memory = meter.gpu_memory(prepare_and_run) if workload.memory_target else prepare()
+    outcomes: list[Outcome] = []
+    reading = meter.measure(
+        lambda: outcomes.append(ready[0].run(len(outcomes))),
+        seconds=seconds,
+        gpu=0 if workload.device == "cuda" else None,
+    )
+    rates = [outcome.evaluations / outcome.seconds for outcome in outcomes]
+    rate, evaluations = statistics.median(rates), outcomes[0].evaluations
+    quartiles = statistics.quantiles(rates, method="inclusive") if len(rates) > 2 else None
+    return Row(
+        contender=contender.name,
+        is_peer=contender.is_peer,
+        version=contender.version,
+        setup=ready[0].setup,
+        runs=len(outcomes),
+        evaluations_per_second=rate,
+        seconds_per_generation=workload.population / rate,
+        spread=(quartiles[2] - quartiles[0]) / rate if quartiles else None,
+        error=statistics.median(outcome.best for outcome in outcomes) - PROBLEM.minimum,
+        compile_seconds=compile_seconds,
+        gpu_joules_per_evaluation=reading.gpu.joules and reading.gpu.joules / evaluations,
+        gpu_idle_watts=reading.gpu.idle_watts,
+        why_no_gpu_energy=reading.gpu.why_not,
+        cpu_joules_per_evaluation=reading.cpu.joules and reading.cpu.joules / evaluations,
+        cpu_idle_watts=reading.cpu.idle_watts,
+        why_no_cpu_energy=reading.cpu.why_not,
+        gpu_bytes=memory.peak - memory.before if memory and memory.peak and memory.before else None,
+    )
+
+
+def _serve() -> None:
+    name, fields, seconds, answer = json.load(sys.stdin)
+    workload = Workload(**fields)
+    if workload.device == "cpu" and hasattr(os, "sched_setaffinity"):  # holds JAX to one core too
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    (contender,) = (each for each in CONTENDERS if each.name == name)
+    try:
+        row = measure(contender, workload, seconds)
+    except CompileError as error:
+        row = Row(contender=name, is_peer=contender.is_peer, failed=str(error))
+    except (BackendUnavailable, InvalidInput) as refusal:  # such as too little GPU memory
+        row = Row(contender=name, is_peer=contender.is_peer, skipped=str(refusal))
+    Path(answer).write_text(json.dumps(asdict(row)))
+
+
+if __name__ == "__main__":
+    _serve()

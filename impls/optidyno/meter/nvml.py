@@ -1,0 +1,46 @@
+"""A GPU's energy and memory, from NVML."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pynvml
+
+from optidyno.cuda import driver
+from optidyno.errors import BackendUnavailable
+from optidyno.meter.counter import Counter, Unavailable
+
+_MIG = "this GPU is a MIG slice, and only the whole card has counters"
+
+
+@contextmanager
+def _asking(what: str) -> Iterator[None]:
+    try:
+        yield
+    except pynvml.NVMLError as error:
+        raise Unavailable(f"NVML cannot {what}: {error}") from None
+    except BackendUnavailable as error:
+        raise Unavailable(str(error)) from None
+
+
+class NvmlCounter(Counter):
+    shortest_window = 0.5  # five ticks on an H100
+    idle_window = 0.15
+
+    def __init__(self, ordinal: int) -> None:
+        if "MIG-" in os.environ.get("CUDA_VISIBLE_DEVICES", ""):
+            raise Unavailable(_MIG)
+        with _asking("find this GPU, which may be a MIG slice"):
+            # By UUID, because NVML and CUDA number GPUs differently.
+            identity = f"GPU-{driver.device(ordinal).uuid}"
+            pynvml.nvmlInit()
+            self._handle = pynvml.nvmlDeviceGetHandleByUUID(identity)
+
+    def joules(self) -> float:
+        with _asking("read this GPU's energy"):
+            return float(pynvml.nvmlDeviceGetTotalEnergyConsumption(self._handle)) / 1000
+
+    def bytes_used(self) -> int:
+        with _asking("read this GPU's memory use"):
+            # The first version of this call counts the driver's reserve as used.
+            return int(pynvml.nvmlDeviceGetMemoryInfo(self._handle, pynvml.nvmlMemory_v2).used)

@@ -1,0 +1,30 @@
+"""What a measurement gives."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Energy:
+    """One device's whole draw, other programs' share included. Absent figures are None."""
+
+    joules: float | None = None
+    idle_watts: float | None = None
+    """The draw just before the work began. It is not subtracted from `joules`."""
+    why_not: str | None = None
+    """Why `joules` is None."""
+
+    def __str__(self) -> str:
+        if self.joules is None:
+            return f"unavailable: {self.why_not}"
+        return f"{self.joules:.4g} J (idle {self.idle_watts:.0f} W)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """For one call of the work."""
+
+    seconds: float
+    gpu: Energy
+    cpu: Energy
+    calls: int = 1
+    """How many calls this is the mean of."""

@@ -1,0 +1,166 @@
+"""Measuring windows: once around a block, or under steady load for a repeatable call."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, Literal, Self
+
+from optidyno.cuda import driver
+from optidyno.errors import InvalidInput
+from optidyno.meter.counter import Counter, Tick, Unavailable
+from optidyno.meter.nvml import NvmlCounter
+from optidyno.meter.rapl import RaplCounter
+from optidyno.meter.reading import Energy, Reading
+
+_WRAP_CHECK_SECONDS = 1.0
+_SETTLING_SECONDS = 0.25  # for clocks to ramp, and for the counter to catch up with the load
+
+
+class _Channel:
+    """One counter, or the reason there is none. A failure part-way becomes that reason."""
+
+    def __init__(self, open_counter: Callable[[], Counter]) -> None:
+        self.why_not: str | None = None
+        self.idle_watts: float | None = None
+        self.watts = self.joules = 0.0
+        try:
+            self.counter = open_counter()
+        except Unavailable as reason:
+            self.why_not = str(reason)
+
+    def attempt(self, step: Callable[["_Channel"], object]) -> None:
+        if self.why_not is None:
+            try:
+                step(self)
+            except Unavailable as reason:
+                self.why_not = str(reason)
+
+    def read_idle(self) -> None:
+        first = self.counter.next_tick()
+        self.start = self.counter.tick_after(first, self.counter.idle_window)
+        self.idle_watts = self.start.watts_since(first)
+
+    def begin(self) -> None:
+        self.start: Tick = self.counter.next_tick()
+
+    def read_steady(self, seconds: float) -> None:
+        time.sleep(_SETTLING_SECONDS)
+        self.begin()
+        window = max(seconds, self.counter.shortest_window)
+        self.watts = self.counter.tick_after(self.start, window).watts_since(self.start)
+
+    def read_block(self, began: float, ended: float) -> None:
+        """The ticks around a block take in some idle time too, which is measured and removed."""
+        if ended - began < self.counter.shortest_window:
+            raise Unavailable(
+                f"{ended - began:.3f} s is too short for this counter, which needs "
+                f"{self.counter.shortest_window} s; meter.measure repeats short work"
+            )
+        end = self.counter.tick_after(Tick(ended, 0), self.counter.idle_window)
+        watts_after = self.counter.tick_after(end, self.counter.idle_window).watts_since(end)
+        before = (began - self.start.time) * (self.idle_watts or 0)
+        self.joules = end.joules - self.start.joules - before - (end.time - ended) * watts_after
+
+    def energy(self, joules: float) -> Energy:
+        if self.why_not is not None:
+            return Energy(idle_watts=self.idle_watts, why_not=self.why_not)
+        return Energy(joules=joules, idle_watts=self.idle_watts)
+
+
+def _open_gpu(ordinal: int | None) -> Counter:
+    if ordinal is None:
+        raise Unavailable("no GPU was asked for")
+    return NvmlCounter(ordinal)
+
+
+def _synchronise(ordinal: int | None) -> None:
+    if ordinal is not None and 0 <= ordinal < driver.device_count():
+        driver.synchronise(ordinal)
+
+
+@contextmanager
+def _channels(ordinal: int | None) -> Iterator[tuple[_Channel, _Channel]]:
+    """The GPU's and the CPU's, with idle power read and the CPU's wraps being counted."""
+    gpu, cpu = _Channel(partial(_open_gpu, ordinal)), _Channel(RaplCounter)
+    _synchronise(ordinal)
+    for channel in (cpu, gpu):
+        channel.attempt(_Channel.read_idle)
+    closing = threading.Event()
+
+    def count_wraps() -> None:
+        while not closing.wait(_WRAP_CHECK_SECONDS):
+            cpu.attempt(lambda channel: channel.counter.joules())
+
+    threading.Thread(target=count_wraps, daemon=True).start()
+    try:
+        yield gpu, cpu
+    finally:
+        closing.set()
+
+
+class Meter:
+    """Measures a `with` block. Afterwards it has `seconds`, `gpu` and `cpu`.
+
+    `gpu` is the device's number in CUDA, or None to leave the GPU alone.
+    """
+
+    seconds: float
+    gpu: Energy
+    cpu: Energy
+
+    def __init__(self, *, gpu: int | None = 0) -> None:
+        self._ordinal = gpu
+
+    def __enter__(self) -> Self:
+        self._stack = ExitStack()
+        self._gpu, self._cpu = self._stack.enter_context(_channels(self._ordinal))
+        self._cpu.attempt(_Channel.begin)
+        self._began = time.perf_counter()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        with self._stack:
+            if kind is not None:
+                return
+            _synchronise(self._ordinal)
+            ended = time.perf_counter()
+            for channel in (self._cpu, self._gpu):
+                channel.attempt(partial(_Channel.read_block, began=self._began, ended=ended))
+        self.seconds = ended - self._began
+        self.gpu, self.cpu = (channel.energy(channel.joules) for channel in (self._gpu, self._cpu))
+
+
+def measure(work: Callable[[], Any], *, seconds: float = 1.0, gpu: int | None = 0) -> Reading:
+    """Time and energy for one call of `work`, however short, by repeating it for `seconds`.
+
+    Call `work` once beforehand if its first call compiles anything.
+    """
+    if not 0 <= seconds < float("inf"):
+        raise InvalidInput(f"seconds must be a finite number, not below zero; it is {seconds!r}")
+    with _channels(gpu) as channels, ThreadPoolExecutor(len(channels)) as pool:
+        steady = partial(_Channel.read_steady, seconds=seconds)
+        windows = [pool.submit(each.attempt, steady) for each in channels if not each.why_not]
+        began, calls = time.perf_counter(), 0
+        while (
+            not calls or time.perf_counter() < began + seconds or not all(w.done() for w in windows)
+        ):
+            work()
+            _synchronise(gpu)
+            calls += 1
+        each_call = (time.perf_counter() - began) / calls
+        for window in windows:
+            window.result()
+    gpu_energy, cpu_energy = (channel.energy(channel.watts * each_call) for channel in channels)
+    return Reading(seconds=each_call, gpu=gpu_energy, cpu=cpu_energy, calls=calls)
+
+
+def why_no_energy(device: Literal["cpu", "gpu"], *, gpu: int = 0) -> str | None:
+    """Why that device's energy cannot be measured here; None if it can."""
+    if device not in ("cpu", "gpu"):
+        raise InvalidInput(f'device must be "cpu" or "gpu", not {device!r}')
+    channel = _Channel(RaplCounter if device == "cpu" else partial(_open_gpu, gpu))
+    channel.attempt(_Channel.begin)
+    return channel.why_not

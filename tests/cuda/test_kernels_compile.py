@@ -1,0 +1,84 @@
+"""Every kernel compiles, with no GPU."""
+
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from optidyno import de
+from optidyno.cuda import nvrtc
+from optidyno.cuda.driver import Device
+from optidyno.de import selection
+from optidyno.de.backends import fused, fused_layout, stepwise
+from optidyno.de.backends.cuda_source import KERNELS
+from tests.contract.test_compiled import CUDA_C
+from tests.corpus import DIM, STAGED
+
+pytestmark = pytest.mark.skipif(bool(nvrtc.why_no_compiler()), reason=str(nvrtc.why_no_compiler()))
+
+H100 = Device(0, "H100", "", 90, 132, 227 * 1024)
+T4 = Device(0, "T4", "", 75, 40, 64 * 1024)
+
+
+def job_for(func, dim, **options):
+    with (
+        mock.patch.object(selection, "start", side_effect=InterruptedError) as start,
+        pytest.raises(InterruptedError),
+    ):
+        de.minimize(func, [(-2, 2)] * dim, **options)
+    return start.call_args.args[1]
+
+
+def compile_fused(job, device=H100):
+    objective = job.objective.for_gpu()
+    layout = fused_layout.choose_layout(job, objective.work, device)
+    assert fused.compile_kernel(job, objective, layout, device.architecture).startswith(b"\x7fELF")
+    return layout
+
+
+def test_these_tests_cover_every_kernel_file():
+    found = {path.name for path in KERNELS.parent.parent.rglob("*.cu")}
+    assert found == {"resident.cu", "streaming.cu", "stepwise.cu"}
+
+
+@pytest.mark.parametrize(("method", "dtype"), [("rand1bin", "float32"), ("best2exp", "float64")])
+@pytest.mark.parametrize(
+    ("size", "dim", "resident", "shared"),
+    [
+        (256, 30, True, True),
+        (2**20, 128, False, True),
+        (500, 600, False, True),
+        (64, 10**5, False, False),
+    ],
+)
+def test_fused(size, dim, resident, shared, method, dtype):
+    job = job_for(de.problems.rastrigin, dim, population=size, method=method, dtype=dtype)
+    layout = compile_fused(job)
+    assert (layout.resident, layout.trials_are_shared) == (resident, shared)
+
+
+def test_a_smaller_gpu_streams_what_does_not_fit():
+    assert not compile_fused(job_for(de.problems.ackley, 30, population=256), T4).resident
+
+
+@pytest.mark.parametrize("name", STAGED)
+def test_every_style_of_objective(name):
+    func, args = STAGED[name]
+    compile_fused(job_for(func, DIM, args=args, dtype="float32"))
+
+
+def test_cuda_c():
+    compile_fused(job_for(CUDA_C, 3, args=(np.zeros(3), np.arange(3), 1.0, 2)))
+
+
+def test_a_mistake_in_cuda_c_names_its_line():
+    with pytest.raises(nvrtc.CompileError, match=r'objective\(2\).*"y" is undefined'):
+        compile_fused(job_for("__device__ real objective(const real* x, int n) {\nreturn y; }", 1))
+
+
+@pytest.mark.parametrize(("method", "dtype"), [("rand1bin", "float32"), ("best2exp", "float64")])
+def test_stepwise(method, dtype):
+    if nvrtc.header_folder("curand") is None:
+        pytest.skip("cuRAND's headers are not installed")
+    job = job_for(de.problems.schwefel, 30, method=method, dtype=dtype)
+    assert stepwise.compile_kernels(job, job.objective.for_gpu(), 90).startswith(b"\x7fELF")
