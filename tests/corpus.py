@@ -136,7 +136,7 @@ def return_from_nested_loops(x):
 def while_loop(x):
     z, steps = 0.0, 0
     while steps < 50 and abs(z) < 2:
-        z = z * z + x[0]
+        z = z * z + x[0] / 4
         steps += 1
     return steps + z
 
@@ -341,8 +341,13 @@ def _weighted(a, b, c):
 class Model:
     data: np.ndarray
 
+    @property
+    def centred(self):
+        return self.data - self.data.mean()
+
     def residual(self, x):
-        return self.data - x[0]
+        named = {"level": x[0], "gain": x[1]}
+        return named["gain"] * self.centred - named["level"]
 
     def __call__(self, x, weight):
         return weight * np.linalg.norm(self.residual(x), 1)

@@ -124,9 +124,8 @@ def _statements(draw, depth, in_loop):
             st.sampled_from(["set", "set", *(["if", "if", "for", "while"] if depth else [])])
         )
         if kind == "set":
-            lines.append(
-                f"{draw(st.sampled_from(['a =', 'b =', 'a +=', 'y[i] =', 'b += y[i - 1] +']))} {draw(_NUMBERS)}"
-            )
+            start = draw(st.sampled_from(["a =", "b =", "a +=", "y[i] =", "b += y[i - 1] +"]))
+            lines.append(f"{start} {draw(_NUMBERS)}")
             continue
         body = draw(_statements(depth - 1, in_loop or kind != "if"))
         if kind == "if":

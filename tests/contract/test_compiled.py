@@ -11,10 +11,12 @@ from tests.contract.helpers import search
 from tests.corpus import DIM, STAGED
 
 CUDA_C = """
+#define DIM 3
+__device__ real clip(real v, real low, real high) { return fmin(fmax(v, low), high); }
 __device__ real objective(const real* x, int dim, const real* centre, const long long* order,
                           real offset, int power) {
-  real total = offset;
-  for (int i = 0; i < dim; ++i) total += pow(x[order[i]] - centre[i], real(power));
+  real total = clip(offset, -M_PI, INFINITY);
+  for (int i = 0; i < DIM; ++i) total += pow(x[order[i]] - centre[i], real(power));
   return total;
 }
 """

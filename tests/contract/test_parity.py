@@ -10,8 +10,8 @@ from optidyno import de
 from optidyno.de.strategies import STRATEGIES
 from tests.contract.helpers import box, exact_cost, search
 
-# On a GPU: resident, resident with several members a thread, streaming, and rows too long to share.
-SHAPES = [(37, 7), (900, 3), (3001, 33), (1100, 130), (40, 600), (11, 3001)]
+# On an H100: one block, a cluster (twice), three sizes of streamed tile, and very long rows.
+SHAPES = [(37, 7), (250, 30), (2500, 3), (3001, 33), (1100, 130), (40, 600), (11, 3001)]
 
 
 def assert_same_run(placement, bounds, **options):

@@ -51,9 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     console = Console(markup=False, highlight=False, emoji=False)
     hardware = machine.describe()
-    console.print(
-        f"de: Rastrigin, rand/1/bin, on {' and '.join(hardware[key] for key in ('cpu', 'gpu') if key in hardware)}"
-    )
+    devices = " and ".join(hardware[key] for key in ("cpu", "gpu") if key in hardware)
+    console.print(f"de: Rastrigin, rand/1/bin, on {devices}")
     console.print(table(comparisons))
     for line in footnotes(comparisons):
         console.print(line, soft_wrap=True)
@@ -64,8 +63,8 @@ def table(comparisons: list[Comparison]) -> Table:
     from rich import box
     from rich.table import Table
 
-    grid = Table("", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in ("evals/s", "time/gen", "energy/eval", "error", "vs best peer"):
+    grid = Table("", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for heading in ("evals/s", "time/gen", "energy/eval", "error", "vs peer"):
         grid.add_column(heading, justify="right")
     for each in comparisons:
         rows = [row for row in each.rows if row.runs]
@@ -91,7 +90,7 @@ def footnotes(comparisons: list[Comparison]) -> Iterator[str]:
     for each in comparisons:
         for target in each.targets():
             verdict = "met" if target.is_met else "MISSED"
-            yield f"Target {verdict}: {each.workload.name}: {target.goal}; measured {target.measured:.3g}×"
+            yield f"Target {verdict}: {each.workload.name}: {target.goal} ({target.measured:.3g}×)"
         on_gpu = each.workload.device == "cuda"
         for row in each.rows:
             for label, reason in (

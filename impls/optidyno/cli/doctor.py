@@ -13,7 +13,6 @@ def run(arguments: argparse.Namespace) -> int:
     for heading, findings in examine().items():
         print(heading)
         for name, why_not, detail in findings:
-            print(
-                f"  {name:<16} {'unavailable' if why_not else 'ok':<12} {why_not or detail}".rstrip()
-            )
+            state = "unavailable" if why_not else "ok"
+            print(f"  {name:<16} {state:<12} {why_not or detail}".rstrip())
     return 0

@@ -10,10 +10,10 @@ from llvmlite import binding
 from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
-from optidyno.compiler.program import Program
+from optidyno.compiler.program import Program, padded
 from optidyno.compiler.refusal import Unsupported
 from optidyno.compiler.to_cuda import to_cuda
-from optidyno.compiler.to_llvm import ENTRY_POINT, LANES, padded, to_llvm
+from optidyno.compiler.to_llvm import ENTRY_POINT, LANES, to_llvm
 
 _CACHE_LINE = 64
 _MAX_SCRATCH_BYTES = 2**31
@@ -60,7 +60,7 @@ def aligned_zeros(size: int, dtype: Any) -> NDArray[Any]:
     length = size * np.dtype(dtype).itemsize
     raw = np.zeros(length + _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + length].view(dtype)
+    return np.asarray(raw[start : start + length].view(dtype))
 
 
 def compile_program(program: Program, dtype: np.dtype[Any]) -> Evaluator:

@@ -112,7 +112,7 @@ def _span(part: slice, extent: int) -> tuple[Scalar, int, int]:
 def _linear_terms(scalar: Scalar, factor: int = 1) -> Counter[Value | None]:
     """An integer as a weighted sum of values. The key None holds the constant."""
     if not isinstance(scalar, Value) or scalar.op == "const":
-        return Counter({None: factor * int(getattr(scalar, "detail", scalar))})
+        return Counter({None: factor * int(scalar.detail if isinstance(scalar, Value) else scalar)})
     if scalar.op == "convert" and scalar.args[0].kind is Kind.INT:
         return _linear_terms(scalar.args[0], factor)
     if scalar.op in ("add", "sub"):

@@ -25,7 +25,7 @@ from optidyno.compiler.refusal import NeedsPython, NeedsUnrolling, Unsupported
 _RESULT = "$result"
 _MAX_DEPTH = 24
 _OPAQUE_PACKAGES = ("numpy", "scipy", "torch", "jax", "pandas", "numba")
-_EFFECTFUL = ("random", "time", "logging", "print", "input", "open", "warnings")
+_EFFECTFUL = {"random", "time", "logging", "print", "input", "open", "warnings"}
 
 
 def call(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
@@ -48,10 +48,10 @@ def call(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
         return native.call(function, args, keywords)
     if isinstance(function, types.MethodType):
         return call(function.__func__, [owner, *args], keywords)
-    origin = f"{getattr(function, '__module__', '')}.{type(owner).__module__}.{native.describe(function)}"
-    if set(origin.split(".")) & set(_EFFECTFUL):
+    module = str(getattr(function, "__module__", "")).split(".")
+    if _EFFECTFUL & {*module, *type(owner).__module__.split("."), native.describe(function)}:
         raise NeedsPython(f"calls {native.describe(function)}, which has effects")
-    if origin.partition(".")[0] not in _OPAQUE_PACKAGES:
+    if module[0] not in _OPAQUE_PACKAGES:
         if isinstance(function, types.FunctionType):
             return Frame(function, args, keywords).start()
         method = inspect.getattr_static(type(function), "__call__", None)
@@ -59,6 +59,15 @@ def call(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
             return call(method, [function, *args], keywords)
     refusal = NeedsPython if isinstance(owner, list | dict | set) else Unsupported
     raise refusal(f"calls {native.describe(function)}")
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    """The user's own properties are followed like any call, in case they have effects."""
+    getter = getattr(inspect.getattr_static(type(owner), name, None), "fget", None)
+    package = str(getattr(getter, "__module__", "")).partition(".")[0]
+    if isinstance(getter, types.FunctionType) and package not in (*_OPAQUE_PACKAGES, "optidyno"):
+        return call(getter, [owner], {})
+    return operations.attribute(owner, name)
 
 
 def _lacks(function: Any, args: list[Any]) -> Unsupported:
@@ -242,7 +251,7 @@ class Frame:
                 owner = self._variables.get(expression.value.name)
                 if expression.attr != "append" or not isinstance(owner, LocalList):
                     owner = read(expression.value)  # appending does not count as reading
-                return operations.attribute(owner, expression.attr)
+                return _attribute(owner, expression.attr)
             case "getitem":
                 return operations.getitem(read(expression.value), read(expression.index))
             case "static_getitem":
@@ -256,6 +265,8 @@ class Frame:
                 return tuple(self._variables[item.name] for item in expression.items)
             case "build_list":
                 return LocalList(map(read, expression.items))
+            case "build_map":
+                return {scalars.known(read(k), "a key"): read(v) for k, v in expression.items}
             case "getiter":
                 return sequences.items_of(read(expression.value))
             case "iternext":

@@ -55,7 +55,8 @@ def _on_sequences(function: Any, operands: tuple[Any, ...]) -> Any:
 def apply_in_place(function: Any, target: Any, operand: Any) -> Any:
     """`target += operand`, given `operator.add`."""
     if isinstance(target, LocalList) and function is operator.add:
-        return _extend(target, operand) or target
+        _extend(target, operand)
+        return target
     if arrays.is_array(target) and not _is_list(target):
         array = shapes.as_array(target)
         arrays.require_writable(array)

@@ -83,6 +83,9 @@ Block = list[Value | Loop]
 FAULT_SLOT = 0
 """The entry of the integer table where compiled code reports a fault."""
 
+QUAD = 4
+"""Genes move this many at a time, so a row of x is padded to a multiple of it."""
+
 SMALL_ANGLE = 1e5
 """Below this, subtracting a multiple of pi in three parts is accurate even in float32."""
 
@@ -102,6 +105,10 @@ class Program:
     def work(self) -> float:
         """Roughly how many machine operations one evaluation takes."""
         return _work(self.body)
+
+
+def padded(dim: int) -> int:
+    return -(-dim // QUAD) * QUAD
 
 
 def walk(block: Block) -> Iterator[Value | Loop]:

@@ -25,6 +25,8 @@ def is_staged(thing: object) -> bool:
         return True
     if isinstance(thing, tuple | LocalList):
         return any(map(is_staged, thing))
+    if isinstance(thing, dict):
+        return any(map(is_staged, thing.values()))
     if isinstance(thing, slice):
         return is_staged((thing.start, thing.stop, thing.step))
     return isinstance(thing, Value | Array)

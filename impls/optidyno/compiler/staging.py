@@ -42,8 +42,8 @@ def stage(
         except Exception as error:
             # The objective's own mistake, or a call form that the library lacks. Either way
             # Python will run it, and raises the real error if there is one.
-            refusal = Unsupported(f"could not be followed: {type(error).__name__}: {error}")
-            raise _located(refusal, builder) from error
+            failure = Unsupported(f"could not be followed: {type(error).__name__}: {error}")
+            raise _located(failure, builder) from error
         finally:
             ACTIVE.reset(token)
 

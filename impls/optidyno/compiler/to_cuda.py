@@ -4,6 +4,7 @@ Only numbers reach the generated text, never a name or a string from the user's 
 """
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,9 +31,21 @@ MAX_WORKING_NUMBERS = 4096
 _SIGNATURE = """__device__ __forceinline__ real cost_of(
     const real* __restrict__ x, const real* __restrict__ reals, long long* ints)"""
 _INFIX = {
-    **{"add": "+", "sub": "-", "mul": "*", "div": "/", "quot": "/", "rem": "%"},
-    **{"lt": "<", "le": "<=", "eq": "==", "ne": "!="},
-    **{"and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>"},
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "div": "/",
+    "quot": "/",
+    "rem": "%",
+    "lt": "<",
+    "le": "<=",
+    "eq": "==",
+    "ne": "!=",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+    "shl": "<<",
+    "shr": ">>",
 }
 _UNROLL_FULLY = 1200  # operations; enough to hide latency without straining the instruction cache
 
@@ -69,8 +82,19 @@ def from_c(source: str, args: tuple[Any, ...], dim: int, dtype: np.dtype[Any]) -
         name = "reals" if data.dtype.kind == "f" else "ints"
         passed.append(f"{'&' if data.ndim else ''}{name}[{len(tables[name])}]")
         tables[name] += data.ravel().tolist()
-    text = f'#line 1 "objective"\n{source}\n#line 1 "call"\n'
-    text += f"{_SIGNATURE} {{ return objective({', '.join(passed)}); }}\n"
+    # The user's names and macros must not reach the kernel around them.
+    macros = re.findall(r"^\s*#\s*define\s+(\w+)", source, re.MULTILINE)
+    lines = [
+        '#include "c_constants.cuh"',
+        "namespace user {",
+        '#line 1 "objective"',
+        source,
+        '\n#line 1 "the call to objective"',
+        "}",
+        *(f"#undef {name}" for name in macros),
+        f"{_SIGNATURE} {{ return user::objective({', '.join(passed)}); }}",
+    ]
+    text = "\n".join(lines)
     reals, ints = np.array(tables["reals"], dtype), np.array(tables["ints"], np.int64)
     return DeviceObjective(_prelude(dtype) + text, reals, ints, [], 30.0 * (dim + len(reals)))
 
@@ -131,9 +155,8 @@ class _Writer:
         tests = [f"{counter} < {name(loop.count)}"] if loop.count else []
         tests += [name(loop.running)] if loop.running else []
         lines.append(f"{indent}#pragma unroll {_unrolling(loop)}")
-        lines.append(
-            f"{indent}for ({_type(loop.counter)} {counter} = 0; {' && '.join(tests)}; ++{counter}) {{"
-        )
+        start = f"{_type(loop.counter)} {counter} = 0"
+        lines.append(f"{indent}for ({start}; {' && '.join(tests)}; ++{counter}) {{")
         self._block(loop.body, indent + "  ")
         # Through temporaries, since one variable's next value may be another's present one.
         for each in loop.carried:

@@ -13,6 +13,7 @@ from optidyno.compiler import lanes
 from optidyno.compiler.lanes import BIT, BYTE, I64, POINTER
 from optidyno.compiler.program import (
     FAULT_SLOT,
+    QUAD,
     Block,
     Buffer,
     Kind,
@@ -20,22 +21,17 @@ from optidyno.compiler.program import (
     Program,
     Value,
     is_small_angle,
+    padded,
     walk,
 )
 from optidyno.compiler.vector_math import VectorMath
 
 ENTRY_POINT = "evaluate"
 LANES = 16
-QUAD = 4
-"""Rows are padded to a multiple of this, and move four genes at a time."""
 
 _COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!="}
 _REAL_OPS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _INT_OPS = {"quot": "sdiv", "rem": "srem", "and": "and_", "or": "or_", "not": "not_", "shr": "ashr"}
-
-
-def padded(dim: int) -> int:
-    return -(-dim // QUAD) * QUAD
 
 
 def to_llvm(program: Program, item_size: int) -> tuple[str, int]:

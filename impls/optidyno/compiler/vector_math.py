@@ -126,7 +126,7 @@ class VectorMath:
         return result
 
     def _exp(self, x: Any) -> Any:
-        """exp(r + n ln 2) = 2^n exp r. 2^n goes in as two factors, to overflow and underflow well."""
+        """exp(r + n ln 2) = 2^n exp r. 2^n goes in as two factors, so that neither overflows."""
         code, constants = self._code, self._constants
         x = self._clamp(x, float(constants.exponent_bias))
         multiple, word = self._round(code.fmul(x, lanes.constant(x.type, 1 / math.log(2))))

@@ -27,11 +27,12 @@ def compile_whole(
     if not isinstance(func, types.FunctionType):
         raise Unsupported("is not a plain function")
     objective = _jitted(func, {})
+    cost_of = numba.njit(lambda x: objective(x, *args))  # Numba cannot unpack inside a `try`
 
     def evaluate(rows: Any, count: int, costs: Any, reals: Any, ints: Any, scratch: Any) -> None:
         try:
             for lane in range(count):
-                costs[lane] = objective(numba.carray(rows[lane], dim).copy(), *args)
+                costs[lane] = cost_of(numba.carray(rows[lane], dim).copy())
         except Exception:
             ints[FAULT_SLOT] = 1
 
@@ -50,7 +51,7 @@ def compile_whole(
 
 
 def _jitted(function: types.FunctionType, done: dict[Any, Any]) -> Any:
-    """A fresh compiled copy, with its Python helpers compiled too and its globals as they are now."""
+    """A fresh compiled copy, with its helpers compiled too and its globals as they are now."""
     if function in done:
         return done[function]
     names = _names_in(function.__code__)

@@ -1,5 +1,7 @@
 """The runtime on CuPy."""
 
+import ctypes
+import struct
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -25,7 +27,7 @@ class CupyRuntime(Runtime):
         self,
         cubin: bytes,
         name: str,
-        parameters: Sequence[Any],
+        parameters: Sequence[str],
         blocks: int,
         threads: int,
         shared_bytes: int = 0,
@@ -33,8 +35,19 @@ class CupyRuntime(Runtime):
         function = _module(cubin, self.device.ordinal).get_function(name)
         if shared_bytes:
             cupy.cuda.driver.funcSetAttribute(function.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
-        grid, block, stream = (blocks,), (threads,), cupy.cuda.Stream.null
-        return lambda *args: function(grid, block, args, shared_bytes, stream)
+        # Packed here, because CuPy's own conversion of a struct takes longer than a small kernel.
+        pack = struct.Struct("".join(parameters))
+        packed = ctypes.create_string_buffer(pack.size)
+        ends = (struct.calcsize("".join(parameters[: n + 1])) for n in range(len(parameters)))
+        starts = [end - struct.calcsize(code) for end, code in zip(ends, parameters, strict=True)]
+        places = (ctypes.c_void_p * len(starts))(*(ctypes.addressof(packed) + n for n in starts))
+        shape = (blocks, 1, 1, threads, 1, 1, shared_bytes)
+
+        def launch(*args: Any) -> None:
+            pack.pack_into(packed, 0, *args)
+            cupy.cuda.driver.launchKernel(function.ptr, *shape, 0, ctypes.addressof(places), 0)
+
+        return launch
 
     def _activate(self) -> None:
         self._previous = cupy.cuda.runtime.getDevice()

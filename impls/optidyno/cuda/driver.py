@@ -31,7 +31,8 @@ def _library() -> ctypes.CDLL | str:
     except OSError:
         return "no NVIDIA driver was found; this needs an NVIDIA GPU and its driver"
     if status := library.cuInit(0):
-        return f"CUDA found no usable GPU ({_name_of(library, status)}); check nvidia-smi and CUDA_VISIBLE_DEVICES"
+        cause = _name_of(library, status)
+        return f"CUDA found no usable GPU ({cause}); check nvidia-smi and CUDA_VISIBLE_DEVICES"
     return library
 
 

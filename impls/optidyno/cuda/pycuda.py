@@ -1,10 +1,9 @@
 """The runtime on PyCUDA."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
-import numpy as np
 import pycuda.driver as cuda
 from numpy.typing import NDArray
 
@@ -28,7 +27,7 @@ class PycudaRuntime(Runtime):
         self,
         cubin: bytes,
         name: str,
-        parameters: Sequence[Any],
+        parameters: Sequence[str],
         blocks: int,
         threads: int,
         shared_bytes: int = 0,
@@ -38,14 +37,9 @@ class PycudaRuntime(Runtime):
             function.set_attribute(
                 cuda.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes
             )
-        function.prepare([np.dtype(parameter) for parameter in parameters])
+        function.prepare(parameters)
         grid, block = (blocks, 1), (threads, 1, 1)
-
-        def launch(*args: Any) -> None:
-            plain = [arg.tobytes() if isinstance(arg, np.ndarray) else arg for arg in args]
-            function.prepared_async_call(grid, block, None, *plain, shared_size=shared_bytes)
-
-        return launch
+        return partial(function.prepared_async_call, grid, block, None, shared_size=shared_bytes)
 
     def _activate(self) -> None:
         _context(self.device.ordinal).push()

@@ -12,7 +12,7 @@ from optidyno.cuda import driver
 from optidyno.errors import InvalidInput
 
 Launch = Callable[..., None]
-"""Queues a kernel. Each argument is a NumPy scalar, and an address is a `np.uint64`."""
+"""Queues a kernel. Its arguments are Python numbers, and bytes for a struct."""
 
 
 class Runtime(ABC):
@@ -35,7 +35,7 @@ class Runtime(ABC):
         self._allocations.clear()
         self._deactivate()
 
-    def allocate(self, size: int) -> np.uint64:
+    def allocate(self, size: int) -> int:
         """The address of that many uninitialised bytes."""
         allocation = self._allocate(size)
         if allocation is None:
@@ -44,17 +44,17 @@ class Runtime(ABC):
                 "use a smaller population, or float32"
             )
         self._allocations.append(allocation[0])
-        return np.uint64(allocation[1])
+        return allocation[1]
 
-    def upload(self, array: NDArray[Any]) -> np.uint64:
+    def upload(self, array: NDArray[Any]) -> int:
         address = self.allocate(array.nbytes)
-        self._copy_in(int(address), np.ascontiguousarray(array))
+        self._copy_in(address, np.ascontiguousarray(array))
         return address
 
-    def download(self, address: int | np.uint64, count: int, dtype: Any) -> NDArray[Any]:
+    def download(self, address: int, count: int, dtype: Any) -> NDArray[Any]:
         """Waits for the queued kernels first."""
         array = np.empty(count, dtype)
-        self._copy_out(array, int(address))
+        self._copy_out(array, address)
         return array
 
     @abstractmethod
@@ -62,12 +62,12 @@ class Runtime(ABC):
         self,
         cubin: bytes,
         name: str,
-        parameters: Sequence[Any],
+        parameters: Sequence[str],
         blocks: int,
         threads: int,
         shared_bytes: int = 0,
     ) -> Launch:
-        """`parameters` are the NumPy types of the kernel's arguments."""
+        """`parameters` are the arguments' `struct` codes, with "Q" for an address."""
 
     @abstractmethod
     def _activate(self) -> None: ...

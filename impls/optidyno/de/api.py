@@ -17,8 +17,10 @@ from optidyno.de.strategies import Strategy
 from optidyno.errors import InvalidInput
 from optidyno.result import Result
 
-_AUTO_METHOD = "rand1bin"
+# Of the classic settings tried, these solved the most built-in and NIST problems.
+_AUTO_METHOD, _AUTO_MUTATION = "rand1exp", 0.7
 _MUTATION, _RECOMBINATION = 0.5, 0.9
+_POPULATION = 64
 _GENERATIONS_PER_VARIABLE = 1000
 _MAX_THREADS = 4096
 
@@ -74,14 +76,16 @@ def minimize(
     box = checks.box(bounds, checks.number_type(dtype))
     strategy = checks.strategy(_AUTO_METHOD if method == "auto" else method)
     budget = None if max_evals is None else checks.count("max_evals", max_evals)
+    if mutation is None:
+        mutation = _AUTO_MUTATION if method == "auto" else _MUTATION
     seed = rng.choose_seed(seed)
     job = Job(
         objective=Objective(
             func, tuple(args) if isinstance(args, tuple | list) else (args,), bool(vectorized), *box
         ),
         strategy=strategy,
-        population=_population(population, strategy, len(box[0]), budget),
-        mutation=checks.real("mutation", _MUTATION if mutation is None else mutation, 0, 2),
+        population=_population(population, strategy, budget),
+        mutation=checks.real("mutation", mutation, 0, 2),
         recombination=checks.real(
             "recombination", _RECOMBINATION if recombination is None else recombination, 0, 1
         ),
@@ -117,10 +121,10 @@ def minimize(
     )
 
 
-def _population(asked: int | None, strategy: Strategy, dim: int, budget: int | None) -> int:
+def _population(asked: int | None, strategy: Strategy, budget: int | None) -> int:
     least = strategy.smallest_population
     if asked is None:
-        size = min(max(16 * dim, 64), 256)
+        size = _POPULATION
         if budget is not None:  # leave room for some generations
             size = max(min(size, budget // 20), least)
     elif (size := checks.count("population", asked, checks.MAX_POPULATION)) < least:

@@ -17,8 +17,9 @@ MAX_DIM = 2**26
 
 def number_type(dtype: Any) -> np.dtype[Any]:
     try:
-        if (parsed := np.dtype(dtype)) in (np.float64, np.float32):
-            return np.dtype(parsed)
+        parsed: np.dtype[Any] = np.dtype(dtype)
+        if parsed in (np.float64, np.float32):
+            return parsed
     except TypeError:
         pass
     raise InvalidInput(f'dtype must be "float64" or "float32", not {dtype!r}')
@@ -39,7 +40,7 @@ def box(bounds: Any, dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     if len(pairs) > MAX_DIM:
         raise InvalidInput(f"there are {len(pairs):,} variables, and the limit is {MAX_DIM:,}")
     with np.errstate(over="ignore"):
-        lower, upper = np.ascontiguousarray(pairs.T, dtype)
+        lower, upper = pairs[:, 0].astype(dtype), pairs[:, 1].astype(dtype)
     for wrong, complaint in (
         (~(np.isfinite(lower) & np.isfinite(upper)), f"must be finite in {dtype}"),
         (pairs[:, 0] > pairs[:, 1], "has its lower bound above its upper"),

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from optidyno import de
 from optidyno.backend import why_missing
 from optidyno.de.backends import BACKENDS
+from optidyno.de.job import DEBackend
 from optidyno.harness.workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
 
 
@@ -69,6 +70,11 @@ def _prepare_backend(name: str, workload: Workload) -> Prepared:
     return Prepared(run)
 
 
+def _backend(backend: DEBackend) -> Contender:
+    prepare = partial(_prepare_backend, backend.name)
+    return Contender(backend.name, backend.devices, lambda workload: backend.why_not(), prepare)
+
+
 def _peer(
     name: str,
     devices: tuple[str, ...],
@@ -94,15 +100,7 @@ def _peer(
 
 
 CONTENDERS = (
-    *(
-        Contender(
-            each.name,
-            each.devices,
-            lambda _, each=each: each.why_not(),
-            partial(_prepare_backend, each.name),
-        )  # type: ignore[misc]
-        for each in BACKENDS
-    ),
+    *map(_backend, BACKENDS),
     _peer("scipy", ("cpu",)),
     _peer("pygmo", ("cpu",)),
     _peer("evox", ("cpu", "cuda"), is_slow_to_start=True),

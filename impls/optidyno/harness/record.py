@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +34,7 @@ class Recording:
 
 
 def record(specs: list[str], pattern: str | None, name: str | None) -> Iterator[Recording]:
-    """Works from the folder that holds asv.conf.json. One commit's failure does not stop the rest."""
+    """Run it beside asv.conf.json. One commit's failure does not stop the rest."""
     config = _load_config()
     description = machine.describe() | ({"machine": name} if name is not None else {})
     if not re.fullmatch(r"\w[\w.+-]*", description["machine"]):
@@ -58,9 +59,13 @@ def _load_config() -> Any:
     if not CONFIG.is_file():
         raise InvalidInput(f"there is no {CONFIG} here; run this at the top of a checkout")
     try:
-        return Config.load(str(CONFIG))
+        config = Config.load(str(CONFIG))
     except (util.UserError, ValueError, TypeError) as error:
         raise InvalidInput(f"cannot read {CONFIG}: {error}") from None
+    for key in ("project", "repo", "benchmark_dir", "results_dir"):
+        if not isinstance(getattr(config, key), str):
+            raise InvalidInput(f'"{key}" in {CONFIG} must be a string')
+    return config
 
 
 @contextmanager
@@ -90,7 +95,7 @@ def _record_one(
                 raise InvalidInput(f"no benchmark matches {pattern!r}")
             milliseconds = 1000 * int(commits.git(repository, "show", "-s", "--format=%ct", commit))
             # asv's own name for this environment would hold the interpreter's path.
-            python = environment.python
+            python = "{}.{}".format(*sys.version_info)
             results = Results(
                 description | {"python": python},
                 {},

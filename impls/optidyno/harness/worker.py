@@ -74,25 +74,28 @@ def measure_apart(contender: Contender, workload: Workload, seconds: float) -> R
     return Row(contender=contender.name, is_peer=contender.is_peer, failed=last_words)
 
 
-def measure(contender: Contender, workload: Workload, seconds: float) -> Row:
-    ready: list[Prepared] = []
-    compile_seconds = 0.0
+def _prepare(contender: Contender, workload: Workload) -> tuple[Prepared, float, int | None]:
+    """The warm contender, the seconds that took, and its GPU memory where that is a target."""
+    timed: list[tuple[Prepared, float]] = []
 
-    def prepare() -> None:
-        nonlocal compile_seconds
+    def prepare() -> Prepared:
         started = time.perf_counter()
-        ready.append(contender.prepare(workload))
-        compile_seconds = time.perf_counter() - started
+        timed.append((contender.prepare(workload), time.perf_counter() - started))
+        return timed[0][0]
 
-    def prepare_and_run() -> None:
+    if not workload.memory_target:
         prepare()
-        ready[0].run(0)
-
+        return *timed[0], None
     # From before it starts, because a library's memory pool keeps what warming up took.
-    memory = meter.gpu_memory(prepare_and_run) if workload.memory_target else prepare()
+    memory = meter.gpu_memory(lambda: prepare().run(0))
+    return *timed[0], memory.peak - memory.before if memory.peak and memory.before else None
+
+
+def measure(contender: Contender, workload: Workload, seconds: float) -> Row:
+    prepared, compile_seconds, gpu_bytes = _prepare(contender, workload)
     outcomes: list[Outcome] = []
     reading = meter.measure(
-        lambda: outcomes.append(ready[0].run(len(outcomes))),
+        lambda: outcomes.append(prepared.run(len(outcomes))),
         seconds=seconds,
         gpu=0 if workload.device == "cuda" else None,
     )
@@ -103,7 +106,7 @@ def measure(contender: Contender, workload: Workload, seconds: float) -> Row:
         contender=contender.name,
         is_peer=contender.is_peer,
         version=contender.version,
-        setup=ready[0].setup,
+        setup=prepared.setup,
         runs=len(outcomes),
         evaluations_per_second=rate,
         seconds_per_generation=workload.population / rate,
@@ -116,7 +119,7 @@ def measure(contender: Contender, workload: Workload, seconds: float) -> Row:
         cpu_joules_per_evaluation=reading.cpu.joules and reading.cpu.joules / evaluations,
         cpu_idle_watts=reading.cpu.idle_watts,
         why_no_cpu_energy=reading.cpu.why_not,
-        gpu_bytes=memory.peak - memory.before if memory and memory.peak and memory.before else None,
+        gpu_bytes=gpu_bytes,
     )
 
 

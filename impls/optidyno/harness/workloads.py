@@ -28,8 +28,8 @@ class Workload:
 
     @property
     def name(self) -> str:
-        place = "GPU" if self.device == "cuda" else "one CPU core"
-        return f"{place}, {self.dtype}, {self.population:,} × {self.dim}"
+        place = "GPU" if self.device == "cuda" else "1 CPU core"
+        return f"{place}, {self.dtype}, {self.population} × {self.dim}"
 
     @property
     def population_bytes(self) -> int:

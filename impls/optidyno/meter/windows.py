@@ -44,7 +44,7 @@ class _Channel:
         self.idle_watts = self.start.watts_since(first)
 
     def begin(self) -> None:
-        self.start: Tick = self.counter.next_tick()
+        self.start = self.counter.next_tick()
 
     def read_steady(self, seconds: float) -> None:
         time.sleep(_SETTLING_SECONDS)

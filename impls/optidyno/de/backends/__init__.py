@@ -28,8 +28,8 @@ class _Listed(DEBackend):
 
     def start(self, job: Job) -> AbstractContextManager[Run]:
         module, function = self.entry.split(":")
-        run: AbstractContextManager[Run]
-        run = getattr(importlib.import_module(f"{__name__}.{module}"), function)(job)
+        loaded = importlib.import_module(f"{__name__}.{module}")
+        run: AbstractContextManager[Run] = getattr(loaded, function)(job)
         return run
 
 

@@ -19,7 +19,7 @@ def problem_header(job: Job, objective: DeviceObjective, **shape: int) -> str:
         "EXPONENTIAL": strategy.exponential,
         **shape,
     }
-    lines = [f"constexpr int {name} = {int(value)};" for name, value in constants.items()]
+    lines = [f"#define {name} {int(value)}" for name, value in constants.items()]
     roles = f"#define ROLES {', '.join(map(str, strategy.roles))}"
     return "\n".join(["#pragma once", objective.source, roles, *lines, ""])
 

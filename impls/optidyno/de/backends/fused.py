@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.objective import raise_fault
+from optidyno.compiler.program import padded
 from optidyno.compiler.to_cuda import DeviceObjective
 from optidyno.cuda import nvrtc
 from optidyno.cuda.runtime import Runtime
@@ -40,7 +41,7 @@ def compile_kernel(
         THREADS=layout.threads,
         TILE=layout.tile,
         TRIALS_ARE_SHARED=layout.trials_are_shared,
-        MIN_BLOCKS=layout.min_blocks,
+        BLOCKS=layout.blocks if layout.resident else 0,
     )
     kernel = KERNELS / ("resident.cu" if layout.resident else "streaming.cu")
     return nvrtc.compile_cubin(kernel, header, architecture)
@@ -51,21 +52,21 @@ class FusedRun(Run):
         self._job, self._runtime = job, runtime
         self._objective = objective = job.objective.for_gpu()
         self._layout = layout = choose_layout(job, objective.work, runtime.device)
-        self._pitch = 4 * math.ceil(job.dim / 4)
+        self._pitch = padded(job.dim)
         self._rows_each = 1 if layout.resident else 2
         self._row_bytes = self._pitch * job.dtype.itemsize
         self._best_row = 0
 
-        def padded(vector: NDArray[Any]) -> np.uint64:
+        def upload_row(vector: NDArray[Any]) -> int:
             return runtime.upload(np.pad(vector, (0, self._pitch - job.dim)))
 
-        fields = {
+        fields: dict[str, Any] = {
             "rows": runtime.allocate(self._rows_each * job.population * self._row_bytes),
             "costs": runtime.allocate(job.population * job.dtype.itemsize),
             "slots": runtime.allocate(2 * job.population),
-            "lower": padded(job.objective.lower),
-            "upper": padded(job.objective.upper),
-            "x0": 0 if job.x0 is None else padded(job.x0),
+            "lower": upload_row(job.objective.lower),
+            "upper": upload_row(job.objective.upper),
+            "x0": 0 if job.x0 is None else upload_row(job.x0),
             "reals": runtime.upload(objective.reals),
             "ints": runtime.upload(objective.ints),
             "status": runtime.upload(np.zeros(1, STATUS)),
@@ -76,23 +77,24 @@ class FusedRun(Run):
             "population": job.population,
             "crossover": job.crossover,
         }
-        self._run = np.array([tuple(fields[name] for name in RUN.names or ())], RUN)
+        self._fields = fields
+        self._run = np.array([tuple(fields[name] for name in RUN.names or ())], RUN).tobytes()
         cubin = compile_kernel(job, objective, layout, runtime.device.architecture)
-        parameters = (RUN, np.uint64, np.uint32)
+        parameters = (f"{RUN.itemsize}s", "Q", "I")
         self._evolve = runtime.kernel(
             cubin, "evolve", parameters, layout.blocks, layout.threads, layout.shared_bytes
         )
 
     def _download(self, field: str, count: int, dtype: Any, offset: int = 0) -> NDArray[Any]:
-        return self._runtime.download(int(self._run[field][0]) + offset, count, dtype)
+        return self._runtime.download(self._fields[field] + offset, count, dtype)
 
     def advance(self, generations: int) -> None:
         first, last = self.generations, self.generations + generations - 1
         if self._layout.resident:
-            self._evolve(self._run, np.uint64(first), np.uint32(generations))
+            self._evolve(self._run, first, generations)
         else:
             for generation in range(first, last + 1):
-                self._evolve(self._run, np.uint64(generation), np.uint32(generation == last))
+                self._evolve(self._run, generation, int(generation == last))
         (status,) = self._download("status", 1, STATUS)
         if self._objective.faults:
             raise_fault(self._download("ints", 1, np.int64)[0], self._objective.faults)

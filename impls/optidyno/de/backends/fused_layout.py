@@ -3,14 +3,20 @@
 import math
 from dataclasses import dataclass
 
+from optidyno.compiler.program import QUAD, padded
 from optidyno.cuda.driver import Device
 from optidyno.de.job import Job
 
 _STATIC_SHARED_BYTES = 1024  # the kernels' own small arrays
 _TILE_BYTES = 40 * 1024
+_WARP = 32
+_FIRST_WITH_CLUSTERS, _LARGEST_CLUSTER = 90, 8
+
+# A rough model of a generation, fitted on an H100.
 _LAUNCH_SECONDS = 5e-6
-_CYCLES_PER_SECOND = 1.7e9
-_OPERATIONS_PER_GENE = 25  # to build a trial
+_CLUSTER_SECONDS = 0.4e-6
+_CYCLES_PER_SECOND = 1.5e9
+_OPERATIONS_PER_GENE = 35  # to build a trial
 _LANES = 128  # in one multiprocessor
 
 
@@ -18,35 +24,39 @@ _LANES = 128  # in one multiprocessor
 class Layout:
     resident: bool
     threads: int
-    blocks: int = 1
+    blocks: int
     tile: int = 0
     trials_are_shared: bool = True
     shared_bytes: int = 0
-    min_blocks: int = 1
-    """How many blocks should fit on a multiprocessor; it caps their registers."""
 
 
 def choose_layout(job: Job, work: float, device: Device) -> Layout:
-    streaming = streaming_layout(job, device)
-    resident = resident_layout(job)
-    fits = resident.shared_bytes + _STATIC_SHARED_BYTES <= device.shared_bytes
-    if fits and _seconds(job, work, 1) <= _LAUNCH_SECONDS + _seconds(
-        job, work, min(streaming.blocks, device.multiprocessors)
-    ):
-        return resident
-    return streaming
+    layouts = [resident_layout(job, 1), streaming_layout(job, device)]
+    if device.architecture >= _FIRST_WITH_CLUSTERS:
+        layouts.append(
+            resident_layout(job, min(math.ceil(job.population / _WARP), _LARGEST_CLUSTER))
+        )
+    fitting = [
+        each for each in layouts if each.shared_bytes + _STATIC_SHARED_BYTES <= device.shared_bytes
+    ]
+    return min(fitting, key=lambda layout: _seconds(job, work, layout, device))
 
 
 def seconds_per_generation(job: Job, work: float, device: Device) -> float:
-    """A rough forecast, good enough to choose between the CPU and the GPU."""
-    layout = choose_layout(job, work, device)
-    launch = 0 if layout.resident else _LAUNCH_SECONDS
-    return launch + _seconds(job, work, min(layout.blocks, device.multiprocessors))
+    """Good enough to choose between the CPU and the GPU."""
+    return _seconds(job, work, choose_layout(job, work, device), device)
 
 
-def resident_layout(job: Job) -> Layout:
-    threads = min(max(64 * math.ceil(job.population / 32), 128), 512)
-    return Layout(resident=True, threads=threads, shared_bytes=_resident_bytes(job))
+def resident_layout(job: Job, blocks: int) -> Layout:
+    share, size = math.ceil(job.population / blocks), job.dtype.itemsize
+    plan_bytes = 8 + 4 * (3 + len(job.strategy.roles))
+    own_bytes = share * (plan_bytes + _trial_bytes(job) + size + 1)
+    # A thread for each quad, and at least one to plan each member beside one to evaluate it.
+    wanted = share * max(padded(job.dim) // QUAD, 2)
+    threads = min(max(_WARP * math.ceil(wanted / _WARP), 2 * _WARP), 512)
+    return Layout(
+        True, threads, blocks, shared_bytes=job.population * padded(job.dim) * size + own_bytes
+    )
 
 
 def streaming_layout(job: Job, device: Device) -> Layout:
@@ -54,27 +64,24 @@ def streaming_layout(job: Job, device: Device) -> Layout:
     are_shared = 8 * row_bytes <= _TILE_BYTES
     tile = threads if are_shared else 8
     # Small tiles let many blocks share a multiprocessor, some fetching while others compute.
-    while tile > 32 and (
+    while tile > _WARP and (
         tile * row_bytes > _TILE_BYTES / 2 or job.population < tile * device.multiprocessors
     ):
         tile //= 2
     while are_shared and tile * row_bytes > _TILE_BYTES:
         tile //= 2
-    return Layout(False, threads, math.ceil(job.population / tile), tile, are_shared, min_blocks=4)
+    if tile * row_bytes > _TILE_BYTES / 2:  # few blocks fit, so each must keep more loads in flight
+        threads *= 2
+    return Layout(False, threads, math.ceil(job.population / tile), tile, are_shared)
 
 
 def _trial_bytes(job: Job) -> int:
-    return int((4 * math.ceil(job.dim / 4) + 1) * job.dtype.itemsize)
+    return int((padded(job.dim) + 1) * job.dtype.itemsize)
 
 
-def _resident_bytes(job: Job) -> int:
-    plan = 8 + 4 * (3 + len(job.strategy.roles))
-    # A trial is one number longer than a row, which leaves room for the cost.
-    return job.population * (2 * _trial_bytes(job) + plan + 1)
-
-
-def _seconds(job: Job, work: float, multiprocessors: int) -> float:
+def _seconds(job: Job, work: float, layout: Layout, device: Device) -> float:
     """One thread evaluates a whole member, however many threads are idle."""
-    members = job.population / multiprocessors
-    cycles = max(members / _LANES, 2) * work + members * job.dim * _OPERATIONS_PER_GENE / _LANES
-    return float(cycles * job.dtype.itemsize / 4 / _CYCLES_PER_SECOND)
+    members = job.population / min(layout.blocks, device.multiprocessors)
+    cycles = max(members / _LANES, 1.5) * work + members * job.dim * _OPERATIONS_PER_GENE / _LANES
+    overhead = _CLUSTER_SECONDS * (layout.blocks > 1) if layout.resident else _LAUNCH_SECONDS
+    return float(overhead + cycles * job.dtype.itemsize / 4 / _CYCLES_PER_SECOND)

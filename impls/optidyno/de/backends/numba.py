@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.evaluator import aligned_zeros
 from optidyno.compiler.objective import raise_fault
-from optidyno.compiler.program import FAULT_SLOT
-from optidyno.compiler.to_llvm import LANES, padded
+from optidyno.compiler.program import FAULT_SLOT, padded
+from optidyno.compiler.to_llvm import LANES
 from optidyno.de.backends.numba_kernel import NEXT_TICKET, TICKETS_DONE, Search, Workspace, evolve
 from optidyno.de.job import Job, Run
 from optidyno.de.strategies import BEST
@@ -40,7 +40,7 @@ class NumbaRun(Run):
         self._search = Search(
             genes=aligned_zeros(2 * job.population * pitch, job.dtype),
             costs=np.full(job.population, np.inf, job.dtype),
-            rows=np.tile(np.arange(0, 2 * job.population, 2, np.uint32), (2, 1)),
+            rows=np.tile(np.arange(0, 2 * job.population, 2, dtype=np.uint32), (2, 1)),
             chunk_costs=np.full((2, self._chunks), np.inf),
             chunk_rows=np.zeros((2, self._chunks), np.uint32),
             lower=np.pad(job.objective.lower, padding),
@@ -66,7 +66,8 @@ class NumbaRun(Run):
 
     def _workspace(self) -> Workspace:
         return Workspace(
-            picks=aligned_zeros(BEST + 1, np.int64),
+            keys=aligned_zeros(LANES, np.uint64),
+            picks=aligned_zeros(LANES * (BEST + 1), np.int64).reshape(LANES, -1),
             addresses=aligned_zeros(LANES, np.int64),
             costs=aligned_zeros(LANES, self._job.dtype),
             scratch=self._evaluator.scratch(),

@@ -1,4 +1,4 @@
-"""The fused CPU kernel. It is compiled once for each number type, and calls the objective by address.
+"""The fused CPU kernel. Compiled once for each number type, it calls the objective by address.
 
 A member has two rows. Its trial is built in the spare one, and accepting it swaps their roles, so
 nothing is copied. Threads draw tickets for chunks of members; a ticket for the next generation
@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno import rng
-from optidyno.compiler import lanes, to_llvm
-from optidyno.compiler.to_llvm import LANES, QUAD
+from optidyno.compiler import lanes, program, to_llvm
+from optidyno.compiler.program import QUAD
+from optidyno.compiler.to_llvm import LANES
 from optidyno.de import choices, strategies
 from optidyno.de.backends import numba_intrinsics as simd
 from optidyno.de.choices import FIRST_CROSSOVER_DRAW, FIRST_DONOR_DRAW
@@ -26,7 +27,9 @@ _SPINS_BEFORE_YIELDING = 2000
 
 # No reference counts: the kernel allocates nothing, and they would cost an atomic for each call.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_inlined = numba.njit(forceinline=True, **_OPTIONS)
+# Wrappers for calls from Python would take most of the compile time.
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+_inlined = numba.njit(forceinline=True, **_INTERNAL)
 
 
 class Search(NamedTuple):
@@ -59,7 +62,8 @@ class Search(NamedTuple):
 class Workspace(NamedTuple):
     """One thread's own."""
 
-    picks: NDArray[np.int64]
+    keys: NDArray[np.uint64]
+    picks: NDArray[np.int64]  # for each lane, the row that fills each role
     addresses: NDArray[np.int64]
     costs: NDArray[Any]
     scratch: NDArray[np.uint8]
@@ -164,18 +168,19 @@ def _build_trial(
         simd.store(genes, spare + at, trial)
 
 
-@numba.njit(**_OPTIONS)
-def _build_group(search: Search, picks: Any, generation: int, first: int, count: int) -> None:
-    rows = search.rows[generation % 2]
+@numba.njit(**_INTERNAL)
+def _build_group(search: Search, own: Workspace, generation: int, first: int, count: int) -> None:
+    rows, pitch = search.rows[generation % 2], len(search.lower)
     generation_key = _draw(search.key, generation)
-    for member in range(first, first + count):
-        key = _draw(generation_key, member)
+    for lane in range(count):
+        own.keys[lane] = _draw(generation_key, first + lane)
+        _pick_donors(search, own.picks[lane], rows, own.keys[lane], first + lane)
+    for lane in range(count):
+        picks, key = own.picks[lane], own.keys[lane]
         if generation == 0:
-            _place_at_random(search, key, member, (np.int64(rows[member]) ^ 1) * len(search.lower))
-            continue
-        _pick_donors(search, picks, rows, key, member)
+            _place_at_random(search, key, first + lane, (picks[SELF] ^ 1) * pitch)
         # Constant arguments give each case a loop with no test inside.
-        if search.exponential:
+        elif search.exponential:
             _build_trial(search, picks, key, len(search.roles) == 5, True)
         elif len(search.roles) == 5:
             _build_trial(search, picks, key, True, False)
@@ -191,7 +196,7 @@ def _evolve_chunk(search: Search, own: Workspace, generation: int, chunk: int) -
     best_cost, best_member = np.inf, begin
     for first in range(begin, end, LANES):
         count = min(LANES, end - first)
-        _build_group(search, own.picks, generation, first, count)
+        _build_group(search, own, generation, first, count)
         for lane in range(LANES):  # spare lanes repeat the last member
             spare = np.int64(rows[_at(first + min(lane, count - 1))]) ^ 1
             own.addresses[lane] = simd.address_of(search.genes, spare * len(search.lower))
@@ -247,22 +252,21 @@ def _evolve(search: Search, own: Workspace, end: int) -> None:
             if costs[best] <= search.target:
                 simd.fetch_and_add(search.counters, HALTED, 1)
                 return
-            own.picks[BEST], known_generation = (
-                search.chunk_rows[(generation - 1) % 2, best],
-                generation,
-            )
+            for lane in range(LANES):
+                own.picks[lane, BEST] = search.chunk_rows[(generation - 1) % 2, best]
+            known_generation = generation
         _evolve_chunk(search, own, generation, chunk)
         simd.fetch_and_add(search.counters, TICKETS_DONE, 1)
 
 
 def _cached(function: Any) -> Any:
     """Numba's disk cache watches one file's date. This keys it by all the source that goes in."""
-    modules = (simd, choices, strategies, rng, lanes, to_llvm)
+    modules = (simd, choices, strategies, rng, lanes, program, to_llvm)
     paths = [__file__, *(str(module.__file__) for module in modules)]
     digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in paths)).hexdigest()
     function.__qualname__ += f"_{digest[:16]}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder for the cache is writable
         return numba.njit(**_OPTIONS)(function)
 

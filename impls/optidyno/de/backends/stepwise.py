@@ -59,8 +59,8 @@ class StepwiseRun(Run):
         )
         self._box = runtime.upload(job.objective.lower), runtime.upload(job.objective.upper)
         self._tables = runtime.upload(objective.reals), runtime.upload(objective.ints)
-        self._x0 = np.uint64(0) if job.x0 is None else runtime.upload(job.x0)
-        self._size = np.uint64(job.population)
+        self._x0 = 0 if job.x0 is None else runtime.upload(job.x0)
+        self._size = job.population
         cubin = compile_kernels(job, objective, runtime.device.architecture)
 
         def kernel(name: str, codes: str, blocks: int) -> Launch:
@@ -72,7 +72,7 @@ class StepwiseRun(Run):
         self._draw_values = kernel("draw_crossover_values", "QQQ", by_generator)
         self._make_trials = kernel("make_trials", "QQQQQQQddQ", by_gene)
         self._select = kernel("select_survivors", "QQQQQQ", by_gene)
-        kernel("seed_generators", "Qq", by_generator)(self._states, np.int64(job.key))
+        kernel("seed_generators", "Qq", by_generator)(self._states, job.key)
         self._find_best()  # PyCUDA compiles its reductions on first use
 
     def advance(self, generations: int) -> None:
@@ -92,7 +92,7 @@ class StepwiseRun(Run):
 
     def _generation(self) -> None:
         job, size = self._job, self._size
-        rates = np.float64(job.mutation), np.float64(job.recombination)
+        rates = job.mutation, job.recombination
         self._draw_indices(self._states, self._indices, rates[1], size)
         if not job.strategy.exponential:
             self._draw_values(self._states, self._values, size)
@@ -108,17 +108,17 @@ class StepwiseRun(Run):
         from pycuda import gpuarray
 
         job = self._job
-        costs = gpuarray.GPUArray(job.population, job.dtype, gpudata=int(self._costs))
+        costs = gpuarray.GPUArray(job.population, job.dtype, gpudata=self._costs)
         least = gpuarray.min(costs)
         c_type = "float" if job.dtype.itemsize == 4 else "double"
         member = int(_first_equal(c_type, self._runtime.device.ordinal)(costs, least).get())
-        # PyCUDA's minimum starts from the largest finite number, so matches nothing if all are infinite.
-        self._best = np.uint64(member if member < job.population else 0)
+        # PyCUDA's minimum starts at the largest finite number, so misses if all are infinite.
+        self._best = member if member < job.population else 0
         self.best_cost = float(least.get()) if member < job.population else math.inf
 
     def best_point(self) -> NDArray[Any]:
         job = self._job
-        address = int(self._points) + int(self._best) * job.dim * job.dtype.itemsize
+        address = self._points + self._best * job.dim * job.dtype.itemsize
         return self._runtime.download(address, job.dim, job.dtype)
 
     def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -116,7 +116,7 @@ def _device_for(job: Job) -> Any:
     if job.device is None:
         for thing in (*job.objective.args, *job.objective.surroundings()):
             tensor = next(thing.parameters(), None) if isinstance(thing, torch.nn.Module) else thing
-            if torch.is_tensor(tensor):
+            if isinstance(tensor, torch.Tensor):
                 return tensor.device
         return torch.get_default_device()
     device = torch.device(job.device)

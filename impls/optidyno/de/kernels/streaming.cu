@@ -7,9 +7,9 @@
 // The last block to finish picks the best of all blocks' champions.
 __device__ __forceinline__ void elect(const Run& run, u64 generation, const Champion& own) {
   __shared__ bool is_last;
-  const Champion in_block = best_of_block(own);
+  const Champion of_block = best_of_block(own);
   if (threadIdx.x == 0) {
-    run.champions[blockIdx.x] = in_block;
+    run.champions[blockIdx.x] = of_block;
     __threadfence();
     is_last = atomicAdd(&run.status->finished_blocks, 1) == gridDim.x - 1;
     __threadfence();
@@ -26,7 +26,7 @@ __device__ __forceinline__ void elect(const Run& run, u64 generation, const Cham
   if (threadIdx.x == 0) *run.status = {best, generation + 1, 0};
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
     evolve(const __grid_constant__ Run run, u64 generation, u32 must_elect) {
   // Rows too long for shared memory are built and evaluated in the spare row instead.
   __shared__ real trials[TRIALS_ARE_SHARED ? TILE * STRIDE : 1];

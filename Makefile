@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SANITIZED := tests/contract -k "(cupy or pycuda) and (every_shape or same_generation or negative or each_gene)"
+
+.PHONY: bench test lint sanitize
+
+bench: .venv/with-peers
+	$(BIN)/optidyno bench $(ARGS)
+
+test: lint
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs a GPU, and a $(PYTHON) that has optidyno, pytest, CuPy and PyCUDA. Reading a population back
+# copies its never-used spare rows too, so copies are left out of the check for uninitialised reads.
+sanitize:
+	for tool in memcheck racecheck synccheck "initcheck --check-api-memory-access no"; do \
+	  OPTIDYNO_REQUIRE_GPU=1 compute-sanitizer --error-exitcode 1 --tool $$tool \
+	    $(PYTHON) -m pytest -q $(SANITIZED) || exit 1; \
+	done
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# The extra for this machine's driver, if it has one.
+CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,cuda\1/p')
+
+# Peers are optional, and not all have wheels everywhere, so one that fails is only left out.
+.venv/with-peers: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[record$(CUDA)]" scipy
+	-$(BIN)/pip install -q --only-binary :all: pygmo
+	touch $@
+
+.venv/with-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@

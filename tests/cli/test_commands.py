@@ -1,0 +1,97 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from optidyno.cli import bench as bench_command
+from optidyno.cli import main
+from optidyno.harness import bench, contenders, worker, workloads
+from optidyno.harness.worker import Row
+
+TINY = workloads.Workload("cpu", "float64", 16, 4, 20, (("scipy", 1e9),))
+
+
+def only(monkeypatch, *names):
+    monkeypatch.setattr(bench, "QUICK", (TINY,))
+    monkeypatch.setattr(bench, "CONTENDERS", [c for c in contenders.CONTENDERS if c.name in names])
+
+
+def test_bench_prints_a_table_and_writes_the_same_as_json(monkeypatch, tmp_path, capsys):
+    only(monkeypatch, "numba", "scipy", "evox")
+    monkeypatch.chdir(tmp_path)
+    assert main(["bench", "de", "--quick", "--json", "out.json"]) == 0
+    report, printed = json.loads(Path("out.json").read_text()), capsys.readouterr().out
+    (workload,) = report["systems"]["de"]
+    ours, scipy, evox = workload["rows"]
+    assert (
+        ours["ratio_to_best_peer"]
+        == ours["evaluations_per_second"] / scipy["evaluations_per_second"]
+    )
+    assert f"{ours['error']:.4g}" in printed and "scipy (peer)" in printed
+    assert "Target MISSED" in printed and not workload["targets"][0]["is_met"]
+    assert evox["evaluations_per_second"] is None and evox["skipped"] in printed
+    assert ours["gpu_joules_per_evaluation"] is None
+
+    released = json.loads((Path(__file__).parent / "bench-version-1.json").read_text())
+    (old_workload, *_) = released["systems"]["de"]
+    assert (report["format"], report["version"]) == (released["format"], released["version"])
+    for old, new in ((released, report), (old_workload, workload), (old_workload["rows"][0], ours)):
+        assert old.keys() <= new.keys()
+
+
+def test_a_crash_costs_only_its_own_row():
+    stranger = contenders.Contender("stranger", ("cpu",), None, None)
+    row = worker.measure_apart(stranger, TINY, 0)
+    assert "ValueError" in row.failed and row.evaluations_per_second is None
+
+
+def test_the_ratio_is_to_the_fastest_peer():
+    rates = {"ours": 90, "slow": 1, "fast": 10, "absent": None}
+    rows = [
+        Row(contender=n, is_peer=n != "ours", evaluations_per_second=r) for n, r in rates.items()
+    ]
+    comparison = bench.Comparison(TINY, rows)
+    assert [comparison.ratio(row) for row in rows] == [9, 0.1, 1, None]
+
+
+@pytest.mark.parametrize("name", ["scipy", "pygmo"])
+def test_a_peer_does_the_whole_workload(name):
+    pytest.importorskip(name)
+    (peer,) = (each for each in contenders.CONTENDERS if each.name == name)
+    outcome = peer.prepare(TINY).run(1)
+    assert outcome.evaluations == TINY.population * TINY.generations
+    assert 0 < outcome.best < 40
+
+
+@pytest.mark.parametrize(
+    ("number", "text"), [(999.7e3, "1 Ms"), (2.5e-6, "2.5 µs"), (12, "12 s"), (None, "–")]
+)
+def test_numbers_get_si_prefixes(number, text):
+    assert bench_command._si(number, "s") == text
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ([], "required"),
+        (["bench", "ga"], "invalid choice"),
+        (["bench", "--json", "no/such/file"], "no folder"),
+        (["bench", "--json", "."], "is a folder"),
+    ],
+)
+def test_bad_input_has_no_traceback(args, message):
+    done = subprocess.run([sys.executable, "-m", "optidyno", *args], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_doctor_gives_a_reason_for_each_missing_thing(capsys):
+    assert main(["doctor"]) == 0
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["numba", "ok"] in lines
+    assert {"cupy", "pycuda-stepwise", "(NVML)", "(RAPL)"} <= {
+        word for line in lines for word in line
+    }
+    assert all(len(line) > 5 for line in lines if "unavailable" in line)

@@ -1,0 +1,33 @@
+import subprocess
+import sys
+
+import pytest
+
+import optidyno
+from optidyno import files
+
+
+def modules_after(statement):
+    script = f"import sys; {statement}; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_import_loads_nothing_heavy():
+    assert not modules_after("import optidyno, optidyno.cli") & {"numpy", "numba", "rich"}
+    loaded = modules_after("import optidyno; optidyno.de.minimize; optidyno.backends('de')")
+    assert not loaded & {"numba", "torch", "cupy", "pycuda", "scipy"}
+
+
+def test_lists_the_backends():
+    names = [backend.name for backend in optidyno.backends("de")]
+    assert names == ["numpy", "numba", "torch", "pycuda-stepwise", "cupy", "pycuda"]
+    with pytest.raises(optidyno.InvalidInput, match="unknown system 'ga'"):
+        optidyno.backends("ga")
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    path = tmp_path / "kept.json"
+    files.write_atomically(path, "old")
+    with pytest.raises(UnicodeError):
+        files.write_atomically(path, "new \ud800")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
