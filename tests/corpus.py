@@ -1,6 +1,7 @@
 """Objectives in the many styles that people write. Each takes 12 variables in [-2, 2]."""
 
 import functools
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -74,6 +75,15 @@ def comprehension(x):
 @case()
 def filtered_generator(x):
     return sum(x[i] * x[j] for i in range(len(x)) for j in range(i) if x[i] > x[j])
+
+
+@case()
+def iterator_tools(x):
+    total = sum(map(abs, x)) + sum(a * b for a, b in itertools.pairwise(x))
+    for i, j in itertools.combinations(range(len(x)), 2):
+        total += (x[i] - x[j]) ** 2 * i
+    grid = sum(a - 2 * b for a, b in itertools.product(x[:3], repeat=2))
+    return total + grid + np.inner(MATRIX, x)[1] + np.vdot(x, x)
 
 
 @case()

@@ -38,7 +38,7 @@ def compile_fused(job, device=H100):
 
 def test_these_tests_cover_every_kernel_file():
     found = {path.name for path in KERNELS.parent.parent.rglob("*.cu")}
-    assert found == {"resident.cu", "streaming.cu", "stepwise.cu"}
+    assert found == {"resident.cu", "streaming.cu", "stepwise.cu", "argmin.cu"}
 
 
 @pytest.mark.parametrize(("method", "dtype"), [("rand1bin", "float32"), ("best2exp", "float64")])
@@ -55,6 +55,11 @@ def test_fused(size, dim, resident, shared, method, dtype):
     job = job_for(de.problems.rastrigin, dim, population=size, method=method, dtype=dtype)
     layout = compile_fused(job)
     assert (layout.resident, layout.trials_are_shared) == (resident, shared)
+
+
+def test_small_populations_use_a_cluster_only_where_there_are_any():
+    job = job_for(de.problems.rastrigin, 24, population=256, dtype="float32")
+    assert [compile_fused(job, device).blocks for device in (H100, T4)] == [8, 1]
 
 
 def test_a_smaller_gpu_streams_what_does_not_fit():
@@ -81,4 +86,5 @@ def test_stepwise(method, dtype):
     if nvrtc.header_folder("curand") is None:
         pytest.skip("cuRAND's headers are not installed")
     job = job_for(de.problems.schwefel, 30, method=method, dtype=dtype)
-    assert stepwise.compile_kernels(job, job.objective.for_gpu(), 90).startswith(b"\x7fELF")
+    cubins = stepwise.compile_kernels(job, job.objective.for_gpu(), 90)
+    assert [cubin[:4] for cubin in cubins] == [b"\x7fELF"] * 2

@@ -35,6 +35,8 @@ def call(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
         return call(function.func, [*function.args, *args], function.keywords | keywords)
     if isinstance(function, Dispatcher):
         return call(function.py_func, args, keywords)
+    if function is map:
+        return sequences.staged_map(lambda *items: call(args[0], list(items), {}), *args[1:])
     is_staged = operations.involves_staged(*args, *keywords.values())
     rule = library.rule_for(function)
     if rule and (is_staged or function in library.ALWAYS_STAGED):

@@ -1,5 +1,6 @@
 """The operators, functions and array methods that an objective may apply to staged values."""
 
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -236,6 +237,9 @@ _FUNCTIONS: dict[Any, Rule] = {
     zip: sequences.staged_zip,
     enumerate: sequences.staged_enumerate,
     reversed: sequences.staged_reversed,
+    itertools.pairwise: sequences.staged_pairwise,
+    itertools.combinations: partial(sequences.written_out, itertools.combinations),
+    itertools.product: partial(sequences.written_out, itertools.product),
     sum: lambda things, start=0: _fold_items(scalars.add, start, things),
     any: partial(_fold_items, partial(reductions.logical, "or"), False),
     all: partial(_fold_items, partial(reductions.logical, "and"), True),
@@ -291,6 +295,8 @@ _FUNCTIONS: dict[Any, Rule] = {
     np.cumsum: partial(reductions.accumulate, scalars.add),
     np.cumprod: partial(reductions.accumulate, scalars.multiply),
     np.dot: reductions.dot,
+    np.inner: lambda a, b: reductions.dot(a, shapes.transpose(b)),
+    np.vdot: lambda a, b: reductions.matmul(shapes.ravel(a), shapes.ravel(b)),
     np.matmul: reductions.matmul,
     np.outer: reductions.outer,
     np.polyval: reductions.polyval,
@@ -313,7 +319,15 @@ METHODS: dict[str, Rule] = {
 }
 
 # These also take over when their arguments are known, to keep loops rolled and lists local.
-ALWAYS_STAGED = (zip, enumerate, reversed, list)
+ALWAYS_STAGED = (
+    zip,
+    enumerate,
+    reversed,
+    list,
+    itertools.pairwise,
+    itertools.combinations,
+    itertools.product,
+)
 
 
 def rule_for(function: Any) -> Rule | None:

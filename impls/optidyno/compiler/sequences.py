@@ -1,5 +1,6 @@
 """Things that a `for` loop can run over, each reduced to a length and a rule for its items."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -16,6 +17,7 @@ from optidyno.compiler.refusal import NeedsPython, NeedsUnrolling, Unsupported
 from optidyno.compiler.scalars import Scalar
 
 _FEW_ITEMS = 4
+_MOST_ROWS = 100_000
 
 
 @dataclass(eq=False)
@@ -131,3 +133,25 @@ def staged_reversed(thing: Any) -> Items:
     inner = items_of(thing)
     last = scalars.known(inner.length, "a reversed length") - 1
     return Items(inner.length, lambda at: inner.item(scalars.subtract(last, at)), single_use=True)
+
+
+def staged_pairwise(thing: Any) -> Items:
+    inner = items_of(thing)
+    length = max(scalars.known(inner.length, "a sequence length") - 1, 0)
+    return Items(
+        length, lambda at: (inner.item(at), inner.item(scalars.add(at, 1))), single_use=True
+    )
+
+
+def staged_map(function: Callable[..., Any], *things: Any) -> Items:
+    inner = staged_zip(*things)
+    return Items(inner.length, lambda at: function(*inner.item(at)), single_use=True)
+
+
+def written_out(combine: Callable[..., Iterator[Any]], *things: Any, **options: Any) -> Items:
+    """The items of `itertools.product` or its kin, as a table."""
+    inputs = [each if isinstance(each, int) else tuple(items_of(each)) for each in things]
+    rows = tuple(itertools.islice(combine(*inputs, **options), _MOST_ROWS + 1))
+    if len(rows) > _MOST_ROWS:
+        raise Unsupported(f"takes over {_MOST_ROWS:,} items from {combine.__name__}")
+    return Items(len(rows), partial(item_at, rows), single_use=True)

@@ -103,10 +103,14 @@ def to_cuda(program: Program) -> str:
     return "\n".join(_Writer(program).lines)
 
 
+def real_alias(dtype: np.dtype[Any]) -> str:
+    return f"using real = {'float' if dtype.itemsize == 4 else 'double'};\n"
+
+
 def _prelude(dtype: np.dtype[Any]) -> str:
     constants = BY_ITEM_SIZE[dtype.itemsize]
     return (
-        f"using real = {'float' if dtype.itemsize == 4 else 'double'};\n"
+        f"{real_alias(dtype)}"
         f"#define PI_PARTS {', '.join(map(_real, constants.pi_parts))}\n"
         f"#define SINE_COEFFICIENTS {', '.join(map(_real, constants.sine))}\n"
         f"#define ROUNDER {_real(constants.rounder)}\n"

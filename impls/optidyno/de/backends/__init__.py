@@ -11,6 +11,7 @@ from functools import partial
 
 from optidyno.backend import Parity, why_missing
 from optidyno.cuda import driver, nvrtc
+from optidyno.de.backends.cuda_source import HEADERS
 from optidyno.de.job import DEBackend, Job, Run
 
 
@@ -33,16 +34,24 @@ class _Listed(DEBackend):
         return run
 
 
-def _why_no_runtime(module: str, extra: str) -> str | None:
-    return driver.why_no_gpu() or why_missing(module, extra) or nvrtc.why_no_compiler()
+def _why_no_runtime(name: str, extra: str) -> str | None:
+    if reason := driver.why_no_gpu() or why_missing(name, extra) or nvrtc.why_no_compiler():
+        return reason
+    try:
+        importlib.import_module(f"optidyno.cuda.{name}")
+    except ImportError as error:
+        cause = " ".join(str(error).split())[:200]
+        return f"{name} does not import ({cause}); reinstall it for this machine's CUDA version"
+    return None
 
 
 def _why_no_stepwise() -> str | None:
     if reason := _why_no_runtime("pycuda", "pycuda"):
         return reason
-    if nvrtc.header_folder("curand") is None:
-        return "cuRAND's headers were not found; install the CUDA toolkit"
-    return None
+    missing = [library for library in HEADERS if nvrtc.header_folder(library) is None]
+    return (
+        f"the headers of {missing[0]} were not found; install the CUDA toolkit" if missing else None
+    )
 
 
 BACKENDS: tuple[DEBackend, ...] = (

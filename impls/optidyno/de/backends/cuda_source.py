@@ -7,6 +7,8 @@ from optidyno.de.job import Job
 from optidyno.de.strategies import BEST
 
 KERNELS = Path(__file__).parent.parent / "kernels"
+HEADERS = ("curand", "cudart", "cccl")
+"""The CUDA libraries whose headers the stepwise kernels include."""
 
 
 def problem_header(job: Job, objective: DeviceObjective, **shape: int) -> str:

@@ -14,7 +14,7 @@ _FIRST_WITH_CLUSTERS, _LARGEST_CLUSTER = 90, 8
 
 # A rough model of a generation, fitted on an H100.
 _LAUNCH_SECONDS = 5e-6
-_CLUSTER_SECONDS = 0.4e-6
+_CLUSTER_SECONDS = 0.9e-6
 _CYCLES_PER_SECOND = 1.5e9
 _OPERATIONS_PER_GENE = 35  # to build a trial
 _LANES = 128  # in one multiprocessor

@@ -1,19 +1,18 @@
-"""The GPU baseline: a kernel for each step, cuRAND, and PyCUDA's reductions."""
+"""The GPU baseline: a kernel for each step, cuRAND, and a library reduction."""
 
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.objective import raise_fault
-from optidyno.compiler.to_cuda import DeviceObjective
+from optidyno.compiler.to_cuda import DeviceObjective, real_alias
 from optidyno.cuda import nvrtc
 from optidyno.cuda.runtime import Launch, Runtime
-from optidyno.de.backends.cuda_source import KERNELS, ordinal_of, problem_header
+from optidyno.de.backends.cuda_source import HEADERS, KERNELS, ordinal_of, problem_header
 from optidyno.de.job import Job, Run
 from optidyno.de.strategies import BEST
 
@@ -22,24 +21,15 @@ _MOST_GENERATOR_BLOCKS = 1024
 _STATE_BYTES = 48
 
 
-def compile_kernels(job: Job, objective: DeviceObjective, architecture: int) -> bytes:
-    folders = tuple(filter(None, map(nvrtc.header_folder, ("curand", "cudart", "cccl"))))
-    return nvrtc.compile_cubin(
-        KERNELS / "stepwise.cu", problem_header(job, objective), architecture, folders
-    )
-
-
-@cache
-def _first_equal(c_type: str, ordinal: int) -> Any:
-    """With `gpuarray.min` this is an argmin. cuBLAS's `Isamin` would compare absolute values."""
-    from pycuda.reduction import ReductionKernel
-
-    return ReductionKernel(
-        np.uint32,
-        neutral="0xffffffffu",
-        reduce_expr="min(a, b)",
-        map_expr="costs[i] == least[0] ? (unsigned) i : 0xffffffffu",
-        arguments=f"const {c_type} *costs, const {c_type} *least",
+def compile_kernels(job: Job, objective: DeviceObjective, architecture: int) -> tuple[bytes, bytes]:
+    """The steps, and the reduction. That is slow to compile, so is kept apart from the objective."""
+    folders = tuple(filter(None, map(nvrtc.header_folder, HEADERS)))
+    plain = f"{real_alias(job.dtype)}#define THREADS {_THREADS}\n"
+    return (
+        nvrtc.compile_cubin(
+            KERNELS / "stepwise.cu", problem_header(job, objective), architecture, folders
+        ),
+        nvrtc.compile_cubin(KERNELS / "argmin.cu", plain, architecture, folders),
     )
 
 
@@ -61,7 +51,7 @@ class StepwiseRun(Run):
         self._tables = runtime.upload(objective.reals), runtime.upload(objective.ints)
         self._x0 = 0 if job.x0 is None else runtime.upload(job.x0)
         self._size = job.population
-        cubin = compile_kernels(job, objective, runtime.device.architecture)
+        cubin, reduction = compile_kernels(job, objective, runtime.device.architecture)
 
         def kernel(name: str, codes: str, blocks: int) -> Launch:
             return runtime.kernel(cubin, name, list(codes), blocks, _THREADS)
@@ -73,7 +63,11 @@ class StepwiseRun(Run):
         self._make_trials = kernel("make_trials", "QQQQQQQddQ", by_gene)
         self._select = kernel("select_survivors", "QQQQQQ", by_gene)
         kernel("seed_generators", "Qq", by_generator)(self._states, job.key)
-        self._find_best()  # PyCUDA compiles its reductions on first use
+        self._parts = by_part = min(by_member, _THREADS)
+        self._argmin = [
+            runtime.kernel(reduction, "argmin", list("QQIQQ"), n, _THREADS) for n in (by_part, 1)
+        ]
+        self._least = [(runtime.allocate(n * size), runtime.allocate(n * 4)) for n in (by_part, 1)]
 
     def advance(self, generations: int) -> None:
         job, end = self._job, self.generations + generations
@@ -105,16 +99,11 @@ class StepwiseRun(Run):
         self._costs, self._new_costs = self._new_costs, self._costs
 
     def _find_best(self) -> None:
-        from pycuda import gpuarray
-
-        job = self._job
-        costs = gpuarray.GPUArray(job.population, job.dtype, gpudata=self._costs)
-        least = gpuarray.min(costs)
-        c_type = "float" if job.dtype.itemsize == 4 else "double"
-        member = int(_first_equal(c_type, self._runtime.device.ordinal)(costs, least).get())
-        # PyCUDA's minimum starts at the largest finite number, so misses if all are infinite.
-        self._best = member if member < job.population else 0
-        self.best_cost = float(least.get()) if member < job.population else math.inf
+        of_parts, of_all = self._least
+        self._argmin[0](self._costs, 0, self._size, *of_parts)
+        self._argmin[1](*of_parts, self._parts, *of_all)
+        self.best_cost = float(self._runtime.download(of_all[0], 1, self._job.dtype)[0])
+        self._best = int(self._runtime.download(of_all[1], 1, np.uint32)[0])
 
     def best_point(self) -> NDArray[Any]:
         job = self._job
