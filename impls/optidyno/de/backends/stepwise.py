@@ -22,7 +22,7 @@ _STATE_BYTES = 48
 
 
 def compile_kernels(job: Job, objective: DeviceObjective, architecture: int) -> tuple[bytes, bytes]:
-    """The steps, and the reduction. That is slow to compile, so is kept apart from the objective."""
+    """The steps, and the reduction. It compiles slowly, so is kept apart from the objective."""
     folders = tuple(filter(None, map(nvrtc.header_folder, HEADERS)))
     plain = f"{real_alias(job.dtype)}#define THREADS {_THREADS}\n"
     return (
