@@ -117,6 +117,8 @@ def _loop_shape(
 
 def _check_bytecode(code: types.CodeType) -> None:
     captured: set[str] = set()
+    last_generator: tuple[str, ...] = ()
+    recent = ("", "")
     for instruction in dis.get_instructions(code):
         name, argument = instruction.opname, instruction.argval
         if name == "STORE_GLOBAL" or (name == "STORE_DEREF" and argument in code.co_freevars):
@@ -128,7 +130,11 @@ def _check_bytecode(code: types.CodeType) -> None:
         # An inner function gets a copy of each variable that it uses, where Python shares it.
         if name == "STORE_DEREF" and argument in captured:
             raise Unsupported(f"assigns to {argument} after making a function that uses it")
-        if isinstance(argument, types.CodeType) and not argument.co_name.endswith(
-            ("comp>", "expr>")
-        ):
-            captured.update(argument.co_freevars)
+        if isinstance(argument, types.CodeType):
+            last_generator = argument.co_freevars if argument.co_name == "<genexpr>" else ()
+            if not argument.co_name.endswith(("comp>", "expr>")):  # these are used at once...
+                captured.update(argument.co_freevars)
+        if name.startswith("STORE") and recent == ("GET_ITER", "CALL"):  # ...unless stored
+            captured.update(last_generator)
+        if name != "PRECALL":
+            recent = (recent[1], name)

@@ -160,7 +160,7 @@ def _fold_items(combine: Rule, start: Any, things: Any) -> Any:
         kind = Kind.BOOL if isinstance(start, bool) else max(scalars.kind_of(start), things.kind)
         start = scalars.convert(start, kind)
         return scalars.fold(things.size, start, lambda total, i: combine(total, things.at(i)))
-    return reduce(step, items_of(things), start)
+    return reduce(step, things if isinstance(things, list) else items_of(things), start)
 
 
 def _extreme(better: str, *things: Any) -> Scalar:
@@ -196,7 +196,7 @@ def _isinstance(thing: Any, types: Any) -> bool:
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
-    a = a if a_min is None else shapes.apply(reductions.maximum, a, a_min)
+    a = shapes.array(a) if a_min is None else shapes.apply(reductions.maximum, a, a_min)
     return a if a_max is None else shapes.apply(reductions.minimum, a, a_max)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from optidyno.compiler import arrays, scalars
 from optidyno.compiler.arrays import Array
 from optidyno.compiler.builder import Scope, builder
-from optidyno.compiler.refusal import NeedsUnrolling
+from optidyno.compiler.refusal import NeedsPython, NeedsUnrolling, Unsupported
 
 
 class LocalList(list[Any]):
@@ -19,6 +19,7 @@ class LocalList(list[Any]):
         self._guard = builder().guard
         self._filler: Scope | None = None
         self._was_read = False
+        self.was_looped_over = False
 
     def read(self) -> "LocalList | Array":
         self._was_read = True
@@ -32,16 +33,20 @@ class LocalList(list[Any]):
 
     def check_changeable(self) -> None:
         self.check_same_pass()
+        if self.was_looped_over:  # that loop may still be running, and has fixed its length
+            raise Unsupported("grows a list after starting a loop over it")
         if self._guard != builder().guard:
             raise NeedsUnrolling("grows a list inside a branch")
 
     def push(self, item: Any) -> "LocalList":
+        if getattr(item, "__closure__", None):  # it would miss later changes to its variables
+            raise NeedsPython("keeps inner functions in a list")
         scopes = builder().scopes
         fills_once_a_pass = (
             scopes[-2:-1] == [self._scope]
             and scopes[-1].uniform_guard == builder().guard == self._guard
             and not (len(self) or self._was_read or self.filled)
-            and (scalars.is_scalar(item) or isinstance(item, Array))
+            and (scalars.is_scalar(item) or (isinstance(item, Array) and item.put is None))
         )
         if fills_once_a_pass:
             self._fill(scopes[-1], item)

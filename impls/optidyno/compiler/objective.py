@@ -132,9 +132,10 @@ class Objective:
                     np.isnan(wanted) or math.isclose(wanted, got, rel_tol=tolerance, abs_tol=1e-12)
                 ):
                     raise NeedsPython(f"gave {wanted} in Python but {got} when compiled")
+            if fault := evaluator.ints[FAULT_SLOT]:
+                raise NeedsPython(f"{evaluator.faults[fault - 1]} when compiled, but not in Python")
             if time.perf_counter() > deadline:
                 break
-        evaluator.ints[FAULT_SLOT] = 0
 
 
 def raise_fault(number: int, faults: list[str]) -> None:

@@ -120,7 +120,11 @@ def multiply(a: Scalar, b: Scalar) -> Scalar:
         return convert(b if _is(a, 1) else a, _wider(a, b, least=Kind.BOOL))
     if kind_of(a) is kind_of(b) is Kind.BOOL:
         return bitwise("and", a, b)
-    return _arithmetic("mul", operator.mul, a, b)
+    product = _arithmetic("mul", operator.mul, a, b)
+    if kind_of(product) is Kind.INT and math.isinf(max(map(abs, bounds(product)))):
+        size = absolute(multiply(convert(a, Kind.REAL), convert(b, Kind.REAL)))
+        fail_if(compare("ge", size, float(_WIDEST_INT)), "overflowed a 64-bit integer")
+    return product
 
 
 def divide(a: Scalar, b: Scalar) -> Scalar:

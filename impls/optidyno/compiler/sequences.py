@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from optidyno.compiler import indexing, reductions, scalars, shapes
 from optidyno.compiler.arrays import Array
-from optidyno.compiler.builder import MAX_OPERATIONS
+from optidyno.compiler.builder import MAX_OPERATIONS, Scope, builder
 from optidyno.compiler.lists import LocalList
 from optidyno.compiler.program import Value
 from optidyno.compiler.refusal import NeedsPython, NeedsUnrolling, Unsupported
@@ -20,13 +20,17 @@ _FEW_ITEMS = 4
 _MOST_ROWS = 100_000
 
 
+def _present_scope() -> Scope:
+    return builder().scopes[-1]
+
+
 @dataclass(eq=False)
 class Items:
     length: Scalar
     item: Callable[[Scalar], Any]
     single_use: bool = False
     """Like Python's `zip`, it is empty after one pass."""
-    used: bool = False
+    unused_in: Scope | None = field(default_factory=_present_scope)
 
     def __iter__(self) -> Iterator[Any]:
         length = scalars.known(self.length, "a sequence length")
@@ -40,7 +44,7 @@ class Generator:
     """A generator that has not started. Its consumer runs it to the end, folding each item in."""
 
     run: Callable[[Any, Callable[[Any, Any], Any]], Any]
-    used: bool = False
+    unused_in: Scope | None = field(default_factory=_present_scope)
 
     def fold(self, start: Any, combine: Callable[[Any, Any], Any]) -> Any:
         _use(self)
@@ -51,9 +55,11 @@ class Generator:
 
 
 def _use(iterator: Items | Generator) -> None:
-    if iterator.used:
+    if iterator.unused_in is None:
         raise NeedsPython("runs over an iterator twice")
-    iterator.used = True
+    if iterator.unused_in is not _present_scope():
+        raise NeedsUnrolling("runs over an iterator in a loop")
+    iterator.unused_in = None
 
 
 def items_of(thing: Any) -> Items:
@@ -71,6 +77,8 @@ def items_of(thing: Any) -> Items:
         raise NeedsPython("advances an iterator that outlives the call")
     if not isinstance(thing, Collection):
         raise Unsupported(f"loops over a {type(thing).__name__}")
+    if isinstance(thing, LocalList):
+        thing.was_looped_over = True
     things = thing if isinstance(thing, list | tuple | np.ndarray) else list(thing)
     return Items(len(things), partial(item_at, things))
 

@@ -92,6 +92,10 @@ def full_like(model: Any, fill_value: Any, dtype: Any = None) -> Any:
 def reshape(values: Any, shape: Any) -> Array:
     source = as_array(values)
     shape = np.broadcast_to(0, source.shape).reshape(_known_shape(shape)).shape
+    before, after = ([extent for extent in each if extent != 1] for each in (source.shape, shape))
+    if source.put and source.base is not None and len(before) > 1 and before != after:
+        # NumPy gives a view or a copy here, depending on strides that are not tracked.
+        raise Unsupported("reshapes a view of an array that it writes to")
 
     def place(index: Index) -> Index:
         flat, positions = arrays.flat_index(index, shape), []
