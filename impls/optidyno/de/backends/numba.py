@@ -76,7 +76,9 @@ class NumbaRun(Run):
     def _threads_for(self, generations: int) -> int:
         if self._job.threads is not None:
             return self._most_threads
-        if generations * self._seconds_per_generation < _WORTH_WAKING_THREADS:
+        # The first generation runs cold, so only a long one says much about the rest.
+        known = generations if self.generations > 1 else 1
+        if known * self._seconds_per_generation < _WORTH_WAKING_THREADS:
             return 1
         return max(
             min(int(self._seconds_per_generation / _SECONDS_PER_THREAD), self._most_threads), 1
