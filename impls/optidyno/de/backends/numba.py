@@ -24,6 +24,7 @@ from optidyno.de.strategies import BEST
 # With less work than this in a generation, a thread loses more to cache traffic than it gains.
 _SECONDS_PER_THREAD = 40e-6
 _WORTH_WAKING_THREADS = 500e-6
+_SECONDS_PER_GENE = 1e-9
 _CHUNKS_PER_THREAD = 4
 
 
@@ -35,7 +36,8 @@ class NumbaRun(Run):
         chunk = LANES * math.ceil(job.population / (LANES * _CHUNKS_PER_THREAD * threads))
         self._chunks = math.ceil(job.population / chunk)
         self._most_threads = min(threads, self._chunks)
-        self._seconds_per_generation = 0.0  # on one thread
+        # On one thread. A lower bound, until one has been timed.
+        self._seconds_per_generation = job.population * job.dim * _SECONDS_PER_GENE
         pitch, padding = padded(job.dim), (0, padded(job.dim) - job.dim)
         self._search = Search(
             genes=aligned_zeros(2 * job.population * pitch, job.dtype),

@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from optidyno.compiler import lanes
@@ -153,6 +154,18 @@ def address_of(typing: Any, array: Any, index: Any) -> Typed:
         return code.ptrtoint(_element_address(context, code, signature, args), I64)
 
     return types.int64(array, types.int64), write
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Typed:
+    def write(context: Any, code: Any, signature: Any, args: Any) -> None:
+        address = _element_address(context, code, signature, args)
+        for_reading, into_every_cache, as_data = I32(0), I32(3), I32(1)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+        function = cgutils.get_or_insert_function(code.module, kind, "llvm.prefetch.p0")
+        code.call(function, [address, for_reading, into_every_cache, as_data])
+
+    return types.void(array, types.int64), write
 
 
 @intrinsic

@@ -24,6 +24,7 @@ from optidyno.de.strategies import BEST, SELF
 
 NEXT_TICKET, TICKETS_DONE, HALTED = 0, 8, 9  # in `counters`; the first has its own cache line
 _SPINS_BEFORE_YIELDING = 2000
+_LINE_BYTES, _CACHED_BYTES = 64, 2**19
 
 # No reference counts: the kernel allocates nothing, and they would cost an atomic for each call.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -129,6 +130,15 @@ def _step(rank: int, earlier: int) -> int:
 
 
 @_inlined
+def _fetch_donors(search: Search, picks: Any) -> None:
+    """Asks for the start of each row early. The processor follows longer rows by itself."""
+    pitch, line = len(search.lower), _LINE_BYTES // search.genes.itemsize
+    for role in range(1, search.donors + 1):
+        for lines in range(4):
+            simd.prefetch(search.genes, picks[role] * pitch + min(lines * line, pitch - 1))
+
+
+@_inlined
 def _run_length(search: Search, word: Any) -> int:
     length, chance = 1, search.crossover << 16
     while length < search.dim and _high(word) < chance:
@@ -175,6 +185,8 @@ def _build_group(search: Search, own: Workspace, generation: int, first: int, co
     for lane in range(count):
         own.keys[lane] = _draw(generation_key, first + lane)
         _pick_donors(search, own.picks[lane], rows, own.keys[lane], first + lane)
+        if search.genes.nbytes > _CACHED_BYTES:
+            _fetch_donors(search, own.picks[lane])
     for lane in range(count):
         picks, key = own.picks[lane], own.keys[lane]
         if generation == 0:
