@@ -3,6 +3,7 @@
 import itertools
 import random
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ import scipy.optimize
 
 from optidyno import de
 from optidyno.compiler import scalars
+from optidyno.cuda.nvrtc import CompileError
+from optidyno.de import selection
 
 BOX = [(-1, 1)] * 6
 calls = 0
@@ -147,6 +150,15 @@ def test_a_compiler_mistake_is_caught_before_the_run(monkeypatch):
 
 def test_a_batch_function_that_mixes_its_rows_is_not_compiled():
     assert run(lambda x: x[:, 0] - x[:, 0].mean(), vectorized=True).backend == "numpy"
+
+
+def test_a_gpu_that_does_not_start_leaves_the_cpu(monkeypatch):
+    broken = mock.Mock(**{"why_not.return_value": None, "start.side_effect": CompileError("old")})
+    monkeypatch.setattr(selection, "_gpu_would_win", lambda job, limits: True)
+    monkeypatch.setattr(selection, "_fused_backend", lambda: broken)
+    result = run(de.problems.sphere)
+    assert result.backend == "numba"
+    assert result.notes[0].endswith("did not start: old.")
 
 
 def test_torch_objectives_go_to_torch():

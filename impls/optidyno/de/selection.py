@@ -31,6 +31,8 @@ def start(name: str, job: Job, limits: Limits, stack: ExitStack) -> tuple[str, R
                 notes.append(
                     f"The {backend.name} backend could not compile the objective: {refusal}."
                 )
+            except BackendUnavailable as reason:  # such as a GPU too old for the CUDA compiler
+                notes.append(f"The {backend.name} backend did not start: {reason}.")
         name = last.name
     backend = require(name, BACKENDS)
     if job.device is not None and job.device.partition(":")[0] not in backend.devices:
