@@ -83,6 +83,7 @@ def iterator_tools(x):
     for i, j in itertools.combinations(range(len(x)), 2):
         total += (x[i] - x[j]) ** 2 * i
     grid = sum(a - 2 * b for a, b in itertools.product(x[:3], repeat=2))
+    total += max(map(abs, x)) - min(reversed(x))
     return total + grid + np.inner(MATRIX, x)[1] + np.vdot(x, x)
 
 

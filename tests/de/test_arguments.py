@@ -111,6 +111,15 @@ def test_a_math_domain_error_counts_as_nan(backend):
     assert result.stop == "target"
 
 
+@pytest.mark.parametrize("message", ["expected a vector of 3", "math domain error in my model"])
+def test_a_users_error_is_not_mistaken_for_one_from_math(message):
+    def func(x):
+        raise ValueError(message)
+
+    with pytest.raises(ValueError, match=message):
+        de.minimize(func, [(0, 1)], max_evals=100)
+
+
 def test_stops_on_time():
     result = de.minimize(sphere, sphere.bounds(3), max_seconds=0.05)
     assert result.stop == "max_seconds"

@@ -176,7 +176,8 @@ def _extreme(better: str, *things: Any) -> Scalar:
         if better == "lt":
             return things.fold(math.inf, reductions.minimum)
         return things.fold(-math.inf, reductions.maximum)
-    return _fold_items(combine, items_of(things).item(0), things)
+    items = items_of(things)  # once, since a `zip` or a `map` has only one pass
+    return _fold_items(combine, items.item(0), things if isinstance(things, Array) else items)
 
 
 def _length(thing: Any) -> Scalar:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from optidyno.compiler.evaluator import Evaluator
 
 # What `math` raises where NumPy and compiled code give NaN or infinity.
-_MATH_ERRORS = ("math domain error", "math range error", "expected a ")
+_MATH_ERRORS = ("math domain error", "math range error")
 _PROBES = 3
 _PROBE_SECONDS = 0.05
 
@@ -64,7 +64,7 @@ class Objective:
         try:
             cost = self._call(point)
         except (ValueError, OverflowError) as error:
-            if str(error).startswith(_MATH_ERRORS):
+            if str(error) in _MATH_ERRORS:
                 return math.nan
             raise
         return cost if isinstance(cost, float) else _as_costs(cost, 1)[0]
