@@ -59,3 +59,8 @@ def root_key(seed: int) -> int:
 def uniform(words: NDArray[np.int64]) -> NDArray[np.float64]:
     """Numbers in [0, 1)."""
     return np.asarray(top_bits(words, 53) * 2.0**-53)
+
+
+def between(shares: Any, lower: Any, upper: Any) -> Any:
+    """Uniform shares, spread over a box. In this form because `upper - lower` can overflow."""
+    return lower * (1 - shares) + upper * shares

@@ -98,8 +98,8 @@ def from_data(data: NDArray[Any]) -> Array:
     if data.dtype.kind not in _KINDS:
         raise Unsupported(f"computes with an array of {data.dtype}")
     kind = _KINDS[data.dtype.kind]
-    low = scalars.bounds(data.min(initial=data.flat[0]))[0] if data.size else 0
-    high = scalars.bounds(data.max(initial=data.flat[0]))[1] if data.size else 0
+    low = scalars.bounds(data.min())[0] if data.size else 0
+    high = scalars.bounds(data.max())[1] if data.size else 0
 
     def element(index: Index) -> Scalar:
         if not any(isinstance(position, Value) for position in index):

@@ -123,7 +123,7 @@ class Objective:
         shares = rng.uniform(
             rng.draw(rng.draw(0, np.arange(_PROBES))[:, None], np.arange(len(self.lower)))
         )
-        points = (self.lower * (1 - shares) + self.upper * shares).clip(self.lower, self.upper)
+        points = rng.between(shares, self.lower, self.upper).clip(self.lower, self.upper)
         points = points.astype(evaluator.reals.dtype)
         deadline = time.perf_counter() + _PROBE_SECONDS
         for batch in [points] if self.vectorized else points[:, None]:

@@ -31,11 +31,6 @@ def member_keys(job: Job, generations: Words, arange: Arange) -> Words:
     return rng.draw(rng.draw(job.key, generations)[:, None], arange(job.population))[..., None]
 
 
-def starting_points(shares: Any, lower: Any, upper: Any) -> Any:
-    """In this form because `upper - lower` can overflow."""
-    return lower * (1 - shares) + upper * shares
-
-
 def donors(job: Job, keys: Words, arange: Arange) -> list[Words]:
     """The member itself and then its donors: all distinct, with no draw ever rejected."""
     words = rng.draw(keys, FIRST_DONOR_DRAW + arange((job.strategy.donors + 1) // 2))

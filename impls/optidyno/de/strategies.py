@@ -1,6 +1,7 @@
 """The classic strategies. Every mutant is `a + F * ((b - c) + (d - e))`, so each is a table row."""
 
 from dataclasses import dataclass
+from typing import Any
 
 SELF, R1, R2, R3, R4, R5, BEST = range(7)
 """Who can fill a term: the member itself, one of five distinct others, or the best member."""
@@ -29,6 +30,14 @@ class Strategy:
     @property
     def smallest_population(self) -> int:
         return self.donors + 1
+
+
+def mutant(terms: list[Any], scale: Any) -> Any:
+    """From one array or tensor for each role. The kernels round in this same order."""
+    difference = terms[1] - terms[2]
+    if len(terms) == 5:
+        difference = difference + (terms[3] - terms[4])
+    return terms[0] + scale * difference
 
 
 STRATEGIES = {

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from optidyno import rng
 from optidyno.de import choices
 from optidyno.de.job import Job, Run
-from optidyno.de.strategies import BEST
+from optidyno.de.strategies import BEST, mutant
 
 
 class NumpyRun(Run):
@@ -39,7 +39,7 @@ class NumpyRun(Run):
     def _starting_points(self, keys: rng.Words) -> NDArray[Any]:
         job = self._job
         shares = rng.uniform(rng.draw(keys, np.arange(job.dim)))
-        points = choices.starting_points(shares, job.objective.lower, job.objective.upper)
+        points = rng.between(shares, job.objective.lower, job.objective.upper)
         points = self._clip(points.astype(job.dtype))
         if job.x0 is not None:
             points[0] = job.x0
@@ -49,11 +49,8 @@ class NumpyRun(Run):
         job = self._job
         by_role = dict(enumerate(choices.donors(job, keys, np.arange)))
         by_role[BEST] = self._costs.argmin()
-        base, *terms = (self._points[by_role[role]] for role in job.strategy.roles)
-        difference = terms[0] - terms[1]
-        if len(terms) == 4:
-            difference = difference + (terms[2] - terms[3])
-        mutants = self._clip(base + job.dtype.type(job.mutation) * difference)
+        terms = [self._points[by_role[role]] for role in job.strategy.roles]
+        mutants = self._clip(mutant(terms, job.dtype.type(job.mutation)))
         crosses = choices.crossing(job, keys, np.arange, self._chances, np.int16)
         return np.where(crosses, mutants, self._points)
 

@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from optidyno import rng
 from optidyno.de import choices
 from optidyno.de.job import Job, Run
-from optidyno.de.strategies import BEST
+from optidyno.de.strategies import BEST, mutant
 from optidyno.errors import BackendUnavailable, InvalidInput, ObjectiveError
 
 # The choices do not depend on the population, so many generations can share each small kernel.
@@ -22,7 +23,7 @@ class TorchRun(Run):
     def __init__(self, job: Job) -> None:
         self._func = job.objective.require_python()
         self._job = job
-        self._device = device = _device_for(job)
+        device = _device_for(job)
         if device.type == "cpu":
             job.check_host_memory(copies=8)
         self._arange = partial(torch.arange, device=device)
@@ -35,7 +36,7 @@ class TorchRun(Run):
 
     def _as_argument(self, arg: Any) -> Any:
         """NumPy arrays become tensors beside the population."""
-        if type(arg) is not type(self._job.objective.lower) or arg.dtype.kind not in "biuf":
+        if type(arg) is not np.ndarray or arg.dtype.kind not in "biuf":
             return arg
         return self._tensor(arg.astype(self._job.dtype if arg.dtype.kind == "f" else arg.dtype))
 
@@ -67,23 +68,19 @@ class TorchRun(Run):
         job = self._job
         (keys,) = choices.member_keys(job, self._arange(1), self._arange)
         shares = rng.top_bits(rng.draw(keys, self._arange(job.dim)), 53).double() * 2.0**-53
-        points = choices.starting_points(shares, self._lower, self._upper)
+        points = rng.between(shares, self._lower, self._upper)
         points = self._clip(points.to(self._lower.dtype))
         if job.x0 is not None:
             points[0] = self._tensor(job.x0)
         return points
 
     def _mutants(self, picks: list[Any]) -> Any:
-        base, *terms = (
-            self._points.index_select(
-                0, self._costs.argmin()[None] if role == BEST else picks[role]
-            )
+        rows = (
+            self._costs.argmin()[None] if role == BEST else picks[role]
             for role in self._job.strategy.roles
         )
-        difference = terms[0] - terms[1]
-        if len(terms) == 4:
-            difference = difference + (terms[2] - terms[3])
-        return self._clip(base + self._job.mutation * difference)
+        terms = [self._points.index_select(0, each) for each in rows]
+        return self._clip(mutant(terms, self._job.mutation))
 
     def _clip(self, points: Any) -> Any:
         return torch.fmin(torch.fmax(points, self._lower), self._upper)
