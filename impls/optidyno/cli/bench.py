@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING
 
 from optidyno.backend import SYSTEMS
 from optidyno.files import check_writable, write_atomically
+from optidyno.harness.units import ABSENT, with_prefix
 
 if TYPE_CHECKING:
     from rich.table import Table
 
     from optidyno.harness.bench import Comparison
-
-_PREFIXES = {-12: "p", -9: "n", -6: "µ", -3: "m", 0: "", 3: "k", 6: "M", 9: "G"}
-_ABSENT = "–"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,11 +74,11 @@ def table(comparisons: list[Comparison]) -> Table:
             ratio = each.ratio(row)
             grid.add_row(
                 f"  {row.contender}{' (peer)' if row.is_peer else ''}",
-                _si(row.evaluations_per_second, ""),
-                _si(row.seconds_per_generation, "s"),
-                _si(joules, "J GPU" if on_gpu else "J CPU"),
+                with_prefix(row.evaluations_per_second, ""),
+                with_prefix(row.seconds_per_generation, "s"),
+                with_prefix(joules, "J GPU" if on_gpu else "J CPU"),
                 f"{row.error:.4g}",
-                _ABSENT if ratio is None else f"{ratio:.3g}×",
+                ABSENT if ratio is None else f"{ratio:.3g}×",
             )
     return grid
 
@@ -102,12 +100,3 @@ def footnotes(comparisons: list[Comparison]) -> Iterator[str]:
                     affected[label, reason][row.contender + (" (GPU)" if on_gpu else "")] = None
     for (label, reason), names in affected.items():
         yield f"{label} {', '.join(names)}: {reason}"
-
-
-def _si(number: float | None, unit: str) -> str:
-    if number is None:
-        return _ABSENT
-    power = max(
-        (p for p in _PREFIXES if float(f"{number:.3g}") >= float(f"1e{p}")), default=min(_PREFIXES)
-    )
-    return f"{number / 10.0**power:.3g} {_PREFIXES[power]}{unit}".rstrip()

@@ -1,32 +1,30 @@
-"""Finds commits and installs them, leaving the user's checkout and environment as they are."""
+"""Reads a git repository, and never writes to it."""
 
-import io
-import json
 import os
 import subprocess
-import sys
-import zipfile
 from pathlib import Path
 
-from optidyno.errors import InvalidInput, OptidynoError
+from optidyno.errors import InvalidInput
 
-_WHERE_IS = (
-    "import importlib, json, sys; print(json.dumps(importlib.import_module(sys.argv[1]).__file__))"
-)
-
-
-class BuildFailed(OptidynoError):
-    """A commit could not be installed, or some other copy of the project was loaded."""
+# Git sets these for its hooks. They would point every command at the user's repository.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
-def git(repository: Path, *args: str) -> bytes:
+def plain_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+
+
+def git(repository: Path, *args: str | Path, **variables: str) -> str:
+    environment = plain_environment() | {"GIT_OPTIONAL_LOCKS": "0"} | variables
     try:
-        done = subprocess.run(["git", "-C", repository, *args], capture_output=True)
+        done = subprocess.run(
+            ["git", "-C", repository, *args], capture_output=True, env=environment
+        )
     except FileNotFoundError:
         raise InvalidInput("git is not installed") from None
     if done.returncode:
         raise InvalidInput(done.stderr.decode(errors="replace").strip().partition("\n")[0])
-    return done.stdout
+    return os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def resolve(repository: Path, specs: list[str]) -> list[str]:
@@ -35,60 +33,39 @@ def resolve(repository: Path, specs: list[str]) -> list[str]:
     for spec in specs:
         walk = ["--first-parent", "--reverse"] if ".." in spec or "^!" in spec else ["--no-walk"]
         try:
-            found = (
-                git(repository, "rev-list", *walk, "--end-of-options", spec, "--").decode().split()
-            )
-        except InvalidInput as error:
-            raise InvalidInput(
-                f"cannot find {spec!r} ({error}); in a shallow clone, fetch it first"
-            ) from None
+            found = git(repository, "rev-list", *walk, "--end-of-options", spec, "--").split()
+        except InvalidInput:
+            raise _not_found(repository, spec) from None
         if not found:
             raise InvalidInput(f"{spec!r} holds no commits")
         hashes += found
     return list(dict.fromkeys(hashes))
 
 
-def install(repository: Path, commit: str, folder: Path) -> Path:
-    """Builds the commit with no network and no dependencies. Returns the folder to import from."""
-    source, site = folder / "source", folder / "site"
-    zipfile.ZipFile(io.BytesIO(git(repository, "archive", "--format=zip", commit))).extractall(
-        source
-    )
-    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
-    command = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        *offline,
-        "--target",
-        str(site),
-        str(source),
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        log = "\n".join(done.stderr.strip().splitlines()[-12:])
-        raise BuildFailed(f"commit {commit[:8]} did not build:\n{log}")
-    return site
+def resolve_one(repository: Path, name: str) -> str:
+    if ".." in name:
+        raise InvalidInput(f"{name!r} is a range; give its two ends as separate arguments")
+    hashes = resolve(repository, [name])
+    if len(hashes) > 1:
+        raise InvalidInput(f"{name!r} names {len(hashes)} commits; name one")
+    return hashes[0]
 
 
-def search_path(site: Path) -> dict[str, str]:
-    """Variables that put `site` first. asv drops PYTHONPATH, and reads its own instead."""
-    inherited = os.environ.get("ASV_PYTHONPATH") or os.environ.get("PYTHONPATH", "")
-    folders = [str(site), *(os.path.abspath(each) for each in inherited.split(os.pathsep) if each)]
-    return dict.fromkeys(("PYTHONPATH", "ASV_PYTHONPATH"), os.pathsep.join(folders))
-
-
-def check_loaded(package: str, site: Path, suite_parent: Path) -> None:
-    """Imports the package as a benchmark will: asv puts the suite's parent folder first."""
-    done = subprocess.run(
-        [sys.executable, "-c", _WHERE_IS, package], cwd=suite_parent, capture_output=True, text=True
-    )
-    if done.returncode:
-        raise BuildFailed(
-            f"{package} does not import: {done.stderr.strip().rpartition(chr(10))[2]}"
+def _not_found(repository: Path, spec: str) -> InvalidInput:
+    if git(repository, "rev-parse", "--is-shallow-repository") == "true":
+        return InvalidInput(
+            f"cannot find {spec!r} in this shallow clone; run `git fetch --unshallow`, "
+            "or give actions/checkout `fetch-depth: 0`"
         )
-    loaded = json.loads(done.stdout.splitlines()[-1])
-    if not loaded or not Path(loaded).resolve().is_relative_to(site.resolve()):
-        raise BuildFailed(f"the benchmarks would load {loaded} instead of the commit's own code")
+    return InvalidInput(
+        f"cannot find {spec!r}; check the spelling, or run `git fetch` (a branch that was never "
+        "checked out here is origin/NAME)"
+    )
+
+
+def subject(repository: Path, commit: str) -> str:
+    return git(repository, "show", "-s", "--no-show-signature", "--format=%s", commit, "--")
+
+
+def has_changes(repository: Path) -> bool:
+    return bool(git(repository, "status", "--porcelain", "--untracked-files=normal"))

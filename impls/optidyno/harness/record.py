@@ -1,7 +1,9 @@
 """Runs the asv suite on chosen commits with no network, and stores the results as asv does."""
 
+import json
 import os
 import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,7 +14,6 @@ from typing import Any
 
 from asv import util
 from asv.benchmarks import Benchmarks
-from asv.config import Config
 from asv.console import log
 from asv.environment import ExistingEnvironment
 from asv.machine import Machine
@@ -21,9 +22,13 @@ from asv.runner import run_benchmarks
 
 from optidyno.errors import InvalidInput
 from optidyno.files import check_writable, write_atomically
-from optidyno.harness import commits, machine
+from optidyno.harness import asv_config, commits, machine, snapshots
+from optidyno.harness.building import BuildFailed, Installation, search_path
 
 CONFIG = Path("asv.conf.json")
+_WHERE_IS = (
+    "import importlib, json, sys; print(json.dumps(importlib.import_module(sys.argv[1]).__file__))"
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,9 @@ class Recording:
 
 def record(specs: list[str], pattern: str | None, name: str | None) -> Iterator[Recording]:
     """Run it beside asv.conf.json. One commit's failure does not stop the rest."""
-    config = _load_config()
+    if not CONFIG.is_file():
+        raise InvalidInput(f"there is no {CONFIG} here; run this at the top of a checkout")
+    config = asv_config.load(CONFIG)
     description = machine.describe() | ({"machine": name} if name is not None else {})
     if not re.fullmatch(r"\w[\w.+-]*", description["machine"]):
         raise InvalidInput("a machine name may hold only letters, digits and . _ + -")
@@ -50,22 +57,9 @@ def record(specs: list[str], pattern: str | None, name: str | None) -> Iterator[
     for commit in hashes:
         try:
             yield _record_one(config, commit, description, pattern)
-        except (commits.BuildFailed, util.UserError) as error:
+        except (BuildFailed, util.UserError) as error:
             yield Recording(commit, None, str(error))
         log.flush()
-
-
-def _load_config() -> Any:
-    if not CONFIG.is_file():
-        raise InvalidInput(f"there is no {CONFIG} here; run this at the top of a checkout")
-    try:
-        config = Config.load(str(CONFIG))
-    except (util.UserError, ValueError, TypeError) as error:
-        raise InvalidInput(f"cannot read {CONFIG}: {error}") from None
-    for key in ("project", "repo", "benchmark_dir", "results_dir"):
-        if not isinstance(getattr(config, key), str):
-            raise InvalidInput(f'"{key}" in {CONFIG} must be a string')
-    return config
 
 
 @contextmanager
@@ -84,9 +78,14 @@ def _record_one(
 ) -> Recording:
     repository = Path(config.repo)
     with tempfile.TemporaryDirectory() as scratch:
-        site = commits.install(repository, commit, Path(scratch))
-        with _environment_with(commits.search_path(site)):
-            commits.check_loaded(config.project, site, Path(config.benchmark_dir).resolve().parent)
+        source = Path(scratch, "source")
+        snapshots.copy_commit(repository, commit, source)
+        with Installation(
+            f"commit {commit[:8]}", source / config.repo_subdir, Path(scratch)
+        ) as pip:
+            site = pip.wait(config.install_timeout)
+        with _environment_with(search_path(site)):
+            _check_loaded(config.project, site, Path(config.benchmark_dir).resolve().parent)
             environment = ExistingEnvironment(config, "same", {}, {})
             suite = Benchmarks.discover(
                 config, _NoRepository(), [environment], [commit], regex=pattern
@@ -120,6 +119,20 @@ def _record_one(
     return Recording(
         commit, path, f"these benchmarks failed: {', '.join(failed)}" if failed else None
     )
+
+
+def _check_loaded(package: str, site: Path, suite_parent: Path) -> None:
+    """Imports the package as a benchmark will: asv puts the suite's parent folder first."""
+    done = subprocess.run(
+        [sys.executable, "-c", _WHERE_IS, package], cwd=suite_parent, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise BuildFailed(
+            f"{package} does not import: {done.stderr.strip().rpartition(chr(10))[2]}"
+        )
+    loaded = json.loads(done.stdout.splitlines()[-1])
+    if not loaded or not Path(loaded).resolve().is_relative_to(site.resolve()):
+        raise BuildFailed(f"the benchmarks would load {loaded} instead of the commit's own code")
 
 
 class _NoRepository:

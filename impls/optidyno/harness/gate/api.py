@@ -1,0 +1,100 @@
+"""One run of the gate, from two revisions to a report."""
+
+import os
+import random
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from optidyno.errors import InvalidInput, OptidynoError
+from optidyno.harness import asv_config, commits
+from optidyno.harness.gate import keywords
+from optidyno.harness.gate.bisection import Bisection
+from optidyno.harness.gate.builds import WORKING_TREE, Builder
+from optidyno.harness.gate.comparison import Comparer
+from optidyno.harness.gate.lineup import line_up
+from optidyno.harness.gate.project import Project, find_project
+from optidyno.harness.gate.report import Report, Row, Verdict
+from optidyno.harness.gate.sides import Side
+from optidyno.harness.gate.trial import Entry
+
+
+@dataclass(frozen=True)
+class Options:
+    base: str
+    head: str | None
+    keywords: str
+    threshold: float
+    max_seconds: float | None
+    bisect: bool
+    config: Path | None
+    suite: Path | None
+    asv_environment: str | None
+    seed: int | None
+
+
+def gate(options: Options, show: Callable[[str], None]) -> Report:
+    """Whatever stops the comparison becomes the report's `problem`."""
+    seed = random.randrange(2**31) if options.seed is None else options.seed
+    report = Report(options.base, options.head or WORKING_TREE, seed=seed)
+    began = time.monotonic()
+    try:
+        with tempfile.TemporaryDirectory(prefix="gate-", ignore_cleanup_errors=True) as scratch:
+            _fill(report, options, Path(scratch).resolve(), show)
+    except (OptidynoError, OSError) as error:
+        report.problem = str(error)
+    report.rows.sort(key=lambda row: (list(Verdict).index(row.verdict), row.name))
+    report.seconds = time.monotonic() - began
+    return report
+
+
+def _fill(report: Report, options: Options, scratch: Path, show: Callable[[str], None]) -> None:
+    if os.name != "posix":
+        raise InvalidInput("the gate needs fork(); on Windows, run it under WSL")
+    selects = keywords.matcher(options.keywords)
+    project = find_project(options.config)
+    configured = asv_config.thresholds(project.config)
+    if options.suite and not options.suite.is_dir():
+        raise InvalidInput(f"there is no folder {options.suite}")
+    report.base_commit = commits.resolve_one(project.repository, options.base)
+    if options.head is not None:
+        report.head_commit = commits.resolve_one(project.repository, options.head)
+    revisions = report.base_commit, report.head_commit or WORKING_TREE
+
+    show(f"building {report.base} and {report.head}")
+    builder = Builder(project, scratch, options.asv_environment)
+    base_build, head_build = builder.build(*revisions)
+    committed = None if options.suite else project.suite_within(head_build.source)
+    suite = committed or _copy_suite(project, options.suite, scratch)
+    base, head = Side(base_build, suite, builder), Side(head_build, suite, builder)
+    original = Side(
+        base_build, (committed and project.suite_within(base_build.source)) or suite, builder
+    )
+
+    entries, report.rows = line_up(original, head, selects, configured, options.threshold)
+    comparer = Comparer(base, random.Random(report.seed), options.max_seconds, show)
+    report.rows += comparer.compare(entries, head)
+    if all(row.verdict in (Verdict.SKIPPED, Verdict.REMOVED) for row in report.rows):
+        raise InvalidInput("every benchmark was skipped; select others, or supply what these need")
+    if options.bisect:
+        bisection = Bisection(comparer, *revisions)
+        report.rows = [_with_culprit(row, entries, bisection) for row in report.rows]
+
+
+def _copy_suite(project: Project, given: Path | None, scratch: Path) -> Path:
+    """Importing it where it stands would write bytecode into the user's checkout."""
+    suite = given.resolve() if given else project.folder("benchmark_dir")
+    if not suite.is_dir():
+        raise InvalidInput(f"there is no folder {suite}; check benchmark_dir in asv.conf.json")
+    leftovers = shutil.ignore_patterns("__pycache__", ".*")
+    return Path(shutil.copytree(suite, scratch / "suite" / suite.name, ignore=leftovers))
+
+
+def _with_culprit(row: Row, entries: list[Entry], bisection: Bisection) -> Row:
+    if row.verdict is not Verdict.REGRESSION:
+        return row
+    entry = next(entry for entry in entries if entry.case.name == row.name)
+    return replace(row, culprit=bisection.find(entry))

@@ -1,0 +1,76 @@
+"""Installs one side as `asv run` would, in an environment of its own in the scratch folder."""
+
+import copy
+import io
+import os
+import shutil
+from contextlib import chdir, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from asv import environment, util
+from asv.console import log
+from asv.plugin_manager import plugin_manager
+
+from optidyno.errors import InvalidInput
+from optidyno.harness.building import BuildFailed
+from optidyno.harness.gate.project import Project
+
+_LOG_LINES = 20
+_PRINT_SITE = "import sysconfig; print(sysconfig.get_path('purelib'))"
+
+
+class _Snapshot:
+    """Stands in for asv's repository, which cannot check out uncommitted changes."""
+
+    def __init__(self, source: Path) -> None:
+        self._source = source
+
+    def checkout(self, path: str, commit: str) -> None:
+        shutil.copytree(self._source, path, symlinks=True)
+
+    def get_decorated_hash(self, commit: str, length: int) -> str:
+        return commit[:length]
+
+
+def install(
+    project: Project, spec: str, label: str, commit: str, folder: Path
+) -> tuple[str, Path, dict[str, str]]:
+    """Returns the interpreter, the folder that it imports from, and its variables."""
+    config = copy.copy(project.config)
+    config.env_dir = str(folder / "env")
+    with chdir(project.home), redirect_stdout(io.StringIO()):
+        for plugin in config.plugins:
+            plugin_manager.import_plugin(plugin)
+        chosen = _choose(config, spec)
+        try:
+            chosen.create()
+            chosen.install_project(config, _Snapshot(folder / "source"), commit)
+            site = Path(chosen.run(["-c", _PRINT_SITE]).strip())
+        except (util.ProcessError, util.UserError) as error:
+            printed = f"{getattr(error, 'stdout', '')}\n{getattr(error, 'stderr', '')}\n{error}"
+            lines = printed.strip().splitlines()[-_LOG_LINES:]
+            raise BuildFailed(
+                "\n".join([f"{label} did not build in {chosen.name}:", *lines])
+            ) from None
+        finally:
+            log.flush()
+    variables = {"PYTHONPATH": os.environ.get("ASV_PYTHONPATH", "")}
+    return (
+        chosen.find_executable("python"),
+        site,
+        variables | chosen._global_env_vars | chosen.env_vars,
+    )
+
+
+def _choose(config: Any, spec: str) -> Any:
+    try:
+        found = list(environment.get_environments(config, [spec] if spec else None, verbose=False))
+    except (util.UserError, environment.EnvironmentUnavailable, RuntimeError) as error:
+        raise InvalidInput(f"asv cannot make its environment: {error}") from None
+    if not found or not found[0].can_install_project():
+        raise InvalidInput(
+            f"asv has no environment {spec or config.environment_type!r} to install into here; "
+            "name one with -E, such as -E virtualenv"
+        )
+    return found[0]

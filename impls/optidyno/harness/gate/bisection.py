@@ -1,0 +1,85 @@
+"""Finds the commit that brought each regression, by comparing the commits between with BASE."""
+
+from dataclasses import dataclass, field
+
+from optidyno.harness import commits
+from optidyno.harness.building import BuildFailed
+from optidyno.harness.gate.builds import WORKING_TREE
+from optidyno.harness.gate.comparison import Comparer
+from optidyno.harness.gate.report import Culprit, Verdict
+from optidyno.harness.gate.sides import Side
+from optidyno.harness.gate.trial import Entry
+
+_GOOD = (Verdict.PASS, Verdict.IMPROVED)
+_MOST_UNCLEAR = 8
+
+
+@dataclass
+class Bisection:
+    comparer: Comparer
+    base: str
+    head: str
+    _sides: dict[str, Side | None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._repository = self.comparer.base.builder.project.repository
+
+    def find(self, entry: Entry) -> Culprit:
+        """As `git bisect` does, it follows merges and steps over commits that it cannot judge."""
+        bad, unclear = self.head, []
+        if bad == WORKING_TREE:
+            bad = commits.resolve_one(self._repository, "HEAD")
+            if commits.has_changes(self._repository):
+                verdict = self._verdict(entry, bad)
+                if verdict in _GOOD:
+                    return self._culprit([WORKING_TREE])
+                if verdict is not Verdict.REGRESSION:
+                    unclear = [WORKING_TREE, bad]
+
+        fork = commits.git(self._repository, "merge-base", self.base, bad)
+        if self._verdict(entry, fork) is Verdict.REGRESSION:
+            return Culprit([], f"BASE improved after the branches parted at {self._describe(fork)}")
+
+        good = [self.base]
+        while True:
+            # Listed with the commit that best halves the rest first.
+            listing = commits.git(self._repository, "rev-list", "--bisect-all", bad, "--not", *good)
+            suspects = [line.split()[0] for line in listing.splitlines()]
+            untried = [each for each in suspects if each != bad and each not in unclear]
+            if not untried or len(unclear) >= _MOST_UNCLEAR:
+                uncommitted = [WORKING_TREE] if bad in unclear else []
+                return self._culprit([*suspects, *uncommitted])
+            verdict = self._verdict(entry, untried[0])
+            if verdict is Verdict.REGRESSION:
+                bad = untried[0]
+            else:
+                (good if verdict in _GOOD else unclear).append(untried[0])
+
+    def _verdict(self, entry: Entry, commit: str) -> Verdict:
+        base = self.comparer.base
+        if commit == self.base:
+            return Verdict.PASS
+        if commit not in self._sides:
+            self.comparer.show(f"bisecting: building commit {commit[:8]}")
+            try:
+                (build,) = base.builder.build(commit)
+                self._sides[commit] = Side(build, base.suite, base.builder)
+            except BuildFailed:
+                self._sides[commit] = None
+        side = self._sides[commit]
+        return self.comparer.compare([entry], side)[0].verdict if side else Verdict.BROKEN
+
+    def _culprit(self, suspects: list[str]) -> Culprit:
+        names = [self._describe(each) for each in suspects[:_MOST_UNCLEAR]]
+        if len(suspects) == 1:
+            return Culprit(suspects, f"brought by {names[0]}")
+        return Culprit(
+            suspects,
+            f"brought by one of {len(suspects)}, some of which could not be judged: "
+            + ", ".join(names),
+        )
+
+    def _describe(self, revision: str) -> str:
+        if revision == WORKING_TREE:
+            return "the uncommitted changes"
+        return f"{revision[:8]} ({commits.subject(self._repository, revision)})"

@@ -1,0 +1,50 @@
+"""A case is one benchmark at one combination of its parameters: one row of the report."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from optidyno.harness.gate.rules import Quantity, Rule
+
+
+@dataclass(frozen=True)
+class Case:
+    benchmark: dict[str, Any]
+    """As the worker's `discovery` describes it."""
+    parameters: tuple[str, ...]
+    indexes: list[int]
+    """One combination of parameters, or one for each seed."""
+
+    @property
+    def name(self) -> str:
+        """As asv writes it."""
+        suffix = f"({', '.join(self.parameters)})" if self.parameters else ""
+        return f"{self.benchmark['name']}{suffix}"
+
+    @property
+    def module(self) -> str:
+        return str(self.benchmark["place"][0])
+
+    @property
+    def keywords(self) -> str:
+        """What `-k` searches: asv's spelling, and pytest's."""
+        identifier = "-".join(each.strip("'\"") for each in self.parameters)
+        return f"{self.name} {self.benchmark['name']}[{identifier}]"
+
+    def rule(self, configured: dict[re.Pattern[str], float], default: float) -> Rule:
+        matching = [each for pattern, each in configured.items() if pattern.match(self.name)]
+        threshold = max(matching, default=default)
+        return Rule.of(self.benchmark["unit"], self.benchmark["settings"], threshold)
+
+
+def cases_of(benchmark: dict[str, Any]) -> Iterator[Case]:
+    """An accuracy's parameter named `seed` does not make cases, since one seed shows only luck."""
+    is_accuracy = Rule.of(benchmark["unit"], {}, 0).quantity is Quantity.ACCURACY
+    is_seed = [is_accuracy and name.lower() == "seed" for name in benchmark["param_names"]]
+    groups = defaultdict(list)
+    for index, label in enumerate(benchmark["labels"]):
+        kept = tuple(value for value, drop in zip(label, is_seed, strict=True) if not drop)
+        groups[kept].append(index)
+    return (Case(benchmark, parameters, indexes) for parameters, indexes in groups.items())

@@ -1,0 +1,65 @@
+"""Decides what to compare, from the cases that each side's suite holds."""
+
+import random
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from optidyno.errors import InvalidInput
+from optidyno.harness.gate.report import Row, Verdict
+from optidyno.harness.gate.sides import Restart, Side
+from optidyno.harness.gate.trial import Entry
+
+
+def line_up(
+    original: Side,
+    head: Side,
+    selects: Callable[[str], bool],
+    configured: dict[re.Pattern[str], float],
+    threshold: float,
+) -> tuple[list[Entry], list[Row]]:
+    """The cases to measure, and the rows of those that cannot be. `original` has BASE's suite."""
+    with Restart(random.Random(0)) as restart:
+        for side in (head, original):
+            restart.server(side)
+        (cases, failures), (originals, _) = map(restart.discover, (head, original))
+    has_changed = _contents(original.suite) != _contents(head.suite)
+    entries, rows = [], []
+    for name, case in cases.items():
+        if selects(case.keywords):
+            before = (original, originals[name]) if has_changed and name in originals else None
+            try:
+                rule = case.rule(configured, threshold)
+                entries.append(Entry(case, rule, has_changed and not before, before))
+            except InvalidInput as error:
+                rows.append(Row(name, Verdict.BROKEN, str(error)))
+
+    gone = [
+        case for name, case in originals.items() if name not in cases and selects(case.keywords)
+    ]
+    for place, traceback in failures.items():
+        lost = [
+            case
+            for case in gone
+            if f"{'.'.join(filter(None, case.benchmark['place']))}.".startswith(f"{place}.")
+        ]
+        gone = [case for case in gone if case not in lost]
+        name = place.partition(".")[2] or place
+        is_wanted = selects(name) or not (entries or lost)
+        note = f"on HEAD it does not load ({traceback.strip().splitlines()[-1]})"
+        names = [case.name for case in lost] or [name] * is_wanted
+        rows += [Row(each, Verdict.BROKEN, note, traceback) for each in names]
+    rows += [Row(case.name, Verdict.REMOVED, "HEAD's suite does not have it") for case in gone]
+
+    if not entries and all(row.verdict is Verdict.REMOVED for row in rows):
+        some = ", ".join(list(cases)[:3])
+        raise InvalidInput(
+            f"no benchmark matches -k; it looks for parts of names such as {some}"
+            if cases
+            else f"{head.suite.name} holds no benchmarks; check benchmark_dir in asv.conf.json"
+        )
+    return entries, rows
+
+
+def _contents(suite: Path) -> dict[Path, bytes]:
+    return {path.relative_to(suite): path.read_bytes() for path in suite.rglob("*.py")}

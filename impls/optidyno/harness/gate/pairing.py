@@ -1,0 +1,177 @@
+"""Takes one restart's readings of one case on both sides. Index 0 is BASE, and 1 is HEAD."""
+
+import math
+import os
+import random
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from optidyno.harness.gate.cases import Case
+from optidyno.harness.gate.processes import Failure
+from optidyno.harness.gate.sides import Restart, Side, Worker
+
+BASE, HEAD = 0, 1
+_SHORTEST_SECONDS = 0.06
+_MOST_BLOCKS = 50
+
+Calls = list[list[float]]
+"""The samples that each call gave. The nth calls of the two sides had the same seed."""
+
+
+@dataclass
+class Readings:
+    calls: tuple[Calls, Calls] = field(default_factory=lambda: ([], []))
+    failures: dict[int, Failure] = field(default_factory=dict)
+
+    @property
+    def is_identical_over_seeds(self) -> bool:
+        base, head = self.calls
+        return bool(base) and base == head and len(set(base[0])) > 2
+
+
+class _Throttled(Exception):
+    """A pinned worker started threads, which are confined to its core."""
+
+
+@dataclass
+class Pairing:
+    sides: list[Side]
+    cases: list[Case]
+    chance: random.Random
+    may_pin: bool = True
+
+    def __post_init__(self) -> None:
+        self._leader = self.chance.randrange(2)
+
+    def next_restart(self) -> None:
+        self._leader = 1 - self._leader
+        self._seed = self.chance.randrange(2**31)
+
+    def apart(self, restart: Restart) -> Readings:
+        """One side after the other, each alone in a new process, exactly as asv runs it."""
+        readings = Readings()
+        for side in self.sides:
+            restart.server(side)
+        for index in self._order():
+            with _noting_failure(readings, index), self._worker(restart, index, "") as worker:
+                self._send_prepare(worker, index, calibrate=False)
+                worker.receive()
+                readings.calls[index].append(_finite(worker.ask("sample", seed=self._seed)))
+                worker.ask("finish")
+        return readings
+
+    def together(self, restart: Restart, deadline: float) -> Readings:
+        """Both sides set up and then take turns, for about as long as setting up took."""
+        readings, began = Readings(), time.monotonic()
+        for side, case in zip(self.sides, self.cases, strict=True):
+            restart.server(side, case.module)
+        with ExitStack() as stack:
+            workers, plans = {}, []
+            for index in self._order():
+                with _noting_failure(readings, index):
+                    worker = self._worker(restart, index, self.cases[index].module)
+                    workers[index] = stack.enter_context(worker)
+            for index, each in workers.items():
+                self._send_prepare(each, index, calibrate=self.cases[HEAD].benchmark["is_timed"])
+            for index, each in workers.items():
+                with _noting_failure(readings, index):
+                    plans.append(each.receive())
+            now = time.monotonic()
+            until = min(now + max(now - began, _SHORTEST_SECONDS), deadline)
+            try:
+                if not readings.failures:
+                    self._take_turns(workers, plans, readings, until)
+            except _Throttled:
+                self.may_pin, readings = False, Readings()
+            for index in workers.keys() - readings.failures.keys():
+                with _noting_failure(readings, index):
+                    workers[index].ask("finish")
+        return (
+            readings
+            if readings.failures or readings.calls[HEAD]
+            else self.together(restart, deadline)
+        )
+
+    def _take_turns(
+        self,
+        workers: dict[int, Worker],
+        plans: list[dict[str, Any]],
+        readings: Readings,
+        until: float,
+    ) -> None:
+        """Blocks of ABBA or BAAB, which cancel a steady drift. A slow case gets half a block."""
+        sizes = {key: min(plan.get(key, 1) for plan in plans) for key in ("number", "repeat")}
+        cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+        shared_core = self.chance.choice(cores) if cores and self.may_pin else None
+        core, order, began = None, self._order(), time.monotonic()
+        is_parallel = any(plan.get("is_parallel", True) for plan in plans)
+        for turn in range(2 * _MOST_BLOCKS):
+            core = core if is_parallel else shared_core
+            replies = []
+            for index in order:
+                # Idle thread pools spin, and would take cores from the side being measured.
+                with _paused(workers[1 - index], is_parallel), _noting_failure(readings, index):
+                    reply = workers[index].ask("sample", seed=self._seed + turn, core=core, **sizes)
+                    readings.calls[index].append(_finite(reply))
+                    replies.append(reply)
+            if readings.failures or readings.is_identical_over_seeds:
+                return
+            is_parallel = any(reply["is_parallel"] for reply in replies)
+            if is_parallel and core is not None:
+                raise _Throttled
+            ends_block = turn % 2 == 1
+            now = time.monotonic()
+            if ends_block and (now >= until or all(a == b for *_, a, b in readings.calls)):
+                return
+            if not turn and now >= max(until, began + 1):
+                return
+            order = self.chance.sample(order, 2) if ends_block else order[::-1]
+
+    def _order(self) -> list[int]:
+        return [self._leader, 1 - self._leader]
+
+    @contextmanager
+    def _worker(self, restart: Restart, index: int, preload: str) -> Iterator[Worker]:
+        side, case = self.sides[index], self.cases[index]
+        folder = restart.cache_folder(side, case)
+        with restart.worker(side, side.timeout(case), folder, preload) as worker:
+            yield worker
+
+    def _send_prepare(self, worker: Worker, index: int, calibrate: bool) -> None:
+        case = self.cases[index]
+        labels = case.benchmark["labels"]
+        worker.send(
+            "prepare",
+            place=case.benchmark["place"],
+            wanted=[(each, labels[each]) for each in case.indexes],
+            count=len(labels),
+            seed=self._seed,
+            calibrate=calibrate,
+        )
+
+
+def _finite(reply: dict[str, Any]) -> list[float]:
+    for value in reply["values"]:
+        if not math.isfinite(value):  # asv reads NaN as a skip
+            raise Failure(f"gave {'NaN' if math.isnan(value) else value}", is_skip=True)
+    return list(reply["values"])
+
+
+@contextmanager
+def _noting_failure(readings: Readings, index: int) -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        readings.failures[index] = failure
+
+
+@contextmanager
+def _paused(worker: Worker, wanted: bool) -> Iterator[None]:
+    if wanted:
+        worker.server.pause(True)
+    yield
+    if wanted:
+        worker.server.pause(False)

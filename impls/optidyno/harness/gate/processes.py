@@ -1,0 +1,143 @@
+"""Starts, talks to and ends the processes that run benchmarks. `worker/` is the other end."""
+
+import json
+import os
+import re
+import select
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from optidyno.harness.building import signal_group
+from optidyno.harness.gate.builds import Build
+
+_WORKER = Path(__file__).with_name("worker") / "__init__.py"
+_BOOTSTRAP = """
+import sys
+sys.path[:] = filter(None, sys.path)
+from importlib import import_module, util
+sys.modules["_gate"] = util.module_from_spec(util.spec_from_file_location("_gate", sys.argv[1]))
+arguments, sys.argv[1:] = sys.argv[2:], []
+import_module("_gate.server").main(*arguments)
+"""
+_POLL_SECONDS = 0.2
+_OUTPUT_BYTES = 4000
+
+
+class Failure(Exception):
+    """A benchmark gave no usable number on one side."""
+
+    def __init__(self, reason: str, output: str = "", *, is_skip: bool = False) -> None:
+        super().__init__(reason)
+        self.output, self.is_skip = output, is_skip
+
+
+class Server:
+    """One fresh interpreter, and the worker that it is running, if any."""
+
+    def __init__(self, build: Build, suite: Path, preload: str, variables: dict[str, str]) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._unread = bytearray()
+        self._worker: int | None = None
+        self._log = tempfile.TemporaryFile("a+b", dir=build.folder)  # noqa: SIM115
+        with theirs:
+            self._process = subprocess.Popen(
+                [build.python, "-c", _BOOTSTRAP, _WORKER, str(theirs.fileno()), suite, preload],
+                cwd=build.folder / "tmp",
+                env=variables | build.variables,
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        self.is_open = True
+
+    def start_worker(self, seconds: float) -> None:
+        self.send("start")
+        self._worker = self.receive(seconds)["pid"]
+
+    def end_worker(self, seconds: float) -> None:
+        if self.is_open and self._worker != self._process.pid:
+            self.send("exit")
+            with suppress(Failure):
+                self._next_message(seconds)
+                self._worker = None
+                self._log.truncate(0)
+                return
+        self.close()
+
+    def send(self, task: str, **arguments: Any) -> None:
+        self._asked = time.monotonic()
+        with suppress(ConnectionError):  # `receive` says how it died
+            self._socket.sendall(json.dumps({"do": task, **arguments}).encode() + b"\n")
+
+    def receive(self, seconds: float) -> dict[str, Any]:
+        reply = self._next_message(seconds)
+        if "exit" in reply:
+            raise self._lose(_describe_exit(reply["exit"]))
+        return reply
+
+    def failure_in(self, reply: dict[str, Any]) -> Failure | None:
+        if "error" in reply:
+            return Failure(f"crashed ({reply['error'].splitlines()[0]:.200})", self._output())
+        if "skipped" in reply:
+            reasons = re.findall(
+                r"asv: skipped: (?:\w+\(['\"]?(.*?)['\"]?\) ?$|(.*))", self._output(), re.M
+            )
+            reason = "".join(reasons[-1]) if reasons else ""
+            return Failure(f"skipped ({reason})" if reason else "skipped", is_skip=True)
+        return None
+
+    def pause(self, paused: bool) -> None:
+        if self._worker:
+            signal_group(self._worker, signal.SIGSTOP if paused else signal.SIGCONT)
+
+    def close(self) -> None:
+        if self.is_open:
+            for leader in filter(None, (self._process.pid, self._worker)):
+                signal_group(leader, signal.SIGKILL)
+            self._process.wait()
+            self._socket.close()
+            self._log.close()
+            self.is_open, self._worker = False, None
+
+    def _next_message(self, seconds: float) -> dict[str, Any]:
+        waiting = select.poll()
+        waiting.register(self._socket, select.POLLIN)
+        while b"\n" not in self._unread:
+            left = self._asked + seconds - time.monotonic()
+            received = None
+            if waiting.poll(1000 * max(0, min(left, _POLL_SECONDS))):
+                received = b""
+                with suppress(ConnectionError):
+                    received = self._socket.recv(1 << 20)
+            if received:
+                self._unread += received
+            elif received == b"" or self._process.poll() is not None:
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(_POLL_SECONDS)
+                raise self._lose(_describe_exit(self._process.returncode or 0))
+            elif left <= 0:
+                raise self._lose(f"timed out after {seconds:g} s")
+        line, _, self._unread = self._unread.partition(b"\n")
+        return dict(json.loads(line))
+
+    def _lose(self, reason: str) -> Failure:
+        failure = Failure(reason, self._output())
+        self.close()
+        return failure
+
+    def _output(self) -> str:
+        start = max(0, os.fstat(self._log.fileno()).st_size - _OUTPUT_BYTES)
+        return os.pread(self._log.fileno(), _OUTPUT_BYTES, start).decode(errors="replace").strip()
+
+
+def _describe_exit(status: int) -> str:
+    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+    return f"crashed ({cause})"

@@ -1,0 +1,70 @@
+"""What a run of the gate found."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    """In the order shown, which puts first the one that decides the exit status."""
+
+    BROKEN = "broken"
+    REGRESSION = "regression"
+    INCONCLUSIVE = "inconclusive"
+    NEW = "new"
+    NO_BASELINE = "no baseline"
+    REMOVED = "removed"
+    IMPROVED = "improved"
+    PASS = "pass"
+    SKIPPED = "skipped"
+
+
+EXIT_STATUS = {Verdict.PASS: 0, Verdict.REGRESSION: 1, Verdict.BROKEN: 2, Verdict.INCONCLUSIVE: 3}
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """What bisection found: one commit, or several that it could not tell apart."""
+
+    commits: list[str]
+    """Hashes. The working tree's uncommitted changes are "working tree"."""
+    description: str
+
+
+@dataclass(frozen=True)
+class Row:
+    """One benchmark at one combination of parameters. What was not measured is None."""
+
+    name: str
+    verdict: Verdict
+    note: str = ""
+    output: str = ""
+    """The end of what a failed benchmark printed."""
+    unit: str | None = None
+    higher_is_better: bool | None = None
+    threshold: float | None = None
+    base: float | None = None
+    head: float | None = None
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None
+    restarts: int = 0
+    seconds: float = 0.0
+    culprit: Culprit | None = None
+
+
+@dataclass
+class Report:
+    base: str
+    head: str
+    base_commit: str | None = None
+    head_commit: str | None = None
+    """None for the working tree."""
+    seed: int = 0
+    seconds: float = 0.0
+    problem: str | None = None
+    """Why the gate as a whole is broken, with the remedy."""
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        found = {Verdict.BROKEN} if self.problem else {row.verdict for row in self.rows}
+        return next((each for each in Verdict if each in found & set(EXIT_STATUS)), Verdict.PASS)

@@ -1,0 +1,141 @@
+"""A side is a build with a suite to run on it. A restart gives each side fresh processes."""
+
+import random
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from optidyno.harness.building import BuildFailed
+from optidyno.harness.gate.builds import Build, Builder
+from optidyno.harness.gate.cases import Case, cases_of
+from optidyno.harness.gate.processes import Failure, Server
+
+_IMPORT_SECONDS = 60.0
+_CACHE_SEED = 0
+
+
+@dataclass(eq=False)
+class Side:
+    build: Build
+    suite: Path
+    builder: Builder
+    caches: dict[str, Path | Failure] = field(default_factory=dict)
+    """The folder that each `setup_cache` filled."""
+
+    def timeout(self, case: Case | None = None) -> float:
+        default = self.builder.project.config.default_benchmark_timeout
+        return float(
+            case.benchmark["timeout"] or default if case else max(default, _IMPORT_SECONDS)
+        )
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.build.folder / "tmp"))
+
+
+@dataclass
+class Worker:
+    """One process, for one case."""
+
+    side: Side
+    server: Server
+    timeout: float
+
+    def send(self, task: str, **arguments: Any) -> None:
+        self.server.send(task, **arguments)
+
+    def receive(self) -> dict[str, Any]:
+        reply = self.server.receive(self.timeout)
+        if stray := reply.get("stray"):
+            raise BuildFailed(
+                f"the benchmarks of {self.side.build.name} loaded {stray} instead of its build; "
+                "uninstall that copy, stop the suite from changing sys.path, or pass --asv-env"
+            )
+        if failure := self.server.failure_in(reply):
+            raise failure
+        return reply
+
+    def ask(self, task: str, **arguments: Any) -> dict[str, Any]:
+        self.send(task, **arguments)
+        return self.receive()
+
+
+class Restart:
+    """Both sides share a hash seed, and each gets its own random layout of memory."""
+
+    def __init__(self, chance: random.Random) -> None:
+        self._chance = chance
+        self._hash_seed = chance.randrange(1, 2**32)
+        self._servers: dict[tuple[Side, str], Server] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        for server in self._servers.values():
+            server.close()
+
+    def server(self, side: Side, preload: str = "") -> Server:
+        """It starts in the background. `preload` names a module to import before any fork."""
+        if side.builder.project.config.launch_method == "spawn":
+            preload = ""
+        server = self._servers.get((side, preload))
+        if server is None or not server.is_open:
+            variables = {
+                "PYTHONHASHSEED": str(self._hash_seed),
+                "_GATE_PADDING": "x" * self._chance.randrange(4096),
+            }
+            server = Server(side.build, side.suite, preload, variables)
+            self._servers[side, preload] = server
+        return server
+
+    @contextmanager
+    def worker(
+        self, side: Side, timeout: float, folder: Path | None = None, preload: str = ""
+    ) -> Iterator[Worker]:
+        server = self.server(side, preload)
+        server.start_worker(max(timeout, side.timeout()))
+        worker, home = Worker(side, server, timeout), folder or side.new_folder()
+        try:
+            site, modules = str(side.build.site), sorted(side.builder.modules)
+            worker.ask("enter", folder=str(home), site=site, modules=modules)
+            yield worker
+        except BaseException:
+            server.close()
+            raise
+        server.end_worker(timeout)
+        if folder is None:
+            shutil.rmtree(home, ignore_errors=True)
+
+    def cache_folder(self, side: Side, case: Case) -> Path | None:
+        """Runs the case's `setup_cache`, if it has one, the first time that a side needs it."""
+        key = case.benchmark["cache_key"]
+        if key is None:
+            return None
+        if key not in side.caches:
+            side.caches[key] = folder = side.new_folder()
+            timeout = case.benchmark["cache_timeout"] or side.timeout(case)
+            try:
+                with self.worker(side, timeout, folder) as worker:
+                    worker.ask("fill_cache", place=case.benchmark["place"], seed=_CACHE_SEED)
+            except Failure as failure:
+                side.caches[key] = Failure(
+                    f"{failure} in setup_cache", failure.output, is_skip=failure.is_skip
+                )
+        outcome = side.caches[key]
+        if isinstance(outcome, Failure):
+            raise outcome
+        return outcome
+
+    def discover(self, side: Side) -> tuple[dict[str, Case], dict[str, str]]:
+        """The cases by name, and the traceback of each module or benchmark that did not load."""
+        try:
+            with self.worker(side, side.timeout()) as worker:
+                found = worker.ask("discover")
+        except Failure as failure:
+            return {}, {side.suite.name: f"{failure.output}\n{failure}"}
+        cases = (case for benchmark in found["benchmarks"] for case in cases_of(benchmark))
+        return {case.name: case for case in cases}, found["failures"]

@@ -1,0 +1,98 @@
+"""Lists and loads benchmarks with asv_runner, keeping what it would drop or stop at."""
+
+from __future__ import annotations
+
+import importlib
+import itertools
+import pkgutil
+import re
+import traceback
+from typing import Any
+
+from asv_runner import discovery
+from asv_runner.benchmarks.time import TimeBenchmark
+
+_SETTINGS = ("threshold", "floor", "higher_is_better")
+_make_benchmark = discovery._get_benchmark
+
+
+def discover(suite: str) -> dict[str, Any]:
+    failures: dict[str, str] = {}
+    found: dict[str, dict[str, Any]] = {}
+
+    def import_all(name: str) -> None:
+        try:
+            module = importlib.import_module(name)
+        except BaseException:
+            failures[name] = traceback.format_exc()
+            return
+        for child in pkgutil.iter_modules(getattr(module, "__path__", []), f"{name}."):
+            import_all(child.name)
+
+    def note(attribute: str, module: Any, owner: Any, function: Any) -> None:
+        holders = [name for name, each in vars(module).items() if owner and each is owner]
+        place = (module.__name__, holders[0] if holders else None, attribute)
+        try:
+            benchmark = load(*place)
+            if benchmark is not None:
+                found[benchmark.name] = _describe(benchmark, owner) | {"place": place}
+        except Exception:
+            failures[".".join(filter(None, place))] = traceback.format_exc()
+
+    import_all(suite)
+    discovery._get_benchmark = note
+    list(discovery.disc_benchmarks(suite, ignore_import_errors=True))
+    return {"benchmarks": list(found.values()), "failures": failures}
+
+
+def load(module_name: str, class_name: str | None, attribute: str) -> Any:
+    """One under `@skip_benchmark` is loaded too, so that newly skipping it does not go unseen."""
+    module = importlib.import_module(module_name)
+    owner = getattr(module, class_name) if class_name else None
+    function = getattr(owner or module, attribute)
+    marks = vars(function)
+    if marks.pop("skip_benchmark", False):
+        marks["_switched_off"] = True
+    return _make_benchmark(attribute, module, owner, function)
+
+
+def is_switched_off(benchmark: Any) -> bool:
+    return hasattr(benchmark.func, "_switched_off")
+
+
+def labels(benchmark: Any) -> list[list[str]]:
+    """Each combination of parameters, in words that are the same in every process."""
+    columns = []
+    for values in benchmark.params:
+        plain = [re.sub(r" at 0x[0-9a-fA-F]+", "", value) for value in values]
+        is_unique = len(set(plain)) == len(plain)
+        columns.append(plain if is_unique else [f"{each} ({i})" for i, each in enumerate(plain)])
+    return [list(combination) for combination in itertools.product(*columns)]
+
+
+def _describe(benchmark: Any, owner: Any) -> dict[str, Any]:
+    is_timed = isinstance(benchmark, TimeBenchmark)
+    return {
+        "name": benchmark.name,
+        "version": benchmark.version,
+        "unit": str(benchmark.unit),
+        "labels": labels(benchmark),
+        "param_names": benchmark.param_names,
+        "is_timed": is_timed,
+        "times_first_call": is_timed and benchmark.repeat == 1 and benchmark.warmup_time == 0,
+        "timeout": benchmark.timeout and float(benchmark.timeout),
+        "cache_key": benchmark.setup_cache_key,
+        "cache_timeout": benchmark.setup_cache_timeout and float(benchmark.setup_cache_timeout),
+        "settings": _settings(benchmark, owner),
+    }
+
+
+def _settings(benchmark: Any, owner: Any) -> dict[str, Any]:
+    settings = {}
+    for name in _SETTINGS:
+        # A class attribute that the benchmark itself reads is its data, not a setting.
+        is_data = f"self.{name}" in benchmark.code
+        value = getattr(benchmark.func, name, None if is_data else getattr(owner, name, None))
+        if value is not None and not callable(value):
+            settings[name] = value if isinstance(value, (int, float)) else repr(value)
+    return settings
