@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SANITIZED := tests/contract -k "(cupy or pycuda) and (every_shape or same_generation or negative or each_gene)"
+GATED := "numba or Defaults"
 
-.PHONY: bench test lint sanitize
+.PHONY: bench test lint gate sanitize
 
 bench: .venv/with-peers
 	$(BIN)/optidyno bench $(ARGS)
@@ -15,6 +16,11 @@ lint: .venv/with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# An inconclusive run, status 3, only warns.
+gate: .venv/with-dev
+	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds 180 $(ARGS) || \
+	  { test $$? -eq 3 && echo "$${GITHUB_ACTIONS:+::warning::}Warning: the gate was inconclusive"; }
 
 # Needs a GPU, and a $(PYTHON) that has optidyno, pytest, CuPy and PyCUDA. Reading a population back
 # copies its never-used spare rows too, so copies are left out of the check for uninitialised reads.

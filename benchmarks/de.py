@@ -93,7 +93,7 @@ class _OnCpu(_Rastrigin):
         """Fills Numba's disk cache, so that no benchmark's peak memory includes compiling."""
         de.minimize(rastrigin, [(-1, 1)], max_evals=100, backend="numba")
 
-    @tracked("CPU joules/evaluation", setup=lambda *_: skip_if(meter.why_no_energy("cpu")))
+    @tracked("CPU joules/evaluation", setup=lambda backend: skip_if(meter.why_no_energy("cpu")))
     def track_cpu_energy(self, backend: str) -> float:
         return self._joules(backend, "cpu")
 
@@ -105,11 +105,11 @@ class _OnGpu(_Rastrigin):
     params = (["torch", "pycuda-stepwise", "cupy", "pycuda"],)
     device, dtype = "cuda", "float32"
 
-    @tracked("GPU joules/evaluation", setup=lambda *_: skip_if(meter.why_no_energy("gpu")))
+    @tracked("GPU joules/evaluation", setup=lambda backend: skip_if(meter.why_no_energy("gpu")))
     def track_gpu_energy(self, backend: str) -> float:
         return self._joules(backend, "gpu")
 
-    @tracked("bytes", setup=lambda *_: skip_if(meter.gpu_memory(lambda: None).why_not))
+    @tracked("bytes", setup=lambda backend: skip_if(meter.gpu_memory(lambda: None).why_not))
     def track_gpu_memory(self, backend: str) -> int | None:
         return meter.gpu_memory(lambda: self._run(backend)).peak
 

@@ -1,7 +1,6 @@
 """`optidyno record`, on a scratch project that asv then reads."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ import pytest
 
 from optidyno.cli import main
 from optidyno.harness import machine
+from tests.harness.scratch import commit, git, start, write
 
 SUITE = """
 import toy
@@ -25,32 +25,13 @@ track_absent.setup = lambda: skip_if("no such counter")
 """
 
 
-def git(*args):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    return subprocess.check_output(["git", *identity, *args], text=True).strip()
-
-
-def commit(source):
-    Path("src/toy.py").write_text(source)
-    git("add", "-A")
-    git("commit", "-qm", "change")
-    return git("rev-parse", "HEAD")
-
-
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    git("init", "-qb", "main")
-    for folder in ("src", "benchmarks"):
-        Path(folder).mkdir()
-    Path("pyproject.toml").write_text('[project]\nname = "toy"\nversion = "1"\n')
-    Path(".gitignore").write_text("results\nhtml\n__pycache__\n")
-    config = {"version": 1, "project": "toy", "repo": ".", "branches": ["main"]}
-    Path("asv.conf.json").write_text(json.dumps(config))
-    Path("benchmarks/__init__.py").touch()
-    Path("benchmarks/suite.py").write_text(SUITE)
-    shutil.copy(Path(__file__).parents[2] / "benchmarks/tracking.py", "benchmarks")
-    return commit("VALUE = 10")
+    write(
+        "benchmarks/tracking.py", (Path(__file__).parents[2] / "benchmarks/tracking.py").read_text()
+    )
+    return start("VALUE = 10", SUITE)
 
 
 def stored(commit_hash):

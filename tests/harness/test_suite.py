@@ -1,39 +1,39 @@
 """Every asv benchmark runs, shrunk, so that the suite cannot rot."""
 
-import inspect
 import json
 from pathlib import Path
 
 import pytest
+from asv_runner.discovery import disc_benchmarks
 
-import benchmarks.de
+from optidyno.harness.gate.rules import Quantity, Rule
+from optidyno.harness.gate.worker import discovery
 from tests.conftest import skip_or_fail
 
 RESULTS = Path(__file__).parents[2] / "results"
+SMALLEST = {"population": 32, "dim": 4, "generations": 5, "seeds": 2, "max_evals": 500}
 CASES = [
-    pytest.param(suite, method, parameter, id=f"{name}.{method}({parameter})")
-    for name, suite in inspect.getmembers(benchmarks.de, inspect.isclass)
-    if hasattr(suite, "params") and not name.startswith("_")
-    for method in dir(suite)
-    if method.startswith(("track_", "peakmem_"))
-    for parameter in suite.params[0]
+    pytest.param(benchmark, index, id=f"{benchmark.name}({', '.join(label)})")
+    for benchmark in disc_benchmarks("benchmarks")
+    for index, label in enumerate(discovery.labels(benchmark))
 ]
 
 
-@pytest.mark.parametrize(("suite", "method", "parameter"), CASES)
-def test_runs_and_gives_positive_numbers(suite, method, parameter):
+@pytest.mark.parametrize(("case", "index"), CASES)
+def test_runs_and_gives_positive_numbers(case, index, capsys):
+    suite = case.func.__self__
     assert suite.version
-    shrunk = suite()
-    vars(shrunk).update(population=32, dim=4, generations=5, seeds=2, max_evals=500)
-    benchmark = getattr(shrunk, method)
-    try:
-        for owner in (shrunk, benchmark):
-            getattr(owner, "setup", lambda _: None)(parameter)
-    except NotImplementedError as reason:
-        skip_or_fail(str(reason), needs_gpu=getattr(shrunk, "device", None) == "cuda")
-    value = benchmark(parameter)
-    if method.startswith("track_"):
-        assert min(value["samples"] if isinstance(value, dict) else [value]) > 0
+    vars(suite).update(SMALLEST)
+    is_accuracy = Rule.of(case.unit, {}, 0).quantity is Quantity.ACCURACY
+    assert is_accuracy == (case.unit == "error")  # or the gate's floor would hide changes
+    case.set_param_idx(index)
+    case.set_cache(case.do_setup_cache())
+    if case.do_setup():
+        needs_gpu = getattr(suite, "device", None) == "cuda"
+        skip_or_fail(capsys.readouterr().out.strip(), needs_gpu)
+    value = case.do_run()
+    case.do_teardown()
+    assert min(value["samples"] if isinstance(value, dict) else [value]) > 0
 
 
 def test_stored_results_still_open():

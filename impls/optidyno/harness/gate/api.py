@@ -45,7 +45,9 @@ def gate(options: Options, show: Callable[[str], None]) -> Report:
         with tempfile.TemporaryDirectory(prefix="gate-", ignore_cleanup_errors=True) as scratch:
             _fill(report, options, Path(scratch).resolve(), show)
     except (OptidynoError, OSError) as error:
-        report.problem = str(error)
+        report.problem = str(error) or repr(error)
+    except Exception as error:  # Python would exit with 1, which here means a regression
+        report.problem = f"the gate itself failed: {error!r}"
     report.rows.sort(key=lambda row: (list(Verdict).index(row.verdict), row.name))
     report.seconds = time.monotonic() - began
     return report
@@ -75,7 +77,7 @@ def _fill(report: Report, options: Options, scratch: Path, show: Callable[[str],
     )
 
     entries, report.rows = line_up(original, head, selects, configured, options.threshold)
-    comparer = Comparer(base, random.Random(report.seed), options.max_seconds, show)
+    comparer = Comparer(base, report.seed, options.max_seconds, show)
     report.rows += comparer.compare(entries, head)
     if all(row.verdict in (Verdict.SKIPPED, Verdict.REMOVED) for row in report.rows):
         raise InvalidInput("every benchmark was skipped; select others, or supply what these need")

@@ -17,6 +17,7 @@ from optidyno.harness.building import BuildFailed
 from optidyno.harness.gate.project import Project
 
 _LOG_LINES = 20
+_REMEDY = "name one with -E, such as -E virtualenv"
 _PRINT_SITE = "import sysconfig; print(sysconfig.get_path('purelib'))"
 
 
@@ -67,10 +68,7 @@ def _choose(config: Any, spec: str) -> Any:
     try:
         found = list(environment.get_environments(config, [spec] if spec else None, verbose=False))
     except (util.UserError, environment.EnvironmentUnavailable, RuntimeError) as error:
-        raise InvalidInput(f"asv cannot make its environment: {error}") from None
+        raise InvalidInput(f"asv cannot make its environment ({error}); {_REMEDY}") from None
     if not found or not found[0].can_install_project():
-        raise InvalidInput(
-            f"asv has no environment {spec or config.environment_type!r} to install into here; "
-            "name one with -E, such as -E virtualenv"
-        )
+        raise InvalidInput(f"asv has no such environment to install into here; {_REMEDY}")
     return found[0]

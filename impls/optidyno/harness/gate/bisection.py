@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from optidyno.errors import InvalidInput
 from optidyno.harness import commits
 from optidyno.harness.building import BuildFailed
 from optidyno.harness.gate.builds import WORKING_TREE
@@ -36,7 +37,10 @@ class Bisection:
                 if verdict is not Verdict.REGRESSION:
                     unclear = [WORKING_TREE, bad]
 
-        fork = commits.git(self._repository, "merge-base", self.base, bad)
+        try:
+            fork = commits.git(self._repository, "merge-base", self.base, bad)
+        except InvalidInput:
+            return Culprit([], "cannot bisect without the history from BASE; fetch it first")
         if self._verdict(entry, fork) is Verdict.REGRESSION:
             return Culprit([], f"BASE improved after the branches parted at {self._describe(fork)}")
 

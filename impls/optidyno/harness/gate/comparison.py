@@ -16,40 +16,42 @@ from optidyno.harness.gate.trial import Entry, Trial
 # With no limit given, the time allowed grows with the suite: a multiple of the first restarts'.
 _TIMES_THE_MINIMUM = 4
 _LEAST_SECONDS = 15.0
+_OVERTIME = 2  # a regression must be shown twice
 
 
 @dataclass(frozen=True)
 class Comparer:
     base: Side
-    chance: random.Random
+    seed: int
     max_seconds: float | None
     show: Callable[[str], None]
 
     def compare(self, entries: list[Entry], head: Side) -> list[Row]:
-        trials = [Trial(entry, self.base, head, len(entries), self.chance) for entry in entries]
-        began = time.monotonic()
-        deadline = began + (self.max_seconds or math.inf)
+        trials = [Trial(entry, self.base, head, len(entries), self.seed) for entry in entries]
+        began, allowed = time.monotonic(), self.max_seconds or math.inf
         for number in count(1):
             unsettled = [trial for trial in trials if trial.row is None]
+            is_suspicious = any(trial.evidence.leans_to_regression for trial in unsettled)
+            overtime = _OVERTIME if is_suspicious and self.max_seconds is None else 1
+            deadline = began + allowed * overtime
             if not unsettled or time.monotonic() >= deadline:
                 break
-            self.show(
-                f"{head.build.name}, restart {number}: {len(unsettled)} of {len(trials)} to go"
-            )
-            self._restart(unsettled, deadline)
+            progress = f"restart {number}, {len(unsettled)} of {len(trials)} to go"
+            self.show(f"{head.build.name}: {progress}")
+            self._restart(unsettled, deadline, number)
             if number == FEWEST_RESTARTS and self.max_seconds is None:
-                spent = time.monotonic() - began
-                deadline = began + max(_TIMES_THE_MINIMUM * spent, _LEAST_SECONDS)
+                allowed = max(_TIMES_THE_MINIMUM * (time.monotonic() - began), _LEAST_SECONDS)
         for trial in unsettled:
             trial.give_up()
         return [trial.row for trial in trials if trial.row]
 
-    def _restart(self, trials: list[Trial], deadline: float) -> None:
+    def _restart(self, trials: list[Trial], deadline: float, number: int) -> None:
+        name = f"{self.seed} {number}"
         by_module = defaultdict(list)
-        for trial in self.chance.sample(trials, len(trials)):
+        for trial in random.Random(name).sample(trials, len(trials)):
             by_module[trial.entry.case.module].append(trial)
         for group in by_module.values():
-            with Restart(self.chance) as restart:
+            with Restart(random.Random(name)) as restart:
                 for trial in group:
                     if time.monotonic() < deadline:
                         trial.step(restart, deadline)

@@ -41,13 +41,16 @@ class Evidence:
             self._by_seed.append([fmean(seed) for seed in zip(*calls, strict=True)])
             self._by_restart.append(fmean(self._by_seed[-1]))
         else:
-            blocks = [calls[start : start + 2] for start in range(0, len(calls), 2)]
-            self._by_restart.append(median(fmean(call[0] for call in block) for block in blocks))
+            self._by_restart.append(statistics.midmean([call[0] for call in calls]))
 
     @property
     def estimate(self) -> float:
         interval = self.interval
         return interval.estimate if interval else median(self._by_restart)
+
+    @property
+    def leans_to_regression(self) -> bool:
+        return self.is_rerun or (bool(self._by_restart) and self.estimate > self.rule.limit)
 
     @property
     def interval(self) -> Interval | None:
@@ -87,10 +90,9 @@ class Evidence:
         return "too noisy to tell in the time allowed; raise --max-seconds"
 
     def _over_restarts(self) -> Interval:
+        trim = self.rule.quantity is not Quantity.ACCURACY
         return statistics.over_restarts(
-            self._by_restart,
-            1 if self.is_rerun else self.cases,
-            trim=self.rule.quantity is not Quantity.ACCURACY,
+            self._by_restart, self.cases, is_rerun=self.is_rerun, trim=trim
         )
 
     def _is_beyond_limit(self) -> bool:

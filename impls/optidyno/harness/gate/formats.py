@@ -10,7 +10,7 @@ from optidyno.harness.gate.report import EXIT_STATUS, Report, Row, Verdict
 from optidyno.harness.units import ABSENT, with_prefix
 
 _HEADINGS = ("verdict", "benchmark", "BASE", "HEAD", "ratio", "interval", "limit")
-_COLOURS = {
+_COLOURS: dict[str, int] = {
     Verdict.BROKEN: 35,
     Verdict.REGRESSION: 31,
     Verdict.INCONCLUSIVE: 33,
@@ -30,24 +30,27 @@ _OUTPUT_LINES = 6
 
 def to_text(report: Report, colour: bool) -> str:
     """Lines are never wrapped, so that a name can be searched for in a CI log."""
-    table = [_HEADINGS, *map(_cells, report.rows)]
+    remarks = _remarks(report.rows)
+    marks = {name: f"  [{n}]" for n, names in enumerate(remarks.values(), 1) for name in names}
+    table = [_HEADINGS, *map(_cells, report.rows)] if report.rows else []
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = []
-    for cells in table if report.rows else []:
+    for cells in table:
         line = "  ".join(
             cell.ljust(width) if column < 2 else cell.rjust(width)
             for column, (cell, width) in enumerate(zip(cells, widths, strict=True))
         )
-        code = _COLOURS.get(Verdict(cells[0])) if colour and cells is not _HEADINGS else None
-        lines.append(f"\x1b[{code}m{line}\x1b[0m" if code else line)
-    for (remark, output), names in _remarks(report.rows).items():
-        lines += ["", f"{', '.join(names)}: {remark}"]
+        code = _COLOURS.get(cells[0]) if colour else None
+        lines.append((f"\x1b[{code}m{line}\x1b[0m" if code else line) + marks.get(cells[1], ""))
+    for number, ((remark, output), names) in enumerate(remarks.items(), 1):
+        more = f" and {len(names) - 1} more" if names[1:] else ""
+        lines += ["", f"[{number}] {names[0]}{more}: {remark}"]
         lines += [f"    {line}" for line in output.splitlines()[-_OUTPUT_LINES:]]
-    return "\n".join([*lines, "", _headline(report)]).lstrip("\n")
+    return "\n".join([*lines, "", f"{report.verdict.upper()}  {_summary(report)}"]).lstrip("\n")
 
 
 def to_markdown(report: Report) -> str:
-    parts = [f"### Benchmark gate: {report.verdict}", _escape(_summary(report))]
+    parts = [f"### Benchmark gate: {report.verdict}", _escape(f"Compared {_summary(report)}.")]
     if report.problem:
         parts.append(_fenced(report.problem))
     if notable := [row for row in report.rows if row.verdict not in _QUIET]:
@@ -162,16 +165,12 @@ def _summary(report: Report) -> str:
     return _one_line(f"{head} against {base}{tally}, in {report.seconds:.1f} s, seed {report.seed}")
 
 
-def _headline(report: Report) -> str:
-    return f"{report.verdict.upper()}  {_summary(report)}"
-
-
 def _markdown_rows(rows: list[Row]) -> str:
-    table = [_HEADINGS, ("---", "---", *["---:"] * 5), *([*map(_escape, _cells(r))] for r in rows)]
+    table = [(*_HEADINGS, "note"), ("---", "---", *["---:"] * 5, "---")]
+    table += [(*map(_escape, _cells(row)), _escape(_remark(row))) for row in rows]
     parts = ["\n".join(f"| {' | '.join(cells)} |" for cells in table)]
-    for (remark, output), names in _remarks(rows).items():
-        parts.append(_escape(f"{', '.join(names)}: {remark}"))
-        parts += [_fenced(output)] if output else []
+    for (_, output), names in _remarks(rows).items():
+        parts += [f"Output of {_escape(names[0])}:", _fenced(output)] if output else []
     return "\n\n".join(parts)
 
 

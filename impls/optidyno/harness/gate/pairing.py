@@ -14,8 +14,9 @@ from optidyno.harness.gate.processes import Failure
 from optidyno.harness.gate.sides import Restart, Side, Worker
 
 BASE, HEAD = 0, 1
-_SHORTEST_SECONDS = 0.06
-_MOST_BLOCKS = 50
+_MANY_SEEDS = 10
+_SHORTEST_SECONDS = 0.05
+_MOST_BLOCKS = 8  # past this, processes differ by more than turns do, and a restart is worth more
 
 Calls = list[list[float]]
 """The samples that each call gave. The nth calls of the two sides had the same seed."""
@@ -28,8 +29,10 @@ class Readings:
 
     @property
     def is_identical_over_seeds(self) -> bool:
+        """Too many numbers agree for that to be chance."""
         base, head = self.calls
-        return bool(base) and base == head and len(set(base[0])) > 2
+        is_telling = bool(base) and (len(set(base[0])) > 2 or len(base[0]) >= _MANY_SEEDS)
+        return is_telling and base == head
 
 
 class _Throttled(Exception):
@@ -40,15 +43,16 @@ class _Throttled(Exception):
 class Pairing:
     sides: list[Side]
     cases: list[Case]
-    chance: random.Random
+    seeds: random.Random
     may_pin: bool = True
 
     def __post_init__(self) -> None:
-        self._leader = self.chance.randrange(2)
+        self._leader = self.seeds.randrange(2)
 
     def next_restart(self) -> None:
         self._leader = 1 - self._leader
-        self._seed = self.chance.randrange(2**31)
+        self._seed = self.seeds.randrange(2**31)
+        self._chance = random.Random(self._seed)
 
     def apart(self, restart: Restart) -> Readings:
         """One side after the other, each alone in a new process, exactly as asv runs it."""
@@ -89,11 +93,8 @@ class Pairing:
             for index in workers.keys() - readings.failures.keys():
                 with _noting_failure(readings, index):
                     workers[index].ask("finish")
-        return (
-            readings
-            if readings.failures or readings.calls[HEAD]
-            else self.together(restart, deadline)
-        )
+        was_throttled = not readings.failures and not readings.calls[HEAD]
+        return self.together(restart, deadline) if was_throttled else readings
 
     def _take_turns(
         self,
@@ -105,7 +106,7 @@ class Pairing:
         """Blocks of ABBA or BAAB, which cancel a steady drift. A slow case gets half a block."""
         sizes = {key: min(plan.get(key, 1) for plan in plans) for key in ("number", "repeat")}
         cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-        shared_core = self.chance.choice(cores) if cores and self.may_pin else None
+        shared_core = self._chance.choice(cores) if cores and self.may_pin else None
         core, order, began = None, self._order(), time.monotonic()
         is_parallel = any(plan.get("is_parallel", True) for plan in plans)
         for turn in range(2 * _MOST_BLOCKS):
@@ -128,7 +129,7 @@ class Pairing:
                 return
             if not turn and now >= max(until, began + 1):
                 return
-            order = self.chance.sample(order, 2) if ends_block else order[::-1]
+            order = self._chance.sample(order, 2) if ends_block else order[::-1]
 
     def _order(self) -> list[int]:
         return [self._leader, 1 - self._leader]

@@ -116,15 +116,16 @@ class Restart:
         if key is None:
             return None
         if key not in side.caches:
-            side.caches[key] = folder = side.new_folder()
-            timeout = case.benchmark["cache_timeout"] or side.timeout(case)
+            folder = side.new_folder()
+            timeout = max(case.benchmark["cache_timeout"], side.timeout(case))
             try:
                 with self.worker(side, timeout, folder) as worker:
                     worker.ask("fill_cache", place=case.benchmark["place"], seed=_CACHE_SEED)
+                side.caches[key] = folder
             except Failure as failure:
-                side.caches[key] = Failure(
-                    f"{failure} in setup_cache", failure.output, is_skip=failure.is_skip
-                )
+                if failure.is_skip:  # asv_runner runs this one benchmark's own setup there too
+                    raise
+                side.caches[key] = Failure(f"{failure} in setup_cache", failure.output)
         outcome = side.caches[key]
         if isinstance(outcome, Failure):
             raise outcome

@@ -1,4 +1,4 @@
-"""Confidence intervals for a worsening that stay valid however often they are looked at."""
+"""Confidence intervals for a worsening that allow for many cases and repeated looks."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,10 @@ from statistics import fmean, stdev
 from scipy.special import stdtrit
 
 FEWEST_RESTARTS = 3
-_RISK = 0.05
-_RISK_OVER_SEEDS = 0.01  # a rerun draws the same seeds, so it cannot confirm them
+# For each end of each look. Over 30 looks that comes to about 7%, as in Pocock's design.
+_RISK = 0.01
+_RISK_OVER_CASES = 0.05
+_RISK_OF_RERUN = 0.05  # it multiplies the first run's
 
 
 @dataclass(frozen=True)
@@ -22,20 +24,21 @@ class Interval:
         return Interval(min(self.low, other.low), self.estimate, max(self.high, other.high))
 
 
-def over_restarts(values: Sequence[float], cases: int, *, trim: bool) -> Interval:
-    """Restarts are the independent units. The look after the nth spends 2/(n(n-1)) of the risk,
-    which sums to all of it from the third on.
-
-    Only the low end is corrected for the number of cases: any one case can fail the gate, but it
-    passes only if all do.
-    """
-    count = len(values)
-    risk = _RISK * 2 / (count * (count - 1))
-    return _t_interval(values, risk / cases, risk, trimmed=(count - 2) // 5 if trim else 0)
+def over_restarts(values: Sequence[float], cases: int, *, is_rerun: bool, trim: bool) -> Interval:
+    """Only the low end is corrected: any one case can fail the gate, but all must pass it."""
+    below = _RISK_OF_RERUN if is_rerun else min(_RISK, _RISK_OVER_CASES / cases)
+    return _t_interval(values, below, _RISK, trimmed=(len(values) - 2) // 4 if trim else 0)
 
 
 def over_seeds(values: Sequence[float], cases: int) -> Interval:
-    return _t_interval(values, _RISK_OVER_SEEDS / cases, _RISK, trimmed=0)
+    """The low end is stricter, since a rerun draws the same seeds and cannot confirm them."""
+    return _t_interval(values, _RISK / cases, _RISK, trimmed=0)
+
+
+def midmean(values: Sequence[float]) -> float:
+    """The mean of the middle half."""
+    quarter = len(values) // 4
+    return fmean(sorted(values)[quarter : len(values) - quarter])
 
 
 def _t_interval(values: Sequence[float], below: float, above: float, trimmed: int) -> Interval:

@@ -28,13 +28,12 @@ class Entry:
 
 
 class Trial:
-    def __init__(
-        self, entry: Entry, base: Side, head: Side, cases: int, chance: random.Random
-    ) -> None:
+    def __init__(self, entry: Entry, base: Side, head: Side, cases: int, seed: int) -> None:
         self.entry = entry
         self.row: Row | None = None
-        self._pairing = Pairing([base, head], [entry.case, entry.case], chance)
-        self._evidence = Evidence(entry.rule, cases)
+        seeds = random.Random(f"{seed} {entry.case.name!a}")
+        self._pairing = Pairing([base, head], [entry.case, entry.case], seeds)
+        self.evidence = Evidence(entry.rule, cases)
         self._untried_original = entry.original
         self._notes: list[str] = []
         self._seconds = 0.0
@@ -53,16 +52,16 @@ class Trial:
         elif len({case.benchmark["version"] for case in self._pairing.cases}) > 1:
             self._conclude(Verdict.NO_BASELINE, "it has changed, and BASE cannot run the new one")
         else:
-            self._evidence.add(*readings.calls)
-            if readings.is_identical_over_seeds and self._evidence.restarts == 1:
+            self.evidence.add(*readings.calls)
+            if readings.is_identical_over_seeds and self.evidence.restarts == 1:
                 self._conclude(Verdict.PASS, "")
-            elif settled := self._evidence.verdict():
+            elif settled := self.evidence.verdict():
                 self._conclude(*settled)
-            elif self.entry.is_new and self._evidence.interval:
+            elif self.entry.is_new and self.evidence.interval:
                 self._conclude(Verdict.NEW, "")
 
     def give_up(self) -> None:
-        self._conclude(Verdict.INCONCLUSIVE, self._evidence.why_unsettled())
+        self._conclude(Verdict.INCONCLUSIVE, self.evidence.why_unsettled())
 
     def _read(self, restart: Restart, deadline: float) -> Readings:
         pairing = self._pairing
@@ -72,7 +71,7 @@ class Trial:
         if BASE in readings.failures and self._untried_original:
             pairing.sides[BASE], pairing.cases[BASE] = self._untried_original
             self._untried_original = None
-            self._evidence = Evidence(self.entry.rule, self._evidence.cases)
+            self.evidence = Evidence(self.entry.rule, self.evidence.cases)
             return self._read(restart, deadline)
         if self._runs_apart or not self._may_need_own_process(readings):
             return readings
@@ -91,7 +90,7 @@ class Trial:
             both_skip = len(failures) == 2 and all(each.is_skip for each in failures.values())
             only_head_faltered = BASE not in failures and bool(head)
             return not (both_skip and not head) and not only_head_faltered
-        if self.entry.case.benchmark["is_timed"] or self._evidence.restarts or len(head) < 2:
+        if self.entry.case.benchmark["is_timed"] or self.evidence.restarts or len(head) < 2:
             return False
         return any(
             all(
@@ -122,7 +121,7 @@ class Trial:
         failure: Failure | None = None,
         readings: Readings | None = None,
     ) -> None:
-        rule, evidence, notes = self.entry.rule, self._evidence, [note, *self._notes]
+        rule, evidence, notes = self.entry.rule, self.evidence, [note, *self._notes]
         was_run = evidence.restarts or readings
         if self.entry.is_new and was_run and verdict is not Verdict.BROKEN:
             verdict, notes = Verdict.NEW, ["BASE's suite does not have it", note if failure else ""]

@@ -42,6 +42,10 @@ def discover(suite: str) -> dict[str, Any]:
     import_all(suite)
     discovery._get_benchmark = note
     list(discovery.disc_benchmarks(suite, ignore_import_errors=True))
+    # As in asv, a shared setup_cache gets the longest timeout of those that share it.
+    longest: dict[str | None, float] = {}
+    for each in sorted(found.values(), key=lambda each: -each["cache_timeout"]):
+        each["cache_timeout"] = longest.setdefault(each["cache_key"], each["cache_timeout"])
     return {"benchmarks": list(found.values()), "failures": failures}
 
 
@@ -82,7 +86,7 @@ def _describe(benchmark: Any, owner: Any) -> dict[str, Any]:
         "times_first_call": is_timed and benchmark.repeat == 1 and benchmark.warmup_time == 0,
         "timeout": benchmark.timeout and float(benchmark.timeout),
         "cache_key": benchmark.setup_cache_key,
-        "cache_timeout": benchmark.setup_cache_timeout and float(benchmark.setup_cache_timeout),
+        "cache_timeout": float(benchmark.setup_cache_timeout or benchmark.timeout or 0),
         "settings": _settings(benchmark, owner),
     }
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import faulthandler
 import importlib
-import importlib.metadata
 import json
 import os
 import signal
@@ -15,8 +14,9 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NoReturn
+
+from .quick_import import import_asv_runner
 
 
 class Line:
@@ -36,7 +36,7 @@ class Line:
 def main(descriptor: str, suite: str, preload: str) -> None:
     line = Line(int(descriptor))
     faulthandler.enable()
-    _import_asv_runner()
+    import_asv_runner()
     from asv_runner._aux import update_sys_path
 
     from .tasks import Tasks
@@ -54,21 +54,6 @@ def main(descriptor: str, suite: str, preload: str) -> None:
         if not worker:
             _work(line, Tasks(os.path.basename(suite)))
         line.send(exit=_wait_for(worker))
-
-
-def _import_asv_runner() -> None:
-    """It looks for plug-ins by parsing every installed package's metadata, which takes 0.25 s."""
-    metadata: Any = importlib.metadata
-    everything = metadata.distributions
-    metadata.distributions = lambda: [
-        metadata.Distribution.at(path)
-        for folder in sys.path
-        for path in Path(folder).glob("asv_bench*-info")
-    ]
-    try:
-        importlib.import_module("asv_runner.benchmarks")
-    finally:
-        metadata.distributions = everything
 
 
 def _has_one_thread_after_a_fork() -> bool:
@@ -95,7 +80,7 @@ def _work(line: Line, tasks: Any) -> NoReturn:
                 reply = getattr(tasks, task)(**request)
             except BaseException as error:
                 traceback.print_exc()
-                reply = {"error": f"{type(error).__name__}: {error}"}
+                reply = {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
             if task != "sample" or "values" not in reply:
                 reply["stray"] = tasks.stray_module()
             line.send(**reply)

@@ -8,7 +8,9 @@ import sys
 import time
 from typing import Any
 
-_WARM_UP_SECONDS = 0.01
+_WARM_UP_SECONDS = 0.002
+_TURNS_PER_SAMPLE_TIME = 5  # the machine's speed drifts, so short turns are better matched
+_MOST_SAMPLES = 200
 # Reading the scheduler's clock costs microseconds. Shorter samples are seldom interrupted anyway.
 _SHORTEST_CORRECTED_SECONDS = 5e-4
 _PARALLEL_SHARE = 0.03
@@ -22,21 +24,20 @@ class Timer:
         self._clock_without_waits = _clock_without_waits()
 
     def calibrate(self) -> dict[str, Any]:
-        """Warms up, and finds the calls and samples that fill half of asv's `sample_time`."""
+        """Warms up, and finds how many calls make a sample and how many samples make a turn."""
         benchmark = self._benchmark
-        number, slot = benchmark.number, benchmark.sample_time / 2
-        warm_up = _WARM_UP_SECONDS if benchmark.warmup_time < 0 else benchmark.warmup_time
+        number, turn = benchmark.number, benchmark.sample_time / _TURNS_PER_SAMPLE_TIME
+        warm_up = max(benchmark.warmup_time, _WARM_UP_SECONDS)
         self._run(number=1)  # this call may compile
-        began = time.perf_counter()
-        result = self._run(number=number, sample_time=slot, warmup_time=warm_up, repeat=(1, 1, 0))
-        number, seconds = result["number"], result["samples"][0] * result["number"]
-        is_long = seconds >= slot or time.perf_counter() - began > warm_up + 10 * slot
-        began = time.perf_counter()
         with OtherWork() as others:
-            repeat = (
-                1 if is_long else len(self._run(number=number, repeat=(1, 999, slot))["samples"])
+            result = self._run(
+                number=number, sample_time=turn, warmup_time=warm_up, repeat=(1, 1, 0)
             )
-        self._seconds_per_call = seconds / number
+        number, self._seconds_per_call = result["number"], result["samples"][0]
+        repeat = 1
+        # Where `setup` runs before each call, a sample is one call, however short.
+        if number * self._seconds_per_call < turn / 2 and others.seconds < warm_up + 2 * turn:
+            repeat = len(self._run(number=number, repeat=(1, _MOST_SAMPLES, turn))["samples"])
         return {"number": number, "repeat": repeat, "is_parallel": others.seen}
 
     def sample(self, number: int, repeat: int, is_pinned: bool) -> list[float]:
@@ -84,7 +85,8 @@ class OtherWork:
         return self
 
     def __exit__(self, *details: object) -> None:
-        allowed = _PARALLEL_SHARE * (time.perf_counter() - self._began) + _CLOCK_SLACK_SECONDS
+        self.seconds = time.perf_counter() - self._began
+        allowed = _PARALLEL_SHARE * self.seconds + _CLOCK_SLACK_SECONDS
         self.seen = _cpu_seconds_of_others() - self._others > allowed or _has_children()
 
 

@@ -1,0 +1,46 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  test-and-gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the gate builds the baseline commit
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+
+      - name: Test
+        run: make test
+
+      - name: Gate
+        if: ${{ !cancelled() }}
+        run: |
+          mkdir -p build/gate
+          make gate ARGS="--markdown build/gate/summary.md --junit build/gate/junit.xml --json build/gate/report.json"
+
+      - name: Write the job summary
+        if: ${{ !cancelled() && hashFiles('build/gate/summary.md') != '' }}
+        run: cat build/gate/summary.md >> "$GITHUB_STEP_SUMMARY"
+
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: gate
+          path: build/gate

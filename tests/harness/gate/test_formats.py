@@ -1,0 +1,70 @@
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from optidyno.harness.gate import formats
+from optidyno.harness.gate.report import Report, Row, Verdict
+from tests.harness.scratch import commit, start
+
+SUITE = """
+import toy
+def track_rate(): return toy.RATE
+track_rate.unit = "evaluations/s"
+def track_same(): return 1
+def track_crash(): return 1 / (toy.RATE - 50)
+"""
+
+
+def shape(value):
+    if isinstance(value, dict):
+        return {(key, part) for key, each in value.items() for part in shape(each)}
+    return (
+        {part for each in value for part in shape(each)}
+        if isinstance(value, list)
+        else {type(value)}
+    )
+
+
+def test_every_format_of_one_run(gate, tmp_path):
+    base, head = start("RATE = 100", SUITE), commit("RATE = 50")
+    files = ["--markdown", str(tmp_path / "gate.md"), "--junit", str(tmp_path / "gate.xml")]
+    result = gate(base, head, "--bisect", *files)
+    cells = "100 evaluations/s | 50 evaluations/s | 0.500 | 0.500 to 0.500 | ≥ 0.95"
+    assert cells.replace(" | ", " ") in " ".join(result.out.split())
+    assert f"| regression | suite.track\\_rate | {cells} |" in (tmp_path / "gate.md").read_text()
+
+    (suite,) = ElementTree.parse(tmp_path / "gate.xml").getroot()
+    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    outcomes = {case.get("name"): case[0].tag for case in suite}
+    assert outcomes == {"track_crash": "error", "track_rate": "failure", "track_same": "system-out"}
+
+    released = json.loads(Path(__file__).with_name("gate-version-1.json").read_text())
+    assert shape(released) <= shape(json.loads((tmp_path / "report.json").read_text()))
+
+
+def test_a_gate_that_could_not_start_still_writes_its_reports(gate, tmp_path):
+    assert gate("HEAD", "--junit", str(tmp_path / "gate.xml")).status == 2
+    error = ElementTree.parse(tmp_path / "gate.xml").find(".//error")
+    assert "no asv.conf.json" in error.get("message")
+
+
+@given(st.text())
+@example("a|b\n# c <img src=x> [d](e) `f` ```\n*g* @h &amp; \x1b[31m \x00 \udc80")
+@example("- item")
+@example("1. item")
+def test_names_and_output_stay_text(text):
+    def tags(words):
+        row = Row(words, Verdict.BROKEN, f"note {words}", f"output\n{words}", unit=words, base=1.0)
+        report = Report(words, words, rows=[row])
+        assert "\x1b" not in formats.to_text(report, colour=False)
+        assert len(ElementTree.fromstring(formats.to_junit(report).encode())[0]) == 1
+        assert json.loads(formats.to_json(report).encode())["rows"][0]["name"] == words
+        tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(formats.to_markdown(report))
+        inline = {child.type for token in tokens for child in token.children or ()}
+        return [token.type for token in tokens], inline
+
+    assert tags(text) == tags("plain")

@@ -1,0 +1,128 @@
+"""The statistics, on simulated readings."""
+
+import math
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from optidyno.errors import InvalidInput
+from optidyno.harness.gate import keywords, statistics
+from optidyno.harness.gate.evidence import Evidence
+from optidyno.harness.gate.rules import Quantity, Rule
+
+TIME = Rule.of("seconds", {}, 0.05)
+
+
+def simulate(factor, chance, spread=0.02, odd_processes=0.1):
+    """Most processes differ a little, and some by anything from 0.78 to 1.47 times."""
+    evidence = Evidence(TIME, cases=10)
+    for _ in range(40):
+        is_odd = chance.random() < odd_processes
+        luck = chance.uniform(0.78, 1.47) if is_odd else chance.lognormvariate(0, spread)
+        evidence.add([[1.0]] * 4, [[factor * luck]] * 4)
+        if settled := evidence.verdict():
+            return settled[0]
+    return "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("factor", "runs", "verdict", "least", "most"),
+    [
+        (1.0, 1000, "regression", 0, 0),
+        (1.0, 300, "pass", 297, 300),
+        (1.05, 300, "regression", 0, 9),
+        (1.05, 300, "pass", 0, 21),
+        (1.1, 300, "regression", 291, 300),
+        (1.25, 300, "regression", 300, 300),
+    ],
+)
+def test_error_rates(factor, runs, verdict, least, most):
+    chance = random.Random(1)
+    assert least <= Counter(simulate(factor, chance) for _ in range(runs))[verdict] <= most
+
+
+def test_a_regression_must_show_in_the_rerun_too():
+    evidence = Evidence(TIME, cases=1)
+    for head in (1.5, 1.5, 1.5, 1.0, 1.0):
+        evidence.add([[1.0]], [[head]])
+        assert evidence.verdict() is None
+    assert "rerun" in evidence.why_unsettled()
+    evidence.add([[1.0]], [[1.0]])
+    assert evidence.verdict()[0] == "pass"
+
+
+def test_more_cases_need_more_evidence():
+    one, many = (
+        statistics.over_restarts([0.1, 0.2, 0.15, 0.12], cases, is_rerun=False, trim=True)
+        for cases in (1, 100)
+    )
+    assert (many.low < one.low, many.high) == (True, one.high)
+
+
+@given(st.lists(st.integers(-999, 999), min_size=3, max_size=30, unique=True))
+def test_untrimmed_intervals_are_students(values):
+    interval = statistics.over_seeds(values, 1)
+    expected = stats.ttest_1samp(values, 0).confidence_interval(0.98)
+    assert (interval.low, interval.high) == pytest.approx(tuple(expected), abs=1e-6)
+
+
+FINITE = st.floats(allow_nan=False, allow_infinity=False)
+
+
+@given(FINITE, FINITE, st.sampled_from(["seconds", "items/s", "error"]))
+def test_any_two_numbers_compare_the_right_way_round(base, head, unit):
+    rule = Rule.of(unit, {}, 0.05)
+    worsening = rule.worsening(base, head)
+    assert worsening == -rule.worsening(head, base)
+    assert math.isfinite(rule.ratio(worsening))
+    if worsening:
+        assert (worsening > 0) == ((head < base) if unit == "items/s" else (head > base))
+
+
+@pytest.mark.parametrize(
+    ("unit", "quantity", "higher_is_better"),
+    [
+        ("seconds/evaluation", Quantity.COST, False),
+        ("GPU joules/evaluation", Quantity.COST, False),
+        ("µs", Quantity.COST, False),
+        ("MB/s", Quantity.COST, True),
+        ("Requests per second", Quantity.COST, True),
+        ("bytes/sample", Quantity.MEMORY, False),
+        ("MiB", Quantity.MEMORY, False),
+        ("error(s)", Quantity.ACCURACY, False),
+        ("unit", Quantity.ACCURACY, False),
+    ],
+)
+def test_units(unit, quantity, higher_is_better):
+    rule = Rule.of(unit, {}, 0.05)
+    assert (rule.quantity, rule.higher_is_better) == (quantity, higher_is_better)
+
+
+EXPRESSIONS = st.recursive(
+    st.sampled_from(["sort", "SORT", "hash", "time_sort[10-a]", "suite.time", "1000", "True"]),
+    lambda inner: st.one_of(
+        st.builds("not {}".format, inner),
+        st.builds("({})".format, inner),
+        st.builds("{} {} {}".format, inner, st.sampled_from(["and", "or"]), inner),
+    ),
+    max_leaves=6,
+)
+
+
+@given(EXPRESSIONS)
+def test_keywords_select_as_pytest_does(expression):
+    from _pytest.mark.expression import Expression
+
+    name = "Suite.time_sort[10-a]"
+    expected = Expression.compile(expression).evaluate(lambda word: word.lower() in name.lower())
+    assert keywords.matcher(expression)(name) == expected
+
+
+@pytest.mark.parametrize("expression", ["a b", "a and", "(a", "()", "a(b)", "(" * 999, "a" * 10**5])
+def test_bad_keywords(expression):
+    with pytest.raises(InvalidInput, match="-k"):
+        keywords.matcher(expression)
