@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from optidyno.cli import bench as bench_command
 from optidyno.cli import main
 from optidyno.harness import bench, contenders, worker, workloads
+from optidyno.harness.units import with_prefix
 from optidyno.harness.worker import Row
 
 TINY = workloads.Workload("cpu", "float64", 16, 4, 20, (("scipy", 1e9),))
@@ -69,7 +69,7 @@ def test_a_peer_does_the_whole_workload(name):
     ("number", "text"), [(999.7e3, "1 Ms"), (2.5e-6, "2.5 µs"), (12, "12 s"), (None, "–")]
 )
 def test_numbers_get_si_prefixes(number, text):
-    assert bench_command._si(number, "s") == text
+    assert with_prefix(number, "s") == text
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from optidyno.errors import OptidynoError
 from optidyno.harness.commits import plain_environment
 
 _OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
+_PATH_VARIABLES = ("ASV_PYTHONPATH", "PYTHONPATH")
 _LOG_LINES = 12
 
 
@@ -68,8 +69,7 @@ def signal_group(leader: int, number: int) -> None:
 
 def search_path(*first: Path) -> dict[str, str]:
     """Variables that put these folders first. asv drops PYTHONPATH, and reads its own instead."""
-    inherited = os.environ.get("ASV_PYTHONPATH") or os.environ.get("PYTHONPATH", "")
-    folders = [
-        os.path.abspath(each) for each in (*map(str, first), *inherited.split(os.pathsep)) if each
-    ]
-    return dict.fromkeys(("PYTHONPATH", "ASV_PYTHONPATH"), os.pathsep.join(folders))
+    inherited = os.pathsep.join(os.environ.get(name, "") for name in _PATH_VARIABLES)
+    folders = [*map(str, first), *filter(None, inherited.split(os.pathsep))]
+    path = os.pathsep.join(dict.fromkeys(map(os.path.abspath, folders)))
+    return dict.fromkeys(_PATH_VARIABLES, path)

@@ -15,7 +15,7 @@ def plain_environment() -> dict[str, str]:
 
 
 def git(repository: Path, *args: str | Path, **variables: str) -> str:
-    environment = plain_environment() | {"GIT_OPTIONAL_LOCKS": "0"} | variables
+    environment = plain_environment() | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"} | variables
     try:
         done = subprocess.run(
             ["git", "-C", repository, *args], capture_output=True, env=environment
@@ -23,7 +23,7 @@ def git(repository: Path, *args: str | Path, **variables: str) -> str:
     except FileNotFoundError:
         raise InvalidInput("git is not installed") from None
     if done.returncode:
-        raise InvalidInput(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+        raise InvalidInput(" ".join(done.stderr.decode(errors="replace").split()))
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 

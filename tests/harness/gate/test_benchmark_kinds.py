@@ -28,6 +28,9 @@ class Cached:
         assert open("note").read() and os.environ["ASV"] == "true"
         return self.stock.pop() + self.threshold
 
+class Imported:
+    __class_getitem__ = classmethod(type(list[int]))
+
 class UsesUp:
     def setup(self): self.stock = [1]
     def time_pop(self):

@@ -1,4 +1,4 @@
-"""What gets built and loaded, what is left behind, and what goes wrong before any benchmark runs."""
+"""What gets built and loaded, what is left behind, and what can go wrong before measuring."""
 
 import os
 import signal

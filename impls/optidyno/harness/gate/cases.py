@@ -33,6 +33,10 @@ class Case:
         identifier = "-".join(each.strip("'\"") for each in self.parameters)
         return f"{self.name} {self.benchmark['name']}[{identifier}]"
 
+    def is_within(self, place: str) -> bool:
+        """`place` is the dotted name of a package, module or function."""
+        return f"{'.'.join(filter(None, self.benchmark['place']))}.".startswith(f"{place}.")
+
     def rule(self, configured: dict[re.Pattern[str], float], default: float) -> Rule:
         matching = [each for pattern, each in configured.items() if pattern.match(self.name)]
         threshold = max(matching, default=default)

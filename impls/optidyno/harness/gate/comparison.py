@@ -14,8 +14,9 @@ from optidyno.harness.gate.statistics import FEWEST_RESTARTS
 from optidyno.harness.gate.trial import Entry, Trial
 
 # With no limit given, the time allowed grows with the suite: a multiple of the first restarts'.
-_TIMES_THE_MINIMUM = 4
+_TIMES_THE_MINIMUM = 3
 _LEAST_SECONDS = 15.0
+_ALL_CASES_EVERY = 4
 _OVERTIME = 2  # a regression must be shown twice
 
 
@@ -31,14 +32,16 @@ class Comparer:
         began, allowed = time.monotonic(), self.max_seconds or math.inf
         for number in count(1):
             unsettled = [trial for trial in trials if trial.row is None]
-            is_suspicious = any(trial.evidence.leans_to_regression for trial in unsettled)
-            overtime = _OVERTIME if is_suspicious and self.max_seconds is None else 1
+            suspects = [trial for trial in unsettled if trial.evidence.leans_to_regression]
+            overtime = _OVERTIME if suspects and self.max_seconds is None else 1
             deadline = began + allowed * overtime
             if not unsettled or time.monotonic() >= deadline:
                 break
             progress = f"restart {number}, {len(unsettled)} of {len(trials)} to go"
             self.show(f"{head.build.name}: {progress}")
-            self._restart(unsettled, deadline, number)
+            # A fixed limit may be too short for every case, so it goes first to likely regressions.
+            favours_suspects = self.max_seconds and suspects and number % _ALL_CASES_EVERY != 1
+            self._restart(suspects if favours_suspects else unsettled, deadline, number)
             if number == FEWEST_RESTARTS and self.max_seconds is None:
                 allowed = max(_TIMES_THE_MINIMUM * (time.monotonic() - began), _LEAST_SECONDS)
         for trial in unsettled:

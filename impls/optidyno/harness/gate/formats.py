@@ -31,7 +31,8 @@ _OUTPUT_LINES = 6
 def to_text(report: Report, colour: bool) -> str:
     """Lines are never wrapped, so that a name can be searched for in a CI log."""
     remarks = _remarks(report.rows)
-    marks = {name: f"  [{n}]" for n, names in enumerate(remarks.values(), 1) for name in names}
+    numbers = {remark: f"  [{number}]" for number, remark in enumerate(remarks, 1)}
+    marks = {_one_line(row.name): numbers.get(_remark(row), "") for row in report.rows}
     table = [_HEADINGS, *map(_cells, report.rows)] if report.rows else []
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = []
@@ -42,10 +43,10 @@ def to_text(report: Report, colour: bool) -> str:
         )
         code = _COLOURS.get(cells[0]) if colour else None
         lines.append((f"\x1b[{code}m{line}\x1b[0m" if code else line) + marks.get(cells[1], ""))
-    for number, ((remark, output), names) in enumerate(remarks.items(), 1):
-        more = f" and {len(names) - 1} more" if names[1:] else ""
-        lines += ["", f"[{number}] {names[0]}{more}: {remark}"]
-        lines += [f"    {line}" for line in output.splitlines()[-_OUTPUT_LINES:]]
+    for number, (remark, (first, *others)) in enumerate(remarks.items(), 1):
+        more = f" and {len(others)} more" if others else ""
+        lines += ["", f"[{number}] {_one_line(first.name)}{more}: {remark}"]
+        lines += [f"    {line}" for line in _output(first).splitlines()[-_OUTPUT_LINES:]]
     return "\n".join([*lines, "", f"{report.verdict.upper()}  {_summary(report)}"]).lstrip("\n")
 
 
@@ -137,14 +138,17 @@ def _remark(row: Row) -> str:
     return _one_line("; ".join(filter(None, (row.note, culprit))))
 
 
-def _remarks(rows: list[Row]) -> dict[tuple[str, str], list[str]]:
-    """Rows with the same remark share it."""
+def _remarks(rows: list[Row]) -> dict[str, list[Row]]:
+    """Rows with the same remark share it, and the first one's output stands for them all."""
     groups = defaultdict(list)
     for row in rows:
         if remark := _remark(row):
-            output = _printable(row.output) if row.verdict is Verdict.BROKEN else ""
-            groups[remark, output].append(_one_line(row.name))
+            groups[remark].append(row)
     return groups
+
+
+def _output(row: Row) -> str:
+    return _printable(row.output) if row.verdict is Verdict.BROKEN else ""
 
 
 def _tally(rows: list[Row]) -> str:
@@ -169,8 +173,9 @@ def _markdown_rows(rows: list[Row]) -> str:
     table = [(*_HEADINGS, "note"), ("---", "---", *["---:"] * 5, "---")]
     table += [(*map(_escape, _cells(row)), _escape(_remark(row))) for row in rows]
     parts = ["\n".join(f"| {' | '.join(cells)} |" for cells in table)]
-    for (_, output), names in _remarks(rows).items():
-        parts += [f"Output of {_escape(names[0])}:", _fenced(output)] if output else []
+    for first, *_ in _remarks(rows).values():
+        if output := _output(first):
+            parts += [f"Output of {_escape(_one_line(first.name))}:", _fenced(output)]
     return "\n\n".join(parts)
 
 

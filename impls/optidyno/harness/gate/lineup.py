@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from optidyno.errors import InvalidInput
@@ -37,18 +38,17 @@ def line_up(
     gone = [
         case for name, case in originals.items() if name not in cases and selects(case.keywords)
     ]
+    unselected: list[Row] = []
     for place, traceback in failures.items():
-        lost = [
-            case
-            for case in gone
-            if f"{'.'.join(filter(None, case.benchmark['place']))}.".startswith(f"{place}.")
-        ]
-        gone = [case for case in gone if case not in lost]
-        name = place.partition(".")[2] or place
-        is_wanted = selects(name) or not (entries or lost)
-        note = f"on HEAD it does not load ({traceback.strip().splitlines()[-1]})"
-        names = [case.name for case in lost] or [name] * is_wanted
-        rows += [Row(each, Verdict.BROKEN, note, traceback) for each in names]
+        lost = [case for case in gone if case.is_within(place)]
+        gone = [case for case in gone if not case.is_within(place)]
+        cause = traceback.strip().splitlines()[-1]
+        row = Row(place.partition(".")[2] or place, Verdict.BROKEN, _why_not(cause), traceback)
+        rows += [replace(row, name=case.name) for case in lost]
+        if not lost:
+            (rows if selects(row.name) else unselected).append(row)
+    if not entries and not rows:  # what was asked for may be in there
+        rows = unselected
     rows += [Row(case.name, Verdict.REMOVED, "HEAD's suite does not have it") for case in gone]
 
     if not entries and all(row.verdict is Verdict.REMOVED for row in rows):
@@ -59,6 +59,11 @@ def line_up(
             else f"{head.suite.name} holds no benchmarks; check benchmark_dir in asv.conf.json"
         )
     return entries, rows
+
+
+def _why_not(cause: str) -> str:
+    remedy = "; install that, or pass --asv-env" if "No module named" in cause else ""
+    return f"on HEAD it does not load ({cause}){remedy}"
 
 
 def _contents(suite: Path) -> dict[Path, bytes]:

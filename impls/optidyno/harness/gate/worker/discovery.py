@@ -54,9 +54,8 @@ def load(module_name: str, class_name: str | None, attribute: str) -> Any:
     module = importlib.import_module(module_name)
     owner = getattr(module, class_name) if class_name else None
     function = getattr(owner or module, attribute)
-    marks = vars(function)
-    if marks.pop("skip_benchmark", False):
-        marks["_switched_off"] = True
+    if getattr(function, "skip_benchmark", False):
+        vars(function).update(skip_benchmark=False, _switched_off=True)
     return _make_benchmark(attribute, module, owner, function)
 
 

@@ -1,0 +1,1 @@
+"""Measures the gate itself, by planting slowdowns of known size in scratch projects."""

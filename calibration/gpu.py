@@ -1,0 +1,56 @@
+"""Plants 10% more time in one kernel, and 10% more energy at the same time in another."""
+
+import argparse
+import importlib
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from calibration.record import Record
+from calibration.scratch import ScratchProject
+from optidyno import meter
+from optidyno.files import check_writable
+
+_RISE = 1.1
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path, help="a JSON file for every run's outcome")
+    parser.add_argument("--rounds", type=int, default=3, help="each takes about two minutes")
+    arguments = parser.parse_args()
+    check_writable(arguments.output)
+    record = Record(arguments.output)
+    with tempfile.TemporaryDirectory() as folder:
+        project = ScratchProject(Path(folder), "cuda")
+        scenarios = [
+            ("identical", {}, {}),
+            ("time", {"steps": _RISE}, {"suite.time_fixed_steps": _RISE}),
+            ("energy", {"busy": _busy_factor(project)}, {"suite.track_energy": _RISE}),
+        ]
+        for name, factors, planted in scenarios * arguments.rounds:
+            record.add(name, "gate", planted, project.gate(project.plant(factors)))
+    record.summarise()
+
+
+def _busy_factor(project: ScratchProject) -> float:
+    """How many more blocks must be busy for that rise in energy. Power is near linear in them."""
+    sys.path.insert(0, str(project.folder / "src"))
+    work = importlib.import_module("work")
+    work.fixed_time()
+
+    def joules(factor: float) -> float:
+        energy = meter.measure(partial(work.fixed_time, factor)).gpu
+        if energy.joules is None:
+            raise SystemExit(str(energy))
+        return energy.joules
+
+    usual, more = joules(1.0), joules(1.25)
+    factor = 1 + 0.25 * (_RISE - 1) / (more / usual - 1)
+    print(f"{factor:.3f} times the busy blocks take {joules(factor) / usual:.3f} times the energy")
+    return factor
+
+
+if __name__ == "__main__":
+    main()
