@@ -61,8 +61,31 @@ def test_a_copy_keeps_modes_links_tags_and_submodules(gate, tmp_path):
         assert git("-C", copy, "describe", "--dirty") == "v7"
 
 
-def test_refuses_to_measure_another_copy_of_the_code(gate):
-    start("COST = 1", f"import sys; sys.path.insert(0, {os.path.abspath('src')!r})\n{SUITE}")
+@pytest.fixture
+def at_start_up(tmp_path, monkeypatch):
+    """Runs code as each interpreter starts, which is how an editable install works."""
+    path = os.pathsep.join([str(tmp_path / "hooks"), os.environ.get("PYTHONPATH", "")])
+    monkeypatch.setenv("PYTHONPATH", path)
+    return lambda code: write(
+        tmp_path / "hooks/sitecustomize.py",
+        f"import sys; sys.path.insert(0, {os.path.abspath('src')!r}); {code}",
+    )
+
+
+def test_an_editable_install_lends_base_nothing(gate, at_start_up):
+    start("COST = 1", f"{SUITE}\ndef track_added():\n    import added\n    return 1")
+    write("src/toy.py", "COST = 2")
+    write("src/added.py", "")
+    at_start_up("pass")
+    assert gate("HEAD").verdicts == {"track_cost": "regression", "track_added": "no baseline"}
+
+
+@pytest.mark.parametrize(
+    ("code", "suite"), [("import toy", SUITE), ("pass", "def timeraw_load(): return 'import toy'")]
+)
+def test_refuses_to_measure_another_copy_of_the_code(gate, at_start_up, code, suite):
+    start("COST = 1", suite)
+    at_start_up(code)
     result = gate("HEAD")
     assert result.status == 2
     assert "src/toy.py instead of its build" in result.err

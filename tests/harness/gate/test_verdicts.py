@@ -174,12 +174,14 @@ def test_changes_to_the_suite(gate):
 def test_a_module_that_does_not_import_hides_no_other(gate):
     write("benchmarks/other.py", "from toy import OLD\ndef track_old(): return OLD")
     write("benchmarks/optional.py", "import not_installed")
+    write("benchmarks/fatal.py", "import os; os.abort()")
     base = start("OLD = 1", "def track_fine(): return 1")
     write("src/toy.py", "")
     result = gate(base)
     assert result.verdicts == {
         "other.track_old": "broken",
         "optional": "broken",
+        "fatal": "broken",
         "track_fine": "pass",
     }
     assert "cannot import name 'OLD'" in result.rows["other.track_old"]["note"]

@@ -12,10 +12,12 @@ from typing import Any
 from optidyno.harness.gate.cases import Case
 from optidyno.harness.gate.processes import Failure
 from optidyno.harness.gate.sides import Restart, Side, Worker
+from optidyno.harness.gate.statistics import FEWEST_RESTARTS
 
 BASE, HEAD = 0, 1
 _MANY_SEEDS = 10
 _SHORTEST_SECONDS = 0.05
+_SHORTEST_ONCE_NOISY_SECONDS = 0.12  # for a case that the first restarts did not settle
 _MOST_BLOCKS = 8  # past this, processes differ by more than turns do, and a restart is worth more
 
 Calls = list[list[float]]
@@ -47,10 +49,11 @@ class Pairing:
     may_pin: bool = True
 
     def __post_init__(self) -> None:
-        self._leader = self.seeds.randrange(2)
+        self._leader, self._restarts = self.seeds.randrange(2), 0
 
     def next_restart(self) -> None:
         self._leader = 1 - self._leader
+        self._restarts += 1
         self._seed = self.seeds.randrange(2**31)
         self._chance = random.Random(self._seed)
 
@@ -83,8 +86,9 @@ class Pairing:
             for index, each in workers.items():
                 with _noting_failure(readings, index):
                     plans.append(each.receive())
-            now = time.monotonic()
-            until = min(now + max(now - began, _SHORTEST_SECONDS), deadline)
+            now, is_noisy = time.monotonic(), self._restarts > FEWEST_RESTARTS
+            shortest = _SHORTEST_ONCE_NOISY_SECONDS if is_noisy else _SHORTEST_SECONDS
+            until = min(now + max(now - began, shortest), deadline)
             try:
                 if not readings.failures:
                     self._take_turns(workers, plans, readings, until)
@@ -104,18 +108,21 @@ class Pairing:
         until: float,
     ) -> None:
         """Blocks of ABBA or BAAB, which cancel a steady drift. A slow case gets half a block."""
-        sizes = {key: min(plan.get(key, 1) for plan in plans) for key in ("number", "repeat")}
+        keys = plans[0].get("sizes", ())
+        sizes = {key: min(plan["sizes"][key] for plan in plans) for key in keys}
         cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
         shared_core = self._chance.choice(cores) if cores and self.may_pin else None
-        core, order, began = None, self._order(), time.monotonic()
+        core, latest, order, began = None, None, self._order(), time.monotonic()
         is_parallel = any(plan.get("is_parallel", True) for plan in plans)
         for turn in range(2 * _MOST_BLOCKS):
             core = core if is_parallel else shared_core
             replies = []
             for index in order:
+                asked = sizes | {"lead_in": False} if sizes and index == latest else sizes
+                latest = index
                 # Idle thread pools spin, and would take cores from the side being measured.
                 with _paused(workers[1 - index], is_parallel), _noting_failure(readings, index):
-                    reply = workers[index].ask("sample", seed=self._seed + turn, core=core, **sizes)
+                    reply = workers[index].ask("sample", seed=self._seed + turn, core=core, **asked)
                     readings.calls[index].append(_finite(reply))
                     replies.append(reply)
             if readings.failures or readings.is_identical_over_seeds:

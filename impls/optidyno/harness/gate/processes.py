@@ -40,14 +40,15 @@ class Failure(Exception):
 class Server:
     """One fresh interpreter, and the worker that it is running, if any."""
 
-    def __init__(self, build: Build, suite: Path, preload: str, variables: dict[str, str]) -> None:
+    def __init__(self, build: Build, arguments: list[str], variables: dict[str, str]) -> None:
+        """`arguments` are those of the worker's `server.main`, after its socket."""
         self._socket, theirs = socket.socketpair()
         self._unread = bytearray()
         self._worker: int | None = None
         self._log = tempfile.TemporaryFile("a+b", dir=build.folder)  # noqa: SIM115
         with theirs:
             self._process = subprocess.Popen(
-                [build.python, "-c", _BOOTSTRAP, _WORKER, str(theirs.fileno()), suite, preload],
+                [build.python, "-c", _BOOTSTRAP, _WORKER, str(theirs.fileno()), *arguments],
                 cwd=build.folder / "tmp",
                 env=variables | build.variables,
                 stdin=subprocess.DEVNULL,

@@ -52,7 +52,7 @@ class Worker:
         if stray := reply.get("stray"):
             raise BuildFailed(
                 f"the benchmarks of {self.side.build.name} loaded {stray} instead of its build; "
-                "uninstall that copy, stop the suite from changing sys.path, or pass --asv-env"
+                "uninstall that copy, or pass --asv-env"
             )
         if failure := self.server.failure_in(reply):
             raise failure
@@ -88,7 +88,8 @@ class Restart:
                 "PYTHONHASHSEED": str(self._hash_seed),
                 "_GATE_PADDING": "x" * self._chance.randrange(4096),
             }
-            server = Server(side.build, side.suite, preload, variables)
+            arguments = [str(side.suite), preload, str(side.build.site), *side.builder.modules]
+            server = Server(side.build, arguments, variables)
             self._servers[side, preload] = server
         return server
 
@@ -100,8 +101,7 @@ class Restart:
         server.start_worker(max(timeout, side.timeout()))
         worker, home = Worker(side, server, timeout), folder or side.new_folder()
         try:
-            site, modules = str(side.build.site), sorted(side.builder.modules)
-            worker.ask("enter", folder=str(home), site=site, modules=modules)
+            worker.ask("enter", folder=str(home))
             yield worker
         except BaseException:
             server.close()
@@ -133,10 +133,19 @@ class Restart:
 
     def discover(self, side: Side) -> tuple[dict[str, Case], dict[str, str]]:
         """The cases by name, and the traceback of each module or benchmark that did not load."""
-        try:
-            with self.worker(side, side.timeout()) as worker:
-                found = worker.ask("discover")
-        except Failure as failure:
-            return {}, {side.suite.name: f"{failure.output}\n{failure}"}
+        fatal: dict[str, str] = {}
+        while True:
+            folder = side.new_folder()
+            (importing := folder / "importing").touch()
+            try:
+                with self.worker(side, side.timeout(), folder) as worker:
+                    found = worker.ask("discover", avoid=list(fatal), progress=str(importing))
+                break
+            except Failure as failure:
+                # An import ended the process or hung, so go again without that module.
+                module = importing.read_text() or side.suite.name
+                fatal[module] = f"{failure.output}\n{failure}"
+                if module == side.suite.name:
+                    return {}, fatal
         cases = (case for benchmark in found["benchmarks"] for case in cases_of(benchmark))
-        return {case.name: case for case in cases}, found["failures"]
+        return {case.name: case for case in cases}, found["failures"] | fatal

@@ -6,7 +6,9 @@ import importlib
 import itertools
 import pkgutil
 import re
+import sys
 import traceback
+from pathlib import Path
 from typing import Any
 
 from asv_runner import discovery
@@ -16,11 +18,13 @@ _SETTINGS = ("threshold", "floor", "higher_is_better")
 _make_benchmark = discovery._get_benchmark
 
 
-def discover(suite: str) -> dict[str, Any]:
+def discover(suite: str, avoid: list[str], progress: Path) -> dict[str, Any]:
+    """`progress` names the module being imported, in case the process does not survive it."""
     failures: dict[str, str] = {}
     found: dict[str, dict[str, Any]] = {}
 
     def import_all(name: str) -> None:
+        progress.write_text(name)
         try:
             module = importlib.import_module(name)
         except BaseException:
@@ -39,7 +43,10 @@ def discover(suite: str) -> dict[str, Any]:
         except Exception:
             failures[".".join(filter(None, place))] = traceback.format_exc()
 
+    modules: Any = sys.modules
+    modules.update(dict.fromkeys(avoid))  # None makes an import fail
     import_all(suite)
+    progress.write_text("")
     discovery._get_benchmark = note
     list(discovery.disc_benchmarks(suite, ignore_import_errors=True))
     # As in asv, a shared setup_cache gets the longest timeout of those that share it.

@@ -16,6 +16,7 @@ import traceback
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from .origin import Origin
 from .quick_import import import_asv_runner
 
 
@@ -33,7 +34,7 @@ class Line:
         self._socket.sendall(json.dumps(reply).encode() + b"\n")
 
 
-def main(descriptor: str, suite: str, preload: str) -> None:
+def main(descriptor: str, suite: str, preload: str, site: str, *modules: str) -> None:
     line = Line(int(descriptor))
     faulthandler.enable()
     import_asv_runner()
@@ -41,6 +42,8 @@ def main(descriptor: str, suite: str, preload: str) -> None:
 
     from .tasks import Tasks
 
+    suite_name = os.path.basename(suite)
+    origin = Origin(site, [name for name in modules if name.partition(".")[0] != suite_name])
     update_sys_path(suite)
     if preload:
         with suppress(BaseException):  # the worker meets the same error, and reports it
@@ -52,7 +55,7 @@ def main(descriptor: str, suite: str, preload: str) -> None:
         _flush()
         worker = os.fork() if can_fork else 0
         if not worker:
-            _work(line, Tasks(os.path.basename(suite)))
+            _work(line, Tasks(suite_name, origin), origin)
         line.send(exit=_wait_for(worker))
 
 
@@ -67,7 +70,7 @@ def _has_one_thread_after_a_fork() -> bool:
     return len(os.listdir("/proc/self/task")) == 1
 
 
-def _work(line: Line, tasks: Any) -> NoReturn:
+def _work(line: Line, tasks: Any, origin: Origin) -> NoReturn:
     try:
         line.send(pid=os.getpid())
         while (request := line.receive()) is not None:
@@ -82,7 +85,7 @@ def _work(line: Line, tasks: Any) -> NoReturn:
                 traceback.print_exc()
                 reply = {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
             if task != "sample" or "values" not in reply:
-                reply["stray"] = tasks.stray_module()
+                reply.setdefault("stray", origin.loaded_stray())
             line.send(**reply)
     finally:
         os._exit(0)

@@ -8,11 +8,14 @@ import pickle
 import random
 import sys
 from numbers import Number
+from pathlib import Path
 from typing import Any
 
 from asv_runner.benchmarks.mark import SkipNotImplemented
+from asv_runner.benchmarks.timeraw import TimerawBenchmark
 
 from . import discovery
+from .origin import Origin
 from .timing import OtherWork, Timer
 
 _CACHE = "cache.pickle"
@@ -20,18 +23,17 @@ _SKIPPED = {"skipped": True}
 
 
 class Tasks:
-    def __init__(self, suite: str) -> None:
-        self._suite = suite
+    def __init__(self, suite: str, origin: Origin) -> None:
+        self._suite, self._origin = suite, origin
         self._timer: Timer | None = None
         self._has_run = False
 
-    def enter(self, folder: str, site: str, modules: list[str]) -> dict[str, Any]:
+    def enter(self, folder: str) -> dict[str, Any]:
         os.chdir(folder)
-        self._site, self._modules = os.path.realpath(site), modules
         return {}
 
-    def discover(self) -> dict[str, Any]:
-        return discovery.discover(self._suite)
+    def discover(self, avoid: list[str], progress: str) -> dict[str, Any]:
+        return discovery.discover(self._suite, avoid, Path(progress))
 
     def fill_cache(self, place: list[Any], seed: int) -> dict[str, Any]:
         benchmark = discovery.load(*place)
@@ -53,6 +55,8 @@ class Tasks:
         if discovery.is_switched_off(benchmark):
             print("asv: skipped: it is marked with skip_benchmark")
             return dict(_SKIPPED)
+        if isinstance(benchmark, TimerawBenchmark) and self._origin.stray_without_hook:
+            return {"stray": self._origin.stray_without_hook}
         labels = discovery.labels(benchmark)
         # The package may supply the parameters, so their order can differ between the sides.
         if len(labels) != count and any(label not in labels for _, label in wanted):
@@ -70,15 +74,13 @@ class Tasks:
         except SkipNotImplemented as reason:
             return self._skip(reason)
 
-    def sample(
-        self, seed: int, core: int | None = None, number: int = 1, repeat: int = 1
-    ) -> dict[str, Any]:
+    def sample(self, seed: int, core: int | None = None, **sizes: Any) -> dict[str, Any]:
         if core is not None and sys.platform == "linux":
             os.sched_setaffinity(0, {core})  # this thread alone
         try:
             with OtherWork() as others:
                 if self._timer:
-                    values = self._timer.sample(number, repeat, is_pinned=core is not None)
+                    values = self._timer.sample(**sizes, is_pinned=core is not None)
                 else:
                     values = [value for index in self._indexes for value in self._call(index, seed)]
         except SkipNotImplemented as reason:
@@ -88,21 +90,6 @@ class Tasks:
     def finish(self) -> dict[str, Any]:
         self._benchmark.do_teardown()
         return {}
-
-    def stray_module(self) -> str | None:
-        """The file of a module of the project that came from anywhere but this side's build."""
-        for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] == self._suite or not self._is_of_project(name):
-                continue
-            attributes = getattr(module, "__dict__", {})
-            # Packages such as six list other libraries' modules under their own name.
-            path = attributes.get("__file__") if attributes.get("__name__") == name else None
-            if path and not os.path.realpath(path).startswith(self._site + os.sep):
-                return str(path)
-        return None
-
-    def _is_of_project(self, name: str) -> bool:
-        return any(name == each or name.startswith(f"{each}.") for each in self._modules)
 
     def _set_up(self, index: int, seed: int) -> None:
         self._benchmark.set_param_idx(index)

@@ -10,6 +10,7 @@ from typing import Any
 
 _WARM_UP_SECONDS = 0.002
 _TURNS_PER_SAMPLE_TIME = 5  # the machine's speed drifts, so short turns are better matched
+_QUICK_TURNS = 3
 _MOST_SAMPLES = 200
 # Reading the scheduler's clock costs microseconds. Shorter samples are seldom interrupted anyway.
 _SHORTEST_CORRECTED_SECONDS = 5e-4
@@ -34,13 +35,17 @@ class Timer:
                 number=number, sample_time=turn, warmup_time=warm_up, repeat=(1, 1, 0)
             )
         number, self._seconds_per_call = result["number"], result["samples"][0]
+        is_quick = others.seconds < warm_up + _QUICK_TURNS * turn
         repeat = 1
         # Where `setup` runs before each call, a sample is one call, however short.
-        if number * self._seconds_per_call < turn / 2 and others.seconds < warm_up + 2 * turn:
+        if is_quick and number * self._seconds_per_call < turn / 2:
             repeat = len(self._run(number=number, repeat=(1, _MOST_SAMPLES, turn))["samples"])
-        return {"number": number, "repeat": repeat, "is_parallel": others.seen}
+        sizes = {"number": number, "repeat": repeat, "lead_in": is_quick}
+        return {"sizes": sizes, "is_parallel": others.seen}
 
-    def sample(self, number: int, repeat: int, is_pinned: bool) -> list[float]:
+    def sample(self, number: int, repeat: int, lead_in: bool, is_pinned: bool) -> list[float]:
+        if lead_in:  # it pays for the caches, or the GPU's context, that the other side took
+            self._run(number=1)
         clock = self._own_clock
         is_long = number * self._seconds_per_call >= _SHORTEST_CORRECTED_SECONDS
         if is_pinned and is_long and clock is time.perf_counter:
