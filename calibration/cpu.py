@@ -1,15 +1,13 @@
 """Runs the gate beside `asv continuous` on ten benchmarks, idle and under competing load."""
 
-import argparse
 import random
 import tempfile
 from contextlib import nullcontext
 from pathlib import Path
 
 from calibration.load import competing_load
-from calibration.record import Record
+from calibration.record import Record, from_command_line
 from calibration.scratch import ScratchProject
-from optidyno.files import check_writable
 
 KINDS = "allocate arithmetic compress copy hash heap json recurse regex sort"
 _IDENTICAL: list[float] = []
@@ -25,17 +23,13 @@ _ROUND = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path, help="a JSON file for every run's outcome")
-    parser.add_argument("--rounds", type=int, default=10, help="each takes about ten minutes")
-    arguments = parser.parse_args()
-    check_writable(arguments.output)
-    record, chance = Record(arguments.output), random.Random(0)
+    record, rounds = from_command_line(__doc__, rounds=8)
+    chance = random.Random(0)
     with tempfile.TemporaryDirectory() as folder:
         project = ScratchProject(Path(folder), "python")
         project.prepare_asv()
         try:
-            for _ in range(arguments.rounds):
+            for _ in range(rounds):
                 for condition, load in (("idle", nullcontext), ("loaded", competing_load)):
                     with load():
                         _run_round(project, record, condition, chance)

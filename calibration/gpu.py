@@ -1,27 +1,20 @@
 """Plants 10% more time in one kernel, and 10% more energy at the same time in another."""
 
-import argparse
 import importlib
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from calibration.record import Record
+from calibration.record import from_command_line
 from calibration.scratch import ScratchProject
 from optidyno import meter
-from optidyno.files import check_writable
 
 _RISE = 1.1
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path, help="a JSON file for every run's outcome")
-    parser.add_argument("--rounds", type=int, default=3, help="each takes about two minutes")
-    arguments = parser.parse_args()
-    check_writable(arguments.output)
-    record = Record(arguments.output)
+    record, rounds = from_command_line(__doc__, rounds=4)
     with tempfile.TemporaryDirectory() as folder:
         project = ScratchProject(Path(folder), "cuda")
         scenarios = [
@@ -29,7 +22,7 @@ def main() -> None:
             ("time", {"steps": _RISE}, {"suite.time_fixed_steps": _RISE}),
             ("energy", {"busy": _busy_factor(project)}, {"suite.track_energy": _RISE}),
         ]
-        for name, factors, planted in scenarios * arguments.rounds:
+        for name, factors, planted in scenarios * rounds:
             record.add(name, "gate", planted, project.gate(project.plant(factors)))
     record.summarise()
 

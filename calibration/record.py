@@ -1,5 +1,6 @@
 """Keeps a calibration's runs, and sums them up beside the targets."""
 
+import argparse
 import json
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field
@@ -10,7 +11,8 @@ from typing import Any
 from scipy.stats import binomtest
 
 from calibration.scratch import Outcome
-from optidyno.files import write_atomically
+from optidyno import InvalidInput
+from optidyno.files import check_writable, write_atomically
 from optidyno.harness import machine
 
 _LEAST_CAUGHT = {1.1: 0.9, 1.25: 0.99}
@@ -43,6 +45,18 @@ class Record:
                 print(f"\n{tool}, {condition}")
                 _print_rates(runs, has_targets=tool == "gate")
             _print_times(tools)
+
+
+def from_command_line(description: str, rounds: int) -> tuple[Record, int]:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("output", type=Path, help="a JSON file for every run's outcome")
+    parser.add_argument("--rounds", type=int, default=rounds, help="default: %(default)s")
+    arguments = parser.parse_args()
+    try:
+        check_writable(arguments.output)
+    except InvalidInput as error:
+        parser.error(str(error))
+    return Record(arguments.output), arguments.rounds
 
 
 def _print_rates(runs: list[dict[str, Any]], has_targets: bool) -> None:

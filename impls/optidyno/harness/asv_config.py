@@ -19,7 +19,9 @@ def load(path: Path) -> Any:
         raise InvalidInput(f"{path} is larger than the limit of {_LARGEST_BYTES // 1024} KiB")
     try:
         config = Config.load(str(path))
-    except (util.UserError, ValueError, TypeError, RecursionError) as error:
+    except TypeError:
+        raise InvalidInput(f'{path} must hold an object whose "version" is the number 1') from None
+    except (util.UserError, ValueError, RecursionError) as error:
         raise InvalidInput(f"cannot read {path}: {error}") from None
     for key in _TEXTS:
         if not isinstance(getattr(config, key), str):
