@@ -15,9 +15,9 @@ from optidyno.harness.gate.trial import Entry, Trial
 
 # With no limit given, the time allowed grows with the suite: a multiple of the first restarts'.
 _TIMES_THE_MINIMUM = 3
-_LEAST_SECONDS = 15.0
+_LEAST_SECONDS = 20.0
 _ALL_CASES_EVERY = 4
-_OVERTIME = 2  # a regression must be shown twice
+_OVERTIME = 1.5  # a regression must be shown twice
 
 
 @dataclass(frozen=True)

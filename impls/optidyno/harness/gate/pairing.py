@@ -1,4 +1,4 @@
-"""Takes one restart's readings of one case on both sides. Index 0 is BASE, and 1 is HEAD."""
+"""Takes one restart's readings of one case on both sides."""
 
 import math
 import os
@@ -6,35 +6,16 @@ import random
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from optidyno.harness.gate.cases import Case
 from optidyno.harness.gate.processes import Failure
+from optidyno.harness.gate.readings import HEAD, Readings
 from optidyno.harness.gate.sides import Restart, Side, Worker
-from optidyno.harness.gate.statistics import FEWEST_RESTARTS
 
-BASE, HEAD = 0, 1
-_MANY_SEEDS = 10
-_SHORTEST_SECONDS = 0.05
-_SHORTEST_ONCE_NOISY_SECONDS = 0.12  # for a case that the first restarts did not settle
+_LEAST_ALLOWED_SECONDS = 0.15
 _MOST_BLOCKS = 8  # past this, processes differ by more than turns do, and a restart is worth more
-
-Calls = list[list[float]]
-"""The samples that each call gave. The nth calls of the two sides had the same seed."""
-
-
-@dataclass
-class Readings:
-    calls: tuple[Calls, Calls] = field(default_factory=lambda: ([], []))
-    failures: dict[int, Failure] = field(default_factory=dict)
-
-    @property
-    def is_identical_over_seeds(self) -> bool:
-        """Too many numbers agree for that to be chance."""
-        base, head = self.calls
-        is_telling = bool(base) and (len(set(base[0])) > 2 or len(base[0]) >= _MANY_SEEDS)
-        return is_telling and base == head
 
 
 class _Throttled(Exception):
@@ -49,11 +30,10 @@ class Pairing:
     may_pin: bool = True
 
     def __post_init__(self) -> None:
-        self._leader, self._restarts = self.seeds.randrange(2), 0
+        self._leader = self.seeds.randrange(2)
 
     def next_restart(self) -> None:
         self._leader = 1 - self._leader
-        self._restarts += 1
         self._seed = self.seeds.randrange(2**31)
         self._chance = random.Random(self._seed)
 
@@ -71,7 +51,7 @@ class Pairing:
         return readings
 
     def together(self, restart: Restart, deadline: float) -> Readings:
-        """Both sides set up and then take turns, for about as long as setting up took."""
+        """Both sides set up and take turns until their ratio is steady, or as long as set-up took."""
         readings, began = Readings(), time.monotonic()
         for side, case in zip(self.sides, self.cases, strict=True):
             restart.server(side, case.module)
@@ -86,9 +66,8 @@ class Pairing:
             for index, each in workers.items():
                 with _noting_failure(readings, index):
                     plans.append(each.receive())
-            now, is_noisy = time.monotonic(), self._restarts > FEWEST_RESTARTS
-            shortest = _SHORTEST_ONCE_NOISY_SECONDS if is_noisy else _SHORTEST_SECONDS
-            until = min(now + max(now - began, shortest), deadline)
+            now = time.monotonic()
+            until = min(now + max(now - began, _LEAST_ALLOWED_SECONDS), deadline)
             try:
                 if not readings.failures:
                     self._take_turns(workers, plans, readings, until)
@@ -132,7 +111,7 @@ class Pairing:
                 raise _Throttled
             ends_block = turn % 2 == 1
             now = time.monotonic()
-            if ends_block and (now >= until or all(a == b for *_, a, b in readings.calls)):
+            if ends_block and (now >= until or readings.is_steady):
                 return
             if not turn and now >= max(until, began + 1):
                 return

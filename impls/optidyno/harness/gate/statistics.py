@@ -8,7 +8,8 @@ from statistics import fmean, stdev
 from scipy.special import stdtrit
 
 FEWEST_RESTARTS = 3
-# For each end of each look. Over 30 looks that comes to about 7%, as in Pocock's design.
+# These are for one look. tests/harness/gate/test_judging.py holds the rates over a whole run.
+_RISK_OF_CLEARING = 0.025
 _RISK = 0.01
 _RISK_OVER_CASES = 0.05
 _RISK_OF_RERUN = 0.05  # it multiplies the first run's
@@ -27,12 +28,14 @@ class Interval:
 def over_restarts(values: Sequence[float], cases: int, *, is_rerun: bool, trim: bool) -> Interval:
     """Only the low end is corrected: any one case can fail the gate, but all must pass it."""
     below = _RISK_OF_RERUN if is_rerun else min(_RISK, _RISK_OVER_CASES / cases)
-    return _t_interval(values, below, _RISK, trimmed=(len(values) - 2) // 4 if trim else 0)
+    return _t_interval(
+        values, below, _RISK_OF_CLEARING, trimmed=(len(values) - 2) // 4 if trim else 0
+    )
 
 
 def over_seeds(values: Sequence[float], cases: int) -> Interval:
     """The low end is stricter, since a rerun draws the same seeds and cannot confirm them."""
-    return _t_interval(values, _RISK / cases, _RISK, trimmed=0)
+    return _t_interval(values, _RISK / cases, _RISK_OF_CLEARING, trimmed=0)
 
 
 def midmean(values: Sequence[float]) -> float:

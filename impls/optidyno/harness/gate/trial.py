@@ -7,8 +7,9 @@ from statistics import median
 
 from optidyno.harness.gate.cases import Case
 from optidyno.harness.gate.evidence import Evidence
-from optidyno.harness.gate.pairing import BASE, HEAD, Pairing, Readings
+from optidyno.harness.gate.pairing import Pairing
 from optidyno.harness.gate.processes import Failure
+from optidyno.harness.gate.readings import BASE, HEAD, Readings
 from optidyno.harness.gate.report import Row, Verdict
 from optidyno.harness.gate.rules import Quantity, Rule
 from optidyno.harness.gate.sides import Restart, Side

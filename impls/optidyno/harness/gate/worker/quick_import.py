@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import importlib
-import importlib.metadata
+import os
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,23 +12,25 @@ _SIZER = "pympler.asizeof"
 
 
 def import_asv_runner() -> None:
-    metadata: Any = importlib.metadata
+    # Pympler imports NumPy, and only `mem_` benchmarks need it.
+    stand_ins = {_SIZER: SimpleNamespace(asizeof=_size_of)}
+    if not _has_plug_ins():  # asv_runner would parse every installed package's metadata to see
+        stand_ins["importlib.metadata"] = SimpleNamespace(distributions=list)
     modules: Any = sys.modules
-    every_distribution, metadata.distributions = metadata.distributions, _plug_ins
-    modules[_SIZER] = SimpleNamespace(asizeof=_size_of)
+    originals = {name: modules[name] for name in stand_ins if name in modules}
+    modules.update(stand_ins)
     try:
         importlib.import_module("asv_runner.benchmarks")
     finally:
-        metadata.distributions = every_distribution
-        del modules[_SIZER]
+        for name in stand_ins:
+            del modules[name]
+        modules.update(originals)
 
 
-def _plug_ins() -> list[Any]:
-    """asv_runner would find these by parsing the metadata of every installed package."""
-    found = (path for folder in sys.path for path in Path(folder).glob("asv_bench*-info"))
-    return [importlib.metadata.Distribution.at(path) for path in found]
+def _has_plug_ins() -> bool:
+    folders = filter(os.path.isdir, sys.path)
+    return any(name.startswith("asv_bench") for folder in folders for name in os.listdir(folder))
 
 
 def _size_of(value: object) -> Any:
-    """Pympler imports NumPy, and only `mem_` benchmarks need it."""
     return importlib.import_module(_SIZER).asizeof(value)
