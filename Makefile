@@ -3,7 +3,7 @@ BIN := .venv/bin
 SANITIZED := tests/contract -k "(cupy or pycuda) and (every_shape or same_generation or negative or each_gene)"
 GATED := "numba or Defaults"
 
-.PHONY: bench test lint gate sanitize
+.PHONY: bench test lint lint-workflows gate sanitize
 
 bench: .venv/with-peers
 	$(BIN)/optidyno bench $(ARGS)
@@ -16,6 +16,11 @@ lint: .venv/with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs micromamba, since actionlint's makers publish no Python package.
+lint-workflows: | $(BIN)/python
+	test -d .venv/actionlint || micromamba create -q -y -p $(CURDIR)/.venv/actionlint -c conda-forge actionlint
+	.venv/actionlint/bin/actionlint
 
 # An inconclusive run, status 3, only warns.
 gate: .venv/with-dev

@@ -12,6 +12,7 @@ from optidyno.errors import OptidynoError
 from optidyno.harness.commits import plain_environment
 
 _OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
+_PIP_SETTINGS = {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
 _PATH_VARIABLES = ("ASV_PYTHONPATH", "PYTHONPATH")
 _LOG_LINES = 12
 
@@ -31,7 +32,7 @@ class Installation:
             self._pip = subprocess.Popen(
                 [*command, self.site, source],
                 cwd=folder,
-                env=plain_environment() | search_path() | {"TMPDIR": str(folder), "PIP_USER": "0"},
+                env=plain_environment() | search_path() | _PIP_SETTINGS | {"TMPDIR": str(folder)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

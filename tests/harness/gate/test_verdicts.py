@@ -38,10 +38,17 @@ def test_direction_floor_and_threshold(gate):
     attributes, before, after, expected = (
         dict(zip(CHANGES, column, strict=True)) for column in zip(*CHANGES.values(), strict=True)
     )
+    whole_module = """
+        import toy
+        higher_is_better, threshold = True, 128
+        def track_score(): return toy.VALUES["score"]
+    """
+    write("benchmarks/whole.py", whole_module)
     base = start(f"VALUES = {before}", TRACKS % attributes)
     configure(regressions_thresholds={"suite.track_conf": 0.2})
     write("src/toy.py", f"VALUES = {after}")
     result = gate(base)
+    assert result.verdicts.pop("whole.track_score") == "regression"
     assert result.verdicts == {f"track_{name}": verdict for name, verdict in expected.items()}
     assert result.status == 1
     halved = result.rows["track_halved_rate"]
@@ -239,3 +246,12 @@ def test_too_noisy_is_inconclusive(gate):
     result = gate(base, commit("SWING = 1"), "--max-seconds", "2")
     assert (result.status, result.verdicts) == (3, {"track_wild": "inconclusive"})
     assert "--max-seconds" in result.out
+
+
+def test_each_seed_has_the_whole_timeout(gate):
+    suite = """
+        import time
+        def track_slow(seed): return time.sleep(0.15) or seed
+        track_slow.params, track_slow.param_names, track_slow.timeout = range(10), ["seed"], 1
+    """
+    assert gate(start("", suite)).verdicts == {"track_slow": "pass"}

@@ -51,7 +51,7 @@ class Pairing:
         return readings
 
     def together(self, restart: Restart, deadline: float) -> Readings:
-        """Both sides set up and take turns until their ratio is steady, or as long as set-up took."""
+        """Both sides set up, then take turns until the ratio is steady or as long as that took."""
         readings, began = Readings(), time.monotonic()
         for side, case in zip(self.sides, self.cases, strict=True):
             restart.server(side, case.module)

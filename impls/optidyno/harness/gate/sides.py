@@ -27,10 +27,11 @@ class Side:
     """The folder that each `setup_cache` filled."""
 
     def timeout(self, case: Case | None = None) -> float:
-        default = self.builder.project.config.default_benchmark_timeout
-        return float(
-            case.benchmark["timeout"] or default if case else max(default, _IMPORT_SECONDS)
-        )
+        """For one request about that case, or with none, for importing the suite."""
+        default = float(self.builder.project.config.default_benchmark_timeout)
+        if case is None:
+            return max(default, _IMPORT_SECONDS)
+        return float(case.benchmark["timeout"] or default) * len(case.indexes)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.build.folder / "tmp"))

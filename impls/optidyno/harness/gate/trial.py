@@ -27,6 +27,11 @@ class Entry:
     original: tuple[Side, Case] | None = None
     """BASE with its own suite, and the case in it, if the suite has changed."""
 
+    @property
+    def always_runs_apart(self) -> bool:
+        """A process has one peak of memory, and one first call."""
+        return self.rule.quantity is Quantity.MEMORY or self.case.benchmark["times_first_call"]
+
 
 class Trial:
     def __init__(self, entry: Entry, base: Side, head: Side, cases: int, seed: int) -> None:
@@ -38,10 +43,7 @@ class Trial:
         self._untried_original = entry.original
         self._notes: list[str] = []
         self._seconds = 0.0
-        # A process has one peak of memory, and one first call.
-        self._runs_apart = (
-            entry.rule.quantity is Quantity.MEMORY or entry.case.benchmark["times_first_call"]
-        )
+        self._runs_apart = entry.always_runs_apart
 
     def step(self, restart: Restart, deadline: float) -> None:
         began = time.monotonic()
@@ -65,16 +67,20 @@ class Trial:
         self._conclude(Verdict.INCONCLUSIVE, self.evidence.why_unsettled())
 
     def _read(self, restart: Restart, deadline: float) -> Readings:
+        readings = self._read_together_or_apart(restart, deadline)
+        if BASE not in readings.failures or self._untried_original is None:
+            return readings
+        self._pairing.sides[BASE], self._pairing.cases[BASE] = self._untried_original
+        self._untried_original, self._runs_apart = None, self.entry.always_runs_apart
+        self.evidence = Evidence(self.entry.rule, self.evidence.cases)
+        return self._read_together_or_apart(restart, deadline)
+
+    def _read_together_or_apart(self, restart: Restart, deadline: float) -> Readings:
         pairing = self._pairing
-        readings = (
-            pairing.apart(restart) if self._runs_apart else pairing.together(restart, deadline)
-        )
-        if BASE in readings.failures and self._untried_original:
-            pairing.sides[BASE], pairing.cases[BASE] = self._untried_original
-            self._untried_original = None
-            self.evidence = Evidence(self.entry.rule, self.evidence.cases)
-            return self._read(restart, deadline)
-        if self._runs_apart or not self._may_need_own_process(readings):
+        if self._runs_apart:
+            return pairing.apart(restart)
+        readings = pairing.together(restart, deadline)
+        if not self._may_need_own_process(readings):
             return readings
         self._runs_apart = True
         alone = pairing.apart(restart)

@@ -39,7 +39,8 @@ def discover(suite: str, avoid: list[str], progress: Path) -> dict[str, Any]:
         try:
             benchmark = load(*place)
             if benchmark is not None:
-                found[benchmark.name] = _describe(benchmark, owner) | {"place": place}
+                details = {"place": place, "settings": _settings(benchmark, owner, module)}
+                found[benchmark.name] = _describe(benchmark) | details
         except Exception:
             failures[".".join(filter(None, place))] = traceback.format_exc()
 
@@ -80,7 +81,7 @@ def labels(benchmark: Any) -> list[list[str]]:
     return [list(combination) for combination in itertools.product(*columns)]
 
 
-def _describe(benchmark: Any, owner: Any) -> dict[str, Any]:
+def _describe(benchmark: Any) -> dict[str, Any]:
     is_timed = isinstance(benchmark, TimeBenchmark)
     return {
         "name": benchmark.name,
@@ -93,16 +94,17 @@ def _describe(benchmark: Any, owner: Any) -> dict[str, Any]:
         "timeout": benchmark.timeout and float(benchmark.timeout),
         "cache_key": benchmark.setup_cache_key,
         "cache_timeout": float(benchmark.setup_cache_timeout or benchmark.timeout or 0),
-        "settings": _settings(benchmark, owner),
     }
 
 
-def _settings(benchmark: Any, owner: Any) -> dict[str, Any]:
+def _settings(benchmark: Any, owner: Any, module: Any) -> dict[str, Any]:
     settings = {}
     for name in _SETTINGS:
-        # A class attribute that the benchmark itself reads is its data, not a setting.
-        is_data = f"self.{name}" in benchmark.code
-        value = getattr(benchmark.func, name, None if is_data else getattr(owner, name, None))
+        # A suite may use the names `threshold` and `floor` for its own data.
+        is_data = re.search(rf"\bself\.{name}\b", benchmark.code)
+        wider = (owner, module) if name == "higher_is_better" else () if is_data else (owner,)
+        values = (getattr(source, name, None) for source in (benchmark.func, *wider))
+        value = next((each for each in values if each is not None), None)
         if value is not None and not callable(value):
             settings[name] = value if isinstance(value, (int, float)) else repr(value)
     return settings
