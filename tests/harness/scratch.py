@@ -38,3 +38,11 @@ def start(source, suite):
     write("benchmarks/__init__.py", "")
     write("benchmarks/suite.py", suite)
     return commit(source)
+
+
+def move_into(folder):
+    """Makes the project one folder of a larger repository."""
+    Path(folder).mkdir()
+    git("mv", "asv.conf.json", "benchmarks", "pyproject.toml", "src", folder)
+    commit()
+    return folder

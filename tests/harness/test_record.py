@@ -9,7 +9,7 @@ import pytest
 
 from optidyno.cli import main
 from optidyno.harness import machine
-from tests.harness.scratch import commit, git, start, write
+from tests.harness.scratch import commit, configure, git, move_into, start, write
 
 SUITE = """
 import toy
@@ -99,3 +99,14 @@ def test_a_missing_or_bad_configuration(tmp_path, monkeypatch, capsys, config):
         Path("asv.conf.json").write_text(config)
     assert main(["record", "HEAD"]) == 2
     assert "asv.conf.json" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("layout", ["bare", "subfolder"])
+def test_other_layouts(project, monkeypatch, layout):
+    if layout == "bare":
+        git("clone", "-q", "--bare", ".", "bare.git")
+        configure(repo="bare.git", repo_subdir=None, install_timeout=None)
+    else:
+        monkeypatch.chdir(move_into("part"))
+    assert main(["record", "HEAD", "-b", "value"]) == 0
+    assert stored(git("rev-parse", "HEAD"))["suite.track_value"]["result"] == [10]

@@ -1,5 +1,6 @@
 """Reads asv.conf.json with asv's own loader, and checks the keys that the harness uses."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ def load(path: Path) -> Any:
         raise InvalidInput(f'{path} must hold an object whose "version" is the number 1') from None
     except (util.UserError, ValueError, RecursionError) as error:
         raise InvalidInput(f"cannot read {path}: {error}") from None
+    config.repo_subdir = config.repo_subdir or ""
+    config.install_timeout = config.install_timeout or math.inf
     for key in _TEXTS:
         if not isinstance(getattr(config, key), str):
             raise InvalidInput(f'"{key}" in {path} must be a string')

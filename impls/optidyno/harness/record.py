@@ -79,7 +79,9 @@ def _record_one(
     repository = Path(config.repo)
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "source")
-        snapshots.copy_commit(repository, commit, source)
+        top = repository / commits.git(repository, "rev-parse", "--show-cdup")
+        snapshots.copy_commit(top, commit, source)
+        source /= commits.git(repository, "rev-parse", "--show-prefix")
         with Installation(
             f"commit {commit[:8]}", source / config.repo_subdir, Path(scratch)
         ) as pip:

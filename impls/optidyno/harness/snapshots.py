@@ -19,8 +19,8 @@ _SUBMODULE_MODE = "160000"
 def copy_commit(repository: Path, commit: str, folder: Path) -> None:
     _borrow_history(repository, commit, folder)
     # Run in the user's repository, which alone can fetch the files that a partial clone lacks.
-    copy_index = str(folder / ".git" / "index")
-    git(repository, "checkout-index", "--all", f"--prefix={folder}/", GIT_INDEX_FILE=copy_index)
+    places = {"GIT_INDEX_FILE": str(folder / ".git" / "index"), "GIT_WORK_TREE": str(folder)}
+    git(repository, "checkout-index", "--all", **places)
     for entry in _split(git(folder, "ls-files", "--stage", "-z")):
         details, _, path = entry.partition("\t")
         mode, pinned, _ = details.split()

@@ -11,7 +11,7 @@ import pytest
 
 from optidyno.cli import main
 from optidyno.harness import snapshots
-from tests.harness.scratch import commit, configure, git, start, write
+from tests.harness.scratch import commit, configure, git, move_into, start, write
 
 SUITE = "import toy\ndef track_cost(): return toy.COST"
 
@@ -40,6 +40,13 @@ def test_a_configuration_in_a_subfolder_is_found(gate):
     Path("bench").mkdir()
     git("mv", "asv.conf.json", "benchmarks", "bench")
     assert gate(commit(), commit("COST = 2")).status == 1
+
+
+def test_one_project_of_a_larger_repository(gate):
+    start("COST = 1", SUITE)
+    configure(install_timeout=None)
+    write(f"{move_into('part')}/src/toy.py", "COST = 2")
+    assert gate("HEAD").verdicts == {"track_cost": "regression"}
 
 
 def test_a_copy_keeps_modes_links_tags_and_submodules(gate, tmp_path):

@@ -132,10 +132,8 @@ def _installed_modules(site: Path) -> set[str]:
         if distribution.read_text("direct_url.json") is None:
             continue
         for file in distribution.files or ():
-            if (
-                file.suffix not in (".py", ".so")
-                or not file.parts[0].partition(".")[0].isidentifier()
-            ):
+            is_importable = file.parts[0].partition(".")[0].isidentifier()
+            if file.suffix not in (".py", ".so") or not is_importable:
                 continue
             # A folder with no __init__.py is a namespace, which other projects may share.
             packages = [each for each in file.parents if (site / each / "__init__.py").exists()]

@@ -26,6 +26,7 @@ _JUNIT_TAGS = {
 }
 _QUIET = (Verdict.PASS, Verdict.SKIPPED)
 _OUTPUT_LINES = 6
+_WIDEST_COLUMN = 80  # a longer name pushes only its own row out of line
 
 
 def to_text(report: Report, colour: bool) -> str:
@@ -34,7 +35,7 @@ def to_text(report: Report, colour: bool) -> str:
     numbers = {remark: f"  [{number}]" for number, remark in enumerate(remarks, 1)}
     marks = {_one_line(row.name): numbers.get(_remark(row), "") for row in report.rows}
     table = [_HEADINGS, *map(_cells, report.rows)] if report.rows else []
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*table, strict=True)]
     lines = []
     for cells in table:
         line = "  ".join(
@@ -63,10 +64,9 @@ def to_markdown(report: Report) -> str:
 
 
 def to_junit(report: Report) -> str:
-    rows = [
-        *report.rows,
-        *([Row("gate", Verdict.BROKEN, report.problem)] if report.problem else []),
-    ]
+    rows = list(report.rows)
+    if report.problem:
+        rows.append(Row("gate", Verdict.BROKEN, report.problem))
     counts = Counter(_JUNIT_TAGS.get(row.verdict) for row in rows)
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(
@@ -155,16 +155,14 @@ def _tally(rows: list[Row]) -> str:
     return ", ".join(f"{count} {name}" for name, count in Counter(r.verdict for r in rows).items())
 
 
+def _side(name: str, commit: str | None) -> str:
+    if commit is None:
+        return name
+    return commit[:8] if commit.startswith(name) else f"{name} ({commit[:8]})"
+
+
 def _summary(report: Report) -> str:
-    sides = ((report.head, report.head_commit), (report.base, report.base_commit))
-    head, base = (
-        name
-        if commit is None
-        else commit[:8]
-        if commit.startswith(name)
-        else f"{name} ({commit[:8]})"
-        for name, commit in sides
-    )
+    head, base = _side(report.head, report.head_commit), _side(report.base, report.base_commit)
     tally = f": {_tally(report.rows)}" if report.rows else ""
     return _one_line(f"{head} against {base}{tally}, in {report.seconds:.1f} s, seed {report.seed}")
 

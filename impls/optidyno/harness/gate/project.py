@@ -1,5 +1,6 @@
 """Finds a project's asv configuration, and the repository and suite that it points to."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,9 @@ def find_project(given: Path | None) -> Project:
     home = path.resolve().parent
     is_local = (home / config.repo).is_dir()
     repository = _top_of(home / config.repo if is_local else home)
+    if is_local and repository:  # "repo" may name one project's folder in a larger repository
+        project_folder = (home / config.repo).resolve() / config.repo_subdir
+        config.repo_subdir = os.path.relpath(project_folder, repository)
     # A suite kept in the project often names the project's public address as its "repo".
     if repository and (
         is_local or any((repository / config.repo_subdir / name).exists() for name in _BUILD_FILES)
