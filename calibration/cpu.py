@@ -23,7 +23,7 @@ _ROUND = [
 
 
 def main() -> None:
-    record, rounds = from_command_line(__doc__, rounds=8)
+    record, rounds = from_command_line(__doc__, rounds=10)
     chance = random.Random(0)
     with tempfile.TemporaryDirectory() as folder:
         project = ScratchProject(Path(folder), "python")
