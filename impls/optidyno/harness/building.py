@@ -4,7 +4,8 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -74,3 +75,14 @@ def search_path(*first: Path) -> dict[str, str]:
     folders = [*map(str, first), *filter(None, inherited.split(os.pathsep))]
     path = os.pathsep.join(dict.fromkeys(map(os.path.abspath, folders)))
     return dict.fromkeys(_PATH_VARIABLES, path)
+
+
+@contextmanager
+def environment_with(variables: dict[str, str]) -> Iterator[None]:
+    saved = os.environ.copy()
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(saved)

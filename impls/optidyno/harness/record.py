@@ -1,13 +1,11 @@
 """Runs the asv suite on chosen commits with no network, and stores the results as asv does."""
 
 import json
-import os
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +21,7 @@ from asv.runner import run_benchmarks
 from optidyno.errors import InvalidInput
 from optidyno.files import check_writable, write_atomically
 from optidyno.harness import asv_config, commits, machine, snapshots
-from optidyno.harness.building import BuildFailed, Installation, search_path
+from optidyno.harness.building import BuildFailed, Installation, environment_with, search_path
 
 CONFIG = Path("asv.conf.json")
 _WHERE_IS = (
@@ -62,17 +60,6 @@ def record(specs: list[str], pattern: str | None, name: str | None) -> Iterator[
         log.flush()
 
 
-@contextmanager
-def _environment_with(variables: dict[str, str]) -> Iterator[None]:
-    saved = os.environ.copy()
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(saved)
-
-
 def _record_one(
     config: Any, commit: str, description: dict[str, str], pattern: str | None
 ) -> Recording:
@@ -86,7 +73,7 @@ def _record_one(
             f"commit {commit[:8]}", source / config.repo_subdir, Path(scratch)
         ) as pip:
             site = pip.wait(config.install_timeout)
-        with _environment_with(search_path(site)):
+        with environment_with(search_path(site)):
             _check_loaded(config.project, site, Path(config.benchmark_dir).resolve().parent)
             environment = ExistingEnvironment(config, "same", {}, {})
             suite = Benchmarks.discover(

@@ -13,7 +13,7 @@ from asv.console import log
 from asv.plugin_manager import plugin_manager
 
 from optidyno.errors import InvalidInput
-from optidyno.harness.building import BuildFailed
+from optidyno.harness.building import BuildFailed, environment_with
 from optidyno.harness.gate.project import Project
 
 _LOG_LINES = 20
@@ -40,7 +40,8 @@ def install(
     """Returns the interpreter, the folder that it imports from, and its variables."""
     config = copy.copy(project.config)
     config.env_dir = str(folder / "env")
-    with chdir(project.home), redirect_stdout(io.StringIO()):
+    temporary = {"TMPDIR": str(folder)}  # an interrupted pip leaves its files there
+    with chdir(project.home), environment_with(temporary), redirect_stdout(io.StringIO()):
         for plugin in config.plugins:
             plugin_manager.import_plugin(plugin)
         chosen = _choose(config, spec)
