@@ -63,6 +63,10 @@ def _not_found(repository: Path, spec: str) -> InvalidInput:
     )
 
 
+def list_files(repository: Path, *options: str) -> list[str]:
+    return git(repository, "ls-files", "-z", *options).split("\0")[:-1]
+
+
 def subject(repository: Path, commit: str) -> str:
     return git(repository, "show", "-s", "--no-show-signature", "--format=%s", commit, "--")
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from optidyno.errors import InvalidInput
-from optidyno.harness.commits import git
+from optidyno.harness.commits import git, list_files
 
 # Untracked copies of these can hold stale code that a build would pick up.
 _LEFTOVERS = ("__pycache__/", "*.egg-info/", "/build/", ".asv/")
@@ -21,7 +21,7 @@ def copy_commit(repository: Path, commit: str, folder: Path) -> None:
     # Run in the user's repository, which alone can fetch the files that a partial clone lacks.
     places = {"GIT_INDEX_FILE": str(folder / ".git" / "index"), "GIT_WORK_TREE": str(folder)}
     git(repository, "checkout-index", "--all", **places)
-    for entry in _split(git(folder, "ls-files", "--stage", "-z")):
+    for entry in list_files(folder, "--stage"):
         details, _, path = entry.partition("\t")
         mode, pinned, _ = details.split()
         if mode == _SUBMODULE_MODE and (repository / path / ".git").exists():
@@ -44,8 +44,7 @@ def copy_working_tree(repository: Path, folder: Path, leave_out: Sequence[Path] 
         f"/{path.relative_to(repository)}/" for path in leave_out if repository in path.parents
     ]
     excludes = ["--exclude-standard", *(f"--exclude={pattern}" for pattern in patterns)]
-    listing = git(repository, "ls-files", "-z", "--cached", "--others", *excludes)
-    for name in dict.fromkeys(_split(listing)):
+    for name in dict.fromkeys(list_files(repository, "--cached", "--others", *excludes)):
         source, copy = repository / name, folder / name
         if source.is_symlink() or source.is_file():
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -69,7 +68,3 @@ def _borrow_history(repository: Path, commit: str, folder: Path) -> None:
         (inside / "packed-refs").write_bytes(os.fsencode(f"{tags}\n"))
     git(folder, "update-ref", "--no-deref", "HEAD", commit)
     git(folder, "read-tree", commit)
-
-
-def _split(listing: str) -> list[str]:
-    return listing.split("\0")[:-1]

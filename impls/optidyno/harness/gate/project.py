@@ -7,7 +7,7 @@ from typing import Any
 
 from optidyno.errors import InvalidInput
 from optidyno.harness import asv_config
-from optidyno.harness.commits import git
+from optidyno.harness.commits import git, list_files
 
 _NAMES = ("asv.conf.json", "asv.conf.jsonc")
 _BUILD_FILES = ("pyproject.toml", "setup.py")
@@ -68,10 +68,8 @@ def _find_config() -> Path:
     found = [Path(name) for name in _NAMES if Path(name).is_file()]
     if not found and (top := _top_of(here)):
         patterns = (f":(glob)**/{name}" for name in _NAMES)
-        listing = git(
-            top, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *patterns
-        )
-        found = [top / name for name in listing.split("\0") if name]
+        names = list_files(top, "--cached", "--others", "--exclude-standard", *patterns)
+        found = [top / name for name in names]
         above = [path for path in found if path.parent in here.resolve().parents]
         found = sorted(above, key=lambda path: len(path.parts))[-1:] or found
     if not found:

@@ -19,7 +19,6 @@ from .origin import Origin
 from .timing import OtherWork, Timer
 
 _CACHE = "cache.pickle"
-_SKIPPED = {"skipped": True}
 
 
 class Tasks:
@@ -41,8 +40,7 @@ class Tasks:
         try:
             cache = benchmark.do_setup_cache()
         except NotImplementedError as reason:
-            print(f"asv: skipped: {reason!r}")
-            return dict(_SKIPPED)
+            return _skipped(repr(reason))
         with open(_CACHE, "wb") as stream:
             pickle.dump(cache, stream)
         return {}
@@ -53,8 +51,7 @@ class Tasks:
         """`wanted` holds the index and label of each parameter combination, out of `count`."""
         self._benchmark = benchmark = discovery.load(*place)
         if discovery.is_switched_off(benchmark):
-            print("asv: skipped: it is marked with skip_benchmark")
-            return dict(_SKIPPED)
+            return _skipped("it is marked with skip_benchmark")
         if isinstance(benchmark, TimerawBenchmark) and self._origin.stray_without_hook:
             return {"stray": self._origin.stray_without_hook}
         labels = discovery.labels(benchmark)
@@ -98,10 +95,9 @@ class Tasks:
             raise SkipNotImplemented
 
     def _skip(self, reason: Exception) -> dict[str, Any]:
-        if str(reason):
-            print(f"asv: skipped: {reason}")
+        reply = _skipped(str(reason))
         self._benchmark.do_teardown()
-        return dict(_SKIPPED)
+        return reply
 
     def _call(self, index: int, seed: int) -> list[float]:
         if self._has_run:
@@ -116,6 +112,13 @@ class Tasks:
         if not all(isinstance(value, Number) or hasattr(value, "item") for value in values):
             raise TypeError(f"the benchmark returned {result!r:.80}, which is not a number")
         return [float(value) for value in values]
+
+
+def _skipped(reason: str) -> dict[str, Any]:
+    """asv_runner only prints why a `setup` skipped, so the gate reads every reason from there."""
+    if reason:
+        print(f"asv: skipped: {reason}")
+    return {"skipped": True}
 
 
 def _seed(seed: int) -> None:
