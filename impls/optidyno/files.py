@@ -17,16 +17,17 @@ def check_writable(path: Path) -> None:
         raise InvalidInput(f"cannot write {path}: the folder {path.parent} is read-only")
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
+    data = content.encode() if isinstance(content, str) else content
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(data)
         return
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("x", encoding="utf-8") as stream:
-            stream.write(text)
+        with draft.open("xb") as stream:
+            stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(path)

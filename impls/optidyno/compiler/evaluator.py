@@ -14,8 +14,8 @@ from optidyno.compiler.program import Program, padded
 from optidyno.compiler.refusal import Unsupported
 from optidyno.compiler.to_cuda import to_cuda
 from optidyno.compiler.to_llvm import ENTRY_POINT, LANES, to_llvm
+from optidyno.jit import aligned_zeros
 
-_CACHE_LINE = 64
 _MAX_SCRATCH_BYTES = 2**31
 _SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 6)
 
@@ -53,14 +53,6 @@ class Evaluator:
                 *(array.ctypes.data for array in (costs[first:], self.reals, self.ints, scratch)),
             )
         return costs[:count]
-
-
-def aligned_zeros(size: int, dtype: Any) -> NDArray[Any]:
-    """Starts on a cache line, so that no vector load straddles two."""
-    length = size * np.dtype(dtype).itemsize
-    raw = np.zeros(length + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return np.asarray(raw[start : start + length].view(dtype))
 
 
 def compile_program(program: Program, dtype: np.dtype[Any]) -> Evaluator:

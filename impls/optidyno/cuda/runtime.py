@@ -41,15 +41,18 @@ class Runtime(ABC):
         if allocation is None:
             raise InvalidInput(
                 f"the {self.device.name} has no room for another {size / 2**30:,.1f} GiB; "
-                "use a smaller population, or float32"
+                "use a smaller population"
             )
         self._allocations.append(allocation[0])
         return allocation[1]
 
     def upload(self, array: NDArray[Any]) -> int:
         address = self.allocate(array.nbytes)
-        self._copy_in(address, np.ascontiguousarray(array))
+        self.overwrite(address, array)
         return address
+
+    def overwrite(self, address: int, array: NDArray[Any]) -> None:
+        self._copy_in(address, np.ascontiguousarray(array))
 
     def download(self, address: int, count: int, dtype: Any) -> NDArray[Any]:
         """Waits for the queued kernels first."""

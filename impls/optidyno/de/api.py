@@ -8,7 +8,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
+from optidyno import checks as common
 from optidyno import rng
+from optidyno.checks import count, real
 from optidyno.compiler.objective import Objective
 from optidyno.de import checks, selection
 from optidyno.de.driver import Limits, drive
@@ -22,7 +24,6 @@ _AUTO_METHOD, _AUTO_MUTATION = "rand1exp", 0.7
 _MUTATION, _RECOMBINATION = 0.5, 0.9
 _POPULATION = 64
 _GENERATIONS_PER_VARIABLE = 1000
-_MAX_THREADS = 4096
 
 
 def minimize(
@@ -75,7 +76,7 @@ def minimize(
         raise InvalidInput(f"func must be callable, or a string of CUDA C, not {func!r:.80}")
     box = checks.box(bounds, checks.number_type(dtype))
     strategy = checks.strategy(_AUTO_METHOD if method == "auto" else method)
-    budget = None if max_evals is None else checks.count("max_evals", max_evals)
+    budget = None if max_evals is None else count("max_evals", max_evals)
     if mutation is None:
         mutation = _AUTO_MUTATION if method == "auto" else _MUTATION
     seed = rng.choose_seed(seed)
@@ -85,15 +86,15 @@ def minimize(
         ),
         strategy=strategy,
         population=_population(population, strategy, budget),
-        mutation=checks.real("mutation", mutation, 0, 2),
-        recombination=checks.real(
+        mutation=real("mutation", mutation, 0, 2),
+        recombination=real(
             "recombination", _RECOMBINATION if recombination is None else recombination, 0, 1
         ),
         x0=checks.start_point(x0, box),
-        target=None if target is None else checks.real("target", target),
+        target=None if target is None else real("target", target),
         key=rng.root_key(seed),
-        device=checks.device(device),
-        threads=None if threads is None else checks.count("threads", threads, _MAX_THREADS),
+        device=common.device(device),
+        threads=common.threads(threads),
     )
     limits = _limits(job, budget, max_seconds)
 
@@ -127,7 +128,7 @@ def _population(asked: int | None, strategy: Strategy, budget: int | None) -> in
         size = _POPULATION
         if budget is not None:  # leave room for some generations
             size = max(min(size, budget // 20), least)
-    elif (size := checks.count("population", asked, checks.MAX_POPULATION)) < least:
+    elif (size := count("population", asked, checks.MAX_POPULATION)) < least:
         raise InvalidInput(f"{strategy.name} needs a population of at least {least}, not {size}")
     if budget is not None and budget < size:
         raise InvalidInput(f"max_evals={budget} does not cover the starting population of {size}")
@@ -135,7 +136,7 @@ def _population(asked: int | None, strategy: Strategy, budget: int | None) -> in
 
 
 def _limits(job: Job, budget: int | None, max_seconds: float | None) -> Limits:
-    seconds = None if max_seconds is None else checks.real("max_seconds", max_seconds, 0)
+    seconds = None if max_seconds is None else real("max_seconds", max_seconds, 0)
     if budget is None and seconds in (None, math.inf):
         return Limits(_GENERATIONS_PER_VARIABLE * job.dim, None, until_converged=True)
     generations = None if budget is None else budget // job.population

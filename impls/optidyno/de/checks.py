@@ -1,8 +1,6 @@
 """Turns the arguments of `minimize` into clean values, or refuses them with the cause."""
 
-import math
 import re
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -79,25 +77,3 @@ def strategy(method: Any) -> Strategy:
     if name not in STRATEGIES:
         raise InvalidInput(f"unknown method {method!r}; choose from auto, {', '.join(STRATEGIES)}")
     return STRATEGIES[name]
-
-
-def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
-        raise InvalidInput(f"{name} must be a number, not {value!r}")
-    if not low <= float(value) <= high:
-        span = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
-        raise InvalidInput(f"{name} must be {span}, not {value!r}")
-    return float(value)
-
-
-def count(name: str, value: Any, high: float = math.inf) -> int:
-    """A whole number from 1 up. `1e6` is as good as `10**6`."""
-    if not real(name, value, 1, high).is_integer():
-        raise InvalidInput(f"{name} must be a whole number, not {value!r}")
-    return int(value)
-
-
-def device(name: Any) -> str | None:
-    if name is not None and not re.fullmatch(r"cpu|cuda(:[0-9]{1,4})?", str(name)):
-        raise InvalidInput(f'device must be "cpu", "cuda" or "cuda:N", not {name!r}')
-    return None if name is None else str(name)

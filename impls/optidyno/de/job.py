@@ -1,6 +1,5 @@
 """The contract between the driver and a backend."""
 
-import os
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -8,10 +7,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from optidyno import checks
 from optidyno.backend import Backend
 from optidyno.compiler.objective import Objective
 from optidyno.de.strategies import Strategy
-from optidyno.errors import InvalidInput
 
 CROSSOVER_STEPS = 65_536
 """A gene's crossover draw has 16 bits, so that one word serves four genes."""
@@ -45,16 +44,10 @@ class Job:
         return round(self.recombination * CROSSOVER_STEPS)
 
     def check_host_memory(self, copies: int) -> None:
-        """Refuse now what would otherwise end with the process being killed."""
-        if not hasattr(os, "sysconf"):
-            return
-        needed = copies * self.population * self.dim * self.dtype.itemsize
-        installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        if needed > installed:
-            raise InvalidInput(
-                f"a population of {self.population:,} in {self.dim:,} dimensions needs "
-                f"{needed / 2**30:,.0f} GiB, and this machine has {installed / 2**30:,.0f}"
-            )
+        checks.host_memory(
+            copies * self.population * self.dim * self.dtype.itemsize,
+            by=f"a population of {self.population:,} in {self.dim:,} dimensions",
+        )
 
 
 class Run(ABC):

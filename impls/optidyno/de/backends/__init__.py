@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from optidyno.backend import Parity, why_missing
-from optidyno.cuda import driver, nvrtc
+from optidyno.cuda import nvrtc
+from optidyno.cuda.selection import why_no_runtime
 from optidyno.de.backends.cuda_source import HEADERS
 from optidyno.de.job import DEBackend, Job, Run
 
@@ -34,19 +35,8 @@ class _Listed(DEBackend):
         return run
 
 
-def _why_no_runtime(name: str, extra: str) -> str | None:
-    if reason := driver.why_no_gpu() or why_missing(name, extra) or nvrtc.why_no_compiler():
-        return reason
-    try:
-        importlib.import_module(f"optidyno.cuda.{name}")
-    except ImportError as error:
-        cause = " ".join(str(error).split())[:200]
-        return f"{name} does not import ({cause}); reinstall it for this machine's CUDA version"
-    return None
-
-
 def _why_no_stepwise() -> str | None:
-    if reason := _why_no_runtime("pycuda", "pycuda"):
+    if reason := why_no_runtime("pycuda"):
         return reason
     missing = [library for library in HEADERS if nvrtc.header_folder(library) is None]
     return (
@@ -59,6 +49,6 @@ BACKENDS: tuple[DEBackend, ...] = (
     _Listed("numba", "numba:start", ("cpu",)),
     _Listed("torch", "torch:start", ("cpu", "cuda"), partial(why_missing, "torch", "torch")),
     _Listed("pycuda-stepwise", "stepwise:start", ("cuda",), _why_no_stepwise, "statistical"),
-    _Listed("cupy", "fused:on_cupy", ("cuda",), partial(_why_no_runtime, "cupy", "cuda13")),
-    _Listed("pycuda", "fused:on_pycuda", ("cuda",), partial(_why_no_runtime, "pycuda", "pycuda")),
+    _Listed("cupy", "fused:on_cupy", ("cuda",), partial(why_no_runtime, "cupy")),
+    _Listed("pycuda", "fused:on_pycuda", ("cuda",), partial(why_no_runtime, "pycuda")),
 )

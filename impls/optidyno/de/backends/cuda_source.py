@@ -24,7 +24,3 @@ def problem_header(job: Job, objective: DeviceObjective, **shape: int) -> str:
     lines = [f"#define {name} {int(value)}" for name, value in constants.items()]
     roles = f"#define ROLES {', '.join(map(str, strategy.roles))}"
     return "\n".join(["#pragma once", objective.source, roles, *lines, ""])
-
-
-def ordinal_of(job: Job) -> int:
-    return int((job.device or "").partition(":")[2] or 0)

@@ -13,7 +13,8 @@ from optidyno.compiler.program import padded
 from optidyno.compiler.to_cuda import DeviceObjective
 from optidyno.cuda import nvrtc
 from optidyno.cuda.runtime import Runtime
-from optidyno.de.backends.cuda_source import KERNELS, ordinal_of, problem_header
+from optidyno.cuda.selection import open_runtime
+from optidyno.de.backends.cuda_source import KERNELS, problem_header
 from optidyno.de.backends.fused_layout import Layout, choose_layout
 from optidyno.de.job import Job, Run
 
@@ -120,15 +121,11 @@ class FusedRun(Run):
 
 @contextmanager
 def on_cupy(job: Job) -> Iterator[Run]:
-    from optidyno.cuda.cupy import CupyRuntime
-
-    with CupyRuntime(ordinal_of(job)) as runtime:
+    with open_runtime("cupy", job.device) as runtime:
         yield FusedRun(job, runtime)
 
 
 @contextmanager
 def on_pycuda(job: Job) -> Iterator[Run]:
-    from optidyno.cuda.pycuda import PycudaRuntime
-
-    with PycudaRuntime(ordinal_of(job)) as runtime:
+    with open_runtime("pycuda", job.device) as runtime:
         yield FusedRun(job, runtime)

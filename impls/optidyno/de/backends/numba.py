@@ -13,13 +13,13 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.evaluator import aligned_zeros
 from optidyno.compiler.objective import raise_fault
 from optidyno.compiler.program import FAULT_SLOT, padded
 from optidyno.compiler.to_llvm import LANES
 from optidyno.de.backends.numba_kernel import NEXT_TICKET, TICKETS_DONE, Search, Workspace, evolve
 from optidyno.de.job import Job, Run
 from optidyno.de.strategies import BEST
+from optidyno.jit import aligned_zeros
 
 # With less work than this in a generation, a thread loses more to cache traffic than it gains.
 _SECONDS_PER_THREAD = 40e-6

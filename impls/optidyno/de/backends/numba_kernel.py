@@ -5,15 +5,12 @@ nothing is copied. Threads draw tickets for chunks of members; a ticket for the 
 waits until this one's are done. So any number of threads, joining at any time, give one result.
 """
 
-import hashlib
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
+from optidyno import jit
 from optidyno.compiler import lanes, program, to_llvm
 from optidyno.compiler.program import QUAD
 from optidyno.compiler.to_llvm import LANES
@@ -25,12 +22,6 @@ from optidyno.de.strategies import BEST, SELF
 NEXT_TICKET, TICKETS_DONE, HALTED = 0, 8, 9  # in `counters`; the first has its own cache line
 _SPINS_BEFORE_YIELDING = 2000
 _LINE_BYTES, _CACHED_BYTES = 64, 2**19
-
-# No reference counts: the kernel allocates nothing, and they would cost an atomic for each call.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
-# Wrappers for calls from Python would take most of the compile time.
-_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
-_inlined = numba.njit(forceinline=True, **_INTERNAL)
 
 
 class Search(NamedTuple):
@@ -70,66 +61,53 @@ class Workspace(NamedTuple):
     scratch: NDArray[np.uint8]
 
 
-@_inlined
-def _draw(key: Any, counter: int) -> Any:
-    z = np.uint64(key) + np.uint64(counter + 1) * np.uint64(rng.GAMMA)
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(rng.FIRST_MULTIPLIER)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(rng.SECOND_MULTIPLIER)
-    return z ^ (z >> np.uint64(31))
-
-
-@_inlined
-def _below(bits: Any, limit: int) -> Any:
-    return (np.int64(np.uint32(bits)) * limit) >> 32
-
-
-@_inlined
+@jit.inlined
 def _high(word: Any) -> Any:
     return np.int64(word >> np.uint64(32))
 
 
-@_inlined
+@jit.inlined
 def _at(index: Any) -> Any:
     """Unsigned, which spares Numba's handling of negative indices."""
     return np.uint64(index)
 
 
-@_inlined
+@jit.inlined
 def _place_at_random(search: Search, key: Any, member: int, start: int) -> None:
     for gene in range(search.dim):
         lower, upper = search.lower[gene], search.upper[gene]
-        share = np.float64(_draw(key, gene) >> np.uint64(11)) * 2.0**-53
+        share = np.float64(jit.draw(key, gene) >> np.uint64(11)) * 2.0**-53
         search.genes[start + gene] = min(max(lower * (1 - share) + upper * share, lower), upper)
         if member == 0 and len(search.x0):
             search.genes[start + gene] = search.x0[gene]
 
 
-@_inlined
+@jit.inlined
 def _pick_donors(search: Search, picks: Any, rows: Any, key: Any, member: int) -> None:
     """Fills `picks` with each role's row. choices.donors explains the stepping."""
     size = len(rows)
-    first_word, second_word = _draw(key, FIRST_DONOR_DRAW), _draw(key, FIRST_DONOR_DRAW + 1)
-    a, b = _below(first_word, size - 1), _below(_high(first_word), size - 2)
+    first_word, second_word = jit.draw(key, FIRST_DONOR_DRAW), jit.draw(key, FIRST_DONOR_DRAW + 1)
+    a, b = jit.below(first_word, size - 1), jit.below(_high(first_word), size - 2)
     picks[SELF] = rows[_at(member)]
     picks[1] = rows[_at(_step(a, member))]
     picks[2] = rows[_at(_step(_step(b, a), member))]
     if search.donors > 2:
-        c = _below(second_word, size - 3)
+        c = jit.below(second_word, size - 3)
         picks[3] = rows[_at(_step(_step(_step(c, b), a), member))]
     if search.donors > 3:
-        d = _below(_high(second_word), size - 4)
+        d = jit.below(_high(second_word), size - 4)
         picks[4] = rows[_at(_step(_step(_step(_step(d, c), b), a), member))]
     if search.donors > 4:
-        e = _below(_draw(key, FIRST_DONOR_DRAW + 2), size - 5)
+        e = jit.below(jit.draw(key, FIRST_DONOR_DRAW + 2), size - 5)
         picks[5] = rows[_at(_step(_step(_step(_step(_step(e, d), c), b), a), member))]
 
 
-@_inlined
+@jit.inlined
 def _step(rank: int, earlier: int) -> int:
     return rank + (rank >= earlier)
 
 
-@_inlined
+@jit.inlined
 def _fetch_donors(search: Search, picks: Any) -> None:
     """Asks for the start of each row early. The processor follows longer rows by itself."""
     pitch, line = len(search.lower), _LINE_BYTES // search.genes.itemsize
@@ -138,7 +116,7 @@ def _fetch_donors(search: Search, picks: Any) -> None:
             simd.prefetch(search.genes, picks[role] * pitch + min(lines * line, pitch - 1))
 
 
-@_inlined
+@jit.inlined
 def _run_length(search: Search, word: Any) -> int:
     length, chance = 1, search.crossover << 16
     while length < search.dim and _high(word) < chance:
@@ -146,7 +124,7 @@ def _run_length(search: Search, word: Any) -> int:
     return length
 
 
-@_inlined
+@jit.inlined
 def _build_trial(
     search: Search, picks: Any, key: Any, two_differences: bool, exponential: bool
 ) -> None:
@@ -159,8 +137,8 @@ def _build_trial(
     )
     d = picks[_at(roles[3])] * pitch if two_differences else 0
     e = picks[_at(roles[4])] * pitch if two_differences else 0
-    word = _draw(key, 0)
-    first = _below(word, search.dim)
+    word = jit.draw(key, 0)
+    first = jit.below(word, search.dim)
     end = first + _run_length(search, word) if exponential else 0
     for quad in range(pitch // QUAD):
         at = QUAD * quad
@@ -173,17 +151,17 @@ def _build_trial(
         if exponential:
             trial = simd.cross_by_run(mutant, parent, first - at, end - at, end - search.dim - at)
         else:
-            draws = _draw(key, FIRST_CROSSOVER_DRAW + quad)
+            draws = jit.draw(key, FIRST_CROSSOVER_DRAW + quad)
             trial = simd.cross_by_draws(mutant, parent, draws, search.crossover, first - at)
         simd.store(genes, spare + at, trial)
 
 
-@numba.njit(**_INTERNAL)
+@jit.internal
 def _build_group(search: Search, own: Workspace, generation: int, first: int, count: int) -> None:
     rows, pitch = search.rows[generation % 2], len(search.lower)
-    generation_key = _draw(search.key, generation)
+    generation_key = jit.draw(search.key, generation)
     for lane in range(count):
-        own.keys[lane] = _draw(generation_key, first + lane)
+        own.keys[lane] = jit.draw(generation_key, first + lane)
         _pick_donors(search, own.picks[lane], rows, own.keys[lane], first + lane)
         if search.genes.nbytes > _CACHED_BYTES:
             _fetch_donors(search, own.picks[lane])
@@ -200,7 +178,7 @@ def _build_group(search: Search, own: Workspace, generation: int, first: int, co
             _build_trial(search, picks, key, False, False)
 
 
-@_inlined
+@jit.inlined
 def _evolve_chunk(search: Search, own: Workspace, generation: int, chunk: int) -> None:
     rows, next_rows = search.rows[generation % 2], search.rows[(generation + 1) % 2]
     begin = chunk * search.chunk
@@ -234,7 +212,7 @@ def _evolve_chunk(search: Search, own: Workspace, generation: int, chunk: int) -
     search.chunk_rows[generation % 2, chunk] = next_rows[best_member]
 
 
-@_inlined
+@jit.inlined
 def _wait_for(search: Search, tickets: int) -> bool:
     """False if they will never be done, because another thread has seen the target reached."""
     spins = 0
@@ -271,16 +249,4 @@ def _evolve(search: Search, own: Workspace, end: int) -> None:
         simd.fetch_and_add(search.counters, TICKETS_DONE, 1)
 
 
-def _cached(function: Any) -> Any:
-    """Numba's disk cache watches one file's date. This keys it by all the source that goes in."""
-    modules = (simd, choices, strategies, rng, lanes, program, to_llvm)
-    paths = [__file__, *(str(module.__file__) for module in modules)]
-    digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in paths)).hexdigest()
-    function.__qualname__ += f"_{digest[:16]}"
-    try:
-        return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    except RuntimeError:  # no folder for the cache is writable
-        return numba.njit(**_OPTIONS)(function)
-
-
-evolve = _cached(_evolve)
+evolve = jit.cached(_evolve, uses=(simd, choices, strategies, lanes, program, to_llvm))

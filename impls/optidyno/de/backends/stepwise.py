@@ -12,7 +12,8 @@ from optidyno.compiler.objective import raise_fault
 from optidyno.compiler.to_cuda import DeviceObjective, real_alias
 from optidyno.cuda import nvrtc
 from optidyno.cuda.runtime import Launch, Runtime
-from optidyno.de.backends.cuda_source import HEADERS, KERNELS, ordinal_of, problem_header
+from optidyno.cuda.selection import open_runtime
+from optidyno.de.backends.cuda_source import HEADERS, KERNELS, problem_header
 from optidyno.de.job import Job, Run
 from optidyno.de.strategies import BEST
 
@@ -118,7 +119,5 @@ class StepwiseRun(Run):
 
 @contextmanager
 def start(job: Job) -> Iterator[Run]:
-    from optidyno.cuda.pycuda import PycudaRuntime
-
-    with PycudaRuntime(ordinal_of(job)) as runtime:
+    with open_runtime("pycuda", job.device) as runtime:
         yield StepwiseRun(job, runtime)
