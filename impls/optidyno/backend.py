@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from optidyno.errors import BackendUnavailable, InvalidInput
 
-SYSTEMS = ("de",)
+SYSTEMS = ("de", "boolgp")
 
 Parity = Literal["exact", "statistical"]
 

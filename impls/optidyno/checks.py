@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from optidyno.errors import InvalidInput
@@ -53,3 +54,9 @@ def host_memory(needed: int, by: str) -> None:
         raise InvalidInput(
             f"{by} needs {needed / 2**30:,.0f} GiB, and this machine has {installed / 2**30:,.0f}"
         )
+
+
+def path(name: str, value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InvalidInput(f"{name} must be a path, not {value!r:.80}")
+    return Path(value)

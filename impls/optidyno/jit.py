@@ -21,6 +21,8 @@ _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 
 internal = numba.njit(**_INTERNAL)
 inlined = numba.njit(forceinline=True, **_INTERNAL)
+expanded = numba.njit(inline="always", **_INTERNAL)
+"""Slower to compile, but the only way for a function to return part of an array."""
 
 
 def cached(function: Any, uses: Iterable[ModuleType]) -> Any:

@@ -12,6 +12,10 @@ class Stop(StrEnum):
     CONVERGED = "converged"
     MAX_EVALS = "max_evals"
     MAX_SECONDS = "max_seconds"
+    MAX_GENERATIONS = "max_generations"
+    SOLVED = "solved"
+    STALLED = "stalled"
+    INTERRUPTED = "interrupted"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,0 +1,36 @@
+"""Sub-machine-code genetic programming: evolves Boolean circuits, and proves them.
+
+Each bit of a word is one fitness case, so one machine instruction runs a gate on 32 to 512 cases.
+After W. B. Langdon, "A Many Threaded CUDA Interpreter for Genetic Programming", EuroGP 2010.
+"""
+
+from optidyno.boolgp.api import evolve
+from optidyno.boolgp.checking import Proof, count_errors, prove
+from optidyno.boolgp.circuit import Circuit
+from optidyno.boolgp.problem import Problem
+from optidyno.boolgp.problems import adder, comparator, majority, multiplexer, multiplier, parity
+from optidyno.boolgp.progress import Progress
+from optidyno.boolgp.readers import from_table, read
+from optidyno.boolgp.result import Result
+from optidyno.boolgp.scoring import Scores, score
+
+__all__ = [
+    "Circuit",
+    "Problem",
+    "Progress",
+    "Proof",
+    "Result",
+    "Scores",
+    "adder",
+    "comparator",
+    "count_errors",
+    "evolve",
+    "from_table",
+    "majority",
+    "multiplexer",
+    "multiplier",
+    "parity",
+    "prove",
+    "read",
+    "score",
+]

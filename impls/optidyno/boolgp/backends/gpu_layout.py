@@ -1,0 +1,111 @@
+"""Fits the evaluation kernel to a job and a GPU, and writes the kernels' generated headers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from optidyno.boolgp import words
+from optidyno.boolgp.gates import ARITY, IF, NOR
+from optidyno.boolgp.job import Job
+from optidyno.boolgp.netlist import Netlist
+from optidyno.boolgp.settings import TOURNAMENT
+from optidyno.boolgp.writers import c
+from optidyno.cuda import nvrtc
+from optidyno.cuda.driver import Device
+from optidyno.errors import BackendUnavailable
+
+KERNELS = Path(__file__).parent.parent / "kernels"
+
+_ENOUGH_WARPS, _MOST_WARPS = 10, 32
+_MOST_PROGRAMS_PER_BLOCK = 256
+_BLOCKS_PER_MULTIPROCESSOR = 4  # or the last wave would leave much of the GPU idle
+_STATIC_SHARED_BYTES = 16
+_BRANCHLESS_SLOTS = 8 + 3  # see published.cuh
+
+
+@dataclass(frozen=True)
+class Layout:
+    words: int
+    """For each lane."""
+    warps: int
+    slots: int
+    shared_bytes: int
+    tiles: int
+    programs_per_sample: int
+    programs_per_block: int
+
+    @property
+    def padded_columns(self) -> int:
+        return self.tiles * 32 * self.words
+
+
+def choose_layout(job: Job, device: Device) -> Layout:
+    """The most words to a lane that leave room for enough warps to hide shared memory's latency."""
+    is_tuned, height = job.engine.interpreter == "tuned", job.stack_height
+    slots, decoder_bytes = height + _BRANCHLESS_SLOTS * (job.engine.interpreter == "branchless"), 0
+    if is_tuned:
+        # A value is stored only to make way for a gate's leaves, which stand above it.
+        slots = max(height - min(ARITY[code] for code in job.settings.gates), 1)
+        decoder_bytes = 33 * (16 if job.settings.gates[-1] > NOR else 8) + 2 * (height + 3) + 16
+    per_sample = TOURNAMENT * job.tournaments_per_sample
+    most_per_block = per_sample if job.exam.is_sampled else _MOST_PROGRAMS_PER_BLOCK
+
+    for width in (8, 4, 2, 1) if is_tuned else (1,):
+        case_bytes = (job.exam.inputs + 1) * 128 * width
+        warp_bytes = slots * 128 * width + decoder_bytes
+        warps = (device.shared_bytes - _STATIC_SHARED_BYTES - case_bytes) // warp_bytes
+        if warps >= min(_ENOUGH_WARPS, most_per_block) and job.exam.columns > 16 * width:
+            break
+    if warps < 1:
+        raise BackendUnavailable(
+            f"a stack of {height} values does not fit in the {device.name}'s shared memory; "
+            "use a smaller max_depth, or the numba backend"
+        )
+    tiles = words.columns_for(job.exam.cases, 32 * width) // (32 * width)
+    per_block, wanted = most_per_block, _BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors
+    while per_block > _MOST_WARPS and tiles * job.settings.population < wanted * per_block:
+        per_block //= 2
+    warps = min(warps, _MOST_WARPS, per_block)
+    if not job.exam.is_sampled:
+        per_sample = -(-job.settings.population // per_block) * per_block
+    shared_bytes = case_bytes + warps * warp_bytes
+    return Layout(width, warps, slots, shared_bytes, tiles, per_sample, per_block)
+
+
+def compile_kernel(
+    name: str, device: Device, formula: Netlist | None = None, **macros: int
+) -> bytes:
+    lines = ["#pragma once", *(f"#define {key} {int(value)}u" for key, value in macros.items())]
+    if formula is not None:
+        statements, (output,) = c.statements(formula, "unsigned", "in")
+        lines += ["__device__ __forceinline__ unsigned formula(const unsigned* in) {"]
+        lines += [*statements, f"return {output};", "}"]
+    return nvrtc.compile_cubin(KERNELS / f"{name}.cu", "\n".join(lines) + "\n", device.architecture)
+
+
+def compile_evaluation(job: Job, layout: Layout, device: Device) -> bytes:
+    return compile_kernel(
+        "evaluation",
+        device,
+        INPUTS=job.exam.inputs,
+        WORDS=layout.words,
+        WARPS=layout.warps,
+        SLOTS=layout.slots,
+        STACK_HEIGHT=job.stack_height,
+        HEIGHT_BITS=job.stack_height.bit_length(),
+        TUNED=job.engine.interpreter == "tuned",
+        BRANCHLESS=job.engine.interpreter == "branchless",
+        EXTENDED=job.settings.gates[-1] > NOR,
+        HAS_IF=IF in job.settings.gates,
+    )
+
+
+def compile_sampling(job: Job, device: Device) -> bytes:
+    formula = job.exam.source if isinstance(job.exam.source, Netlist) else None
+    return compile_kernel(
+        "sampling",
+        device,
+        formula,
+        INPUTS=job.exam.inputs,
+        HAS_FORMULA=formula is not None,
+        PARK_MILLER=job.settings.sampler == "park-miller",
+    )

@@ -1,0 +1,131 @@
+"""The CPU's interpreters.
+
+The two published ones walk a program once for each word of cases. The tuned one first turns it
+into steps, one for each gate, that name their operands' rows. Leaves then cost nothing, and every
+gate but IF is one formula under three masks, so no branch depends on the program.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from optidyno import jit
+from optidyno.boolgp.backends import numba_vectors as vectors
+from optidyno.boolgp.backends.numba_state import ARITY, CODE, FIRST, HOME, LAST, MIDDLE
+from optidyno.boolgp.gates import AND, FUNCTIONS, IF, NAND, NOR, NOT, OR, XNOR, XOR
+from optidyno.boolgp.words import ONES
+
+NARROW, WIDE = 8, 64
+"""The columns in a tile. Wider ones would not stay in the first-level cache."""
+
+_U: Any = np.uint64  # an unsigned index is not checked for being negative
+
+
+def _masks() -> Any:
+    table = np.zeros((256, 4), np.uint32)
+    for code in range(AND, IF):
+        function = FUNCTIONS[NAND if code == NOT else code]  # NOT reads its operand twice
+        neither, one, both = (function(a, b) & ONES for a, b in ((0, 0), (0, ONES), (ONES, ONES)))
+        table[code, :3] = one, neither ^ both, neither ^ one
+    return table
+
+
+_MASKS = _masks()
+
+
+@jit.internal
+def decode(program: Any, length: int, first_slot: int, steps: Any, stack: Any) -> tuple[Any, Any]:
+    """Returns the number of steps, and the row that will hold the program's value."""
+    top, count = _U(3), _U(0)  # a leaf writes a step too, from the spare places below the stack
+    for place in range(length):
+        code = program[_U(place)]
+        arity = _U(ARITY[code])
+        steps[count, FIRST] = stack[top - arity]
+        steps[count, MIDDLE] = stack[top - _U(2)]
+        steps[count, LAST] = stack[top - _U(1)]
+        top -= arity
+        is_gate = _U(arity != 0)
+        home = _U(code) + is_gate * (_U(first_slot) + top - _U(3) - _U(code))
+        stack[top] = steps[count, HOME] = home
+        steps[count, CODE] = code
+        top += _U(1)
+        count += is_gate
+    return np.int64(count), np.int64(stack[3])
+
+
+def _executor(columns: int) -> Any:
+    @jit.internal
+    def execute(tile: Any, steps: Any, count: int) -> None:
+        for place in range(count):
+            step = steps[_U(place)]
+            if step[CODE] == IF:
+                vectors.if_gate(tile, columns, step[HOME], (step[FIRST], step[MIDDLE], step[LAST]))
+            else:
+                mask = _MASKS[step[CODE]]
+                operands = (step[FIRST], step[LAST], mask[0], mask[1], mask[2])
+                vectors.symmetric_gate(tile, columns, step[HOME], operands)
+
+    return execute
+
+
+_execute_narrow, _execute_wide = _executor(NARROW), _executor(WIDE)
+
+
+@jit.inlined
+def execute(tile: Any, steps: Any, count: int) -> None:
+    if tile.shape[1] == WIDE:
+        _execute_wide(tile, steps, count)
+    else:
+        _execute_narrow(tile, steps, count)
+
+
+@jit.inlined
+def word_of(row: Any, pair: int) -> Any:
+    """Two columns as 64 bits."""
+    return _U(row[_U(2 * pair)]) | _U(row[_U(2 * pair + 1)]) << _U(32)
+
+
+@jit.internal
+def branching(program: Any, length: int, inputs: Any, stack: Any) -> Any:
+    top, one = _U(0), _U(1)
+    for place in range(length):
+        code = program[_U(place)]
+        if code < AND:
+            top += one
+            stack[top] = inputs[code]
+        elif code == NOT:
+            stack[top] = ~stack[top]
+        elif code == IF:
+            top -= _U(2)
+            stack[top] = (stack[top] & stack[top + one]) | (~stack[top] & stack[top + _U(2)])
+        else:
+            top -= one
+            a, b = stack[top], stack[top + one]
+            if code == AND:
+                stack[top] = a & b
+            elif code == OR:
+                stack[top] = a | b
+            elif code == NAND:
+                stack[top] = ~(a & b)
+            elif code == NOR:
+                stack[top] = ~(a | b)
+            else:
+                stack[top] = a ^ b if code == XOR else ~(a ^ b)
+    return stack[1]
+
+
+@jit.internal
+def branchless(program: Any, length: int, results: Any, stack: Any, is_extended: bool) -> Any:
+    """`results` starts with the inputs, so one look-up selects a leaf or a gate."""
+    top = _U(2)
+    for place in range(length):
+        a, b = stack[top - _U(1)], stack[top]
+        results[AND], results[OR], results[NAND], results[NOR] = a & b, a | b, ~(a & b), ~(a | b)
+        if is_extended:
+            condition = stack[top - _U(2)]
+            results[XOR], results[XNOR], results[NOT] = a ^ b, ~(a ^ b), ~b
+            results[IF] = (condition & a) | (~condition & b)
+        code = program[_U(place)]
+        top += _U(1) - _U(ARITY[code])
+        stack[top] = results[code]
+    return stack[3]

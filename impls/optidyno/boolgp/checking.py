@@ -1,0 +1,119 @@
+"""Checks of a circuit that anyone can ask for: `prove` and `count_errors`."""
+
+import time
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import numpy as np
+
+from optidyno import checks
+from optidyno.boolgp import selection, words
+from optidyno.boolgp.circuit import Circuit
+from optidyno.boolgp.job import Sweep
+from optidyno.boolgp.netlist import Netlist
+from optidyno.boolgp.problem import Problem, spec_of
+from optidyno.boolgp.proof import compiled, exhaustive, sat
+from optidyno.boolgp.spec import Spec
+from optidyno.errors import InvalidInput
+
+_METHODS = ("auto", "exhaustive", "sat", "c")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proof:
+    """True if it holds."""
+
+    method: str
+    counterexample: dict[str, int] | None
+    """The inputs of the first case that the circuit gets wrong."""
+    seconds: float
+    """Compilation included."""
+
+    @property
+    def holds(self) -> bool:
+        return self.counterexample is None
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+
+def prove(
+    circuit: Circuit,
+    problem: Problem,
+    *,
+    method: str = "auto",
+    backend: str = "auto",
+    threads: int | None = None,
+    device: str | None = None,
+) -> Proof:
+    """Prove a circuit right on every case. Inputs and outputs are matched by their order.
+
+    `method` is "exhaustive", for a table or up to 37 inputs; "sat"; or "c", which compiles the
+    exported C and runs it on every case. "auto" is the first where it can be, or else "sat".
+    """
+    began, (netlist, spec) = time.perf_counter(), _matched(circuit, problem)
+    method = checks.one_of("method", method, _METHODS)
+    if method == "auto":
+        method = "exhaustive" if is_enumerable(problem) else "sat"
+    if method == "sat":
+        if spec.formula is None:
+            raise InvalidInput(f'{problem.name} is a table of rows; use method="exhaustive"')
+        case = sat.first_case(spec.formula.miter(netlist), pause=lambda: None)
+    elif spec.table is not None:
+        selection.backend(backend, selection.engine(threads=threads, device=device), 0, [])
+        cases = spec.table.packed
+        wrong = compiled.mistakes(netlist, cases) if method == "c" else cases.mistakes(netlist)
+        place = words.first_one(np.bitwise_or.reduce(wrong))
+        case = None if place is None else words.case_at(cases.inputs, place)
+    else:
+        with _sweep(netlist, spec, method, backend, threads, device) as sweep:
+            case = exhaustive.first_case(sweep, spec.inputs, pause=lambda: None)
+    named = None if case is None else {name: case >> n & 1 for n, name in enumerate(problem.inputs)}
+    return Proof(method=method, counterexample=named, seconds=time.perf_counter() - began)
+
+
+def count_errors(
+    circuit: Circuit,
+    problem: Problem,
+    *,
+    backend: str = "auto",
+    threads: int | None = None,
+    device: str | None = None,
+) -> int:
+    """Of all the cases, how many have a wrong output. For a table, or up to 37 inputs."""
+    netlist, spec = _matched(circuit, problem)
+    if spec.table is not None:
+        selection.backend(backend, selection.engine(threads=threads, device=device), 0, [])
+        return words.count_ones(np.bitwise_or.reduce(spec.table.packed.mistakes(netlist)))
+    with _sweep(netlist, spec, "exhaustive", backend, threads, device) as sweep:
+        return exhaustive.count_cases(sweep, spec.inputs)
+
+
+def is_enumerable(problem: Problem) -> bool:
+    return spec_of(problem).table is not None or len(problem.inputs) <= exhaustive.MOST_INPUTS
+
+
+def _matched(circuit: Circuit, problem: Problem) -> tuple[Netlist, Spec]:
+    spec = spec_of(problem)
+    if not isinstance(circuit, Circuit):
+        raise InvalidInput(f"expected a circuit, such as a result's solution, not {circuit!r:.80}")
+    if (len(circuit.inputs), len(circuit.outputs)) != (spec.inputs, spec.outputs):
+        raise InvalidInput(f"{circuit!r} does not have the inputs and outputs of {problem!r}")
+    return circuit._netlist, spec
+
+
+def _sweep(
+    netlist: Netlist, spec: Spec, method: str, backend: str, threads: int | None, device: str | None
+) -> AbstractContextManager[Sweep]:
+    assert spec.formula
+    if spec.inputs > exhaustive.MOST_INPUTS:
+        raise InvalidInput(
+            f"{spec.inputs} inputs have too many cases to run, and the limit is "
+            f'{exhaustive.MOST_INPUTS}; use prove with method="sat"'
+        )
+    engine = selection.engine(threads=threads, device=device)
+    if method == "c":
+        return compiled.sweep(netlist, spec.formula, engine.threads)
+    miter = spec.formula.miter(netlist)
+    chosen = selection.backend(backend, engine, 2**spec.inputs * len(miter.gates), [])
+    return chosen.sweep(miter, engine)

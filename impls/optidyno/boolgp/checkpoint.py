@@ -1,0 +1,93 @@
+"""Checkpoints: a zip archive of `run.json` and `parents.bin`. docs/boolgp.md has the format."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from optidyno import files, rng
+from optidyno.boolgp import programs, settings
+from optidyno.boolgp.job import Standing
+from optidyno.boolgp.parts import Part
+from optidyno.boolgp.problem import Problem, spec_of
+from optidyno.boolgp.state import Population, State
+from optidyno.errors import InvalidInput
+
+FORMAT, VERSION = "optidyno-boolgp-checkpoint", 1
+_COUNTS = ("generations", "operations", "counterexamples")
+
+
+def save(path: Path, problem: Problem, state: State, seconds: float) -> None:
+    population = state.population
+    run = {
+        "format": FORMAT,
+        "version": VERSION,
+        "problem": {"name": problem.name, "fingerprint": spec_of(problem).fingerprint()},
+        "seed": state.seed,
+        "settings": settings.to_arguments(state.settings),
+        **{name: getattr(state, name) for name in _COUNTS},
+        "seconds": seconds,
+        "parts": [vars(part) | {"program": part.program.hex()} for part in state.parts],
+        "population": population
+        and {
+            "standing": population.standing._asdict() | {"best": population.standing.best.hex()},
+            "pinned": population.pinned.tolist(),
+            "lengths": [len(program) for program in population.parents],
+        },
+    }
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("run.json", json.dumps(run), zipfile.ZIP_DEFLATED)
+        archive.writestr("parents.bin", b"".join(population.parents if population else []))
+    files.write_atomically(path, content.getvalue())
+
+
+def load(path: Path, problem: Problem) -> State:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            run = json.loads(archive.read("run.json"))
+            if run["format"] != FORMAT:
+                raise ValueError("it has another format")
+            is_later, made_for = run["version"] > VERSION, run["problem"]
+            if not is_later and made_for["fingerprint"] == spec_of(problem).fingerprint():
+                return _state(run, archive.read("parents.bin"), problem)
+    except PermissionError:
+        raise
+    except Exception as error:  # a damaged archive or record can fail in any number of ways
+        raise InvalidInput(
+            f"{path} is not a checkpoint, or is damaged ({error}); name another file"
+        ) from None
+    if is_later:
+        raise InvalidInput(f"{path} is from a later version of optidyno; upgrade to resume it")
+    raise InvalidInput(
+        f"{path} is a checkpoint of another problem, {made_for['name']!r}; name another file"
+    )
+
+
+def _state(run: dict[str, Any], joined: bytes, problem: Problem) -> State:
+    def program(text: str) -> bytes:
+        return programs.parse(bytes.fromhex(text), problem.inputs)
+
+    parts = [
+        Part(
+            each["output"],
+            tuple(map(tuple, each["fixed"])),
+            program(each["program"]),
+            each["state"],
+        )
+        for each in run["parts"]
+    ]
+    state = State(settings.check(run["settings"]), rng.choose_seed(run["seed"]), parts)
+    vars(state).update({name: int(run[name]) for name in _COUNTS}, seconds=float(run["seconds"]))
+    if saved := run["population"]:
+        best = saved["standing"]["best"]
+        standing = Standing(**saved["standing"] | {"best": program(best) if best else b""})
+        parents = [
+            programs.parse(each, problem.inputs)
+            for each in programs.from_run(joined, saved["lengths"])
+        ]
+        state.population = Population(np.array(saved["pinned"], np.uint32), standing, parents)
+    return state

@@ -1,0 +1,87 @@
+"""A circuit with named inputs and outputs: what `evolve` returns."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from optidyno import files
+from optidyno.boolgp import aig, programs, words, writers
+from optidyno.boolgp.netlist import Builder, Netlist
+from optidyno.boolgp.problem import check_names, default_outputs
+from optidyno.errors import InvalidInput
+
+
+@dataclass(frozen=True, repr=False)
+class Circuit:
+    """Two are equal when their names and their wiring are."""
+
+    name: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    _netlist: Netlist
+    _remark: str = ""
+    """For the head of each exported file."""
+
+    @staticmethod
+    def from_programs(
+        given: str | bytes | Sequence[str | bytes],
+        inputs: Sequence[str],
+        outputs: Sequence[str] | None = None,
+        name: str = "circuit",
+    ) -> "Circuit":
+        """From a reverse Polish program, such as "a b and c or", or from one for each output."""
+        listed = [given] if isinstance(given, str | bytes) else list(given)
+        outputs = default_outputs(len(listed)) if outputs is None else tuple(outputs)
+        check_names(inputs, outputs)
+        if len(outputs) != len(listed):
+            raise InvalidInput(f"there are {len(listed)} programs for {len(outputs)} outputs")
+        builder = Builder(len(inputs))
+        signals = [builder.add_program(programs.parse(each, inputs)) for each in listed]
+        return Circuit(name, tuple(inputs), outputs, builder.finish(signals))
+
+    @property
+    def gate_count(self) -> int:
+        return len(self._netlist.gates)
+
+    @property
+    def and_count(self) -> int:
+        """The AND gates in its AIGER form, where inverters are free."""
+        return len(aig.from_netlist(self._netlist).ands)
+
+    @property
+    def depth(self) -> int:
+        """The most gates between an input and an output."""
+        levels = [0] * self._netlist.first_gate
+        for gate in self._netlist.gates:
+            levels.append(1 + max(levels[each] for each in gate.operands))
+        return max(levels[each] for each in self._netlist.outputs)
+
+    def __call__(self, cases: ArrayLike) -> NDArray[np.bool_]:
+        """The outputs for one case of 0s and 1s, or a row of outputs for each row of cases."""
+        bits = words.as_bits(cases, "cases")
+        if bits.ndim not in (1, 2) or bits.shape[-1] != len(self.inputs):
+            raise InvalidInput(
+                f"a case has {len(self.inputs)} inputs, but the shape is {bits.shape}"
+            )
+        rows = np.atleast_2d(bits)
+        values = words.unpack(self._netlist.run(words.pack(rows.T)), len(rows)).T
+        return values[0] if bits.ndim == 1 else values
+
+    def export(self, form: str) -> bytes:
+        """As "c", "verilog", "blif" or "aiger"."""
+        named = writers.Named(self.name, self.inputs, self.outputs, self._netlist, self._remark)
+        return writers.write(named, form)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """The extension picks the format: .c, .v, .blif or .aig."""
+        form = writers.form_of(Path(path))
+        files.check_writable(Path(path))
+        files.write_atomically(Path(path), self.export(form))
+
+    def __repr__(self) -> str:
+        ends = f"{len(self.inputs)} in, {len(self.outputs)} out"
+        return f"<Circuit {self.name}: {ends}, {self.gate_count} gates>"

@@ -1,0 +1,66 @@
+"""The gates, and the bytes that stand for them in a program. `kernels/search.cuh` has the same."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+from optidyno import checks
+from optidyno.errors import InvalidInput
+
+AND, OR, NAND, NOR, XOR, XNOR, NOT, IF = range(248, 256)
+MAX_INPUTS = AND
+"""Every lower byte is an input."""
+
+CODES = dict(
+    zip(("and", "or", "nand", "nor", "xor", "xnor", "not", "if"), range(AND, 256), strict=True)
+)
+NAMES = {code: name for name, code in CODES.items()}
+PUBLISHED = (AND, OR, NAND, NOR)
+ARITY = (0,) * MAX_INPUTS + (2, 2, 2, 2, 2, 2, 1, 3)
+
+FUNCTIONS: dict[int, Callable[..., Any]] = {
+    AND: lambda a, b: a & b,
+    OR: lambda a, b: a | b,
+    NAND: lambda a, b: ~(a & b),
+    NOR: lambda a, b: ~(a | b),
+    XOR: lambda a, b: a ^ b,
+    XNOR: lambda a, b: ~(a ^ b),
+    NOT: lambda a: ~a,
+    IF: lambda condition, then, otherwise: otherwise ^ (condition & (then ^ otherwise)),
+}
+"""Bit by bit, for integers and for arrays of words."""
+
+THREE_INPUTS = (0xAA, 0xCC, 0xF0)
+"""The truth table of each of three inputs."""
+
+
+def parse(names: str | Iterable[str]) -> tuple[int, ...]:
+    """Codes in rising order, so those with two operands come first."""
+    if isinstance(names, str):
+        names = re.findall(r"[^\s,]+", names)
+    elif not isinstance(names, Iterable):
+        raise InvalidInput(f'gates must be names, such as "and,or,not", not {names!r}')
+    codes = {CODES[checks.one_of("gate", name, CODES)] for name in names}
+    if not codes - {NOT}:
+        raise InvalidInput("gates must include one that has two or three operands")
+    return tuple(sorted(codes))
+
+
+@cache
+def recipe_for_if(codes: tuple[int, ...]) -> bytes | None:
+    """A short program of these gates that is IF of inputs 0, 1 and 2, if there is one."""
+    known = {table: bytes([place]) for place, table in enumerate(THREE_INPUTS)}
+    wanted = FUNCTIONS[IF](*THREE_INPUTS)
+    while wanted not in known:
+        before = dict(known)
+        for code in codes:
+            for tables in itertools.product(before, repeat=ARITY[code]):
+                table = FUNCTIONS[code](*tables) & 0xFF
+                program = b"".join(before[each] for each in tables) + bytes([code])
+                if table not in known or len(program) < len(known[table]):
+                    known[table] = program
+        if known == before:
+            return None
+    return known[wanted]

@@ -1,0 +1,47 @@
+// A block's shared memory is rows of fitness cases: the inputs, the answers, then SLOTS rows of
+// stack for each warp. A lane holds WORDS words of a row.
+#pragma once
+#include "search.cuh"
+#include "problem.cuh"
+
+constexpr u32 ROW_WORDS = 32 * WORDS, ANSWERS = INPUTS, FIRST_SLOT = INPUTS + 1;
+constexpr u32 ROWS = FIRST_SLOT + WARPS * SLOTS;
+
+extern __shared__ __align__(16) u32 rows[];
+
+// The widest load is four words, and consecutive lanes must take consecutive ones.
+constexpr u32 PIECE_WORDS = WORDS < 4 ? WORDS : 4, PIECES = WORDS / PIECE_WORDS;
+
+struct alignas(4 * PIECE_WORDS) Piece {
+  u32 words[PIECE_WORDS];
+};
+
+struct Value {
+  Piece pieces[PIECES];
+  __device__ u32& operator[](u32 word) { return pieces[word / PIECE_WORDS].words[word % PIECE_WORDS]; }
+};
+
+__device__ __forceinline__ u32 column_of(u32 word) {
+  return (word / PIECE_WORDS * 32 + lane()) * PIECE_WORDS + word % PIECE_WORDS;
+}
+
+__device__ __forceinline__ Piece& piece_of(u32 row, u32 piece) {
+  return reinterpret_cast<Piece*>(rows)[(row * PIECES + piece) * 32 + lane()];
+}
+
+__device__ __forceinline__ Value load(u32 row) {
+  Value value;
+  for (u32 piece = 0; piece < PIECES; ++piece) value.pieces[piece] = piece_of(row, piece);
+  return value;
+}
+
+__device__ __forceinline__ void store(u32 row, const Value& value) {
+  for (u32 piece = 0; piece < PIECES; ++piece) piece_of(row, piece) = value.pieces[piece];
+}
+
+__device__ __forceinline__ u32 warp() { return threadIdx.x / 32; }
+__device__ __forceinline__ u32 slot(u32 place) { return FIRST_SLOT + warp() * SLOTS + place; }
+
+__device__ __forceinline__ u32 choose(u32 condition, u32 then, u32 otherwise) {
+  return (condition & then) | (~condition & otherwise);
+}

@@ -1,0 +1,1 @@
+"""Proves a circuit right, or finds a case that it gets wrong."""

@@ -1,0 +1,89 @@
+"""Compiles the exported C and runs it: a check that shares no code with the interpreters."""
+
+import ctypes
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from optidyno.boolgp import words
+from optidyno.boolgp.job import Sweep
+from optidyno.boolgp.netlist import Netlist
+from optidyno.boolgp.spec import Cases, Formula
+from optidyno.boolgp.words import Words
+from optidyno.boolgp.writers import Named, c
+from optidyno.errors import BackendUnavailable
+
+_HARNESS = Path(__file__).with_name("harness.c")
+_SWEEP_COLUMNS = 2**22
+
+
+def _compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC") or "cc")
+
+
+def why_no_compiler() -> str | None:
+    if shutil.which(_compiler()[0]):
+        return None
+    return f"the C compiler {_compiler()[0]} was not found; install one, or name it in CC"
+
+
+def _source(name: str, netlist: Netlist) -> bytes:
+    inputs, outputs = (tuple(map(str, range(n))) for n in (netlist.inputs, len(netlist.outputs)))
+    return c.write(Named(name, inputs, outputs, netlist, ""))
+
+
+@contextmanager
+def _library(netlist: Netlist, formula: Formula | None) -> Iterator[ctypes.CDLL]:
+    if reason := why_no_compiler():
+        raise BackendUnavailable(reason)
+    macros = {
+        "INPUTS": netlist.inputs,
+        "OUTPUTS": len(netlist.outputs),
+        "SWEEP": int(bool(formula)),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "candidate.c").write_bytes(_source("candidate", netlist))
+        if formula:
+            Path(folder, "formula.c").write_bytes(_source("formula", formula.netlist))
+        built = Path(folder, "check.so")
+        command = [*_compiler(), "-O3", "-shared", "-fPIC", "-fvisibility=hidden", f"-I{folder}"]
+        command += [*(f"-D{key}={n}" for key, n in macros.items()), str(_HARNESS), "-o", str(built)]
+        for tuning in (["-march=native"], []):  # not every compiler knows it
+            done = subprocess.run(
+                command + tuning, capture_output=True, text=True, errors="replace"
+            )
+            if done.returncode == 0:
+                break
+        else:
+            raise BackendUnavailable(f"the C compiler failed: {done.stderr.strip()[:500]}")
+        yield ctypes.CDLL(str(built))
+
+
+def mistakes(netlist: Netlist, cases: Cases) -> Words:
+    """As `Cases.mistakes`."""
+    columns = cases.inputs.shape[1]
+    inputs = words.widen(cases.inputs, columns + columns % 2).view(np.uint64).T.copy()
+    outputs = np.empty((len(inputs), len(netlist.outputs)), np.uint64)
+    with _library(netlist, None) as library:
+        library.run_table(inputs.ctypes, outputs.ctypes, ctypes.c_uint64(len(inputs)))
+    values = np.ascontiguousarray(outputs.T).view(np.uint32)[:, :columns]
+    return (values ^ cases.answers) & cases.cares
+
+
+@contextmanager
+def sweep(netlist: Netlist, formula: Formula, threads: int | None) -> Iterator[Sweep]:
+    with _library(netlist, formula) as library:
+
+        def run(first: int, columns: int) -> tuple[int, int | None]:
+            tally = np.zeros(2, np.uint64)
+            library.sweep(*map(ctypes.c_uint64, (first // 2, columns // 2)), tally.ctypes)
+            return int(tally[0]), int(tally[1]) if tally[0] else None
+
+        yield Sweep(_SWEEP_COLUMNS, run, threads or os.cpu_count() or 1)

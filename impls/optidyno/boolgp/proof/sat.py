@@ -1,0 +1,62 @@
+"""Asks CaDiCaL, through PySAT, whether a miter can give 1."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from optidyno.boolgp.gates import AND, IF, NAND, NOR, NOT, OR, XNOR
+from optidyno.boolgp.netlist import Netlist
+from optidyno.errors import BackendUnavailable
+
+_CONFLICTS_PER_TURN = 5000
+
+
+class Undecided(Exception):
+    """The solver used up its turns."""
+
+
+def _clauses(netlist: Netlist) -> Iterator[list[int]]:
+    """Tseitin's encoding. Signal s is variable s + 1."""
+    yield from ([-(netlist.inputs + 1)], [netlist.inputs + 2], [netlist.outputs[0] + 1])
+    for signal, (code, operands) in netlist.numbered():
+        a, *rest = (each + 1 for each in operands)
+        value = -(signal + 1) if code in (NAND, NOR, XNOR, NOT) else signal + 1
+        if code == NOT:
+            yield from ([a, -value], [-a, value])
+        elif code in (AND, NAND):
+            yield from ([a, -value], [rest[0], -value], [-a, -rest[0], value])
+        elif code in (OR, NOR):
+            yield from ([-a, value], [-rest[0], value], [a, rest[0], -value])
+        else:
+            then, otherwise = rest if code == IF else (-rest[0], rest[0])
+            yield from ([-a, -then, value], [-a, then, -value])
+            yield from ([a, -otherwise, value], [a, otherwise, -value])
+
+
+def first_case(miter: Netlist, pause: Callable[[], None], turns: int | None = None) -> int | None:
+    """The lowest-numbered case that gives 1, so the answer does not depend on the solver's luck."""
+    try:
+        from pysat.solvers import Cadical195
+    except ImportError:
+        raise BackendUnavailable("this proof needs PySAT; run pip install python-sat") from None
+
+    # On the main thread, PySAT would take over Ctrl-C.
+    with Cadical195(bootstrap_with=_clauses(miter)) as solver, ThreadPoolExecutor(1) as aside:
+
+        def solve(assumptions: list[int]) -> set[int] | None:
+            for _ in itertools.count() if turns is None else range(turns):
+                pause()
+                solver.conf_budget(_CONFLICTS_PER_TURN)
+                outcome = aside.submit(solver.solve_limited, assumptions).result()
+                if outcome is not None:
+                    return set(solver.get_model()[: miter.inputs]) if outcome else None
+            raise Undecided
+
+        if (model := solve([])) is None:
+            return None
+        settled: list[int] = []
+        for variable in range(miter.inputs, 0, -1):
+            if variable in model:
+                model = solve([*settled, -variable]) or model
+            settled.append(variable if variable in model else -variable)
+    return sum(1 << (literal - 1) for literal in settled if literal > 0)

@@ -1,0 +1,39 @@
+"""A file as numbered lines, whatever its encoding and line ends."""
+
+import codecs
+import re
+from pathlib import Path
+
+from optidyno.errors import InvalidInput
+
+MAX_BYTES = 2**26
+
+Line = tuple[int, str]
+
+
+def lines_of(path: Path) -> list[Line]:
+    """Stripped of spaces, without those that are blank."""
+    with path.open("rb") as stream:
+        data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise InvalidInput(f"the file is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        content = data.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        content = data.decode("cp1252", errors="replace")
+    if "\0" in content:
+        raise InvalidInput("it is not text; save it as UTF-8")
+    found = enumerate(re.split(r"\r*\n|\r", content), 1)
+    lines = [(number, line.strip(" \xa0\x1a")) for number, line in found if line.strip()]
+    if not lines:
+        raise InvalidInput("the file is empty")
+    return lines
+
+
+def without_comments(lines: list[Line]) -> list[Line]:
+    """A comment starts at a # that begins a line or follows a space, so a name may hold one."""
+    cut = (
+        (number, re.split(r"(?:^|\s)#", line)[0] if "#" in line else line) for number, line in lines
+    )
+    return [(number, line.strip()) for number, line in cut if line.strip()]

@@ -1,0 +1,39 @@
+"""IWLS truth tables: a line for each output, from the all-ones input down to the all-zeros one."""
+
+import re
+
+import numpy as np
+
+from optidyno.boolgp import words
+from optidyno.boolgp.problem import Problem, check_size, default_outputs, numbered
+from optidyno.boolgp.readers import rows
+from optidyno.boolgp.readers.text import Line, without_comments
+from optidyno.boolgp.spec import Spec, Table
+from optidyno.errors import InvalidInput
+
+
+def parse(name: str, lines: list[Line]) -> Problem:
+    lines = without_comments(lines)
+    if len(lines) > 1 and re.search(r"[^\W\d]{2}", lines[0][1]):  # a title
+        lines = lines[1:]
+    check_size(1, len(lines))
+    cases = len(lines[0][1])
+    for number, line in lines:
+        if stray := re.search("[^01-]", line):
+            raise InvalidInput(f"line {number} has {stray[0]!r}, where only 0, 1 and - belong")
+        if len(line) != cases:
+            raise InvalidInput(
+                f"line {number} has {len(line):,} values, but line {lines[0][0]} has {cases:,}"
+            )
+    if cases < 2 or cases.bit_count() != 1:
+        raise InvalidInput(
+            f"line {lines[0][0]} has {cases:,} values; it needs 2, 4, 8 or another power of two"
+        )
+    rows.check_count(cases)
+    inputs = cases.bit_length() - 1
+    symbols = np.array([np.frombuffer(line[::-1].encode(), np.uint8) for _, line in lines])
+    every_case = words.unpack(words.consecutive(inputs, 0, words.columns_for(cases)), cases)
+    table = Table(every_case, symbols == ord("1"), symbols != ord("-"))
+    return Problem(
+        name, numbered("x", inputs), default_outputs(len(lines)), Spec(inputs, len(lines), table)
+    )

@@ -1,0 +1,128 @@
+"""Evolves each part until it is proved. What happens never depends on how steps are grouped."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from optidyno.boolgp import draws, parts
+from optidyno.boolgp.clock import Clock, Halt
+from optidyno.boolgp.exams import Examiner
+from optidyno.boolgp.gates import recipe_for_if
+from optidyno.boolgp.job import Job, Run
+from optidyno.boolgp.parts import Part
+from optidyno.boolgp.proof.prover import Prover
+from optidyno.boolgp.spec import Spec
+from optidyno.boolgp.state import Population, State
+from optidyno.result import Stop
+
+_STEP_SECONDS = 0.1  # short enough for Ctrl-C and `max_seconds`, long enough to be free
+_MOST_QUEUED = 64  # on a GPU, those queued behind a candidate are wasted launches
+CHECKPOINT_SECONDS = 60.0
+
+
+@dataclass
+class Search:
+    spec: Spec
+    state: State
+    key: int
+    prover: Prover
+    clock: Clock
+    max_generations: int
+    report: Callable[[int, int, int], None]
+    """Takes an output's place, the fewest errors, and the cases."""
+    save: Callable[[], None] | None
+    _saved_at: float = 0.0
+
+    def run(self) -> Stop:
+        listed, stop = self.state.parts, None
+        try:
+            while part := next((each for each in listed if each.state == "open"), None):
+                self._settle(listed.index(part))
+        except Halt as halt:
+            stop = halt.stop
+        if self.save:
+            self.save()
+        return stop or (Stop.SOLVED if all(p.state == "solved" for p in listed) else Stop.STALLED)
+
+    def _settle(self, place: int) -> None:
+        state, table = self.state, self.spec.table
+        part = state.parts[place]
+        if table is not None and (program := parts.without_gates(part.cases(table))):
+            state.parts[place] = replace(part, program=program, state="solved")
+            return
+        is_solved = self._evolve(place, part)
+        part, state.population = state.parts[place], None
+        can_split = state.settings.split and recipe_for_if(state.settings.gates)
+        if is_solved or table is None or not can_split:
+            state.parts[place] = replace(part, state="solved" if is_solved else "stalled")
+        else:  # to the back, so that every output has had a turn if time runs out
+            state.parts += parts.split(state.parts.pop(place), part.cases(table))
+
+    def _evolve(self, place: int, part: Part) -> bool:
+        state, key = self.state, part.key(self.key)
+        examiner = Examiner.of(part, self.spec, state.settings, key)
+        if state.population is None:
+            state.population = Population(np.zeros((self.spec.inputs + 1, 0), np.uint32))
+        population = state.population
+        job = Job(settings=state.settings, exam=examiner.exam, key=key, engine=self.prover.engine)
+        with ExitStack() as stack:
+            with self.clock.timing("compile"):
+                run = stack.enter_context(self.prover.backend.start(job))
+            run.standing = population.standing
+            run.pin(population.pinned)
+            if population.parents:
+                run.restore(population.parents)
+            try:
+                return self._drive(run, job, examiner, population)
+            except Halt:
+                self._fetch(run, population)
+                raise
+            finally:
+                state.parts[place] = replace(part, program=run.standing.best or part.program)
+
+    def _drive(self, run: Run, job: Job, examiner: Examiner, population: Population) -> bool:
+        state, step = self.state, 1
+        output = next(part.output for part in state.parts if part.state == "open")
+        while True:
+            before = run.standing
+            if before.is_candidate:
+                key = draws.draw(job.key, -1 - before.generations)
+                if (column := examiner.counterexample(before.best, self.prover, key)) is None:
+                    return True
+                population.pinned = np.hstack([column, population.pinned])[
+                    :, : job.exam.most_pinned
+                ]
+                run.pin(population.pinned)
+                run.standing = before._replace(is_candidate=False)
+                state.counterexamples += 1
+            patience = before.improved_at + state.settings.patience - before.generations
+            if patience <= 0:
+                return False
+            if state.generations >= self.max_generations:
+                raise Halt(Stop.MAX_GENERATIONS)
+            if state.generations:
+                self.clock.pause()
+            if self.save and self.clock.seconds - self._saved_at >= CHECKPOINT_SECONDS:
+                self._fetch(run, population)
+                self.save()
+                self._saved_at = self.clock.seconds
+
+            started = time.perf_counter()
+            run.advance(min(step, patience, self.max_generations - state.generations))
+            seconds, done = (
+                time.perf_counter() - started,
+                run.standing.generations - before.generations,
+            )
+            state.generations += done
+            state.operations += (run.standing.nodes - before.nodes) * job.exam.cases
+            self.report(output, run.standing.best_errors, job.exam.cases)
+            fitting = int(done * min(_STEP_SECONDS, self.clock.remaining) / max(seconds, 1e-9))
+            step = max(min(fitting, 2 * done, _MOST_QUEUED), 1)
+
+    def _fetch(self, run: Run, population: Population) -> None:
+        population.standing = run.standing
+        if self.save and run.standing.generations:
+            population.parents = run.parents()

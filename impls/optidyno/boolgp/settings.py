@@ -1,0 +1,99 @@
+"""The choices that, with the problem and the seed, fix a run. No backend changes any of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from optidyno import checks
+from optidyno.boolgp import gates
+from optidyno.boolgp.spec import Spec
+from optidyno.boolgp.words import WORD
+from optidyno.errors import InvalidInput
+
+TOURNAMENT = 4
+SAMPLERS = ("splitmix", "park-miller")
+MAX_POPULATION, MAX_NODES, MAX_DEPTH, MAX_CASES = 2**24, 2**16 - 1, 255, 2**20
+MAX_INITIAL_DEPTH = 16
+
+# Population, cases, max_nodes, initial_depth and patience. A formula's depend on its inputs.
+_TABLES = (2**12, 4096, 255, (2, 5), 100)
+_FORMULAS = (
+    (20, (2**18, 2048, 511, (4, 5), 1000)),
+    (37, (2**18, 8192, 1023, (5, 7), 1000)),
+    (gates.MAX_INPUTS, (2**18, 8192, 2047, (5, 7), 2000)),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`evolve` describes each."""
+
+    gates: tuple[int, ...]
+    population: int
+    cases: int
+    sampler: str
+    max_nodes: int
+    max_depth: int
+    initial_depth: tuple[int, int]
+    crossover: float
+    subtree_mutation: float
+    patience: int
+    split: bool
+    holdout: float
+
+
+def defaults(spec: Spec, holdout: Any) -> dict[str, Any]:
+    """They depend on the problem alone, so that a seed gives one run everywhere."""
+    size = _TABLES if spec.table is not None else next(s for n, s in _FORMULAS if spec.inputs <= n)
+    return {
+        **dict(
+            zip(
+                ("population", "cases", "max_nodes", "initial_depth", "patience"), size, strict=True
+            )
+        ),
+        "gates": [gates.NAMES[code] for code in spec.gates],
+        "sampler": SAMPLERS[0],
+        "max_depth": 15,
+        "crossover": 0.5,
+        "subtree_mutation": 0.05,
+        "split": not holdout,
+        "holdout": 0.0,
+    }
+
+
+def check(given: dict[str, Any]) -> Settings:
+    def multiple(name: str, of: int, most: int) -> int:
+        if (value := checks.count(name, given[name], most)) % of:
+            raise InvalidInput(f"{name} must be a multiple of {of}, not {value}")
+        return value
+
+    max_depth = checks.count("max_depth", given["max_depth"], MAX_DEPTH)
+    shares = {
+        name: checks.real(name, given[name], 0, 1)
+        for name in ("crossover", "subtree_mutation", "holdout")
+    }
+    if shares["crossover"] + shares["subtree_mutation"] > 1 + 1e-9:
+        raise InvalidInput("crossover and subtree_mutation must add up to at most 1")
+    return Settings(
+        gates=gates.parse(given["gates"]),
+        population=multiple("population", TOURNAMENT, MAX_POPULATION),
+        cases=multiple("cases", WORD, MAX_CASES),
+        sampler=checks.one_of("sampler", given["sampler"], SAMPLERS),
+        max_nodes=checks.count("max_nodes", given["max_nodes"], MAX_NODES),
+        max_depth=max_depth,
+        initial_depth=_initial_depth(given["initial_depth"], max_depth),
+        patience=checks.count("patience", given["patience"]),
+        split=bool(given["split"]),
+        **shares,
+    )
+
+
+def to_arguments(settings: Settings) -> dict[str, Any]:
+    return vars(settings) | {"gates": [gates.NAMES[code] for code in settings.gates]}
+
+
+def _initial_depth(value: Any, max_depth: int) -> tuple[int, int]:
+    pair = value if isinstance(value, tuple | list) else (value, value)
+    depths = [checks.count("initial_depth", each, MAX_INITIAL_DEPTH) for each in pair]
+    if len(depths) != 2 or depths[0] > depths[1]:
+        raise InvalidInput(f"initial_depth must be a depth, or (least, most), not {value!r}")
+    return min(depths[0], max_depth), min(depths[1], max_depth)

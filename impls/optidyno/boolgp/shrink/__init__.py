@@ -1,0 +1,3 @@
+"""Evolution for size, on a circuit that is already right."""
+
+COSTS = ("gates", "ands")

@@ -1,0 +1,103 @@
+"""What a circuit must do: a table of cases, a formula, or both."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from optidyno.boolgp import words
+from optidyno.boolgp.gates import AND, NAND, NOR, OR, XOR
+from optidyno.boolgp.netlist import Builder, Netlist
+from optidyno.boolgp.words import Bits, Words
+
+MOST_TABULATED_INPUTS = 16
+GENERAL_GATES = (AND, OR, NAND, NOR, XOR)
+
+
+class Cases(NamedTuple):
+    inputs: Words
+    answers: Words
+    cares: Words
+    """Clear where an output may be anything, and in the padding."""
+
+    def mistakes(self, netlist: Netlist) -> Words:
+        """A row for each output."""
+        return (netlist.run(self.inputs) ^ self.answers) & self.cares
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    inputs: Bits
+    answers: Bits
+    cares: Bits
+
+    def __len__(self) -> int:
+        return int(self.inputs.shape[1])
+
+    def take(self, cases: np.ndarray) -> "Table":
+        return Table(self.inputs[:, cases], self.answers[:, cases], self.cares[:, cases])
+
+    @cached_property
+    def packed(self) -> Cases:
+        return Cases(*map(words.pack, (self.inputs, self.answers, self.cares)))
+
+
+@dataclass(frozen=True)
+class Formula:
+    netlist: Netlist
+    """Its outputs are the answers, and then for each whether it matters."""
+
+    def cases(self, inputs: Words) -> Cases:
+        answers, cares = np.split(self.netlist.run(inputs), 2)
+        return Cases(inputs, answers, cares)
+
+    def tabulate(self, inputs: Words, count: int) -> Table:
+        return Table(*(words.unpack(rows, count) for rows in self.cases(inputs)))
+
+    def only(self, output: int) -> "Formula":
+        return Formula(self.netlist.only([output, output + len(self.netlist.outputs) // 2]))
+
+    def miter(self, netlist: Netlist) -> Netlist:
+        """One output, which is 1 wherever `netlist` is wrong."""
+        builder = Builder(netlist.inputs)
+        given, wanted = builder.add_netlist(netlist), builder.add_netlist(self.netlist)
+        wrong = builder.zero
+        for value, answer, care in zip(given, wanted, wanted[len(given) :], strict=False):
+            wrong = builder.add(OR, wrong, builder.add(AND, builder.add(XOR, value, answer), care))
+        return builder.finish([wrong])
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    inputs: int
+    outputs: int
+    table: Table | None = None
+    """Every case that matters."""
+    formula: Formula | None = None
+    examples: Table | None = None
+    """Cases to learn a formula from, where random ones would hardly ever set an output."""
+    gates: tuple[int, ...] = GENERAL_GATES
+    """The default."""
+
+    @staticmethod
+    def of_formula(formula: Formula, gates: tuple[int, ...] = GENERAL_GATES) -> "Spec":
+        inputs, table = formula.netlist.inputs, None
+        if inputs <= MOST_TABULATED_INPUTS:
+            every_case = words.consecutive(inputs, 0, words.columns_for(2**inputs))
+            table = formula.tabulate(every_case, 2**inputs)
+        return Spec(inputs, len(formula.netlist.outputs) // 2, table, formula, gates=gates)
+
+    def fingerprint(self) -> str:
+        """Tells a checkpoint's problem from others. It depends on the function, not its formula."""
+        if self.table is not None:
+            cases = self.table.packed
+        else:
+            assert self.formula
+            inputs = words.random_words(0, self.inputs, 2**10)
+            if self.examples is not None:
+                inputs = np.hstack([inputs, self.examples.packed.inputs])
+            cases = self.formula.cases(inputs)
+        rows = np.vstack([cases.inputs, cases.answers & cases.cares, cases.cares])
+        return hashlib.sha256(rows.tobytes()).hexdigest()

@@ -1,0 +1,31 @@
+"""All that a run has done so far: what a checkpoint holds."""
+
+from dataclasses import dataclass, field
+
+from optidyno.boolgp.job import Standing
+from optidyno.boolgp.parts import Part
+from optidyno.boolgp.settings import Settings
+from optidyno.boolgp.words import Words
+
+
+@dataclass
+class Population:
+    """It works on the first open part."""
+
+    pinned: Words
+    standing: Standing = field(default_factory=Standing)
+    parents: list[bytes] = field(default_factory=list)
+    """Fetched from the backend only for a checkpoint."""
+
+
+@dataclass
+class State:
+    settings: Settings
+    seed: int
+    parts: list[Part]
+    population: Population | None = None
+    generations: int = 0
+    operations: int = 0
+    counterexamples: int = 0
+    seconds: float = 0.0
+    """Of the calls before this one."""

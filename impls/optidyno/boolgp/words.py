@@ -1,0 +1,95 @@
+"""Fitness cases as words: a row for each signal, and a column for each 32 cases."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno import rng
+from optidyno.errors import InvalidInput
+
+Words = NDArray[np.uint32]
+Bits = NDArray[np.bool_]
+"""A row for each signal, and a column for each case."""
+
+WORD = 32
+ONES = 0xFFFFFFFF
+PATTERNS = (0xAAAAAAAA, 0xCCCCCCCC, 0xF0F0F0F0, 0xFF00FF00, 0xFFFF0000)
+"""The lowest five inputs, over 32 consecutive cases."""
+
+
+def columns_for(cases: int, multiple: int = 1) -> int:
+    return -(-cases // (WORD * multiple)) * multiple
+
+
+def pack(bits: Bits) -> Words:
+    """Zeros fill the last word."""
+    padded = np.zeros((len(bits), WORD * columns_for(bits.shape[1])), bool)
+    padded[:, : bits.shape[1]] = bits
+    return np.packbits(padded, axis=1, bitorder="little").view(np.uint32)
+
+
+def unpack(words: Words, cases: int | None = None) -> Bits:
+    octets = np.ascontiguousarray(words).view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=cases, bitorder="little").view(bool)
+
+
+def widen(words: Words, columns: int) -> Words:
+    return np.pad(words, ((0, 0), (0, columns - words.shape[1])))
+
+
+def count_ones(words: NDArray[Any]) -> int:
+    return int(np.bitwise_count(words).sum())
+
+
+def first_one(row: Words) -> int | None:
+    column = int((row != 0).argmax())
+    word = int(row[column])
+    return WORD * column + (word & -word).bit_length() - 1 if word else None
+
+
+def case_at(inputs: Words, place: int) -> int:
+    """The number of the case at that bit of each row."""
+    column, bit = divmod(place, WORD)
+    return sum((word >> bit & 1) << row for row, word in enumerate(inputs[:, column].tolist()))
+
+
+def consecutive(inputs: int, first: int, columns: int) -> Words:
+    """Columns of the complete truth table, where bit i of a case's number is input i."""
+    words = np.empty((inputs, columns), np.uint32)
+    numbers = np.arange(first, first + columns, dtype=np.uint32)
+    for place, row in enumerate(words):
+        high = place - len(PATTERNS)
+        row[:] = PATTERNS[place] if high < 0 else -((numbers >> high) & 1)
+    return words
+
+
+def random_words(key: int, rows: int, columns: int) -> Words:
+    """Every bit is random. Draw 256 p + r is columns 2 p and 2 p + 1 of row r."""
+    counters = np.arange(rows)[:, None] + 256 * np.arange((columns + 1) // 2)
+    words: Words = rng.draw(rng.signed(key), counters).view(np.uint32)
+    return np.ascontiguousarray(words[:, :columns])
+
+
+def shuffled(key: int, count: int) -> NDArray[np.intp]:
+    """An order that no version of NumPy changes."""
+    return np.argsort(rng.draw(rng.signed(key), np.arange(count)), kind="stable")
+
+
+def as_bits(values: Any, name: str) -> Bits:
+    try:
+        array = np.asarray(values)
+        is_binary = array.dtype.kind in "biufO" and ((array == 0) | (array == 1)).all()
+    except (TypeError, ValueError):  # such as rows of different lengths
+        is_binary = False
+    if not is_binary:
+        raise InvalidInput(f"{name} must be an array of 0s and 1s")
+    return array.astype(bool)
+
+
+def around(case: int, inputs: int, key: int, columns: int) -> Words:
+    """A case, and then others that differ from it in about one input in eight."""
+    flips = np.bitwise_and.reduce(np.split(random_words(key, inputs, 3 * columns), 3, axis=1))
+    flips[:, 0] &= ONES - 1
+    own = np.array([[ONES * (case >> place & 1)] for place in range(inputs)], np.uint32)
+    return np.asarray(own ^ flips)

@@ -1,0 +1,143 @@
+"""Evolve a Boolean circuit, prove it, shrink it, and write it as C, Verilog, BLIF or AIGER."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno.files import check_writable
+
+if TYPE_CHECKING:
+    from optidyno.boolgp import Problem, Result
+
+_NOT_SOLVED, _INTERRUPTED = 1, 130
+_PASSED_ON = {
+    "seed": (int, "N", "one seed gives one run on every backend"),
+    "backend": (str, "NAME", "auto, scalar, numpy, numba, cupy or pycuda"),
+    "gates": (str, "LIST", "from and,or,nand,nor,xor,xnor,not,if"),
+    "max_seconds": (float, "S", "stop after this long"),
+    "max_generations": (int, "N", "stop after this many, over all outputs"),
+    "holdout": (float, "SHARE", "keep back this share of a table's rows, and report the accuracy"),
+    "shrink": (float, "EFFORT", "how hard to evolve for size; default 1, and 0 for not at all"),
+    "cost": (str, "KIND", "shrink the count of gates, or of ands; default ands for a .aig file"),
+    "checkpoint": (Path, "FILE", "save here each minute, and resume from it if it exists"),
+    "population": (int, "N", "a multiple of 4"),
+    "cases": (int, "N", "the size of a sample, a multiple of 32"),
+    "max_nodes": (int, "N", "in a program"),
+    "max_depth": (int, "N", "of a program"),
+    "patience": (int, "N", "generations without a gain before a population has stalled"),
+    "sampler": (str, "NAME", "splitmix or park-miller"),
+    "interpreter": (str, "NAME", "tuned, branching or branchless"),
+    "threads": (int, "N", "for the numba backend"),
+    "device": (str, "NAME", "cpu, cuda or cuda:N"),
+}
+_REMEDIES = {
+    "max_seconds": "time ran out; raise --max-seconds",
+    "max_generations": "the generations ran out; raise --max-generations",
+    "stalled": "the search stalled; try more --gates, or a larger --population or --patience",
+    "interrupted": "it was interrupted",
+    "target": "it fits every row that it saw, but not every one held out",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "problem",
+        metavar="PROBLEM",
+        help="a .pla, .truth or .csv file, or a built-in such as mux11, parity5, majority7, "
+        "comparator4, adder4 or multiplier3",
+    )
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=".c, .v, .blif or .aig")
+    parser.add_argument(
+        "--outputs", metavar="LIST", help="a CSV's output columns; default the last"
+    )
+    for name, (kind, metavar, text) in _PASSED_ON.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+    parser.add_argument(
+        "--split", action=argparse.BooleanOptionalAction, help="split a stalled table on an input"
+    )
+    parser.add_argument(
+        "--check-c", action="store_true", help="also compile it, and run every case"
+    )
+    parser.epilog = "The exit status is 0 if solved, 1 if not, 2 for bad input and 130 for Ctrl-C."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from optidyno import boolgp
+
+    problem, destination = _problem(arguments.problem, arguments.outputs), arguments.output
+    options = {name: getattr(arguments, name) for name in (*_PASSED_ON, "split")}
+    if destination and _check_destination(arguments) == "aiger" and options["gates"] is None:
+        options["cost"] = options["cost"] or "ands"
+    if arguments.check_c:
+        _check_c_is_possible(problem)
+
+    result = boolgp.evolve(problem, **{k: v for k, v in options.items() if v is not None})
+    if destination:
+        result.solution.write(destination)
+    print(*_summary(problem, result), sep="\n")
+    if destination:
+        print(f"wrote {destination}" + ("" if result.solved else ": the best so far"))
+    if not result.solved:
+        return _INTERRUPTED if result.stop == "interrupted" else _NOT_SOLVED
+    if arguments.check_c:
+        proof = boolgp.prove(result.solution, problem, method="c", threads=arguments.threads)
+        print("compiled C:", "right on every case" if proof else f"WRONG on {proof.counterexample}")
+        return 0 if proof else _NOT_SOLVED
+    return 0
+
+
+def _problem(name: str, outputs: str | None) -> Problem:
+    from optidyno.boolgp import problems, read
+
+    if not Path(name).exists() or Path(name).is_dir():
+        if outputs is None and (built_in := problems.by_name(name)):
+            return built_in
+        raise InvalidInput(f"{name} is not a file, or a built-in problem such as mux11 or adder4")
+    return read(name, outputs=None if outputs is None else [n.strip() for n in outputs.split(",")])
+
+
+def _check_destination(arguments: argparse.Namespace) -> str:
+    """Before the work that would be lost with it. Returns its format."""
+    from optidyno.boolgp.writers import form_of
+
+    form = form_of(arguments.output)
+    check_writable(arguments.output)
+    for other in filter(None, (arguments.problem, arguments.checkpoint)):
+        if Path(other).resolve() == arguments.output.resolve():
+            raise InvalidInput(
+                f"writing {arguments.output} would replace the problem or checkpoint"
+            )
+    return form
+
+
+def _check_c_is_possible(problem: Problem) -> None:
+    from optidyno.boolgp.checking import is_enumerable
+    from optidyno.boolgp.proof.compiled import why_no_compiler
+
+    if reason := why_no_compiler():
+        raise BackendUnavailable(reason)
+    if not is_enumerable(problem):
+        raise InvalidInput(f"--check-c runs every case, and {problem.name} has too many")
+
+
+def _summary(problem: Problem, result: Result) -> Iterator[str]:
+    circuit = result.solution
+    if result.solved:
+        how = "by SAT" if result.proof == "sat" else "on every case"
+        yield f"{problem.name}: solved, and proved {how}"
+    else:
+        wrong = f"{100 * result.value:.3g}% wrong"
+        yield f"{problem.name}: NOT solved, {wrong}: {_REMEDIES[result.stop]}"
+    yield f"gates: {circuit.gate_count} (depth {circuit.depth}; {circuit.and_count} ANDs as an AIG)"
+    if result.holdout_accuracy is not None:
+        yield f"accuracy on held-out rows: {100 * result.holdout_accuracy:.6g}%"
+    yield (
+        f"search: {result.generations:,} generations in {result.seconds:.3g} s, "
+        f"{result.operations / result.seconds:.2e} GPop/s on {result.backend}, seed {result.seed}"
+    )
+    yield f"shrinking: {result.shrink_seconds:.3g} s; compiling: {result.compile_seconds:.3g} s"
+    yield from result.notes
