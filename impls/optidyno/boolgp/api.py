@@ -105,7 +105,8 @@ def evolve(
     limit = checks.count(
         "max_generations", _MAX_GENERATIONS if max_generations is None else max_generations
     )
-    effort, cost = checks.real("shrink", shrink, 0, 1e6), checks.one_of("cost", cost, COSTS)
+    effort = float(shrink) if isinstance(shrink, bool) else checks.real("shrink", shrink, 0, 1e6)
+    cost = checks.one_of("cost", cost, COSTS)
     whole, notes = spec_of(problem), list[str]()
     path = None if checkpoint is None else checks.path("checkpoint", checkpoint)
     with clock.timing("compile"):

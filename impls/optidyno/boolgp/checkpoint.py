@@ -73,10 +73,8 @@ def _state(run: dict[str, Any], joined: bytes, problem: Problem) -> State:
 
     parts = [
         Part(
-            each["output"],
-            tuple(map(tuple, each["fixed"])),
-            program(each["program"]),
-            each["state"],
+            **each
+            | {"fixed": tuple(map(tuple, each["fixed"])), "program": program(each["program"])}
         )
         for each in run["parts"]
     ]

@@ -17,7 +17,6 @@ CODES = dict(
     zip(("and", "or", "nand", "nor", "xor", "xnor", "not", "if"), range(AND, 256), strict=True)
 )
 NAMES = {code: name for name, code in CODES.items()}
-PUBLISHED = (AND, OR, NAND, NOR)
 ARITY = (0,) * MAX_INPUTS + (2, 2, 2, 2, 2, 2, 1, 3)
 
 FUNCTIONS: dict[int, Callable[..., Any]] = {

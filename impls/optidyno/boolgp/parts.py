@@ -4,7 +4,6 @@ When a population stalls, its part is split on the input that best sets its erro
 without errors is then done. The halves are joined by IF, built from the chosen gates.
 """
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -30,10 +29,14 @@ class Part:
     """Inputs and their values, in the order of the splits."""
     program: bytes = CONSTANTS[0]
     """The best so far."""
+    share_wrong: float = 1.0
+    """That program's, on the cases that it met."""
+    attempt: int = 0
+    """How many populations have stalled on it."""
     state: Literal["open", "solved", "stalled"] = "open"
 
     def key(self, root: int) -> int:
-        key = draws.draw(root, self.output)
+        key = draws.draw(draws.draw(root, self.output), self.attempt)
         for place, value in self.fixed:
             key = draws.draw(key, 2 * place + value)
         return key
@@ -75,10 +78,14 @@ def split(part: Part, cases: Bits) -> list[Part]:
 
     place = min((place for place in range(len(inputs)) if 0 < ones[place] < total), key=impurity)
     return [
-        dataclasses.replace(
-            part, fixed=(*part.fixed, (place, value)), state="open" if bad else "solved"
+        Part(
+            part.output,
+            (*part.fixed, (place, value)),
+            part.program,
+            bad / size,
+            state="open" if bad else "solved",
         )
-        for value, (_, bad) in enumerate(halves(place))
+        for value, (size, bad) in enumerate(halves(place))
     ]
 
 

@@ -2,16 +2,25 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from optidyno import checks
-from optidyno.boolgp.gates import AND, IF, MAX_INPUTS, OR, PUBLISHED, XOR
+from optidyno.boolgp.gates import AND, IF, MAX_INPUTS, OR, XOR
 from optidyno.boolgp.netlist import Builder
 from optidyno.boolgp.problem import Problem, numbered
-from optidyno.boolgp.spec import GENERAL_GATES, Formula, Spec
+from optidyno.boolgp.spec import Formula, Spec
 from optidyno.errors import InvalidInput
 
 _ADDRESS_BITS = {bits + 2**bits: bits for bits in range(1, 8)}
 _MOST_MULTIPLIER_BITS = 16
+
+_TUNED = ("population", "cases", "max_nodes", "initial_depth", "patience")
+_FOR_MULTIPLEXERS = {
+    20: (2**14, 2048, 511, (4, 5), 500),
+    37: (2**16, 8192, 1023, (5, 7), 1000),
+    70: (2**18, 8192, 2047, (5, 7), 2000),
+    135: (2**18, 16384, 4095, (5, 7), 4000),
+}
 
 
 def multiplexer(inputs: int) -> Problem:
@@ -26,7 +35,9 @@ def multiplexer(inputs: int) -> Problem:
         pairs = zip(choices[1::2], choices[::2], strict=True)
         choices = [builder.add(IF, bit, odd, even) for odd, even in pairs]
     names = numbered("a", bits) + numbered("d", 2**bits)
-    return _problem(f"mux{inputs}", names, ("y",), builder, choices, PUBLISHED)
+    tuned = dict(zip(_TUNED, _FOR_MULTIPLEXERS.get(inputs, ()), strict=False))
+    published = "and,or,nand,nor"  # with IF, it would be no test
+    return _problem(f"mux{inputs}", names, ("y",), builder, choices, gates=published, **tuned)
 
 
 def parity(inputs: int) -> Problem:
@@ -113,7 +124,7 @@ def _problem(
     outputs: tuple[str, ...],
     builder: Builder,
     answers: list[int],
-    gates: tuple[int, ...] = GENERAL_GATES,
+    **settings: Any,
 ) -> Problem:
     formula = Formula(builder.finish(answers + [builder.one] * len(answers)))
-    return Problem(name, inputs, outputs, Spec.of_formula(formula, gates))
+    return Problem(name, inputs, outputs, Spec.of_formula(formula, **settings))

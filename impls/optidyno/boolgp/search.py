@@ -20,6 +20,7 @@ from optidyno.result import Stop
 
 _STEP_SECONDS = 0.1  # short enough for Ctrl-C and `max_seconds`, long enough to be free
 _MOST_QUEUED = 64  # on a GPU, those queued behind a candidate are wasted launches
+_ATTEMPTS = 3
 CHECKPOINT_SECONDS = 60.0
 
 
@@ -56,10 +57,15 @@ class Search:
         is_solved = self._evolve(place, part)
         part, state.population = state.parts[place], None
         can_split = state.settings.split and recipe_for_if(state.settings.gates)
-        if is_solved or table is None or not can_split:
-            state.parts[place] = replace(part, state="solved" if is_solved else "stalled")
-        else:  # to the back, so that every output has had a turn if time runs out
+        # Unfinished work goes to the back, so that every output has had a turn if time runs out.
+        if is_solved:
+            state.parts[place] = replace(part, state="solved")
+        elif table is not None and can_split:
             state.parts += parts.split(state.parts.pop(place), part.cases(table))
+        elif part.attempt + 1 < _ATTEMPTS:
+            state.parts.append(replace(state.parts.pop(place), attempt=part.attempt + 1))
+        else:
+            state.parts[place] = replace(part, state="stalled")
 
     def _evolve(self, place: int, part: Part) -> bool:
         state, key = self.state, part.key(self.key)
@@ -81,7 +87,8 @@ class Search:
                 self._fetch(run, population)
                 raise
             finally:
-                state.parts[place] = replace(part, program=run.standing.best or part.program)
+                if (share := run.standing.best_errors / job.exam.cases) <= part.share_wrong:
+                    state.parts[place] = replace(part, program=run.standing.best, share_wrong=share)
 
     def _drive(self, run: Run, job: Job, examiner: Examiner, population: Population) -> bool:
         state, step = self.state, 1

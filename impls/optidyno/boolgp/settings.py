@@ -14,14 +14,6 @@ SAMPLERS = ("splitmix", "park-miller")
 MAX_POPULATION, MAX_NODES, MAX_DEPTH, MAX_CASES = 2**24, 2**16 - 1, 255, 2**20
 MAX_INITIAL_DEPTH = 16
 
-# Population, cases, max_nodes, initial_depth and patience. A formula's depend on its inputs.
-_TABLES = (2**12, 4096, 255, (2, 5), 100)
-_FORMULAS = (
-    (20, (2**18, 2048, 511, (4, 5), 1000)),
-    (37, (2**18, 8192, 1023, (5, 7), 1000)),
-    (gates.MAX_INPUTS, (2**18, 8192, 2047, (5, 7), 2000)),
-)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -43,20 +35,21 @@ class Settings:
 
 def defaults(spec: Spec, holdout: Any) -> dict[str, Any]:
     """They depend on the problem alone, so that a seed gives one run everywhere."""
-    size = _TABLES if spec.table is not None else next(s for n, s in _FORMULAS if spec.inputs <= n)
+    is_table = spec.table is not None
     return {
-        **dict(
-            zip(
-                ("population", "cases", "max_nodes", "initial_depth", "patience"), size, strict=True
-            )
-        ),
-        "gates": [gates.NAMES[code] for code in spec.gates],
+        "gates": "and,or,nand,nor,xor",
+        "population": 2**12 if is_table else 2**13,
+        "cases": 4096,
         "sampler": SAMPLERS[0],
+        "max_nodes": 255 if is_table else 511,
         "max_depth": 15,
+        "initial_depth": (2, 5),
         "crossover": 0.5,
         "subtree_mutation": 0.05,
+        "patience": 100 if is_table else 300,
         "split": not holdout,
         "holdout": 0.0,
+        **spec.settings,
     }
 
 

@@ -1,19 +1,18 @@
 """What a circuit must do: a table of cases, a formula, or both."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from optidyno.boolgp import words
-from optidyno.boolgp.gates import AND, NAND, NOR, OR, XOR
+from optidyno.boolgp.gates import AND, OR, XOR
 from optidyno.boolgp.netlist import Builder, Netlist
 from optidyno.boolgp.words import Bits, Words
 
 MOST_TABULATED_INPUTS = 16
-GENERAL_GATES = (AND, OR, NAND, NOR, XOR)
 
 
 class Cases(NamedTuple):
@@ -78,16 +77,16 @@ class Spec:
     formula: Formula | None = None
     examples: Table | None = None
     """Cases to learn a formula from, where random ones would hardly ever set an output."""
-    gates: tuple[int, ...] = GENERAL_GATES
-    """The default."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Defaults that are known to suit it."""
 
     @staticmethod
-    def of_formula(formula: Formula, gates: tuple[int, ...] = GENERAL_GATES) -> "Spec":
+    def of_formula(formula: Formula, **settings: Any) -> "Spec":
         inputs, table = formula.netlist.inputs, None
         if inputs <= MOST_TABULATED_INPUTS:
             every_case = words.consecutive(inputs, 0, words.columns_for(2**inputs))
             table = formula.tabulate(every_case, 2**inputs)
-        return Spec(inputs, len(formula.netlist.outputs) // 2, table, formula, gates=gates)
+        return Spec(inputs, len(formula.netlist.outputs) // 2, table, formula, settings=settings)
 
     def fingerprint(self) -> str:
         """Tells a checkpoint's problem from others. It depends on the function, not its formula."""

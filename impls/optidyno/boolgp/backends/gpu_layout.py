@@ -1,5 +1,6 @@
 """Fits the evaluation kernel to a job and a GPU, and writes the kernels' generated headers."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,6 @@ KERNELS = Path(__file__).parent.parent / "kernels"
 
 _ENOUGH_WARPS, _MOST_WARPS = 10, 32
 _MOST_PROGRAMS_PER_BLOCK = 256
-_BLOCKS_PER_MULTIPROCESSOR = 4  # or the last wave would leave much of the GPU idle
 _STATIC_SHARED_BYTES = 16
 _BRANCHLESS_SLOTS = 8 + 3  # see published.cuh
 
@@ -45,7 +45,8 @@ def choose_layout(job: Job, device: Device) -> Layout:
     if is_tuned:
         # A value is stored only to make way for a gate's leaves, which stand above it.
         slots = max(height - min(ARITY[code] for code in job.settings.gates), 1)
-        decoder_bytes = 33 * (16 if job.settings.gates[-1] > NOR else 8) + 2 * (height + 3) + 16
+        step_bytes = 8 if job.settings.gates[-1] > NOR else 4
+        decoder_bytes = 33 * step_bytes + 2 * (height + 2) + step_bytes  # with its padding
     per_sample = TOURNAMENT * job.tournaments_per_sample
     most_per_block = per_sample if job.exam.is_sampled else _MOST_PROGRAMS_PER_BLOCK
 
@@ -61,10 +62,17 @@ def choose_layout(job: Job, device: Device) -> Layout:
             "use a smaller max_depth, or the numba backend"
         )
     tiles = words.columns_for(job.exam.cases, 32 * width) // (32 * width)
-    per_block, wanted = most_per_block, _BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors
-    while per_block > _MOST_WARPS and tiles * job.settings.population < wanted * per_block:
-        per_block //= 2
-    warps = min(warps, _MOST_WARPS, per_block)
+    warps = min(warps, _MOST_WARPS)
+
+    def turns(per_block: int) -> float:
+        """Programs that a warp runs in turn. Starting and ending a block idles it for one."""
+        waves = math.ceil(tiles * job.settings.population / per_block / device.multiprocessors)
+        return waves * (per_block / warps + 1)
+
+    per_block = min(
+        (most_per_block >> n for n in range(4) if most_per_block >> n >= TOURNAMENT), key=turns
+    )
+    warps = min(warps, per_block)
     if not job.exam.is_sampled:
         per_sample = -(-job.settings.population // per_block) * per_block
     shared_bytes = case_bytes + warps * warp_bytes

@@ -23,7 +23,6 @@ from optidyno.boolgp.words import Words
 from optidyno.jit import aligned_zeros
 
 _SECONDS_PER_THREAD = 300e-6  # with less to do in a generation, a thread is not worth waking
-_SHARES_PER_THREAD = 4
 _SWEEP_COLUMNS = 2**17
 
 
@@ -74,7 +73,10 @@ class NumbaRun(Run):
         self._parents, self._winners = self._empty_winners(), self._empty_winners()
         self._errors = np.zeros(settings.population, np.uint32)
         self._workspaces = [self._workspace()]
-        self._play_share(self._workspaces[0], (0, 0), self._parents)  # compiles, or loads
+        self._kernel = numba_kernel.play
+        self._play_share(self._workspaces[0], (0, 0), self._parents)  # compiles it, or loads it
+        # Called directly from now on: Numba takes longer to type the arguments than to run them.
+        (self._kernel,) = (each.entry_point for each in numba_kernel.play.overloads.values())
 
     def _empty_winners(self) -> Winners:
         shape = self._job.tournaments, self._job.pitch
@@ -97,7 +99,7 @@ class NumbaRun(Run):
 
     def _play_share(self, own: Workspace, tournaments: tuple[int, int], players: Winners) -> int:
         engine = self._job.engine
-        nodes: int = numba_kernel.play(
+        nodes: int = self._kernel(
             *(self._rules, self._source, own, players, self._winners, self._errors),
             *(np.uint64(self._job.key), self.standing.generations, tournaments),
             INTERPRETERS.index(engine.interpreter),
@@ -108,18 +110,16 @@ class NumbaRun(Run):
 
     def _play(self, players: Winners, threads: int) -> int:
         """Every tournament. Returns the nodes evaluated."""
-        total = self._job.tournaments
-        if threads == 1:
-            return self._play_share(self._workspaces[0], (0, total), players)
         self._workspaces += [self._workspace() for _ in range(threads - len(self._workspaces))]
-        size = -(-total // (threads * _SHARES_PER_THREAD))
-        starts = iter(range(0, total, size))
-
-        def work(own: Workspace) -> int:
-            return sum(self._play_share(own, (n, min(n + size, total)), players) for n in starts)
-
-        helpers = [self._pool.submit(work, own) for own in self._workspaces[1:threads]]
-        return work(self._workspaces[0]) + sum(helper.result() for helper in helpers)
+        first, *rest = itertools.pairwise(
+            self._job.tournaments * n // threads for n in range(threads + 1)
+        )
+        helpers = [
+            self._pool.submit(self._play_share, own, share, players)
+            for own, share in zip(self._workspaces[1:], rest, strict=False)
+        ]
+        nodes = self._play_share(self._workspaces[0], first, players)
+        return nodes + sum(helper.result() for helper in helpers)
 
     def advance(self, generations: int) -> None:
         for _ in range(generations):

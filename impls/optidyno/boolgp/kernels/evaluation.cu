@@ -7,7 +7,8 @@
 #include "published.cuh"
 #endif
 
-extern "C" __global__ void __launch_bounds__(32 * WARPS) evaluate(const Search search, u32 first_sample) {
+extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
+    evaluate(const Search search, u32 first_sample) {
   if (search.standing->is_candidate) return;
   const u32 tiles = search.padded_columns / ROW_WORDS, first_column = blockIdx.x % tiles * ROW_WORDS;
   const u32 offset = blockIdx.x / tiles * search.programs_per_block;
@@ -30,9 +31,10 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS) evaluate(const Search s
     real[word] = remaining >= 32 ? ALL_LANES : remaining > 0 ? (1u << remaining) - 1 : 0;
   }
 
+  const Rows own;
   for (u32 member = first + warp(); member < end;) {
-    Value value = interpret(search.children + u64(member) * search.pitch, search.lengths[member]);
-    Value answers = load(ANSWERS);
+    Value value = interpret(own, search.children + u64(member) * search.pitch, search.lengths[member]);
+    Value answers = own.load(ANSWERS);
     u32 errors = 0;
     for (u32 word = 0; word < WORDS; ++word) errors += __popc((value[word] ^ answers[word]) & real[word]);
     for (u32 gap = 16; gap; gap /= 2) errors += __shfl_xor_sync(ALL_LANES, errors, gap);

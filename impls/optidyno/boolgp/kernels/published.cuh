@@ -2,13 +2,12 @@
 #pragma once
 #include "rows.cuh"
 
-__device__ __forceinline__ u32& cell(u32 row) { return piece_of(row, 0).words[0]; }
-
 #if BRANCHLESS
 
 // Works out every gate into an array, and then selects. The array is the first slots, and three
 // spare ones lie under the stack, so that even the first leaf has operands to read.
-__device__ Value interpret(const u8* __restrict__ program, u32 length) {
+__device__ Value interpret(const Rows& own, const u8* __restrict__ program, u32 length) {
+  const auto cell = [&](u32 row) -> u32& { return own.piece(row, 0).words[0]; };
   const auto result = [](u32 code) { return slot(code - AND); };
   u32 top = result(IF) + 3;
   for (u32 place = 0; place < length; ++place) {
@@ -26,12 +25,13 @@ __device__ Value interpret(const u8* __restrict__ program, u32 length) {
     top += 1 - arity(code);
     cell(top) = cell(code < AND ? code : result(code));
   }
-  return load(top);
+  return {cell(top)};
 }
 
 #else
 
-__device__ Value interpret(const u8* __restrict__ program, u32 length) {
+__device__ Value interpret(const Rows& own, const u8* __restrict__ program, u32 length) {
+  const auto cell = [&](u32 row) -> u32& { return own.piece(row, 0).words[0]; };
   u32 top = slot(0) - 1;
   for (u32 place = 0; place < length; ++place) {
     const u32 code = program[place];
@@ -52,7 +52,7 @@ __device__ Value interpret(const u8* __restrict__ program, u32 length) {
       default: cell(top) = choose(cell(top), cell(top + 1), last);
     }
   }
-  return load(top);
+  return {cell(top)};
 }
 
 #endif

@@ -4,7 +4,8 @@
 #include "search.cuh"
 #include "problem.cuh"
 
-constexpr u32 ROW_WORDS = 32 * WORDS, ANSWERS = INPUTS, FIRST_SLOT = INPUTS + 1;
+constexpr u32 ROW_WORDS = 32 * WORDS, ROW_BYTES = 4 * ROW_WORDS;
+constexpr u32 ANSWERS = INPUTS, FIRST_SLOT = INPUTS + 1;
 constexpr u32 ROWS = FIRST_SLOT + WARPS * SLOTS;
 
 extern __shared__ __align__(16) u32 rows[];
@@ -25,19 +26,28 @@ __device__ __forceinline__ u32 column_of(u32 word) {
   return (word / PIECE_WORDS * 32 + lane()) * PIECE_WORDS + word % PIECE_WORDS;
 }
 
-__device__ __forceinline__ Piece& piece_of(u32 row, u32 piece) {
-  return reinterpret_cast<Piece*>(rows)[(row * PIECES + piece) * 32 + lane()];
+// An address in shared memory. The shuffle hides its origin from the compiler, which would otherwise
+// work it out again at each gate.
+__device__ __forceinline__ u32 pinned_address(const void* shared) {
+  return __shfl_sync(ALL_LANES, u32(__cvta_generic_to_shared(shared)), lane());
 }
 
-__device__ __forceinline__ Value load(u32 row) {
-  Value value;
-  for (u32 piece = 0; piece < PIECES; ++piece) value.pieces[piece] = piece_of(row, piece);
-  return value;
-}
+// A lane's own words of each row.
+struct Rows {
+  u32 origin = pinned_address(reinterpret_cast<Piece*>(rows) + lane());
 
-__device__ __forceinline__ void store(u32 row, const Value& value) {
-  for (u32 piece = 0; piece < PIECES; ++piece) piece_of(row, piece) = value.pieces[piece];
-}
+  __device__ Piece& piece(u32 row, u32 place) const {
+    return static_cast<Piece*>(__cvta_shared_to_generic(origin + row * ROW_BYTES))[32 * place];
+  }
+  __device__ Value load(u32 row) const {
+    Value value;
+    for (u32 place = 0; place < PIECES; ++place) value.pieces[place] = piece(row, place);
+    return value;
+  }
+  __device__ void store(u32 row, const Value& value) const {
+    for (u32 place = 0; place < PIECES; ++place) piece(row, place) = value.pieces[place];
+  }
+};
 
 __device__ __forceinline__ u32 warp() { return threadIdx.x / 32; }
 __device__ __forceinline__ u32 slot(u32 place) { return FIRST_SLOT + warp() * SLOTS + place; }

@@ -6,29 +6,38 @@
 #pragma once
 #include "rows.cuh"
 
-constexpr u32 NO_ROW = 0xFFFF;
+constexpr u32 NO_INPUT = 0xFF;
 
 // What a step does with the value in registers. For IF, it says which operand that value is.
-enum Kind : u16 { AND_OR, DIFFER, NEGATE, IF_CONDITION, IF_THEN, IF_OTHERWISE };
+enum Kind : u32 { AND_OR, DIFFER, NEGATE, IF_CONDITION, IF_THEN, IF_OTHERWISE };
 
-struct alignas(EXTENDED ? 16 : 8) Step {
-  u16 operand;
-  u16 opening;  // for a gate of leaves alone, the one to put in the registers first
-  u16 home;     // where this gate's value goes if it must be stored
-  signed char either, invert;  // masks: OR and not AND; NAND and not AND
+// Packed, since reading a step takes as much bandwidth as reading that many bytes of each lane's row.
+struct alignas(EXTENDED ? 8 : 4) Step {
+  u32 word;
 #if EXTENDED
-  u16 second_operand;
-  Kind kind;
+  u32 extension;
+#else
+  static constexpr u32 extension = 0;
 #endif
+
+  __device__ u32 operand() const { return word & 0x7FF; }
+  // Where this gate's value goes if it must be stored.
+  __device__ u32 home() const { return word >> 11 & 0x7FF; }
+  // For a gate of leaves alone, the one to put in the registers first.
+  __device__ u32 opening() const { return word >> 22 & 0xFF; }
+  __device__ u32 invert() const { return int(word << 1) >> 31; }
+  __device__ u32 either() const { return int(word) >> 31; }
+  __device__ Kind kind() const { return Kind(extension & 7); }
+  __device__ u32 second_operand() const { return extension >> 3; }
 };
 
 struct Decoder {
   Step steps[33];  // one spare, for reading ahead
-  u16 stack[STACK_HEIGHT + 3];  // by height, the rows of the values that earlier nodes left
+  u16 stack[STACK_HEIGHT + 2];  // by height, the rows of the values that earlier nodes left
 };
 
 __device__ __forceinline__ Decoder& own_decoder() {
-  return reinterpret_cast<Decoder*>(rows + ROWS * ROW_WORDS)[warp()];
+  return *static_cast<Decoder*>(__cvta_shared_to_generic(pinned_address(reinterpret_cast<Decoder*>(rows + ROWS * ROW_WORDS) + warp())));
 }
 
 // Each lane's stack height, held as one ballot for each bit.
@@ -46,27 +55,25 @@ struct Heights {
   }
 };
 
-__device__ __forceinline__ Step make_step(u32 code, u32 home, u32 a, u32 b, u32 c) {
+__device__ __forceinline__ Step make_step(u32 code, u32 home, u32 first, u32 middle, u32 last) {
   const auto is_gate = [](u32 row) { return row >= FIRST_SLOT; };
-  const u32 operands = EXTENDED ? arity(code) : 2;
   // The last operand that is a gate is the one in the registers.
-  const u32 held = operands > 2 && is_gate(c) ? 2 : operands > 1 && is_gate(b) ? 1 : 0;
-  Step step;
-  step.operand = operands == 1 ? 0 : held == 0 ? b : a;
-  step.opening = held == 0 && !is_gate(a) ? a : NO_ROW;
-  step.home = home;
-  step.either = -(code == OR || code == NOR);
-  step.invert = -(code == NAND || code == NOR || code == XNOR);
+  const u32 held = is_gate(last) ? 2 : HAS_IF && code == IF && is_gate(middle) ? 1 : 0;
+  const Kind kind = code < XOR ? AND_OR : code < NOT ? DIFFER : code == NOT ? NEGATE : Kind(IF_CONDITION + held);
+  const bool either = code == OR || code == NOR, invert = code == NAND || code == NOR || code == XNOR;
+  u32 operand = held == 0 ? last : first, second = 0;
+  if (EXTENDED && code == NOT) operand = 0;  // unused, and its own row may lie past the last slot
+  if (HAS_IF && code == IF) operand = held == 0 ? middle : first, second = held == 2 ? middle : last;
+  const u32 opening = held == 0 && !is_gate(first) ? first : NO_INPUT;
+  Step step{operand | home << 11 | opening << 22 | u32(invert) << 30 | u32(either) << 31};
 #if EXTENDED
-  step.second_operand = held == 2 ? b : c;
-  step.kind = code < XOR ? AND_OR : code < NOT ? DIFFER : code == NOT ? NEGATE : Kind(IF_CONDITION + held);
+  step.extension = kind | second << 3;
 #endif
   return step;
 }
 
 // Each lane gives one node; lanes past the program's end give a leaf. Returns the number of steps.
-__device__ __forceinline__ u32 decode(u32 code, u32& stack_height) {
-  Decoder& decoder = own_decoder();
+__device__ __forceinline__ u32 decode(Decoder& decoder, u32 code, u32& stack_height) {
   const u32 earlier = (1u << lane()) - 1, so_far = 2 * earlier + 1;
   const u32 gates = __ballot_sync(ALL_LANES, code >= AND);
   u32 height = stack_height + lane() + 1 - 2 * __popc(gates & so_far);
@@ -74,21 +81,23 @@ __device__ __forceinline__ u32 decode(u32 code, u32& stack_height) {
     height += __popc(__ballot_sync(ALL_LANES, code == NOT) & so_far);
     height -= __popc(__ballot_sync(ALL_LANES, code == IF) & so_far);
   }
+  const u32 height_before = stack_height;
   stack_height = __shfl_sync(ALL_LANES, height, 31);
   height = min(height, STACK_HEIGHT);  // only lanes past the end go higher
 
   // A gate's operands are the latest nodes at its own height and those above it.
   const u32 row = code < AND ? code : slot(height - 1);
   const Heights heights(height);
-  const auto operand = [&](u32 place) -> u32 {
-    const u32 lanes = heights.lanes_at(height + place) & earlier;
-    const u32 nearby = __shfl_sync(ALL_LANES, row, 31 - __clz(lanes));
-    return lanes ? nearby : decoder.stack[height + place];
+  const auto latest = [&](u32 lanes, u32 at_height) -> u32 {
+    const u32 nearby = __shfl_sync(ALL_LANES, row, 31 - __clz(lanes & earlier));
+    return lanes & earlier ? nearby : decoder.stack[at_height];
   };
   __syncwarp();
-  const u32 a = operand(0), b = operand(1), c = HAS_IF ? operand(2) : 0;
+  const u32 first = latest(heights.lanes_at(height), height);
+  const u32 middle = HAS_IF ? latest(heights.lanes_at(height + 1), height + 1) : 0;
+  const u32 last = latest(ALL_LANES, height_before);
   __syncwarp();
-  if (code >= AND) decoder.steps[__popc(gates & earlier)] = make_step(code, row, a, b, c);
+  if (code >= AND) decoder.steps[__popc(gates & earlier)] = make_step(code, row, first, middle, last);
   if (!(heights.lanes_at(height) & ~so_far)) decoder.stack[height] = row;
   __syncwarp();
   return __popc(gates);
@@ -101,51 +110,49 @@ __device__ __forceinline__ u32 majority(u32 a, u32 b, u32 either) {
   return result;
 }
 
-__device__ __forceinline__ void apply(const Step& step, Value& own, Value& operand) {
-  const u32 either = step.either, invert = step.invert;
-#if EXTENDED
-  const Kind kind = step.kind;
-  Value second = HAS_IF && kind >= IF_CONDITION ? load(step.second_operand) : Value{};
-#else
-  const Kind kind = AND_OR;
-  Value second{};
-#endif
-  if (kind == AND_OR)
-    for (u32 n = 0; n < WORDS; ++n) own[n] = majority(own[n], operand[n], either) ^ invert;
-  else if (kind == DIFFER)
+__device__ __forceinline__ void apply(const Rows& rows, const Step& step, Value& own, Value& operand) {
+  const Kind kind = step.kind();
+  const u32 either = step.either(), invert = step.invert();
+  Value second = HAS_IF && kind >= IF_CONDITION ? rows.load(step.second_operand()) : Value{};
+  if (kind == AND_OR) {
+    // ~x is -x - 1. As a multiply-add, it runs beside the logic unit and not on it.
+    const u32 sign = invert | 1;
+    for (u32 n = 0; n < WORDS; ++n) own[n] = majority(own[n], operand[n], either) * sign + invert;
+  } else if (kind == DIFFER) {
     for (u32 n = 0; n < WORDS; ++n) own[n] ^= operand[n] ^ invert;
-  else if (kind == NEGATE || !HAS_IF)
+  } else if (kind == NEGATE || !HAS_IF) {
     for (u32 n = 0; n < WORDS; ++n) own[n] = ~own[n];
-  else if (kind == IF_CONDITION)
+  } else if (kind == IF_CONDITION) {
     for (u32 n = 0; n < WORDS; ++n) own[n] = choose(own[n], operand[n], second[n]);
-  else if (kind == IF_THEN)
+  } else if (kind == IF_THEN) {
     for (u32 n = 0; n < WORDS; ++n) own[n] = choose(operand[n], own[n], second[n]);
-  else
+  } else {
     for (u32 n = 0; n < WORDS; ++n) own[n] = choose(operand[n], second[n], own[n]);
+  }
 }
 
-__device__ __forceinline__ Value interpret(const u8* __restrict__ program, u32 length) {
-  if (length == 1) return load(program[0]);
+__device__ __forceinline__ Value interpret(const Rows& own, const u8* __restrict__ program, u32 length) {
+  if (length == 1) return own.load(program[0]);
   const auto node = [&](u32 first) -> u32 { return first + lane() < length ? program[first + lane()] : 0; };
-  const Step* steps = own_decoder().steps;
+  Decoder& decoder = own_decoder();
   Value value{};
   u32 home = slot(0), stack_height = 0, next_code = node(0);
   for (u32 first = 0; first < length; first += 32) {
     const u32 code = next_code;
     next_code = node(first + 32);
-    const u32 count = decode(code, stack_height);
-    Step next_step = steps[0];
-#pragma unroll 2
+    const u32 count = decode(decoder, code, stack_height);
+    Step next_step = decoder.steps[0];
+#pragma unroll 4
     for (u32 place = 0; place < count; ++place) {
       const Step step = next_step;
-      next_step = steps[place + 1];
-      Value operand = load(step.operand);
-      if (step.opening != NO_ROW) {
-        store(home, value);
-        value = load(step.opening);
+      next_step = decoder.steps[place + 1];
+      Value operand = own.load(step.operand());
+      if (step.opening() != NO_INPUT) {
+        own.store(home, value);
+        value = own.load(step.opening());
       }
-      apply(step, value, operand);
-      home = step.home;
+      apply(own, step, value, operand);
+      home = step.home();
     }
   }
   return value;
