@@ -47,7 +47,7 @@ LARGER = {
     "xor": ("mux20", {"population": 1000, "max_generations": 30, "gates": "and,nor,xor,not"}),
     "deep": ("mux20", {"population": 400, "max_depth": 255, "max_nodes": 5000, "cases": 6400}),
     "batches": ("mux37", {"population": 8000, "max_generations": 3, "sampler": "park-miller"}),
-    "table": ("mux11", {"population": 4096, "max_generations": 30}),
+    "table": ("mux11", {"population": 4096, "max_generations": 30, "parsimony": True}),
 }
 
 

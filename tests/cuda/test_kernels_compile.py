@@ -38,7 +38,8 @@ def compile_fused(job, device=H100):
 
 def test_these_tests_cover_every_kernel_file():
     found = {path.name for path in KERNELS.parent.parent.rglob("*.cu")}
-    assert found == {"resident.cu", "streaming.cu", "stepwise.cu", "argmin.cu"}
+    of_boolgp = {"breeding.cu", "evaluation.cu", "sampling.cu", "selection.cu", "sweep.cu"}
+    assert found == {"resident.cu", "streaming.cu", "stepwise.cu", "argmin.cu", *of_boolgp}
 
 
 @pytest.mark.parametrize(("method", "dtype"), [("rand1bin", "float32"), ("best2exp", "float64")])

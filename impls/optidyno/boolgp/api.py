@@ -49,6 +49,7 @@ def evolve(
     initial_depth: int | tuple[int, int] | None = None,
     crossover: float | None = None,
     subtree_mutation: float | None = None,
+    parsimony: bool | None = None,
     patience: int | None = None,
     split: bool | None = None,
     interpreter: str = "tuned",
@@ -78,6 +79,7 @@ def evolve(
         initial_depth: The least and most depth of the first programs.
         crossover: The share of children made by subtree crossover.
         subtree_mutation: The share with a new subtree. The rest have one node changed.
+        parsimony: Whether a tie in a tournament goes to the program with fewer nodes.
         patience: The generations without fewer errors after which a population has stalled.
         split: Whether a stalled table is split on an input. By default, unless rows are held out.
         interpreter: "tuned", or the published "branching" or "branchless".
@@ -97,6 +99,7 @@ def evolve(
         "initial_depth": initial_depth,
         "crossover": crossover,
         "subtree_mutation": subtree_mutation,
+        "parsimony": parsimony,
         "patience": patience,
         "split": split,
         "holdout": holdout,
@@ -140,9 +143,10 @@ def evolve(
             (lambda: checkpoints.save(path, problem, state, seconds())) if path else None,
         ).run()
         netlist = parts.join(state.parts, spec.inputs, state.settings.gates)
-        if effort and stop == Stop.SOLVED and netlist.gates:
+        kept = spec if stop == Stop.SOLVED else spec.as_answered_by(netlist)
+        if effort and kept and netlist.gates and stop not in (Stop.INTERRUPTED, Stop.MAX_SECONDS):
             netlist, was_cut_short = finishing.shrink(
-                *(netlist, spec, state.settings.gates if cost == "gates" else None, effort),
+                *(netlist, kept, state.settings.gates if cost == "gates" else None, effort),
                 *(prover, clock, draws.draw(key, _SHRINK_KEY)),
                 lambda size: report("shrink", gates=size),
             )

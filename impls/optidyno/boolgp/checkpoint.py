@@ -10,7 +10,7 @@ import numpy as np
 
 from optidyno import files, rng
 from optidyno.boolgp import programs, settings
-from optidyno.boolgp.job import Standing
+from optidyno.boolgp.job import Standing, most_pinned
 from optidyno.boolgp.parts import Part
 from optidyno.boolgp.problem import Problem, spec_of
 from optidyno.boolgp.state import Population, State
@@ -88,4 +88,23 @@ def _state(run: dict[str, Any], joined: bytes, problem: Problem) -> State:
             for each in programs.from_run(joined, saved["lengths"])
         ]
         state.population = Population(np.array(saved["pinned"], np.uint32), standing, parents)
+        _check_population(state.population, state.settings, len(problem.inputs))
     return state
+
+
+def _check_population(population: Population, limits: settings.Settings, inputs: int) -> None:
+    """The kernels trust these sizes."""
+    parents, (rows, columns) = population.parents, population.pinned.shape
+    fits = (
+        len(parents)
+        == limits.population // settings.TOURNAMENT * bool(population.standing.generations)
+        and max(map(len, [*parents, population.standing.best])) <= limits.max_nodes
+        and rows == inputs + 1
+        and columns <= most_pinned(limits.cases)
+    )
+    if fits and parents:
+        nodes, lengths = programs.to_rows(parents, limits.max_nodes)
+        is_known = (nodes < inputs) | np.isin(nodes, limits.gates)
+        fits = is_known.all() and programs.depth_rows(nodes, lengths).max() <= limits.max_depth
+    if not fits:
+        raise ValueError("its population does not fit its settings")

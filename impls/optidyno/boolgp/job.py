@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno import checks
 from optidyno.backend import Backend
 from optidyno.boolgp.gates import ARITY
 from optidyno.boolgp.netlist import Netlist
@@ -39,10 +40,10 @@ class Exam:
     def columns(self) -> int:
         return columns_for(self.cases)
 
-    @property
-    def most_pinned(self) -> int:
-        """How many columns of each sample counterexamples may take."""
-        return max(self.columns // 8, 1)
+
+def most_pinned(cases: int) -> int:
+    """How many columns of each sample counterexamples may take."""
+    return max(columns_for(cases) // 8, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +92,11 @@ class Job:
         """A draw below the first is a crossover, or else below the second a subtree mutation."""
         crossover, mutation = self.settings.crossover, self.settings.subtree_mutation
         return round(crossover * SHARE_STEPS), round((crossover + mutation) * SHARE_STEPS)
+
+    def check_host_memory(self, bytes_per_node: int) -> None:
+        size, nodes = self.settings.population, self.settings.max_nodes
+        by = f"a population of {size:,} programs of up to {nodes:,} nodes"
+        checks.host_memory(size * self.pitch * bytes_per_node, by)
 
 
 class Standing(NamedTuple):

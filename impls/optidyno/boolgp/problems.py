@@ -16,6 +16,7 @@ _MOST_MULTIPLIER_BITS = 16
 
 _TUNED = ("population", "cases", "max_nodes", "initial_depth", "patience")
 _FOR_MULTIPLEXERS = {
+    11: (2**12, 2048, 255, (2, 5), 100),
     20: (2**14, 2048, 511, (4, 5), 500),
     37: (2**16, 8192, 1023, (5, 7), 1000),
     70: (2**18, 8192, 2047, (5, 7), 2000),
@@ -35,9 +36,10 @@ def multiplexer(inputs: int) -> Problem:
         pairs = zip(choices[1::2], choices[::2], strict=True)
         choices = [builder.add(IF, bit, odd, even) for odd, even in pairs]
     names = numbered("a", bits) + numbered("d", 2**bits)
-    tuned = dict(zip(_TUNED, _FOR_MULTIPLEXERS.get(inputs, ()), strict=False))
-    published = "and,or,nand,nor"  # with IF, it would be no test
-    return _problem(f"mux{inputs}", names, ("y",), builder, choices, gates=published, **tuned)
+    # The published gates and tournaments. With IF, it would be no test.
+    tuned: dict[str, Any] = {"gates": "and,or,nand,nor", "parsimony": False}
+    tuned.update(zip(_TUNED, _FOR_MULTIPLEXERS.get(inputs, ()), strict=False))
+    return _problem(f"mux{inputs}", names, ("y",), builder, choices, **tuned)
 
 
 def parity(inputs: int) -> Problem:

@@ -11,7 +11,7 @@ from optidyno.boolgp import draws, parts
 from optidyno.boolgp.clock import Clock, Halt
 from optidyno.boolgp.exams import Examiner
 from optidyno.boolgp.gates import recipe_for_if
-from optidyno.boolgp.job import Job, Run
+from optidyno.boolgp.job import Job, Run, most_pinned
 from optidyno.boolgp.parts import Part
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.spec import Spec
@@ -100,7 +100,7 @@ class Search:
                 if (column := examiner.counterexample(before.best, self.prover, key)) is None:
                     return True
                 population.pinned = np.hstack([column, population.pinned])[
-                    :, : job.exam.most_pinned
+                    :, : most_pinned(job.exam.cases)
                 ]
                 run.pin(population.pinned)
                 run.standing = before._replace(is_candidate=False)

@@ -28,6 +28,7 @@ class Settings:
     initial_depth: tuple[int, int]
     crossover: float
     subtree_mutation: float
+    parsimony: bool
     patience: int
     split: bool
     holdout: float
@@ -35,22 +36,26 @@ class Settings:
 
 def defaults(spec: Spec, holdout: Any) -> dict[str, Any]:
     """They depend on the problem alone, so that a seed gives one run everywhere."""
-    is_table = spec.table is not None
-    return {
+    general = {
         "gates": "and,or,nand,nor,xor",
-        "population": 2**12 if is_table else 2**13,
+        "population": 2**12,
         "cases": 4096,
         "sampler": SAMPLERS[0],
-        "max_nodes": 255 if is_table else 511,
+        "max_nodes": 255,
         "max_depth": 15,
         "initial_depth": (2, 5),
         "crossover": 0.5,
         "subtree_mutation": 0.05,
-        "patience": 100 if is_table else 300,
+        "parsimony": True,
+        "patience": 100,
         "split": not holdout,
         "holdout": 0.0,
-        **spec.settings,
     }
+    if spec.table is None:  # it cannot be split, so one population must do it all
+        general |= {"population": 2**13, "max_nodes": 511, "patience": 300}
+    elif 2 * len(spec.table) > 2**spec.inputs and not holdout:  # no unseen cases to get right
+        general |= {"population": 2**10, "max_nodes": 127, "patience": 50}
+    return general | spec.settings
 
 
 def check(given: dict[str, Any]) -> Settings:
@@ -75,6 +80,7 @@ def check(given: dict[str, Any]) -> Settings:
         max_depth=max_depth,
         initial_depth=_initial_depth(given["initial_depth"], max_depth),
         patience=checks.count("patience", given["patience"]),
+        parsimony=bool(given["parsimony"]),
         split=bool(given["split"]),
         **shares,
     )

@@ -88,6 +88,13 @@ class Spec:
             table = formula.tabulate(every_case, 2**inputs)
         return Spec(inputs, len(formula.netlist.outputs) // 2, table, formula, settings=settings)
 
+    def as_answered_by(self, netlist: Netlist) -> "Spec | None":
+        """A table's cases with that netlist's answers, right or wrong."""
+        if (table := self.table) is None:
+            return None
+        answers = words.unpack(netlist.run(table.packed.inputs), len(table))
+        return Spec(self.inputs, self.outputs, Table(table.inputs, answers, table.cares))
+
     def fingerprint(self) -> str:
         """Tells a checkpoint's problem from others. It depends on the function, not its formula."""
         if self.table is not None:

@@ -88,8 +88,11 @@ def as_bits(values: Any, name: str) -> Bits:
 
 
 def around(case: int, inputs: int, key: int, columns: int) -> Words:
-    """A case, and then others that differ from it in about one input in eight."""
-    flips = np.bitwise_and.reduce(np.split(random_words(key, inputs, 3 * columns), 3, axis=1))
-    flips[:, 0] &= ONES - 1
-    own = np.array([[ONES * (case >> place & 1)] for place in range(inputs)], np.uint32)
-    return np.asarray(own ^ flips)
+    """A case, then by turns one with a single input changed, and one with about an eighth."""
+    flips = unpack(
+        np.bitwise_and.reduce(np.split(random_words(key, inputs, 3 * columns), 3, axis=1))
+    )
+    flips[:, 0] = flips[:, 1::2] = False
+    singles = np.arange(1, WORD * columns, 2)
+    flips[np.resize(shuffled(key, inputs), len(singles)), singles] = True
+    return pack(flips ^ np.array([[case >> place & 1] for place in range(inputs)], bool))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,9 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "comparator4, adder4 or multiplier3",
     )
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=".c, .v, .blif or .aig")
-    parser.add_argument(
-        "--outputs", metavar="LIST", help="a CSV's output columns; default the last"
-    )
+    parser.add_argument("--outputs", metavar="LIST", help="a CSV's output columns, with commas")
     for name, (kind, metavar, text) in _PASSED_ON.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
     parser.add_argument(
@@ -132,6 +131,8 @@ def _summary(problem: Problem, result: Result) -> Iterator[str]:
     else:
         wrong = f"{100 * result.value:.3g}% wrong"
         yield f"{problem.name}: NOT solved, {wrong}: {_REMEDIES[result.stop]}"
+    outputs = textwrap.shorten(", ".join(map(repr, problem.outputs)), 70, placeholder=" ...")
+    yield f"{len(problem.inputs)} inputs; outputs {outputs}"
     yield f"gates: {circuit.gate_count} (depth {circuit.depth}; {circuit.and_count} ANDs as an AIG)"
     if result.holdout_accuracy is not None:
         yield f"accuracy on held-out rows: {100 * result.holdout_accuracy:.6g}%"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from optidyno.boolgp import programs, words
 from optidyno.boolgp.backends import gpu_layout
 from optidyno.boolgp.backends.gpu_layout import compile_kernel
-from optidyno.boolgp.job import Engine, Job, Run, Standing, Sweep
+from optidyno.boolgp.job import Engine, Job, Run, Standing, Sweep, most_pinned
 from optidyno.boolgp.netlist import Netlist
 from optidyno.boolgp.words import Words
 from optidyno.cuda.runtime import Launch, Runtime
@@ -22,15 +22,14 @@ from optidyno.cuda.selection import open_runtime
 _WIDE_FIELDS = """children lengths errors parents depths parent_lengths samples table pinned
     standing best key gates"""
 _NARROW_FIELDS = """population pitch inputs gate_count binary_gates max_nodes max_depth shallowest
-    deepest crossover_limit mutation_limit cases padded_columns table_columns programs_per_sample
-    programs_per_block"""
+    deepest crossover_limit mutation_limit parsimony cases padded_columns table_columns
+    programs_per_sample programs_per_block"""
 _STANDING_FIELDS = "generations best_length best_errors improved_at is_candidate pinned_columns"
 
 
 def _struct(wide: str, narrow: str) -> np.dtype[np.void]:
-    return np.dtype(
-        [(n, np.uint64) for n in wide.split()] + [(n, np.uint32) for n in narrow.split()]
-    )
+    fields = [(n, "u8") for n in wide.split()] + [(n, "u4") for n in narrow.split()]
+    return np.dtype(fields, align=True)
 
 
 SEARCH, STANDING = (
@@ -63,7 +62,7 @@ class GpuRun(Run):
             "parent_lengths": runtime.allocate(4 * job.tournaments),
             "samples": runtime.allocate(self._batch * sample_bytes),
             "table": runtime.upload(table),
-            "pinned": runtime.allocate(4 * (exam.inputs + 1) * exam.most_pinned),
+            "pinned": runtime.allocate(4 * (exam.inputs + 1) * most_pinned(exam.cases)),
             "standing": runtime.allocate(STANDING.itemsize),
             "best": runtime.allocate(job.pitch),
             "key": job.key,
@@ -79,6 +78,7 @@ class GpuRun(Run):
             "deepest": settings.initial_depth[1],
             "crossover_limit": job.operator_limits[0],
             "mutation_limit": job.operator_limits[1],
+            "parsimony": settings.parsimony,
             "cases": exam.cases,
             "padded_columns": layout.padded_columns,
             "table_columns": table.shape[1],

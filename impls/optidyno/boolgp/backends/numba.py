@@ -10,7 +10,6 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import checks
 from optidyno.boolgp import programs, words
 from optidyno.boolgp.backends import numba_kernel
 from optidyno.boolgp.backends.numba_interpreters import NARROW, WIDE
@@ -44,10 +43,7 @@ def _steps_of(netlist: Netlist) -> tuple[NDArray[np.uint32], int]:
 class NumbaRun(Run):
     def __init__(self, job: Job, pool: ThreadPoolExecutor, threads: int) -> None:
         settings, exam = job.settings, job.exam
-        checks.host_memory(
-            settings.population * job.pitch,
-            by=f"a population of {settings.population:,} of up to {settings.max_nodes:,} nodes",
-        )
+        job.check_host_memory(bytes_per_node=1)
         self._job, self._pool, self._most_threads = job, pool, threads
         self._seconds_per_generation = 0.0
         self._rules = Rules(
@@ -55,6 +51,7 @@ class NumbaRun(Run):
             *(job.binary_gates, exam.inputs, settings.max_nodes, settings.max_depth),
             *settings.initial_depth,
             *job.operator_limits,
+            settings.parsimony,
         )
         table = formula = nothing = np.zeros((0, 0), np.uint32)
         self._rows = exam.inputs + 1 + job.stack_height

@@ -102,9 +102,14 @@ def _play(
             _mark_tuned(own, rules.inputs, errors[first:])
 
         if is_breeding:
-            best = 0
-            for seat in range(1, TOURNAMENT):
-                best = seat if errors[first + seat] < errors[first + best] else best
+            best, lowest = 0, 2**62
+            for seat in range(TOURNAMENT):
+                rank = (
+                    np.int64(errors[first + seat]) << 16
+                    | own.counts[seat, _NODES] * rules.parsimony
+                )
+                if rank < lowest:
+                    best, lowest = seat, rank
             child, length = own.children[best], own.counts[best, _NODES]
             winners.lengths[tournament], winners.errors[tournament] = length, errors[first + best]
             numba_breeding.copy(child, zero, length, winners.programs[tournament], zero)

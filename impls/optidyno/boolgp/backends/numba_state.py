@@ -27,6 +27,7 @@ class Rules(NamedTuple):
     deepest: int
     crossover_limit: int
     mutation_limit: int
+    parsimony: bool
 
 
 class Winners(NamedTuple):

@@ -39,6 +39,7 @@ def branchless(gates: Sequence[int], program: bytes, inputs: Sequence[Any]) -> A
 
 class ReferenceRun(Run):
     def __init__(self, job: Job, one_at_a_time: bool) -> None:
+        job.check_host_memory(bytes_per_node=4)
         self._job = job
         self._marker = self._scalar_marker if one_at_a_time else self._numpy_marker
         self._interpret: Callable[[bytes, Sequence[Any]], Any] = branching
@@ -72,8 +73,10 @@ class ReferenceRun(Run):
             )
             children = [breed(member) for member in members]
             errors = self._errors(children)
+            lengths = [len(child) * self._job.settings.parsimony for child in children]
+            ranks = list(zip(errors, lengths, strict=True))
             winners = [
-                min(members[first : first + TOURNAMENT], key=errors.__getitem__)
+                min(members[first : first + TOURNAMENT], key=ranks.__getitem__)
                 for first in members[::TOURNAMENT]
             ]
             best = min(winners, key=lambda member: (errors[member], len(children[member])))

@@ -38,7 +38,7 @@ struct Search {
   u64 key;
   u64 gates;  // a byte for each
   u32 population, pitch, inputs, gate_count, binary_gates;
-  u32 max_nodes, max_depth, shallowest, deepest, crossover_limit, mutation_limit;
+  u32 max_nodes, max_depth, shallowest, deepest, crossover_limit, mutation_limit, parsimony;
   u32 cases, padded_columns, table_columns, programs_per_sample, programs_per_block;
 
   __device__ u32 gate(u32 place) const { return u8(gates >> 8 * place); }

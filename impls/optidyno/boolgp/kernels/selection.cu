@@ -42,9 +42,12 @@ extern "C" __global__ void select_winners(const Search search) {
   u64 champion = ~0ull;
   u32 nodes = 0;
   if (first < search.population) {
+    const auto standing_of = [&](u32 member) {
+      return rank(search.errors[member], search.parsimony * search.lengths[member], 0);
+    };
     u32 winner = first;
     for (u32 member = first; member < first + TOURNAMENT; ++member) {
-      if (search.errors[member] < search.errors[winner]) winner = member;
+      if (standing_of(member) < standing_of(winner)) winner = member;
       nodes += search.lengths[member];
     }
     const u32 length = search.parent_lengths[tournament] = search.lengths[winner];

@@ -20,7 +20,8 @@ _FORMATS = {".pla": "pla", ".espresso": "pla", ".truth": "truth", ".csv": "csv",
 def read(path: str | os.PathLike[str], *, outputs: str | Sequence[str] | None = None) -> Problem:
     """Read an Espresso PLA, an IWLS `.truth` table, or a CSV of 0/1 samples with a header.
 
-    `outputs` names a CSV's output columns. By default there is one: the last.
+    `outputs` names a CSV's output columns. By default, they are those with names such as out or
+    label, or else y0, y1, ... at the end or y at the start, or else the last.
     """
     file = checks.path("path", path)
     try:

@@ -11,10 +11,12 @@ from optidyno.boolgp.readers.text import Line, without_comments
 from optidyno.boolgp.spec import Spec, Table
 from optidyno.errors import InvalidInput
 
+_TITLE = r"[^\W\d]{2}"
+
 
 def parse(name: str, lines: list[Line]) -> Problem:
     lines = without_comments(lines)
-    if len(lines) > 1 and re.search(r"[^\W\d]{2}", lines[0][1]):  # a title
+    if len(lines) > 1 and re.search(_TITLE, lines[0][1]) and len(lines[0][1]) != len(lines[1][1]):
         lines = lines[1:]
     check_size(1, len(lines))
     cases = len(lines[0][1])

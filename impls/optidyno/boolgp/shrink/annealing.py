@@ -4,6 +4,7 @@ Moves keep the outputs on a set of cases. Where those are only a sample, the cir
 each stretch of moves. A failed proof undoes the stretch, and its counterexample joins the sample.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -14,41 +15,44 @@ from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.shrink import graphs, moves
 from optidyno.boolgp.spec import Cases, Spec
 
-_WARMEST = 0.3
+_WARMEST = (0.15, 0.4, 1.0)  # the chance of keeping a gate of growth, as each cooling starts
 _STAGES = 8  # in a cooling
 _MOVES_PER_GATE = 40  # in a stage
-_SAMPLE_COLUMNS = 256
+_SAMPLE_COLUMNS = 128
+# A sample misleads a circuit this large so often that a whole table of this many rows is quicker.
+_LARGE_CIRCUIT, _LARGE_TABLE, _MOST_BITS = 500, 2**16, 2**31
 _MOVES_PER_PROOF = 1000  # what a proof costs, roughly
 
 # At an effort of 1. A move's work is about the signals and the columns that it passes over.
-_FRUITLESS_COOLINGS = 8
-_WORK = 1e9
-_WORK_PER_CALL = 1e7
+_FRUITLESS_COOLINGS, _FRUITLESS_WORK, _MOST_WORK = 32, 2e7, 1e9
+_WORK_PER_CALL = 3e6
 
 
 class Annealer:
+    _cases: Cases
+    _graph: moves.Graph
+    _scratch: moves.Scratch
+
     def __init__(
         self, netlist: Netlist, spec: Spec, gates: tuple[int, ...] | None, prover: Prover, key: int
     ) -> None:
         """With no gates, it counts ANDs and takes inverters as free."""
         self._spec, self._gates, self._prover = spec, gates, prover
         self._keys = (draws.draw(key, counter) for counter in range(2**62))
-        self._is_sampled = spec.table is None or len(spec.table) > words.WORD * _SAMPLE_COLUMNS
-        self._cases = self._first_cases()
-        self._restart(netlist)
-        self.best, self._best_size, self._proved = netlist, self._size, netlist
+        self._choose_cases(netlist)
+        self.best, self._best_size = netlist, self._size
         self._work, self._stretch = 0, 4 * _MOVES_PER_PROOF
         moves.evolve(self._graph, self._scratch, 0, 0, 0)  # compiles it, or loads it
 
     def run(self, effort: float, report: Callable[[int], None]) -> None:
         for warmth in self._schedule(effort):
             remaining = _MOVES_PER_GATE * self._size
-            while remaining > 0 and self._size:
-                if self._work >= effort * _WORK:
+            while (remaining := min(remaining, _MOVES_PER_GATE * self._size)) > 0:
+                if self._work >= effort * _MOST_WORK:
                     return
                 self._prover.pause()
                 remaining -= self._advance(remaining, warmth)
-            report(self._best_size)
+                report(self._best_size)
 
     @property
     def _size(self) -> int:
@@ -60,11 +64,19 @@ class Annealer:
         while self._best_size < 0.95 * before:
             before = self._best_size
             yield 0
-        fruitless = 0
-        while fruitless < effort * _FRUITLESS_COOLINGS and self._best_size > 1:
+        self._choose_cases(self.best)
+        fruitless, work_at_gain = 0, self._work
+        for warmest in itertools.cycle(_WARMEST):
+            idle = max(
+                fruitless / _FRUITLESS_COOLINGS, (self._work - work_at_gain) / _FRUITLESS_WORK
+            )
+            if idle >= effort or self._best_size <= 1:
+                return
             before = self._best_size
-            yield from (int(2**16 * _WARMEST * n / (_STAGES - 1)) for n in reversed(range(_STAGES)))
-            fruitless = 0 if self._best_size < before else fruitless + 1
+            yield from (int(2**16 * warmest * n / (_STAGES - 1)) for n in reversed(range(_STAGES)))
+            fruitless += 1
+            if self._best_size < before:
+                fruitless, work_at_gain = 0, self._work
 
     def _advance(self, most: int, warmth: int) -> int:
         """Makes some moves, and returns how many."""
@@ -74,8 +86,9 @@ class Annealer:
             made = moves.evolve(self._graph, self._scratch, min(most, self._stretch), warmth, 0)
             self._work += each * (made + _MOVES_PER_PROOF)
             self._prove()
-        else:
-            made = moves.evolve(self._graph, self._scratch, most, warmth, self._best_size)
+        else:  # a record is worth stopping for only while warmth could lose it again
+            record = self._best_size if warmth else 0
+            made = moves.evolve(self._graph, self._scratch, most, warmth, record)
             self._work += each * made
         if self._size < self._best_size:
             self.best, self._best_size = graphs.to_netlist(self._graph), self._size
@@ -96,15 +109,22 @@ class Annealer:
             netlist, self._cases, self._gates, next(self._keys)
         )
 
-    def _first_cases(self) -> Cases:
-        spec, count = self._spec, words.WORD * _SAMPLE_COLUMNS
+    def _choose_cases(self, netlist: Netlist) -> None:
+        """And starts again from that netlist."""
+        spec, count, key = self._spec, words.WORD * _SAMPLE_COLUMNS, next(self._keys)
         if spec.table is not None:
-            return spec.table.take(words.shuffled(next(self._keys), len(spec.table))[:count]).packed
-        assert spec.formula
-        inputs = words.random_words(next(self._keys), spec.inputs, _SAMPLE_COLUMNS)
-        if spec.examples is not None:
-            inputs = np.hstack([inputs, spec.examples.packed.inputs[:, :_SAMPLE_COLUMNS]])
-        return spec.formula.cases(inputs)
+            if _LARGE_CIRCUIT < len(netlist.gates) < _MOST_BITS / len(spec.table):
+                count = _LARGE_TABLE
+            self._cases = spec.table.take(words.shuffled(key, len(spec.table))[:count]).packed
+        else:
+            assert spec.formula
+            inputs = words.random_words(key, spec.inputs, _SAMPLE_COLUMNS)
+            if spec.examples is not None:
+                inputs = np.hstack([inputs, spec.examples.packed.inputs[:, :_SAMPLE_COLUMNS]])
+            self._cases = spec.formula.cases(inputs)
+        self._is_sampled = spec.table is None or len(spec.table) > count
+        self._proved = netlist
+        self._restart(netlist)
 
     def _counterexamples(self, netlist: Netlist) -> Cases | None:
         spec, key = self._spec, next(self._keys)
@@ -118,4 +138,7 @@ class Annealer:
             )
         assert spec.formula
         case = self._prover.quickly(spec.formula.miter(netlist), key)
-        return None if case is None else spec.formula.cases(words.around(case, spec.inputs, key, 2))
+        if case is None:
+            return None
+        columns = words.columns_for(2 * spec.inputs)  # enough to change each input once
+        return spec.formula.cases(words.around(case, spec.inputs, key, columns))

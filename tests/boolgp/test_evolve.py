@@ -1,0 +1,247 @@
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import optidyno
+from optidyno import BackendUnavailable, InvalidInput, boolgp
+from optidyno.boolgp import checkpoint, gates, programs, search, selection
+from optidyno.boolgp.job import Engine
+from optidyno.cuda import driver
+from tests.boolgp import helpers
+from tests.boolgp.helpers import every_case, number, summary
+
+RANDOM_TABLE = boolgp.from_table(every_case(6), np.random.default_rng(0).integers(0, 2, (64, 2)))
+
+
+def gates_in(circuit):
+    return {gates.NAMES[gate.code] for gate in circuit._netlist.gates}
+
+
+def test_solves_the_11_multiplexer(tuned):
+    result = boolgp.evolve(boolgp.multiplexer(11), backend=tuned, seed=1, shrink=0.2)
+    cases = every_case(11)
+    assert (result.solution(cases)[:, 0] == cases[np.arange(2048), 3 + number(cases[:, :3])]).all()
+    assert (result.solved, result.stop, result.proof, result.value) == (
+        True,
+        "solved",
+        "exhaustive",
+        0,
+    )
+    assert isinstance(result, optidyno.Result) and result.backend == tuned
+    assert result.solution.gate_count <= 26 < result.evolved_nodes / 2
+    assert gates_in(result.solution) <= {"and", "or", "nand", "nor"}
+
+
+def test_solves_several_outputs_with_shared_gates():
+    result, cases = boolgp.evolve(boolgp.adder(3), seed=1), every_case(6)
+    assert (number(result.solution(cases)) == number(cases[:, :3]) + number(cases[:, 3:])).all()
+    assert result.solution.gate_count == 12  # a half adder and two full ones
+
+
+@pytest.mark.parametrize(
+    "chosen", ["nand", "nor", "and,not", "xor,or,not", "if,not", "and,xnor,xor"]
+)
+def test_split_parts_are_joined_with_the_chosen_gates_alone(chosen):
+    result = boolgp.evolve(
+        RANDOM_TABLE, gates=chosen, seed=1, patience=3, population=256, shrink=0.02
+    )
+    assert (RANDOM_TABLE._spec.table.answers == result.solution(every_case(6)).T).all()
+    assert result.solved and gates_in(result.solution) <= set(chosen.split(","))
+
+
+def test_gates_that_cannot_do_it_stall():
+    result = boolgp.evolve(boolgp.parity(3), gates="and,or", seed=1, patience=5)
+    wrong = result.solution(every_case(3))[:, 0] != every_case(3).sum(1) % 2
+    assert (result.stop, result.solved, result.proof) == ("stalled", False, None)
+    assert result.value == wrong.mean() > 0
+    assert b"NOT SOLVED" in result.solution.export("blif")
+
+
+@pytest.mark.parametrize(("inputs", "proof"), [(20, "exhaustive"), (26, "exhaustive"), (60, "sat")])
+def test_counterexamples_teach_what_samples_miss(inputs, proof):
+    problem = helpers.formula_problem("x0 x1 x2 x3 x4 x5 x6 x7 x8 x9" + " and" * 8 + " or", inputs)
+    result = boolgp.evolve(problem, seed=1, cases=64, population=2048, shrink=0.05)
+    assert (result.proof, result.solution.gate_count) == (proof, 9) and result.counterexamples > 0
+    rare = [0] + [1] * 9 + [0] * (inputs - 10)
+    assert result.solution(rare).tolist() == [True]
+
+
+def test_no_errors_on_a_sample_is_not_solved():
+    names = [f"x{place}" for place in range(60)]
+    problem = helpers.formula_problem(helpers.with_one_mistake("x0", names, 2**59 + 12345), 60)
+    result = boolgp.evolve(problem, seed=1, population=256, max_generations=3)
+    assert not result.solved and result.value > 0 and result.counterexamples > 0
+
+
+def test_operations_are_nodes_times_real_cases():
+    problem = boolgp.from_table(every_case(6)[:37], np.arange(37) % 3 == 0)
+    options = {"initial_depth": 1, "max_depth": 1, "crossover": 0, "subtree_mutation": 0}
+    result = boolgp.evolve(problem, seed=1, population=8, max_generations=5, **options)
+    assert (result.evaluations, result.operations) == (40, 40 * 3 * 37)
+    assert result.stop == "max_generations"
+
+
+@settings(max_examples=15)
+@given(
+    seed=st.integers(0, 2**64 - 1),
+    max_nodes=st.integers(1, 80),
+    max_depth=st.integers(1, 8),
+    chosen=st.sampled_from(["and", "if,not", helpers.ALL_GATES]),
+)
+def test_children_are_whole_and_within_the_limits(
+    tmp_path_factory, seed, max_nodes, max_depth, chosen
+):
+    problem, path = boolgp.parity(20), tmp_path_factory.mktemp("limits") / "run"
+    limits = {"max_nodes": max_nodes, "max_depth": max_depth, "gates": chosen, "parsimony": False}
+    boolgp.evolve(
+        problem,
+        seed=seed,
+        population=200,
+        cases=32,
+        max_generations=20,
+        checkpoint=path,
+        subtree_mutation=0.3,
+        **limits,
+    )
+    parents = checkpoint.load(path, problem).population.parents  # which parses each
+    assert len(parents) == 50 and max(map(len, parents)) <= max_nodes
+    assert max(max(programs.depths(each)) for each in parents) <= max_depth
+
+
+def test_held_out_rows_are_never_seen():
+    cases = np.random.default_rng(1).integers(0, 2, (400, 12))
+    rule = cases[:, 2] & cases[:, 5] ^ cases[:, 9]
+    result = boolgp.evolve(boolgp.from_table(cases, rule), holdout=0.25, seed=1)
+    assert (result.holdout_accuracy, result.solved) == (1, True)
+
+    noise = boolgp.from_table(every_case(7), np.random.default_rng(2).integers(0, 2, 128))
+    quick = {"patience": 5, "population": 256, "shrink": 0}
+    result = boolgp.evolve(noise, holdout=0.5, split=True, seed=1, **quick)
+    assert 0.25 < result.holdout_accuracy < 0.75
+    assert (result.stop, result.solved) == ("target", False)
+    assert result.value == pytest.approx((1 - result.holdout_accuracy) / 2)
+
+
+def test_a_seed_gives_one_run_whatever_the_hash_seed():
+    script = (
+        "from optidyno import boolgp;"
+        "r = boolgp.evolve(boolgp.adder(2), seed=3, gates={'xor', 'nor', 'and', 'if'}, shrink=0.1);"
+        "print(r.operations, r.solution.export('verilog'))"
+    )
+    printed = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": n}
+        )
+        for n in ("0", "1", "4242")
+    }
+    assert len(printed) == 1
+
+
+def test_a_run_without_a_seed_can_be_repeated():
+    first = boolgp.evolve(boolgp.majority(3), shrink=0)
+    assert summary(first) == summary(boolgp.evolve(boolgp.majority(3), shrink=0, seed=first.seed))
+
+
+def test_the_size_of_the_steps_changes_nothing(monkeypatch):
+    options = {"seed": 2, "patience": 7, "population": 128, "shrink": 0}
+    expected = summary(boolgp.evolve(RANDOM_TABLE, **options))
+    monkeypatch.setattr(search, "_MOST_QUEUED", 1)
+    assert summary(boolgp.evolve(RANDOM_TABLE, **options)) == expected
+
+
+@pytest.mark.parametrize("stage", ["search", "shrink"])
+def test_ctrl_c_returns_the_best_so_far(stage):
+    seen = []
+
+    def press(progress):
+        if progress.stage == stage and not seen:
+            seen.append(progress)
+            signal.raise_signal(signal.SIGINT)
+
+    problem = boolgp.multiplexer(11 if stage == "search" else 6)
+    result = boolgp.evolve(problem, seed=1, progress=press)
+    if stage == "search":
+        assert (result.stop, result.value) == ("interrupted", seen[0].errors / seen[0].cases)
+    else:
+        assert result.solved and result.solution.gate_count <= seen[0].gates
+        assert "cut short" in result.notes[0]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_no_time_still_gives_a_circuit():
+    result = boolgp.evolve(boolgp.multiplexer(37), max_seconds=0, population=64, seed=1)
+    assert (result.stop, result.generations) == ("max_seconds", 1) and 0.3 < result.value < 0.6
+
+
+def test_the_bar_shows_a_name_as_text(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    problem = boolgp.from_table(every_case(4), every_case(4).sum(1) == 2, outputs=["[/red]\x1b[2J"])
+    boolgp.evolve(problem, seed=1, progress=True, max_generations=1, population=4, shrink=0)
+    shown = capsys.readouterr().err
+    assert "[/red][2J: " in shown and "\x1b[2J" not in shown
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"population": 10}, "multiple of 4"),
+        ({"population": 2**30}, "from 1 to 16,777,216"),
+        ({"population": 2**24, "max_nodes": 60_000, "backend": "numba"}, "GiB"),
+        ({"population": 2**24, "max_nodes": 60_000, "backend": "numpy"}, "GiB"),
+        ({"cases": 100}, "multiple of 32"),
+        ({"gates": "and,maybe"}, "unknown gate 'maybe'"),
+        ({"gates": ["not"]}, "two or three operands"),
+        ({"gates": 5}, "must be names"),
+        ({"max_depth": 256}, "from 1 to 255"),
+        ({"initial_depth": (5, 2)}, "least, most"),
+        ({"crossover": 0.99}, "at most 1"),
+        ({"holdout": 1}, "none to test or to learn on"),
+        ({"sampler": "lcg"}, "unknown sampler"),
+        ({"interpreter": "fast"}, "unknown interpreter"),
+        ({"word_bits": 32}, "needs interpreter"),
+        (
+            {"word_bits": 32, "interpreter": "branching", "backend": "numpy"},
+            "for the numba backend",
+        ),
+        ({"backend": "torch"}, "unknown backend"),
+        ({"backend": "numba", "device": "cuda"}, "does not run on"),
+        ({"seed": -1}, "seed must be"),
+        ({"shrink": -1}, "shrink must be"),
+        ({"cost": "area"}, "unknown cost"),
+        ({"progress": "yes"}, "progress must be"),
+        ({"checkpoint": 3}, "must be a path"),
+        ({"checkpoint": "no/such/folder/run"}, "no folder"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(InvalidInput, match=message):
+        boolgp.evolve(boolgp.multiplexer(6), **options)
+
+
+def test_a_problem_must_be_one():
+    with pytest.raises(InvalidInput, match=r"boolgp\.multiplexer\(11\)"):
+        boolgp.evolve("mux11")
+    with pytest.raises(InvalidInput, match="holdout needs a table"):
+        boolgp.evolve(boolgp.multiplexer(20), holdout=0.1)
+
+
+def test_a_named_backend_never_falls_back(monkeypatch):
+    monkeypatch.setattr(driver, "why_no_gpu", lambda: "no GPU here")
+    for options in ({"backend": "cupy"}, {"backend": "pycuda"}, {"device": "cuda"}):
+        with pytest.raises(BackendUnavailable, match="no GPU here"):
+            boolgp.evolve(boolgp.multiplexer(6), **options)
+    assert selection.backend("auto", Engine(), 1e15, []).name == "numba"
+
+
+def test_auto_takes_the_gpu_only_for_large_work(gpu_backend):
+    assert boolgp.evolve(boolgp.multiplexer(6), shrink=0).backend == "numba"
+    result = boolgp.evolve(boolgp.multiplexer(20), seed=1, shrink=0.1)
+    assert (result.backend, result.proof) == ("cupy", "exhaustive")
+    assert boolgp.prove(result.solution, boolgp.multiplexer(20), method="sat")

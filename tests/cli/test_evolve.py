@@ -1,0 +1,87 @@
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from optidyno.cli import main
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_solves_and_writes(capsys):
+    assert main(["evolve", "mux6", "--seed", "1", "-o", "out.BLIF", "--check-c"]) == 0
+    printed, written = capsys.readouterr().out, Path("out.BLIF").read_text()
+    assert ".inputs a0 a1 d0 d1 d2 d3\n.outputs y\n" in written
+    assert f"gates: {written.count('.names') - 1} " in printed
+    assert "solved, and proved" in printed and "compiled C: right on every case" in printed
+
+
+def test_an_aiger_file_is_shrunk_for_ands(capsys):
+    assert main(["evolve", "majority5", "--seed", "1", "-o", "out.aig"]) == 0
+    assert Path("out.aig").read_bytes().startswith(b"aig 15 5 0 1 10\n")
+
+
+def test_exit_status_1_when_not_solved(capsys):
+    assert main(["evolve", "mux11", "--max-generations", "2", "--shrink", "0", "-o", "out.v"]) == 1
+    assert "NOT solved" in capsys.readouterr().out and "NOT SOLVED" in Path("out.v").read_text()
+
+
+def test_a_csv_with_chosen_outputs_and_held_out_rows(capsys):
+    rows = [f"{n & 1 & n >> 1};{';'.join(f'{n:06b}'[::-1])};{n >> 5}" for n in range(64)]
+    Path("mux6").write_text("\n".join(["both;a;b;c;d;e;f;copy", *rows]))
+    assert (
+        main(["evolve", "mux6", "--outputs", "both, copy", "--holdout", "0.25", "--seed", "1"]) == 0
+    )
+    printed = capsys.readouterr().out
+    assert "held-out rows: 100%" in printed and "gates: 1 " in printed
+
+
+def test_ctrl_c_writes_the_best_so_far_and_a_checkpoint():
+    script = (
+        "import sys; from optidyno.boolgp import search; from optidyno.cli import main;"
+        "search.CHECKPOINT_SECONDS = 0; sys.exit(main())"
+    )
+    arguments = [
+        "evolve",
+        "mux70",
+        "--population",
+        "256",
+        "--backend",
+        "numpy",
+        "-o",
+        "out.c",
+        "--checkpoint",
+        "run",
+    ]
+    with subprocess.Popen(
+        [sys.executable, "-c", script, *arguments], stdout=subprocess.PIPE, text=True
+    ) as process:
+        while not Path("run").exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert "it was interrupted" in process.communicate(timeout=60)[0]
+    assert process.returncode == 130 and "void mux70_evaluate" in Path("out.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("absent.pla", "not a file, or a built-in"),
+        ("mux12", "a multiplexer has one of"),
+        ("mux70 -o out.txt", "cannot tell the format"),
+        ("mux70 -o no/out.c", "no folder"),
+        ("mux70 -o run.c --checkpoint run.c", "would replace"),
+        ("mux70 --check-c", "too many"),
+        ("mux6 --gates and,maybe", "unknown gate"),
+        ("mux6 --max-seconds nan", "must be a number"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(arguments, message, capsys):
+    assert main(["evolve", *arguments.split()]) == 2
+    assert message in capsys.readouterr().err
