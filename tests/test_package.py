@@ -14,13 +14,15 @@ def modules_after(statement):
 
 def test_import_loads_nothing_heavy():
     assert not modules_after("import optidyno, optidyno.cli") & {"numpy", "numba", "rich"}
-    loaded = modules_after("import optidyno; optidyno.de.minimize; optidyno.backends('de')")
-    assert not loaded & {"numba", "torch", "cupy", "pycuda", "scipy"}
+    loaded = modules_after("import optidyno; optidyno.de.minimize; optidyno.boolgp.evolve")
+    assert not loaded & {"numba", "torch", "cupy", "pycuda", "scipy", "pysat"}
 
 
 def test_lists_the_backends():
     names = [backend.name for backend in optidyno.backends("de")]
     assert names == ["numpy", "numba", "torch", "pycuda-stepwise", "cupy", "pycuda"]
+    names = [backend.name for backend in optidyno.backends("boolgp")]
+    assert names == ["scalar", "numpy", "numba", "cupy", "pycuda"]
     with pytest.raises(optidyno.InvalidInput, match="unknown system 'ga'"):
         optidyno.backends("ga")
 

@@ -49,6 +49,15 @@ def test_resumes_after_ctrl_c_and_after_a_crash(tmp_path, monkeypatch, unbroken,
     assert summary(stopped_at(10**5, tmp_path / "run")) == summary(unbroken)
 
 
+def test_a_full_disk_does_not_end_the_run(tmp_path, monkeypatch, unbroken):
+    def fail(*args):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(checkpoint.files, "write_atomically", fail)
+    result = stopped_at(10**5, tmp_path / "run")
+    assert summary(result) == summary(unbroken) and "No space left" in result.notes[0]
+
+
 def test_version_1_opens_whole_and_resumes(tmp_path):
     state = checkpoint.load(RELEASED, PROBLEM)
     checkpoint.save(tmp_path / "again", PROBLEM, state, state.seconds)
@@ -62,6 +71,11 @@ def test_version_1_opens_whole_and_resumes(tmp_path):
 
 def test_version_1_still_knows_a_formula():
     assert boolgp.multiplexer(37)._spec.fingerprint().startswith("d023fa10562541f1")
+
+
+def test_version_1_still_knows_a_wide_pla(tmp_path):
+    (tmp_path / "a.pla").write_text("1" * 10 + "-" * 10 + " 1\n" + "0-" * 10 + " 1\n")
+    assert boolgp.read(tmp_path / "a.pla")._spec.fingerprint().startswith("e286fd91dc7a19a8")
 
 
 def rewritten(path, change):

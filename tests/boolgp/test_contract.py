@@ -96,9 +96,9 @@ def test_each_word(word_bits, interpreter, oracle, tmp_path):
     assert run(tmp_path, name, SMALL | options, **engine) == oracle("ragged table")
 
 
-@pytest.mark.parametrize("threads", [1, 3])
-def test_wide_samples_on_any_number_of_threads(threads, tmp_path):
-    options = {"population": 600, "max_generations": 4, "cases": 2048 + 96}
+@pytest.mark.parametrize(("threads", "cases"), [(1, 2048 + 96), (3, 8192)])
+def test_wide_samples_on_any_number_of_threads(threads, cases, tmp_path):
+    options = {"population": 600, "max_generations": 4, "cases": cases}
     found = run(tmp_path, "mux37", options, backend="numba", threads=threads)
     assert found == run(tmp_path, "mux37", options, backend="numpy")
 

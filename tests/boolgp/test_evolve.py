@@ -12,6 +12,7 @@ import optidyno
 from optidyno import BackendUnavailable, InvalidInput, boolgp
 from optidyno.boolgp import checkpoint, gates, programs, search, selection
 from optidyno.boolgp.job import Engine
+from optidyno.boolgp.progress import reporter
 from optidyno.cuda import driver
 from tests.boolgp import helpers
 from tests.boolgp.helpers import every_case, number, summary
@@ -174,6 +175,16 @@ def test_ctrl_c_returns_the_best_so_far(stage):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
+@pytest.mark.parametrize(("inputs", "proof"), [(20, "exhaustive"), (37, "sat")])
+def test_ctrl_c_in_the_last_proof_leaves_a_quicker_one(inputs, proof):
+    def press(progress):
+        if progress.stage == "prove":
+            raise KeyboardInterrupt
+
+    problem = helpers.formula_problem("x3 x16 nor", inputs)
+    assert boolgp.evolve(problem, seed=1, population=2048, progress=press).proof == proof
+
+
 def test_no_time_still_gives_a_circuit():
     result = boolgp.evolve(boolgp.multiplexer(37), max_seconds=0, population=64, seed=1)
     assert (result.stop, result.generations) == ("max_seconds", 1) and 0.3 < result.value < 0.6
@@ -182,8 +193,9 @@ def test_no_time_still_gives_a_circuit():
 def test_the_bar_shows_a_name_as_text(capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    problem = boolgp.from_table(every_case(4), every_case(4).sum(1) == 2, outputs=["[/red]\x1b[2J"])
-    boolgp.evolve(problem, seed=1, progress=True, max_generations=1, population=4, shrink=0)
+    with reporter(True) as show:
+        counts = {"generations": 1, "operations": 9, "seconds": 1.0, "errors": 1, "cases": 8}
+        show(boolgp.Progress(stage="search", output="[/red]\x1b[2J", **counts))
     shown = capsys.readouterr().err
     assert "[/red][2J: " in shown and "\x1b[2J" not in shown
 

@@ -73,7 +73,7 @@ def test_what_sat_cannot_decide_is_swept(monkeypatch):
     names = [f"x{place}" for place in range(25)]
     miter = Circuit.from_programs(helpers.with_one_mistake("x0 x0 xor", names, 31_000_000), names)
     found = prover.Prover(BY_NAME["numba"], Engine(), lambda: None).quickly(miter._netlist, 1)
-    assert found == 31_000_000
+    assert found == (31_000_000, "exhaustive")
 
 
 def test_a_hard_sat_proof_can_be_stopped():

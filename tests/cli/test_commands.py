@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from optidyno import boolgp
 from optidyno.cli import main
-from optidyno.harness import bench, contenders, worker, workloads
+from optidyno.harness import bench, boolgp_bench, contenders, worker, workloads
 from optidyno.harness.units import with_prefix
 from optidyno.harness.worker import Row
 
@@ -39,6 +40,40 @@ def test_bench_prints_a_table_and_writes_the_same_as_json(monkeypatch, tmp_path,
     assert (report["format"], report["version"]) == (released["format"], released["version"])
     for old, new in ((released, report), (old_workload, workload), (old_workload["rows"][0], ours)):
         assert old.keys() <= new.keys()
+
+
+def test_bench_compares_boolgp_with_deap(monkeypatch, tmp_path, capsys):
+    pytest.importorskip("deap")
+    smaller = {"_PROGRAMS": 8, "_TURNS": 3, "_SECONDS_PER_TURN": 0, "_TIMES_THE_PEER": 10**9}
+    for name, value in smaller.items():
+        monkeypatch.setattr(boolgp_bench, name, value)
+    path = tmp_path / "out.json"
+    assert main(["bench", "boolgp", "--quick", "--device", "cpu", "--json", str(path)]) == 0
+    ((workload,),) = json.loads(path.read_text())["systems"].values()
+    rates = {row["contender"]: row["operations_per_second"] for row in workload["rows"]}
+    assert workload["targets"][0]["measured"] == rates["numba"] / rates["deap"]
+    printed = capsys.readouterr().out
+    assert f"{rates['deap']:.2e}" in printed and "Target MISSED" in printed
+
+
+def test_bench_solves_on_the_gpu_or_says_why_not():
+    comparison = boolgp_bench._solving(11, 2, most_seconds=1e-9, least_rate=1)
+    assert [row.contender for row in comparison.rows] == ["cupy", "pycuda"]
+    assert all(row.skipped or row.runs[1]["proof"] for row in comparison.rows)
+    verdicts = [target.is_met for target in comparison.targets[:2]]
+    assert verdicts == ([False, True] if any(row.runs for row in comparison.rows) else [])
+
+
+def test_deap_does_the_same_work():
+    pytest.importorskip("deap")
+    from optidyno.harness.peers import deap
+
+    problem = boolgp.multiplexer(6)
+    programs = [boolgp_bench.random_program(31, problem.inputs, seed) for seed in range(20)]
+    theirs = deap.prepare(programs, problem, 2**16)()
+    assert [n / 2**16 for n in theirs] == pytest.approx(
+        boolgp.score(programs, problem).errors / 64, abs=0.01
+    )
 
 
 def test_a_crash_costs_only_its_own_row():

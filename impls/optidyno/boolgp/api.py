@@ -3,29 +3,25 @@
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from optidyno import checks, files, rng
 from optidyno.boolgp import checkpoint as checkpoints
-from optidyno.boolgp import draws, finishing, parts, selection, settings, words
-from optidyno.boolgp.circuit import Circuit
+from optidyno.boolgp import parts, selection, settings
 from optidyno.boolgp.clock import Clock
+from optidyno.boolgp.driver import Driver
 from optidyno.boolgp.problem import Problem, spec_of
-from optidyno.boolgp.progress import Progress, Report, reporter
+from optidyno.boolgp.progress import Report, reporter
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.result import Result
-from optidyno.boolgp.search import Search
 from optidyno.boolgp.shrink import COSTS
-from optidyno.boolgp.spec import Spec, Table
+from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.state import State
 from optidyno.errors import InvalidInput
-from optidyno.result import Stop
 
 _MAX_GENERATIONS = 100_000
 _TYPICAL_GENERATIONS = 100
-_SEARCH_KEY, _HOLDOUT_KEY, _SHRINK_KEY, _VERDICT_KEY = range(4)
 
 
 def evolve(
@@ -110,77 +106,25 @@ def evolve(
     )
     effort = float(shrink) if isinstance(shrink, bool) else checks.real("shrink", shrink, 0, 1e6)
     cost = checks.one_of("cost", cost, COSTS)
-    whole, notes = spec_of(problem), list[str]()
+    spec, notes = spec_of(problem), list[str]()
     path = None if checkpoint is None else checks.path("checkpoint", checkpoint)
     with clock.timing("compile"):
         state = _begin(problem, {k: v for k, v in given.items() if v is not None}, seed, path)
-        key = rng.root_key(state.seed) % 2**64
-        spec, held_out = _hold_out(whole, state.settings.holdout, draws.draw(key, _HOLDOUT_KEY))
         engine = selection.engine(interpreter, word_bits, threads, device)
         chosen = selection.backend(backend, engine, _typical_work(spec, state, limit), notes)
-    prover = Prover(chosen, engine, clock.pause)
-
-    def seconds() -> float:
-        return state.seconds + clock.seconds - clock.set_aside["shrink"]
-
     with reporter(progress) as show, clock.catching_ctrl_c():
-
-        def report(stage: str, **details: Any) -> None:
-            counts: dict[str, Any] = {
-                "generations": state.generations,
-                "operations": state.operations,
-            }
-            try:
-                show(Progress(stage=stage, seconds=seconds(), **counts, **details))
-            except KeyboardInterrupt:
-                clock.is_interrupted = True
-
-        stop = Search(
-            *(spec, state, draws.draw(key, _SEARCH_KEY), prover, clock, limit),
-            lambda output, errors, cases: report(
-                "search", output=problem.outputs[output], errors=errors, cases=cases
-            ),
-            (lambda: checkpoints.save(path, problem, state, seconds())) if path else None,
+        return Driver(
+            problem=problem,
+            state=state,
+            prover=Prover(chosen, engine, clock.pause),
+            clock=clock,
+            max_generations=limit,
+            effort=effort,
+            cost=cost,
+            path=path,
+            show=show,
+            notes=notes,
         ).run()
-        netlist = parts.join(state.parts, spec.inputs, state.settings.gates)
-        kept = spec if stop == Stop.SOLVED else spec.as_answered_by(netlist)
-        if effort and kept and netlist.gates and stop not in (Stop.INTERRUPTED, Stop.MAX_SECONDS):
-            netlist, was_cut_short = finishing.shrink(
-                *(netlist, kept, state.settings.gates if cost == "gates" else None, effort),
-                *(prover, clock, draws.draw(key, _SHRINK_KEY)),
-                lambda size: report("shrink", gates=size),
-            )
-            if was_cut_short:
-                notes.append(
-                    "Shrinking was cut short, so the circuit may be larger than it need be."
-                )
-        verdict = finishing.judge(
-            netlist, whole, stop == Stop.SOLVED, prover, draws.draw(key, _VERDICT_KEY)
-        )
-
-    if verdict.proof or stop == Stop.SOLVED:
-        stop = Stop.SOLVED if verdict.proof else Stop.TARGET
-    remark = (
-        "Proved right." if verdict.proof else f"NOT SOLVED: {verdict.value:.3g} of it is wrong."
-    )
-    return Result(
-        solution=Circuit(problem.name, problem.inputs, problem.outputs, netlist, remark),
-        value=verdict.value,
-        evaluations=state.generations * state.settings.population,
-        seconds=seconds(),
-        stop=stop,
-        backend=chosen.name,
-        seed=state.seed,
-        compile_seconds=clock.set_aside["compile"],
-        notes=(*notes, *filter(None, [verdict.note])),
-        proof=verdict.proof,
-        generations=state.generations,
-        operations=state.operations,
-        counterexamples=state.counterexamples,
-        evolved_nodes=sum(len(part.program) for part in state.parts),
-        shrink_seconds=clock.set_aside["shrink"],
-        holdout_accuracy=1 - finishing.share_wrong(netlist, held_out.packed) if held_out else None,
-    )
 
 
 def _begin(problem: Problem, given: dict[str, Any], seed: Any, path: Path | None) -> State:
@@ -201,19 +145,6 @@ def _begin(problem: Problem, given: dict[str, Any], seed: Any, path: Path | None
                 "leave that setting out to resume, or name another file"
             )
     return state
-
-
-def _hold_out(spec: Spec, share: float, key: int) -> tuple[Spec, Table | None]:
-    if not share:
-        return spec, None
-    if spec.table is None:
-        raise InvalidInput("holdout needs a table of rows, and this problem is a formula")
-    rows = len(spec.table)
-    if not 0 < (count := round(share * rows)) < rows:
-        raise InvalidInput(f"holdout={share} of {rows:,} rows leaves none to test or to learn on")
-    order = words.shuffled(key, rows)
-    kept, held = (spec.table.take(each) for each in (order[count:], order[:count]))
-    return replace(spec, table=kept, formula=None), held
 
 
 def _typical_work(spec: Spec, state: State, max_generations: int) -> float:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ class Circuit:
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     _netlist: Netlist
-    _remark: str = ""
+    _remark: str = field(default="", compare=False)
     """For the head of each exported file."""
 
     @staticmethod

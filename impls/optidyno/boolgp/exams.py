@@ -41,7 +41,7 @@ class Examiner:
             assert isinstance(exam.source, np.ndarray)
             place = words.first_one(netlist.run(exam.source[:-1])[0] ^ exam.source[-1])
             return None if place is None else exam.source[:, [place // WORD]]
-        if (case := prover.quickly(self.formula.miter(netlist), key)) is None:
+        if (case := prover.quickly(self.formula.miter(netlist), key).case) is None:
             return None
         inputs, answers, cares = self.formula.cases(words.around(case, exam.inputs, key, 1))
         column = np.vstack([inputs, answers])

@@ -13,7 +13,7 @@ class Progress:
     """Fields that do not apply to the stage are None."""
 
     stage: str
-    """"search" or "shrink"."""
+    """"search", "shrink" or "prove"."""
     generations: int
     operations: int
     seconds: float
@@ -52,7 +52,7 @@ def _bar() -> Iterator[Report]:
 
         def show(now: Progress) -> None:
             if now.errors is None or now.cases is None:
-                bar.update(task, description=f"shrinking: {now.gates:,} gates")
+                bar.update(task, description=f"{now.stage}: {now.gates:,} gates")
                 return
             name = "".join(each for each in str(now.output) if each.isprintable())
             description = (

@@ -24,7 +24,7 @@ _ATTEMPTS = 3
 CHECKPOINT_SECONDS = 60.0
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Search:
     spec: Spec
     state: State

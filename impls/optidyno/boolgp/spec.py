@@ -25,6 +25,9 @@ class Cases(NamedTuple):
         """A row for each output."""
         return (netlist.run(self.inputs) ^ self.answers) & self.cares
 
+    def share_wrong(self, netlist: Netlist) -> float:
+        return words.count_ones(self.mistakes(netlist)) / max(words.count_ones(self.cares), 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -95,15 +98,16 @@ class Spec:
         answers = words.unpack(netlist.run(table.packed.inputs), len(table))
         return Spec(self.inputs, self.outputs, Table(table.inputs, answers, table.cares))
 
+    def sample(self, key: int, columns: int) -> Cases:
+        """Of the formula: that many columns at random, and up to as many of its examples."""
+        assert self.formula
+        inputs = words.random_words(key, self.inputs, columns)
+        if self.examples is not None:
+            inputs = np.hstack([inputs, self.examples.packed.inputs[:, :columns]])
+        return self.formula.cases(inputs)
+
     def fingerprint(self) -> str:
-        """Tells a checkpoint's problem from others. It depends on the function, not its formula."""
-        if self.table is not None:
-            cases = self.table.packed
-        else:
-            assert self.formula
-            inputs = words.random_words(0, self.inputs, 2**10)
-            if self.examples is not None:
-                inputs = np.hstack([inputs, self.examples.packed.inputs])
-            cases = self.formula.cases(inputs)
+        """Tells a checkpoint's problem from others. Checkpoints hold it, so it must not change."""
+        cases = self.sample(0, 2**10) if self.table is None else self.table.packed
         rows = np.vstack([cases.inputs, cases.answers & cases.cares, cases.cares])
         return hashlib.sha256(rows.tobytes()).hexdigest()

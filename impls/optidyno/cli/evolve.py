@@ -75,9 +75,11 @@ def run(arguments: argparse.Namespace) -> int:
         _check_c_is_possible(problem)
 
     result = boolgp.evolve(problem, **{k: v for k, v in options.items() if v is not None})
-    if destination:
-        result.solution.write(destination)
-    print(*_summary(problem, result), sep="\n")
+    try:
+        if destination:
+            result.solution.write(destination)
+    finally:  # the seed repeats a run that could not be written
+        print(*_summary(problem, result), sep="\n")
     if destination:
         print(f"wrote {destination}" + ("" if result.solved else ": the best so far"))
     if not result.solved:

@@ -1,9 +1,10 @@
-"""Runs every contender on every workload, and compares them."""
+"""Runs every DE contender on every workload, compares them, and writes the JSON report."""
 
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from optidyno.cuda import driver
 from optidyno.harness import machine
@@ -82,8 +83,8 @@ def _why_skip(contender: Contender, workload: Workload, quick: bool) -> str | No
     return reason
 
 
-def to_json(comparisons: list[Comparison]) -> str:
-    workloads = [
+def to_records(comparisons: list[Comparison]) -> list[dict[str, Any]]:
+    return [
         {
             "name": each.workload.name,
             **{key: value for key, value in asdict(each.workload).items() if "target" not in key},
@@ -92,11 +93,14 @@ def to_json(comparisons: list[Comparison]) -> str:
         }
         for each in comparisons
     ]
+
+
+def to_json(systems: dict[str, list[dict[str, Any]]]) -> str:
     report = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
         "machine": machine.describe(),
-        "systems": {"de": workloads},
+        "systems": systems,
     }
     return json.dumps(report, indent=1, ensure_ascii=False) + "\n"

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from optidyno import meter
 from optidyno.backend import SYSTEMS, backends, why_missing
+from optidyno.boolgp.proof import compiled, sat
 from optidyno.cuda import driver
 from optidyno.harness import machine
 from optidyno.harness.contenders import CONTENDERS
@@ -39,6 +40,11 @@ def examine() -> dict[str, list[Finding]]:
             Finding(each.name, each.why_not(QUICK[0]), each.version or "")
             for each in CONTENDERS
             if each.is_peer
+        ]
+        + [Finding("deap", why_missing("deap", "peers"))],
+        "For proofs": [
+            Finding("PySAT", sat.why_no_solver()),
+            Finding("C compiler", compiled.why_no_compiler()),
         ],
         "For record": [
             Finding(name, why_missing(name, "record")) for name in ("asv", "setuptools")

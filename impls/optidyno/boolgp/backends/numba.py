@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from optidyno.boolgp import programs, words
 from optidyno.boolgp.backends import numba_kernel
-from optidyno.boolgp.backends.numba_interpreters import NARROW, WIDE
+from optidyno.boolgp.backends.numba_interpreters import MEDIUM, NARROW, WIDE
 from optidyno.boolgp.backends.numba_state import STEP_WIDTH, Rules, Source, Winners, Workspace
 from optidyno.boolgp.gates import AND, XNOR, XOR
 from optidyno.boolgp.job import INTERPRETERS, Engine, Job, Run, Sweep
@@ -23,6 +23,7 @@ from optidyno.jit import aligned_zeros
 
 _SECONDS_PER_THREAD = 300e-6  # with less to do in a generation, a thread is not worth waking
 _SWEEP_COLUMNS = 2**17
+_FIRST_LEVEL_CACHE = 2**15
 
 
 def _steps_of(netlist: Netlist) -> tuple[NDArray[np.uint32], int]:
@@ -38,6 +39,12 @@ def _steps_of(netlist: Netlist) -> tuple[NDArray[np.uint32], int]:
     output = rows[netlist.outputs[0]]
     steps.append((output, output, output, netlist.inputs, AND))
     return np.array(steps, np.uint32), next(unused)
+
+
+def _tile_width(columns: int, rows: int) -> int:
+    if columns <= 2 * NARROW:
+        return NARROW
+    return WIDE if columns % WIDE == 0 and 4 * WIDE * rows <= _FIRST_LEVEL_CACHE else MEDIUM
 
 
 class NumbaRun(Run):
@@ -81,7 +88,7 @@ class NumbaRun(Run):
 
     def _workspace(self) -> Workspace:
         job = self._job
-        width = NARROW if job.exam.columns <= 2 * NARROW else WIDE
+        width = _tile_width(job.exam.columns, self._rows)
         columns = words.columns_for(job.exam.cases, multiple=width)
         real = words.widen(words.pack(np.ones((1, job.exam.cases), bool)), columns)
         return Workspace(
@@ -168,9 +175,10 @@ def start(name: str, job: Job) -> Iterator[Run]:
 @contextmanager
 def sweep(name: str, netlist: Netlist, engine: Engine) -> Iterator[Sweep]:
     steps, rows = _steps_of(netlist)
+    width = _tile_width(WIDE, rows)
 
     def run(first: int, columns: int) -> tuple[int, int | None]:
-        tile = aligned_zeros(rows * WIDE, np.uint32).reshape(rows, WIDE)
+        tile = aligned_zeros(rows * width, np.uint32).reshape(rows, width)
         ones, first_one = numba_kernel.sweep(tile, steps, netlist.inputs, first, first + columns)
         return ones, None if first_one < 0 else first_one
 

@@ -2,7 +2,7 @@
 
 The two published ones walk a program once for each word of cases. The tuned one first turns it
 into steps, one for each gate, that name their operands' rows. Leaves then cost nothing, and every
-gate but IF is one formula under three masks, so no branch depends on the program.
+gate but IF is one formula under masks, so no branch depends on the program.
 """
 
 from typing import Any
@@ -15,18 +15,19 @@ from optidyno.boolgp.backends.numba_state import ARITY, CODE, FIRST, HOME, LAST,
 from optidyno.boolgp.gates import AND, FUNCTIONS, IF, NAND, NOR, NOT, OR, XNOR, XOR
 from optidyno.boolgp.words import ONES
 
-NARROW, WIDE = 8, 64
-"""The columns in a tile. Wider ones would not stay in the first-level cache."""
+NARROW, MEDIUM, WIDE = 8, 64, 128
+"""The columns that a tile may have."""
 
 _U: Any = np.uint64  # an unsigned index is not checked for being negative
 
 
 def _masks() -> Any:
-    table = np.zeros((256, 4), np.uint32)
+    """For each gate: three for `symmetric_gate`, then two for `and_or_gate`."""
+    table = np.zeros((256, 8), np.uint32)
     for code in range(AND, IF):
         function = FUNCTIONS[NAND if code == NOT else code]  # NOT reads its operand twice
         neither, one, both = (function(a, b) & ONES for a, b in ((0, 0), (0, ONES), (ONES, ONES)))
-        table[code, :3] = one, neither ^ both, neither ^ one
+        table[code, :5] = one, neither ^ both, neither ^ one, one ^ neither, one
     return table
 
 
@@ -34,49 +35,54 @@ _MASKS = _masks()
 
 
 @jit.internal
-def decode(program: Any, length: int, first_slot: int, steps: Any, stack: Any) -> tuple[Any, Any]:
+def decode(
+    program: Any, length: int, first_slot: int, steps: Any, stack: Any, is_extended: bool
+) -> tuple[Any, Any]:
     """Returns the number of steps, and the row that will hold the program's value."""
-    top, count = _U(3), _U(0)  # a leaf writes a step too, from the spare places below the stack
+    top = count = home = _U(0)
     for place in range(length):
-        code = program[_U(place)]
+        code = _U(program[_U(place)])
         arity = _U(ARITY[code])
-        steps[count, FIRST] = stack[top - arity]
-        steps[count, MIDDLE] = stack[top - _U(2)]
-        steps[count, LAST] = stack[top - _U(1)]
         top -= arity
-        is_gate = _U(arity != 0)
-        home = _U(code) + is_gate * (_U(first_slot) + top - _U(3) - _U(code))
+        # A leaf writes a step too, which the next node overwrites.
+        steps[count, FIRST], steps[count, LAST], steps[count, CODE] = stack[top], home, code
+        if is_extended:
+            steps[count, MIDDLE] = stack[top + _U(1)]
+        is_gate = _U(code >= AND)
+        home = code ^ ((code ^ (_U(first_slot) + top)) & -is_gate)
         stack[top] = steps[count, HOME] = home
-        steps[count, CODE] = code
-        top += _U(1)
-        count += is_gate
-    return np.int64(count), np.int64(stack[3])
+        top, count = top + _U(1), count + is_gate
+    return np.int64(count), np.int64(home)
 
 
 def _executor(columns: int) -> Any:
     @jit.internal
-    def execute(tile: Any, steps: Any, count: int) -> None:
+    def execute(tile: Any, steps: Any, count: int, is_extended: bool) -> None:
         for place in range(count):
             step = steps[_U(place)]
-            if step[CODE] == IF:
-                vectors.if_gate(tile, columns, step[HOME], (step[FIRST], step[MIDDLE], step[LAST]))
+            a, b, home, mask = step[FIRST], step[LAST], step[HOME], _MASKS[step[CODE]]
+            if not is_extended:
+                vectors.and_or_gate(tile, columns, home, (a, b, mask[3], mask[4]))
+            elif step[CODE] == IF:
+                vectors.if_gate(tile, columns, home, (a, step[MIDDLE], b))
             else:
-                mask = _MASKS[step[CODE]]
-                operands = (step[FIRST], step[LAST], mask[0], mask[1], mask[2])
-                vectors.symmetric_gate(tile, columns, step[HOME], operands)
+                vectors.symmetric_gate(tile, columns, home, (a, b, mask[0], mask[1], mask[2]))
 
     return execute
 
 
-_execute_narrow, _execute_wide = _executor(NARROW), _executor(WIDE)
+_execute_narrow, _execute_medium, _execute_wide = map(_executor, (NARROW, MEDIUM, WIDE))
 
 
 @jit.inlined
-def execute(tile: Any, steps: Any, count: int) -> None:
+def execute(tile: Any, steps: Any, count: int, is_extended: bool) -> None:
+    """`is_extended` says that there may be gates beyond AND, OR, NAND and NOR."""
     if tile.shape[1] == WIDE:
-        _execute_wide(tile, steps, count)
+        _execute_wide(tile, steps, count, is_extended)
+    elif tile.shape[1] == MEDIUM:
+        _execute_medium(tile, steps, count, is_extended)
     else:
-        _execute_narrow(tile, steps, count)
+        _execute_narrow(tile, steps, count, is_extended)
 
 
 @jit.inlined

@@ -21,19 +21,21 @@ _NODES, _STEPS, _VALUE = range(3)
 
 
 @jit.internal
-def _mark_tuned(own: Workspace, inputs: int, errors: Any) -> None:
+def _mark_tuned(own: Workspace, rules: Rules, errors: Any) -> None:
+    inputs, is_extended = rules.inputs, rules.gates[-1] > NOR
     for seat in range(TOURNAMENT):
-        own.counts[seat, _STEPS], own.counts[seat, _VALUE] = interpreters.decode(
-            own.children[seat], own.counts[seat, _NODES], inputs + 1, own.steps[seat], own.stack
+        program, counts = own.children[seat], own.counts[seat]
+        counts[_STEPS], counts[_VALUE] = interpreters.decode(
+            program, counts[_NODES], inputs + 1, own.steps[seat], own.stack, is_extended
         )
     for place in range(len(own.tiles)):
         tile, real = own.tiles[place], own.real[place]
         for seat in range(TOURNAMENT):
-            interpreters.execute(tile, own.steps[seat], own.counts[seat, _STEPS])
-            value, answer, wrong = tile[own.counts[seat, _VALUE]], tile[inputs], np.uint64(0)
-            for pair in range(len(real) // 2):
-                differing = word_of(value, pair) ^ word_of(answer, pair)
-                wrong += count_ones(differing & word_of(real, pair))
+            interpreters.execute(tile, own.steps[seat], own.counts[seat, _STEPS], is_extended)
+            value, answer, wrong = tile[own.counts[seat, _VALUE]], tile[inputs], np.uint32(0)
+            for column in range(len(real)):
+                differing = np.uint32((value[column] ^ answer[column]) & real[column])
+                wrong = np.uint32(wrong + count_ones(differing))
             errors[seat] += wrong
 
 
@@ -99,7 +101,7 @@ def _play(
         if word_bits:
             _mark_published(own, rules, source.columns, interpreter, word_bits, errors[first:])
         else:
-            _mark_tuned(own, rules.inputs, errors[first:])
+            _mark_tuned(own, rules, errors[first:])
 
         if is_breeding:
             best, lowest = 0, 2**62
@@ -128,7 +130,7 @@ def _sweep(tile: Any, steps: Any, inputs: int, first: int, end: int) -> tuple[An
                 for place in range(width):
                     high = ((start + place) >> max(bit, 0) & 1) * ONES
                     tile[row, place] = PATTERNS[row] if bit < 0 else high
-        interpreters.execute(tile, steps, len(steps))
+        interpreters.execute(tile, steps, len(steps), np.bool_(True))
         for pair in range(width // 2):
             word = word_of(tile[inputs], pair)
             if word and first_one < 0:

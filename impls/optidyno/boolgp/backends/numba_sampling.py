@@ -51,7 +51,7 @@ def sample(source: Source, key: Any, inputs: int, tiles: Any) -> None:
         for tile in range(len(tiles)):
             if not source.is_published:
                 _random_inputs(key, inputs, tiles[tile], tile * tiles.shape[2] // 2)
-            execute(tiles[tile], source.formula, len(source.formula))
+            execute(tiles[tile], source.formula, len(source.formula), np.bool_(True))
     else:
         choices = source.table.shape[1]
         state = 1 + below(draw(key, np.int64(0)), MODULUS - 1)

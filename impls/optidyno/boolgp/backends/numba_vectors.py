@@ -48,6 +48,11 @@ def _on_rows(combine: Callable[..., Any], rows: int) -> Any:
     return apply
 
 
+def _and_or(code: Any, a: Any, b: Any, before: Any, after: Any) -> Any:
+    """AND, inverted by `before` on the way in and by `after` on the way out."""
+    return code.xor(code.and_(code.xor(a, before), code.xor(b, before)), after)
+
+
 def _symmetric(code: Any, a: Any, b: Any, differing: Any, keep: Any, flip: Any) -> Any:
     """`differing` where the operands differ, or else that changed by (a & keep) ^ flip."""
     change = code.xor(code.and_(a, keep), flip)
@@ -58,6 +63,7 @@ def _choice(code: Any, condition: Any, then: Any, otherwise: Any) -> Any:
     return code.or_(code.and_(condition, then), code.and_(code.not_(condition), otherwise))
 
 
+and_or_gate = _on_rows(_and_or, rows=2)
 symmetric_gate = _on_rows(_symmetric, rows=2)
 if_gate = _on_rows(_choice, rows=3)
 

@@ -45,7 +45,8 @@ __device__ Subtree pick_subtree(const Parent& parent, Stream& stream) {
     if (lane() < inside) deepest = max(deepest, own);
     start -= inside;
   } while (inside == 32);
-  for (u32 gap = 16; gap; gap /= 2) deepest = max(deepest, __shfl_xor_sync(ALL_LANES, deepest, gap));
+  for (u32 gap = 16; gap; gap /= 2)
+    deepest = max(deepest, __shfl_xor_sync(ALL_LANES, deepest, gap));
   return {start, root + 1, depth, deepest - depth};
 }
 
@@ -62,7 +63,8 @@ __device__ u32 copy_around(const Parent& mother, const Subtree& cut, u32 size, u
 }
 
 // One lane's work: each node depends on those before it.
-__device__ u32 grow(const Search& search, Stream& stream, u32 depth, u32 room, bool is_full, u8* tree) {
+__device__ u32 grow(const Search& search, Stream& stream, u32 depth, u32 room, bool is_full,
+                    u8* tree) {
   u32 length = 0;
   if (lane() == 0) {
     u8 pending[2 * MAX_INITIAL_DEPTH + 1] = {0};
@@ -73,7 +75,8 @@ __device__ u32 grow(const Search& search, Stream& stream, u32 depth, u32 room, b
       const bool fits = level < depth && length + 1 + waiting + arity(gate) <= room;
       const bool is_gate = fits && (is_full || level == 0 || word >> 63);
       tree[length] = is_gate ? gate : below(word, search.inputs);
-      for (u32 operand = 0; is_gate && operand < arity(gate); ++operand) pending[waiting++] = level + 1;
+      for (u32 operand = 0; is_gate && operand < arity(gate); ++operand)
+        pending[waiting++] = level + 1;
     }
   }
   __syncwarp();
@@ -86,7 +89,8 @@ __device__ u32 grow(const Search& search, Stream& stream, u32 depth, u32 room, b
   return length;
 }
 
-__device__ u32 mutate_one_node(const Search& search, Stream& stream, const Parent& mother, u8* child) {
+__device__ u32 mutate_one_node(const Search& search, Stream& stream, const Parent& mother,
+                               u8* child) {
   const u32 place = below(stream.next(), mother.length);
   const u64 word = stream.next();
   u32 code = mother.program[place];
@@ -122,7 +126,8 @@ __device__ u32 make_child(const Search& search, u32 member, u8* child) {
     const Subtree cut = pick_subtree(mother, stream);
     const u32 depth = min(MUTATION_DEPTH, search.max_depth - cut.depth);
     const u32 room = search.max_nodes - (mother.length - cut.size());
-    return copy_around(mother, cut, grow(search, stream, depth, room, false, child + cut.start), child);
+    return copy_around(mother, cut, grow(search, stream, depth, room, false, child + cut.start),
+                       child);
   }
   return mutate_one_node(search, stream, mother, child);
 }
@@ -131,5 +136,8 @@ extern "C" __global__ void breed(const Search search) {
   const u32 member = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
   if (search.standing->is_candidate || member >= search.population) return;
   const u32 length = make_child(search, member, search.children + u64(member) * search.pitch);
-  if (lane() == 0) search.lengths[member] = length, search.errors[member] = 0;
+  if (lane() == 0) {
+    search.lengths[member] = length;
+    search.errors[member] = 0;
+  }
 }

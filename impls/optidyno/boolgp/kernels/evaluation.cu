@@ -10,7 +10,8 @@
 extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
     evaluate(const Search search, u32 first_sample) {
   if (search.standing->is_candidate) return;
-  const u32 tiles = search.padded_columns / ROW_WORDS, first_column = blockIdx.x % tiles * ROW_WORDS;
+  const u32 tiles = search.padded_columns / ROW_WORDS,
+            first_column = blockIdx.x % tiles * ROW_WORDS;
   const u32 offset = blockIdx.x / tiles * search.programs_per_block;
   const u32 first = first_sample * search.programs_per_sample + offset;
   if (first >= search.population) return;
@@ -33,10 +34,12 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
 
   const Rows own;
   for (u32 member = first + warp(); member < end;) {
-    Value value = interpret(own, search.children + u64(member) * search.pitch, search.lengths[member]);
+    Value value =
+        interpret(own, search.children + u64(member) * search.pitch, search.lengths[member]);
     Value answers = own.load(ANSWERS);
     u32 errors = 0;
-    for (u32 word = 0; word < WORDS; ++word) errors += __popc((value[word] ^ answers[word]) & real[word]);
+    for (u32 word = 0; word < WORDS; ++word)
+      errors += __popc((value[word] ^ answers[word]) & real[word]);
     for (u32 gap = 16; gap; gap /= 2) errors += __shfl_xor_sync(ALL_LANES, errors, gap);
     if (lane() == 0) {
       atomicAdd(search.errors + member, errors);

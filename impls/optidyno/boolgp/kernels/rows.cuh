@@ -19,15 +19,17 @@ struct alignas(4 * PIECE_WORDS) Piece {
 
 struct Value {
   Piece pieces[PIECES];
-  __device__ u32& operator[](u32 word) { return pieces[word / PIECE_WORDS].words[word % PIECE_WORDS]; }
+  __device__ u32& operator[](u32 word) {
+    return pieces[word / PIECE_WORDS].words[word % PIECE_WORDS];
+  }
 };
 
 __device__ __forceinline__ u32 column_of(u32 word) {
   return (word / PIECE_WORDS * 32 + lane()) * PIECE_WORDS + word % PIECE_WORDS;
 }
 
-// An address in shared memory. The shuffle hides its origin from the compiler, which would otherwise
-// work it out again at each gate.
+// An address in shared memory. The shuffle hides its origin from the compiler, which would
+// otherwise work it out again at each gate.
 __device__ __forceinline__ u32 pinned_address(const void* shared) {
   return __shfl_sync(ALL_LANES, u32(__cvta_generic_to_shared(shared)), lane());
 }

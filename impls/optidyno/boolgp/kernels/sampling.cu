@@ -38,7 +38,8 @@ extern "C" __global__ void sample(const Search search, u32 first_sample, u32 sam
   u32* cases = search.samples + u64(place) * (INPUTS + 1) * pitch + column;
 
   if (const u32 pinned = search.standing->pinned_columns; column < pinned) {
-    for (u32 row = 0; row <= INPUTS; ++row) cases[row * pitch] = search.pinned[row * pinned + column];
+    for (u32 row = 0; row <= INPUTS; ++row)
+      cases[row * pitch] = search.pinned[row * pinned + column];
     return;
   }
 #if HAS_FORMULA
@@ -49,7 +50,8 @@ extern "C" __global__ void sample(const Search search, u32 first_sample, u32 sam
   cases[INPUTS * pitch] = formula(inputs);
 #else
   const u32 choices = search.table_columns;
-  const u32 pick = PARK_MILLER ? park_miller(key, 0, column) % choices : below(draw(key, column), choices);
+  const u32 pick =
+      PARK_MILLER ? park_miller(key, 0, column) % choices : below(draw(key, column), choices);
   for (u32 row = 0; row <= INPUTS; ++row) cases[row * pitch] = search.table[row * choices + pick];
 #endif
 }

@@ -52,7 +52,8 @@ extern "C" __global__ void select_winners(const Search search) {
     }
     const u32 length = search.parent_lengths[tournament] = search.lengths[winner];
     const u64 row = u64(tournament) * search.pitch;
-    keep(search.children + u64(winner) * search.pitch, length, search.parents + row, search.depths + row);
+    keep(search.children + u64(winner) * search.pitch, length, search.parents + row,
+         search.depths + row);
     champion = rank(search.errors[winner], length, tournament);
   }
   for (u32 gap = 16; gap; gap /= 2) {
@@ -74,11 +75,15 @@ extern "C" __global__ void crown(const Search search) {
   const bool is_better = errors < standing.best_errors;
   if (!errors || is_better || (errors == standing.best_errors && length < standing.best_length)) {
     const u8* program = search.parents + (standing.champion & 0xFFFFFF) * search.pitch;
-    for (u32 place = threadIdx.x; place < length; place += blockDim.x) search.best[place] = program[place];
+    for (u32 place = threadIdx.x; place < length; place += blockDim.x)
+      search.best[place] = program[place];
     standing.best_length = length;
   }
   ++standing.generations;
-  if (is_better) standing.best_errors = errors, standing.improved_at = standing.generations;
+  if (is_better) {
+    standing.best_errors = errors;
+    standing.improved_at = standing.generations;
+  }
   standing.is_candidate = !errors;
   standing.champion = ~0ull;
   if (threadIdx.x == 0) *search.standing = standing;

@@ -1,7 +1,7 @@
 // The tuned interpreter. A warp runs one program, so nothing diverges.
 //
-// Shared memory's bandwidth is the limit, so each leaf is read once, by the gate that uses it, and
-// the latest gate's value stays in registers. It is stored only when a new subtree begins. The
+// Shared memory's bandwidth sets the ceiling, so each leaf is read once, by the gate that uses it,
+// and the latest gate's value stays in registers. It is stored only when a new subtree begins. The
 // lanes turn 32 nodes at a time into steps, one for each gate, and then all run those steps.
 #pragma once
 #include "rows.cuh"
@@ -11,7 +11,7 @@ constexpr u32 NO_INPUT = 0xFF;
 // What a step does with the value in registers. For IF, it says which operand that value is.
 enum Kind : u32 { AND_OR, DIFFER, NEGATE, IF_CONDITION, IF_THEN, IF_OTHERWISE };
 
-// Packed, since reading a step takes as much bandwidth as reading that many bytes of each lane's row.
+// Packed, because every lane reads it, through the same bandwidth as the cases.
 struct alignas(EXTENDED ? 8 : 4) Step {
   u32 word;
 #if EXTENDED
@@ -32,12 +32,13 @@ struct alignas(EXTENDED ? 8 : 4) Step {
 };
 
 struct Decoder {
-  Step steps[33];  // one spare, for reading ahead
+  Step steps[33];               // one spare, for reading ahead
   u16 stack[STACK_HEIGHT + 2];  // by height, the rows of the values that earlier nodes left
 };
 
 __device__ __forceinline__ Decoder& own_decoder() {
-  return *static_cast<Decoder*>(__cvta_shared_to_generic(pinned_address(reinterpret_cast<Decoder*>(rows + ROWS * ROW_WORDS) + warp())));
+  const Decoder* after_the_rows = reinterpret_cast<Decoder*>(rows + ROWS * ROW_WORDS);
+  return *static_cast<Decoder*>(__cvta_shared_to_generic(pinned_address(after_the_rows + warp())));
 }
 
 // Each lane's stack height, held as one ballot for each bit.
@@ -45,7 +46,8 @@ struct Heights {
   u32 ballots[HEIGHT_BITS];
 
   __device__ explicit Heights(u32 own) {
-    for (u32 bit = 0; bit < HEIGHT_BITS; ++bit) ballots[bit] = __ballot_sync(ALL_LANES, own >> bit & 1);
+    for (u32 bit = 0; bit < HEIGHT_BITS; ++bit)
+      ballots[bit] = __ballot_sync(ALL_LANES, own >> bit & 1);
   }
 
   __device__ u32 lanes_at(u32 height) const {
@@ -59,11 +61,18 @@ __device__ __forceinline__ Step make_step(u32 code, u32 home, u32 first, u32 mid
   const auto is_gate = [](u32 row) { return row >= FIRST_SLOT; };
   // The last operand that is a gate is the one in the registers.
   const u32 held = is_gate(last) ? 2 : HAS_IF && code == IF && is_gate(middle) ? 1 : 0;
-  const Kind kind = code < XOR ? AND_OR : code < NOT ? DIFFER : code == NOT ? NEGATE : Kind(IF_CONDITION + held);
-  const bool either = code == OR || code == NOR, invert = code == NAND || code == NOR || code == XNOR;
+  const Kind kind = code < XOR    ? AND_OR
+                    : code < NOT  ? DIFFER
+                    : code == NOT ? NEGATE
+                                  : Kind(IF_CONDITION + held);
+  const bool either = code == OR || code == NOR;
+  const bool invert = code == NAND || code == NOR || code == XNOR;
   u32 operand = held == 0 ? last : first, second = 0;
   if (EXTENDED && code == NOT) operand = 0;  // unused, and its own row may lie past the last slot
-  if (HAS_IF && code == IF) operand = held == 0 ? middle : first, second = held == 2 ? middle : last;
+  if (HAS_IF && code == IF) {
+    operand = held == 0 ? middle : first;
+    second = held == 2 ? middle : last;
+  }
   const u32 opening = held == 0 && !is_gate(first) ? first : NO_INPUT;
   Step step{operand | home << 11 | opening << 22 | u32(invert) << 30 | u32(either) << 31};
 #if EXTENDED
@@ -97,7 +106,8 @@ __device__ __forceinline__ u32 decode(Decoder& decoder, u32 code, u32& stack_hei
   const u32 middle = HAS_IF ? latest(heights.lanes_at(height + 1), height + 1) : 0;
   const u32 last = latest(ALL_LANES, height_before);
   __syncwarp();
-  if (code >= AND) decoder.steps[__popc(gates & earlier)] = make_step(code, row, first, middle, last);
+  if (code >= AND)
+    decoder.steps[__popc(gates & earlier)] = make_step(code, row, first, middle, last);
   if (!(heights.lanes_at(height) & ~so_far)) decoder.stack[height] = row;
   __syncwarp();
   return __popc(gates);
@@ -110,30 +120,34 @@ __device__ __forceinline__ u32 majority(u32 a, u32 b, u32 either) {
   return result;
 }
 
-__device__ __forceinline__ void apply(const Rows& rows, const Step& step, Value& own, Value& operand) {
+__device__ __forceinline__ void apply(const Rows& own, Step step, Value& value, Value& operand) {
   const Kind kind = step.kind();
   const u32 either = step.either(), invert = step.invert();
-  Value second = HAS_IF && kind >= IF_CONDITION ? rows.load(step.second_operand()) : Value{};
+  Value second = HAS_IF && kind >= IF_CONDITION ? own.load(step.second_operand()) : Value{};
   if (kind == AND_OR) {
     // ~x is -x - 1. As a multiply-add, it runs beside the logic unit and not on it.
     const u32 sign = invert | 1;
-    for (u32 n = 0; n < WORDS; ++n) own[n] = majority(own[n], operand[n], either) * sign + invert;
+    for (u32 n = 0; n < WORDS; ++n)
+      value[n] = majority(value[n], operand[n], either) * sign + invert;
   } else if (kind == DIFFER) {
-    for (u32 n = 0; n < WORDS; ++n) own[n] ^= operand[n] ^ invert;
+    for (u32 n = 0; n < WORDS; ++n) value[n] ^= operand[n] ^ invert;
   } else if (kind == NEGATE || !HAS_IF) {
-    for (u32 n = 0; n < WORDS; ++n) own[n] = ~own[n];
+    for (u32 n = 0; n < WORDS; ++n) value[n] = ~value[n];
   } else if (kind == IF_CONDITION) {
-    for (u32 n = 0; n < WORDS; ++n) own[n] = choose(own[n], operand[n], second[n]);
+    for (u32 n = 0; n < WORDS; ++n) value[n] = choose(value[n], operand[n], second[n]);
   } else if (kind == IF_THEN) {
-    for (u32 n = 0; n < WORDS; ++n) own[n] = choose(operand[n], own[n], second[n]);
+    for (u32 n = 0; n < WORDS; ++n) value[n] = choose(operand[n], value[n], second[n]);
   } else {
-    for (u32 n = 0; n < WORDS; ++n) own[n] = choose(operand[n], second[n], own[n]);
+    for (u32 n = 0; n < WORDS; ++n) value[n] = choose(operand[n], second[n], value[n]);
   }
 }
 
-__device__ __forceinline__ Value interpret(const Rows& own, const u8* __restrict__ program, u32 length) {
+__device__ __forceinline__ Value interpret(const Rows& own, const u8* __restrict__ program,
+                                           u32 length) {
   if (length == 1) return own.load(program[0]);
-  const auto node = [&](u32 first) -> u32 { return first + lane() < length ? program[first + lane()] : 0; };
+  const auto node = [&](u32 first) -> u32 {
+    return first + lane() < length ? program[first + lane()] : 0;
+  };
   Decoder& decoder = own_decoder();
   Value value{};
   u32 home = slot(0), stack_height = 0, next_code = node(0);

@@ -1,7 +1,9 @@
 """Looks for a case that a netlist gets wrong, by the cheapest means first."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from optidyno.boolgp import words
 from optidyno.boolgp.backends import BY_NAME
@@ -14,30 +16,35 @@ _MOST_INPUTS_FOR_NUMPY = 24  # a few milliseconds, which is less than compiling
 _SAT_TURNS = 20
 
 
+class Finding(NamedTuple):
+    case: int | None
+    method: str
+
+
 @dataclass(frozen=True)
 class Prover:
-    """Each method takes a miter, and returns the number of a wrong case, or None with proof."""
+    """Each method takes a miter. A case is the number of a wrong one, or None with proof."""
 
     backend: BoolBackend
     engine: Engine
     pause: Callable[[], None]
     """Called often. It raises to end the proof."""
 
-    def quickly(self, miter: Netlist, key: int) -> int | None:
+    def quickly(self, miter: Netlist, key: int) -> Finding:
         """The same answer on every backend."""
         inputs = words.random_words(key, miter.inputs, _SCREEN_COLUMNS)
         if (place := words.first_one(miter.run(inputs)[0])) is not None:
-            return words.case_at(inputs, place)
-        if miter.inputs > exhaustive.MOST_INPUTS:
-            return sat.first_case(miter, self.pause)
+            return Finding(words.case_at(inputs, place), "sample")
         if miter.inputs > _MOST_INPUTS_FOR_NUMPY:
-            try:
-                return sat.first_case(miter, self.pause, _SAT_TURNS)
-            except sat.Undecided:  # as parity can be
-                pass
-        return self.exhaustively(miter)
+            turns = None if miter.inputs > exhaustive.MOST_INPUTS else _SAT_TURNS
+            with suppress(sat.Undecided):  # as parity can be
+                return Finding(sat.first_case(miter, self.pause, turns), "sat")
+        return self.fully(miter)
 
-    def exhaustively(self, miter: Netlist) -> int | None:
+    def fully(self, miter: Netlist) -> Finding:
+        """On every case, wherever that can be done."""
+        if miter.inputs > exhaustive.MOST_INPUTS:
+            return Finding(sat.first_case(miter, self.pause), "sat")
         is_small = miter.inputs <= _MOST_INPUTS_FOR_NUMPY
         with (BY_NAME["numpy"] if is_small else self.backend).sweep(miter, self.engine) as sweep:
-            return exhaustive.first_case(sweep, miter.inputs, self.pause)
+            return Finding(exhaustive.first_case(sweep, miter.inputs, self.pause), "exhaustive")

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 from optidyno.boolgp.gates import AND, IF, NAND, NOR, NOT, OR, XNOR
 from optidyno.boolgp.netlist import Netlist
@@ -13,6 +14,10 @@ _CONFLICTS_PER_TURN = 5000
 
 class Undecided(Exception):
     """The solver used up its turns."""
+
+
+def why_no_solver() -> str | None:
+    return None if find_spec("pysat") else "PySAT is not installed; run pip install python-sat"
 
 
 def _clauses(netlist: Netlist) -> Iterator[list[int]]:
@@ -35,10 +40,9 @@ def _clauses(netlist: Netlist) -> Iterator[list[int]]:
 
 def first_case(miter: Netlist, pause: Callable[[], None], turns: int | None = None) -> int | None:
     """The lowest-numbered case that gives 1, so the answer does not depend on the solver's luck."""
-    try:
-        from pysat.solvers import Cadical195
-    except ImportError:
-        raise BackendUnavailable("this proof needs PySAT; run pip install python-sat") from None
+    if reason := why_no_solver():
+        raise BackendUnavailable(reason)
+    from pysat.solvers import Cadical195
 
     # On the main thread, PySAT would take over Ctrl-C.
     with Cadical195(bootstrap_with=_clauses(miter)) as solver, ThreadPoolExecutor(1) as aside:

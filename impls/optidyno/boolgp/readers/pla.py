@@ -12,7 +12,7 @@ from optidyno.errors import InvalidInput
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 _SETTINGS = (".i", ".o", ".p", ".ilb", ".ob", ".type")
 _HINTS = (".phase", ".pair", ".model", ".name")  # they guide Espresso, and leave the function alone
-_PLAIN = str.maketrans("2xX43", "---1~", " \t|")
+_PLAIN = str.maketrans("2xX", "---", " \t|")
 
 
 def parse(name: str, lines: list[Line]) -> Problem:

@@ -117,11 +117,7 @@ class Annealer:
                 count = _LARGE_TABLE
             self._cases = spec.table.take(words.shuffled(key, len(spec.table))[:count]).packed
         else:
-            assert spec.formula
-            inputs = words.random_words(key, spec.inputs, _SAMPLE_COLUMNS)
-            if spec.examples is not None:
-                inputs = np.hstack([inputs, spec.examples.packed.inputs[:, :_SAMPLE_COLUMNS]])
-            self._cases = spec.formula.cases(inputs)
+            self._cases = spec.sample(key, _SAMPLE_COLUMNS)
         self._is_sampled = spec.table is None or len(spec.table) > count
         self._proved = netlist
         self._restart(netlist)
@@ -137,7 +133,7 @@ class Annealer:
                 else None
             )
         assert spec.formula
-        case = self._prover.quickly(spec.formula.miter(netlist), key)
+        case = self._prover.quickly(spec.formula.miter(netlist), key).case
         if case is None:
             return None
         columns = words.columns_for(2 * spec.inputs)  # enough to change each input once

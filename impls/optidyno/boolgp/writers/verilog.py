@@ -5,16 +5,35 @@ import re
 from optidyno.boolgp.writers.c import EXPRESSIONS
 from optidyno.boolgp.writers.names import Named, identifier, unused_prefix
 
-# Escaping a name does not change it, so it is enough that no keyword of Verilog or SystemVerilog
-# passes as plain. Each is in lower case and has two characters or more, and these end in a digit.
-_KEYWORDS_WITH_DIGITS = r"(bufif|notif|r?tranif|highz|pull|strong|supply|tri|weak)[01]|unique0"
-_PLAIN = r"[A-Za-z]|[A-Z][A-Za-z0-9_]*|[a-z][A-Za-z0-9_]*[0-9]"
+# Of Verilog and SystemVerilog, and three that Icarus adds. Escaping a name does not change it.
+_KEYWORDS = """accept_on alias always always_comb always_ff always_latch and assert assign assume
+    automatic before begin bind bins binsof bit bool break buf bufif0 bufif1 byte case casex casez
+    cell chandle checker class clocking cmos config const constraint context continue cover
+    covergroup coverpoint cross deassign default defparam design disable dist do edge else end
+    endcase endchecker endclass endclocking endconfig endfunction endgenerate endgroup endinterface
+    endmodule endpackage endprimitive endprogram endproperty endsequence endspecify endtable endtask
+    enum event eventually expect export extends extern final first_match for force foreach forever
+    fork forkjoin function generate genvar global highz0 highz1 if iff ifnone ignore_bins
+    illegal_bins implements implies import incdir include initial inout input inside instance int
+    integer interconnect interface intersect join join_any join_none large let liblist library local
+    localparam logic longint macromodule matches medium modport module nand negedge nettype new
+    nexttime nmos nor noshowcancelled not notif0 notif1 null or output package packed parameter pmos
+    posedge primitive priority program property protected pull0 pull1 pulldown pullup
+    pulsestyle_ondetect pulsestyle_onevent pure rand randc randcase randsequence rcmos real realtime
+    ref reg reject_on release repeat restrict return rnmos rpmos rtran rtranif0 rtranif1 s_always
+    s_eventually s_nexttime s_until s_until_with scalared sequence shortint shortreal showcancelled
+    signed small soft solve specify specparam static string strong strong0 strong1 struct super
+    supply0 supply1 sync_accept_on sync_reject_on table tagged task this throughout time
+    timeprecision timeunit tran tranif0 tranif1 tri tri0 tri1 triand trior trireg type typedef union
+    unique unique0 unsigned until until_with untyped use uwire var vectored virtual void wait
+    wait_order wand weak weak0 weak1 while wildcard wire with within wone wor wreal xnor xor"""
+_RESERVED = frozenset(_KEYWORDS.split())
 # An escaped name is printable ASCII, but preprocessors still see quotes, macros and comments in it.
 _FORBIDDEN = r'[^!-~]|["`\\]|/(?=[/*])'
 
 
 def _spelled(name: str) -> str:
-    is_plain = re.fullmatch(_PLAIN, name) and not re.fullmatch(_KEYWORDS_WITH_DIGITS, name)
+    is_plain = re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name) and name not in _RESERVED
     return name if is_plain else f"\\{name} "
 
 

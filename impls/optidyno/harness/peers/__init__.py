@@ -1,4 +1,5 @@
-"""Other libraries' rand/1/bin, each set up to be as fast as it can be.
+"""Other libraries, each set up to be as fast as it can be.
 
-Only their generations are timed. Ours also pay for the starting population.
+Those for DE run rand/1/bin, and only their generations are timed.
+Ours also pay for the starting population.
 """

@@ -1,0 +1,182 @@
+"""What `optidyno bench boolgp` runs, with its targets. The asv suite pins its own work."""
+
+import random
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from optidyno import boolgp, meter
+from optidyno.backend import backends, why_missing
+from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno.harness.bench import Target
+
+PEER = "deap"
+_TIMES_THE_PEER = 300
+_PROGRAMS, _NODES = 256, 255
+_TURNS, _SECONDS_PER_TURN = 9, 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """Medians over the runs. What was not measured is None."""
+
+    contender: str
+    is_peer: bool = False
+    skipped: str | None = None
+    runs: list[dict[str, Any]] = field(default_factory=list)
+    operations_per_second: float | None = None
+    seconds: float | None = None
+    gpu_bytes: int | None = None
+    """The peak, the CUDA context included."""
+    gpu_joules_per_operation: float | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    rows: list[Row]
+    targets: list[Target]
+
+
+def random_program(nodes: int, inputs: tuple[str, ...], seed: int | str) -> str:
+    """Each gate divides its leaves at random."""
+    draws, pending, backwards = random.Random(seed), [(nodes + 1) // 2], []
+    while pending:
+        if (leaves := pending.pop()) == 1:
+            backwards.append(draws.choice(inputs))
+        else:
+            backwards.append(draws.choice(("and", "or", "nand", "nor")))
+            pending += (some := draws.randrange(1, leaves)), leaves - some
+    return " ".join(reversed(backwards))
+
+
+def _evaluation(inputs: int, cases: int) -> Comparison:
+    """The contenders take turns on the same programs, so that a busy machine slows them alike."""
+    problem = boolgp.multiplexer(inputs)
+    programs = [random_program(_NODES, problem.inputs, seed) for seed in range(_PROGRAMS)]
+
+    def ours(backend: str, repeats: int) -> float:
+        options: dict[str, Any] = {"cases": cases, "threads": 1, "seed": 1}
+        return boolgp.score(programs, problem, backend=backend, repeats=repeats, **options).seconds
+
+    timers = {name: partial(ours, name) for name in ("numpy", "numba")}
+    if not (why_no_peer := why_missing(PEER, "peers")):
+        from optidyno.harness.peers import deap
+
+        timers[PEER] = partial(_time, deap.prepare(programs, problem, cases))
+    repeats = {name: int(_SECONDS_PER_TURN / timer(1)) + 1 for name, timer in timers.items()}
+    turns = [{name: timers[name](n) / n for name, n in repeats.items()} for _ in range(_TURNS)]
+    rates = {
+        name: _PROGRAMS * _NODES * cases / statistics.median(turn[name] for turn in turns)
+        for name in timers
+    }
+    rows = [
+        Row(
+            contender=name,
+            is_peer=name == PEER,
+            runs=[{"seconds": turn[name]} for turn in turns],
+            operations_per_second=rate,
+        )
+        for name, rate in rates.items()
+    ]
+    name = f"1 CPU core, evaluating {problem.name} on {cases:,} cases"
+    if why_no_peer:
+        return Comparison(name, [*rows, Row(contender=PEER, is_peer=True, skipped=why_no_peer)], [])
+    ratio = rates["numba"] / rates[PEER]
+    target = Target(f"speed ≥ {_TIMES_THE_PEER}× {PEER}", ratio, ratio >= _TIMES_THE_PEER)
+    return Comparison(name, rows, [target])
+
+
+def _time(work: Callable[[], object], repeats: int) -> float:
+    started = time.perf_counter()
+    for _ in range(repeats):
+        work()
+    return time.perf_counter() - started
+
+
+def _on_gpus(measure: Callable[[str], Row], first_only: bool = False) -> list[Row]:
+    rows: list[Row] = []
+    for backend in (each for each in backends("boolgp") if each.name in ("cupy", "pycuda")):
+        if first_only and any(row.runs for row in rows):
+            break
+        try:
+            rows.append(measure(backend.name))
+        except (BackendUnavailable, InvalidInput) as refusal:  # such as too little memory
+            rows.append(Row(contender=backend.name, skipped=backend.why_not() or str(refusal)))
+    return rows
+
+
+def _solve(problem: boolgp.Problem, seeds: int, backend: str) -> Row:
+    evolve = partial(boolgp.evolve, problem, backend=backend, progress=False)
+    evolve(max_generations=1, shrink=0)  # compiles the kernels, or raises
+    memory = meter.gpu_memory(partial(evolve, max_generations=20, shrink=0))
+    results = [evolve(seed=seed) for seed in range(1, seeds + 1)]
+    steady = partial(evolve, seed=1, max_generations=300, shrink=0)
+    joules, operations = meter.measure(steady).gpu.joules, steady().operations
+    fields = ("seed", "proof", "generations", "seconds", "shrink_seconds", "operations")
+    return Row(
+        contender=backend,
+        runs=[
+            {name: getattr(each, name) for name in fields} | {"gates": each.solution.gate_count}
+            for each in results
+        ],
+        operations_per_second=statistics.median(each.operations / each.seconds for each in results),
+        seconds=statistics.median(each.seconds for each in results),
+        gpu_bytes=memory.peak,
+        gpu_joules_per_operation=joules and joules / operations,
+    )
+
+
+def _solving(inputs: int, seeds: int, most_seconds: float, least_rate: float = 0) -> Comparison:
+    rows = _on_gpus(partial(_solve, boolgp.multiplexer(inputs), seeds), first_only=seeds == 1)
+    targets = []
+    for row in [row for row in rows if row.runs][:1]:
+        assert row.seconds and row.operations_per_second
+        is_met = row.seconds <= most_seconds and all(run["proof"] for run in row.runs)
+        targets.append(Target(f"proved in ≤ {most_seconds:g} s", row.seconds, is_met))
+        if least_rate:
+            rate = row.operations_per_second
+            targets.append(Target(f"≥ {least_rate:.1e} GPop/s", rate, rate >= least_rate))
+        if least_rate and row.gpu_bytes:
+            targets.append(Target("≤ 1 GiB", row.gpu_bytes / 2**30, row.gpu_bytes <= 2**30))
+    return Comparison(f"GPU, solving mux{inputs}", rows, targets)
+
+
+def _sweep(backend: str) -> Row:
+    problem, runs = boolgp.multiplexer(37), list[dict[str, Any]]()
+    for trial in range(3):  # each program is new, so that compiling it is part of its time
+        program = random_program(1001, problem.inputs, f"{backend} {trial}")
+        circuit = boolgp.Circuit.from_programs(program, problem.inputs)
+        seconds = _time(partial(boolgp.count_errors, circuit, problem, backend=backend), 1)
+        runs.append({"seconds": seconds, "gates": circuit.gate_count})
+    return Row(contender=backend, runs=runs, seconds=statistics.median(n["seconds"] for n in runs))
+
+
+def _validation() -> Comparison:
+    rows = _on_gpus(_sweep)
+    targets = [Target("≤ 1 s", row.seconds, row.seconds <= 1) for row in rows if row.seconds]
+    return Comparison("GPU, all 2³⁷ cases of a 1,001-node program", rows, targets[:1])
+
+
+QUICK = (("cpu", partial(_evaluation, 20, 2048)), ("cuda", partial(_solving, 20, 3, 1.5)))
+FULL = (
+    *QUICK,
+    ("cpu", partial(_evaluation, 37, 8192)),
+    ("cuda", partial(_solving, 37, 3, 20, 1.5e14)),
+    ("cuda", partial(_solving, 70, 1, 180)),
+    ("cuda", _validation),
+)
+
+
+def run(
+    quick: bool, device: str | None, on_progress: Callable[[int, int, str], None]
+) -> list[Comparison]:
+    chosen = [work for place, work in (QUICK if quick else FULL) if device in (None, place)]
+    comparisons = []
+    for done, work in enumerate(chosen):
+        on_progress(done, len(chosen), "boolgp")
+        comparisons.append(work())
+    return comparisons
