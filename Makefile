@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SANITIZED := tests/contract -k "(cupy or pycuda) and (every_shape or same_generation or negative or each_gene)"
+SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
+  same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case)"
 GATED := "numba or Defaults"
 
 .PHONY: bench test lint lint-workflows gate sanitize
@@ -45,6 +46,7 @@ CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,
 .venv/with-peers: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[record$(CUDA)]" scipy
 	-$(BIN)/pip install -q --only-binary :all: pygmo
+	-$(BIN)/pip install -q --only-binary :all: deap
 	touch $@
 
 .venv/with-dev: pyproject.toml | $(BIN)/python

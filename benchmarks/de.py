@@ -8,7 +8,7 @@ import numpy as np
 import optidyno
 from optidyno import de, meter
 
-from .tracking import ERROR_FLOOR, samples, skip_if, tracked
+from .tracking import ERROR_FLOOR, samples, skip_if, skip_without, tracked
 
 
 def rastrigin(x: Any) -> float:
@@ -26,11 +26,6 @@ def rastrigin_of_rows(x: Any) -> Any:
     return 10.0 * x.shape[1] + (x * x - 10 * cosines).sum(1)
 
 
-def _skip_without(name: str) -> None:
-    found = [each for each in optidyno.backends("de") if each.name == name]
-    skip_if(found[0].why_not() if found else f"this commit has no backend {name}")
-
-
 class _Rastrigin:
     """rand/1/bin for a fixed number of generations."""
 
@@ -43,7 +38,7 @@ class _Rastrigin:
     seeds: int
 
     def setup(self, backend: str) -> None:
-        _skip_without(backend)
+        skip_without("de", backend)
         try:
             self._run(backend, generations=2)
         except optidyno.BackendUnavailable as reason:

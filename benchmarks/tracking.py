@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import optidyno
+
 ERROR_FLOOR = 1e-12
 
 
@@ -24,3 +26,9 @@ def tracked(unit: str, **attributes: Any) -> Callable[[Any], Any]:
 def skip_if(reason: str | None) -> None:
     if reason:
         raise NotImplementedError(reason)
+
+
+def skip_without(system: str, backend: str) -> None:
+    listed = optidyno.backends(system) if hasattr(optidyno, system) else []
+    found = [each for each in listed if each.name == backend]
+    skip_if(found[0].why_not() if found else f"this commit has no {system} backend {backend}")

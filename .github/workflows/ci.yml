@@ -26,6 +26,9 @@ jobs:
           python-version: "3.11"
           cache: pip
 
+      - name: Install the tools that check exported circuits
+        run: sudo apt-get update -qq && sudo apt-get install -y -qq berkeley-abc iverilog
+
       - name: Test
         run: make test
 
