@@ -172,7 +172,7 @@ def test_ctrl_c_returns_the_best_so_far(stage):
     else:
         assert result.solved and result.solution.gate_count <= seen[0].gates
         assert "cut short" in result.notes[0]
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert result.interrupted and signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 @pytest.mark.parametrize(("inputs", "proof"), [(20, "exhaustive"), (37, "sat")])

@@ -58,7 +58,7 @@ def test_bench_compares_boolgp_with_deap(monkeypatch, tmp_path, capsys):
 
 def test_bench_solves_on_the_gpu_or_says_why_not():
     comparison = boolgp_bench._solving(11, 2, most_seconds=1e-9, least_rate=1)
-    assert [row.contender for row in comparison.rows] == ["cupy", "pycuda"]
+    assert comparison.rows[0].contender == "cupy"
     assert all(row.skipped or row.runs[1]["proof"] for row in comparison.rows)
     verdicts = [target.is_met for target in comparison.targets[:2]]
     assert verdicts == ([False, True] if any(row.runs for row in comparison.rows) else [])

@@ -77,6 +77,7 @@ class Driver:
             evolved_nodes=sum(len(part.program) for part in state.parts),
             shrink_seconds=self.clock.set_aside["shrink"],
             holdout_accuracy=1 - held_out.packed.share_wrong(netlist) if held_out else None,
+            interrupted=self.clock.is_interrupted,
         )
 
     def _key(self, purpose: int) -> int:

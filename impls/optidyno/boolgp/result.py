@@ -23,6 +23,8 @@ class Result(optidyno.Result):
     shrink_seconds: float
     """Not part of `seconds`."""
     holdout_accuracy: float | None
+    interrupted: bool
+    """Whether Ctrl-C was pressed, even after the circuit was found. A loop of runs should end."""
 
     @property
     def solved(self) -> bool:

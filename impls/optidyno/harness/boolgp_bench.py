@@ -9,12 +9,13 @@ from functools import partial
 from typing import Any
 
 from optidyno import boolgp, meter
-from optidyno.backend import backends, why_missing
+from optidyno.backend import why_missing
 from optidyno.errors import BackendUnavailable, InvalidInput
 from optidyno.harness.bench import Target
 
 PEER = "deap"
 _TIMES_THE_PEER = 300
+_MOST_SECONDS = 240
 _PROGRAMS, _NODES = 256, 255
 _TURNS, _SECONDS_PER_TURN = 9, 0.1
 
@@ -41,7 +42,7 @@ class Comparison:
     targets: list[Target]
 
 
-def random_program(nodes: int, inputs: tuple[str, ...], seed: int | str) -> str:
+def random_program(nodes: int, inputs: tuple[str, ...], seed: int) -> str:
     """Each gate divides its leaves at random."""
     draws, pending, backwards = random.Random(seed), [(nodes + 1) // 2], []
     while pending:
@@ -97,25 +98,32 @@ def _time(work: Callable[[], object], repeats: int) -> float:
     return time.perf_counter() - started
 
 
-def _on_gpus(measure: Callable[[str], Row], first_only: bool = False) -> list[Row]:
+def _on_a_gpu(measure: Callable[[str], Row]) -> list[Row]:
+    """Through the first runtime that works. Both load the same kernels."""
     rows: list[Row] = []
-    for backend in (each for each in backends("boolgp") if each.name in ("cupy", "pycuda")):
-        if first_only and any(row.runs for row in rows):
-            break
+    for backend in ("cupy", "pycuda"):
         try:
-            rows.append(measure(backend.name))
+            return [*rows, measure(backend)]
         except (BackendUnavailable, InvalidInput) as refusal:  # such as too little memory
-            rows.append(Row(contender=backend.name, skipped=backend.why_not() or str(refusal)))
+            rows.append(Row(contender=backend, skipped=str(refusal)))
     return rows
 
 
 def _solve(problem: boolgp.Problem, seeds: int, backend: str) -> Row:
-    evolve = partial(boolgp.evolve, problem, backend=backend, progress=False)
+    def evolve(**options: Any) -> boolgp.Result:
+        result = boolgp.evolve(
+            problem, backend=backend, progress=False, max_seconds=_MOST_SECONDS, **options
+        )
+        if result.interrupted:
+            raise KeyboardInterrupt
+        return result
+
     evolve(max_generations=1, shrink=0)  # compiles the kernels, or raises
     memory = meter.gpu_memory(partial(evolve, max_generations=20, shrink=0))
     results = [evolve(seed=seed) for seed in range(1, seeds + 1)]
-    steady = partial(evolve, seed=1, max_generations=300, shrink=0)
-    joules, operations = meter.measure(steady).gpu.joules, steady().operations
+    steady: list[boolgp.Result] = []
+    reading = meter.measure(lambda: steady.append(evolve(seed=1, max_generations=300, shrink=0)))
+    joules, operations = reading.gpu.joules, steady[0].operations
     fields = ("seed", "proof", "generations", "seconds", "shrink_seconds", "operations")
     return Row(
         contender=backend,
@@ -131,9 +139,9 @@ def _solve(problem: boolgp.Problem, seeds: int, backend: str) -> Row:
 
 
 def _solving(inputs: int, seeds: int, most_seconds: float, least_rate: float = 0) -> Comparison:
-    rows = _on_gpus(partial(_solve, boolgp.multiplexer(inputs), seeds), first_only=seeds == 1)
+    rows = _on_a_gpu(partial(_solve, boolgp.multiplexer(inputs), seeds))
     targets = []
-    for row in [row for row in rows if row.runs][:1]:
+    for row in (row for row in rows if row.runs):
         assert row.seconds and row.operations_per_second
         is_met = row.seconds <= most_seconds and all(run["proof"] for run in row.runs)
         targets.append(Target(f"proved in ≤ {most_seconds:g} s", row.seconds, is_met))
@@ -147,8 +155,8 @@ def _solving(inputs: int, seeds: int, most_seconds: float, least_rate: float = 0
 
 def _sweep(backend: str) -> Row:
     problem, runs = boolgp.multiplexer(37), list[dict[str, Any]]()
-    for trial in range(3):  # each program is new, so that compiling it is part of its time
-        program = random_program(1001, problem.inputs, f"{backend} {trial}")
+    for seed in range(3):  # each program is new, so that compiling it is part of its time
+        program = random_program(1001, problem.inputs, seed)
         circuit = boolgp.Circuit.from_programs(program, problem.inputs)
         seconds = _time(partial(boolgp.count_errors, circuit, problem, backend=backend), 1)
         runs.append({"seconds": seconds, "gates": circuit.gate_count})
@@ -156,9 +164,9 @@ def _sweep(backend: str) -> Row:
 
 
 def _validation() -> Comparison:
-    rows = _on_gpus(_sweep)
+    rows = _on_a_gpu(_sweep)
     targets = [Target("≤ 1 s", row.seconds, row.seconds <= 1) for row in rows if row.seconds]
-    return Comparison("GPU, all 2³⁷ cases of a 1,001-node program", rows, targets[:1])
+    return Comparison("GPU, all 2³⁷ cases of a 1,001-node program", rows, targets)
 
 
 QUICK = (("cpu", partial(_evaluation, 20, 2048)), ("cuda", partial(_solving, 20, 3, 1.5)))
