@@ -37,6 +37,7 @@ RUNS = {
     "formula": ("mux20", {"cases": 96, "population": 300, "max_generations": 3}),
     "published formula": ("mux37", {"sampler": "park-miller"}),
     "wide": ("mux135", {"sampler": "park-miller", "subtree_mutation": 0.5}),
+    "split formula": ("mux20", {"patience": 2, "max_generations": 12}),
     "tight limits": ("mux11", {"max_nodes": 9, "max_depth": 3, "crossover": 0.9}),
     "counterexamples": ("rare", {"cases": 32, "population": 200, "max_generations": 12}),
 }

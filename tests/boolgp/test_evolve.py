@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,8 +11,8 @@ from hypothesis import strategies as st
 
 import optidyno
 from optidyno import BackendUnavailable, InvalidInput, boolgp
-from optidyno.boolgp import checkpoint, gates, programs, search, selection
-from optidyno.boolgp.job import Engine
+from optidyno.boolgp import checkpoint, gates, parts, programs, search, selection
+from optidyno.boolgp.job import Engine, Standing
 from optidyno.boolgp.progress import reporter
 from optidyno.cuda import driver
 from tests.boolgp import helpers
@@ -71,6 +72,45 @@ def test_counterexamples_teach_what_samples_miss(inputs, proof):
     assert (result.proof, result.solution.gate_count) == (proof, 9) and result.counterexamples > 0
     rare = [0] + [1] * 9 + [0] * (inputs - 10)
     assert result.solution(rare).tolist() == [True]
+
+
+def test_a_stalled_formula_is_split_and_each_part_proved(tmp_path):
+    problem, options = (
+        boolgp.multiplexer(20),
+        {"seed": 1, "population": 256, "patience": 20, "shrink": 0},
+    )
+    result = boolgp.evolve(problem, **options)
+    assert result.splits > 0 and boolgp.prove(result.solution, problem, method="sat")
+    for generations in (*range(10, result.generations, 70), 10**5):
+        resumed = boolgp.evolve(
+            problem, max_generations=generations, checkpoint=tmp_path / "run", **options
+        )
+    assert summary(resumed) == summary(result)
+    whole = boolgp.evolve(problem, split=False, **options)
+    assert (whole.stop, whole.splits) == ("stalled", 0)
+
+
+def test_a_split_closes_in_on_the_errors():
+    cases = every_case(8).T.astype(bool)
+    rule = cases[0] ^ (cases[2] & ~cases[4] & cases[5] & cases[7])
+    found = parts.split(parts.Part(0, program=b"\0"), np.vstack([cases, rule]), is_sample=False)
+    assert [(part.fixed, part.share_wrong) for part in found] == [
+        (((2, 0),), 0),
+        (((2, 1),), 1 / 8),
+    ]
+    rule = cases[0] ^ cases[2:].all(axis=0)
+    *shed, last = parts.split(parts.Part(0, program=b"\0"), np.vstack([cases, rule]), False)
+    assert (last.fixed, last.share_wrong) == (((2, 1), (3, 1), (4, 1)), 1 / 8)
+    assert [part.share_wrong for part in shed] == [0] * 3
+
+
+def test_a_record_that_only_creeps_is_a_stall():
+    def patience_left(errors):
+        searching = mock.Mock(**{"state.settings.patience": 10})
+        now = Standing(generations=20, best_errors=errors, improved_at=19)
+        return search.Search._patience_left(searching, now, mock.Mock(review=(10, 80)), mock.Mock())
+
+    assert [patience_left(errors) for errors in (71, 70)] == [0, 9]
 
 
 def test_no_errors_on_a_sample_is_not_solved():

@@ -77,7 +77,7 @@ def evolve(
         subtree_mutation: The share with a new subtree. The rest have one node changed.
         parsimony: Whether a tie in a tournament goes to the program with fewer nodes.
         patience: The generations without fewer errors after which a population has stalled.
-        split: Whether a stalled table is split on an input. By default, unless rows are held out.
+        split: Whether to split on an input after a stall. By default, unless rows are held out.
         interpreter: "tuned", or the published "branching" or "branchless".
         word_bits: 1, 32 or 64 cases at a time, for a published interpreter on the numba backend.
         threads: For the numba backend.

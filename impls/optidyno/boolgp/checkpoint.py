@@ -35,6 +35,7 @@ def save(path: Path, problem: Problem, state: State, seconds: float) -> None:
         and {
             "standing": population.standing._asdict() | {"best": population.standing.best.hex()},
             "pinned": population.pinned.tolist(),
+            "review": population.review,
             "lengths": [len(program) for program in population.parents],
         },
     }
@@ -87,7 +88,8 @@ def _state(run: dict[str, Any], joined: bytes, problem: Problem) -> State:
             programs.parse(each, problem.inputs)
             for each in programs.from_run(joined, saved["lengths"])
         ]
-        state.population = Population(np.array(saved["pinned"], np.uint32), standing, parents)
+        pinned, review = np.array(saved["pinned"], np.uint32), tuple(saved["review"])
+        state.population = Population(pinned, standing, review, parents)
         _check_population(state.population, state.settings, len(problem.inputs))
     return state
 

@@ -74,6 +74,7 @@ class Driver:
             generations=state.generations,
             operations=state.operations,
             counterexamples=state.counterexamples,
+            splits=len(state.parts) - spec.outputs,
             evolved_nodes=sum(len(part.program) for part in state.parts),
             shrink_seconds=self.clock.set_aside["shrink"],
             holdout_accuracy=1 - held_out.packed.share_wrong(netlist) if held_out else None,

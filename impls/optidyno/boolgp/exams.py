@@ -6,31 +6,59 @@ import numpy as np
 
 from optidyno.boolgp import draws, words
 from optidyno.boolgp.job import Exam
-from optidyno.boolgp.parts import Part, netlist_of
+from optidyno.boolgp.parts import Part, mistakes, netlist_of, without_gates
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.settings import Settings
 from optidyno.boolgp.spec import Formula, Spec
 from optidyno.boolgp.words import ONES, WORD, Bits, Words
 
-_SHUFFLE = -1  # a place in the part's tree of keys that no generation has
+_SHUFFLE, _SURVEY = 2**62, 2**62 + 1  # places in the part's tree of keys that no generation has
+_SURVEY_COLUMNS = 2**11
 
 
 @dataclass(frozen=True, eq=False)
 class Examiner:
+    part: Part
+    key: int
     exam: Exam
+    cases: Bits
+    """All that matter, or some of a formula's."""
     formula: Formula | None
-    """None where the exam's table has every case that matters."""
 
     @staticmethod
     def of(part: Part, spec: Spec, settings: Settings, key: int) -> "Examiner":
-        formula = spec.formula.only(part.output) if spec.formula and spec.table is None else None
-        table = spec.examples if spec.table is None else spec.table
-        if table is not None and (cases := part.cases(table)).size:
-            exam = _from_table(cases, settings, key, must_sample=formula is not None)
+        if spec.table is not None:
+            cases = part.cases(spec.table)
+            exam = _from_table(cases, settings, key, must_sample=False)
+            return Examiner(part, key, exam, cases, None)
+        assert spec.formula
+        formula = spec.formula.only(part.output, part.fixed)
+        inputs = words.random_words(draws.draw(key, _SURVEY), spec.inputs, _SURVEY_COLUMNS)
+        for place, value in part.fixed:
+            inputs[place] = ONES * value
+        cases = Part(0).cases(formula.tabulate(inputs, WORD * _SURVEY_COLUMNS))
+        if spec.examples is not None and (examples := part.cases(spec.examples)).size:
+            cases = np.hstack([cases, examples])
+            exam = _from_table(examples, settings, key, must_sample=True)
         else:
-            assert formula
             exam = Exam(spec.inputs, settings.cases, formula.netlist.only([0]), is_sampled=True)
-        return Examiner(exam, formula)
+        return Examiner(part, key, exam, cases, formula)
+
+    def answer_at_hand(self, prover: Prover) -> bytes | None:
+        """A constant, an input or the program from before a split, if that is proved right."""
+        inherited = None if self.part.share_wrong or not self.part.fixed else self.part.program
+        for guess in filter(None, (without_gates(self.cases), inherited)):
+            is_right = not mistakes(guess, self.cases).any()
+            if is_right and (
+                not self.formula or self.counterexample(guess, prover, self.key) is None
+            ):
+                return guess
+        return None
+
+    def evidence(self, program: bytes, prover: Prover) -> Bits:
+        """Cases that show where a stalled program goes wrong, even if it seldom does."""
+        column = self.counterexample(program, prover, self.key) if self.formula else None
+        return self.cases if column is None else np.hstack([self.cases, words.unpack(column)])
 
     def counterexample(self, program: bytes, prover: Prover, key: int) -> Words | None:
         """A column of cases, of which the program gets at least one wrong. None proves it right."""

@@ -1,7 +1,8 @@
 """A problem in parts, each for one population: an output, on the cases where some inputs are fixed.
 
 When a population stalls, its part is split on the input that best sets its errors apart. A half
-without errors is then done. The halves are joined by IF, built from the chosen gates.
+that its best program gets right is then done. The halves are joined by IF, built from the chosen
+gates.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,9 @@ from optidyno.boolgp.words import Bits
 
 # These fold away as they are built, so they add no gate from outside the chosen set.
 CONSTANTS = (bytes([0, 0, XOR]), bytes([0, 0, XNOR]))
+
+_SHARE_TO_START_AFRESH = 1 / 8
+_ERRORS_TO_TRUST_A_SAMPLE = 64
 
 Fixed = tuple[tuple[int, int], ...]
 
@@ -63,30 +67,47 @@ def without_gates(cases: Bits) -> bytes | None:
     return bytes([matches[0]]) if len(matches) else None
 
 
-def split(part: Part, cases: Bits) -> list[Part]:
-    inputs, total = cases[:-1], cases.shape[1]
-    values = netlist_of(part.program, len(inputs)).run(words.pack(inputs))
-    wrong = words.unpack(values, total)[0] != cases[-1]
-    errors, ones, wrong_ones = int(wrong.sum()), inputs.sum(1), inputs[:, wrong].sum(1)
+def mistakes(program: bytes, cases: Bits) -> Bits:
+    values = netlist_of(program, len(cases) - 1).run(words.pack(cases[:-1]))
+    return np.asarray(words.unpack(values, cases.shape[1])[0] != cases[-1])
 
-    def halves(place: int) -> list[tuple[int, int]]:
-        size, bad = int(ones[place]), int(wrong_ones[place])
-        return [(total - size, errors - bad), (size, bad)]
 
-    def impurity(place: int) -> float:
-        return sum(bad * (size - bad) / size for size, bad in halves(place))
+def split(part: Part, cases: Bits, is_sample: bool) -> list[Part]:
+    """In two, and then again for as long as that sheds a half without errors."""
+    wrong, shed = mistakes(part.program, cases), list[Part]()
+    while True:
+        place = _best_input(part, cases[:-1], wrong)
+        sides = [cases[place] == value for value in (0, 1)]
+        halves = [
+            Part(part.output, (*part.fixed, (place, value)), part.program, _share(wrong[side]))
+            for value, side in enumerate(sides)
+        ]
+        worse = int(halves[1].share_wrong > halves[0].share_wrong)
+        is_clean_cut = sides[1 - worse].any() and not halves[1 - worse].share_wrong
+        if shed and not is_clean_cut:
+            return [*shed, part]
+        is_sure = wrong.sum() >= (_ERRORS_TO_TRUST_A_SAMPLE if is_sample else 1)
+        if not (is_clean_cut and is_sure and halves[worse].share_wrong < _SHARE_TO_START_AFRESH):
+            return shed + halves
+        shed.append(halves[1 - worse])
+        part, cases, wrong = halves[worse], cases[:, sides[worse]], wrong[sides[worse]]
 
-    place = min((place for place in range(len(inputs)) if 0 < ones[place] < total), key=impurity)
-    return [
-        Part(
-            part.output,
-            (*part.fixed, (place, value)),
-            part.program,
-            bad / size,
-            state="open" if bad else "solved",
-        )
-        for value, (size, bad) in enumerate(halves(place))
-    ]
+
+def _share(wrong: Bits) -> float:
+    return int(wrong.sum()) / max(len(wrong), 1)
+
+
+def _best_input(part: Part, inputs: Bits, wrong: Bits) -> int:
+    """By Gini impurity, among those that vary."""
+    total, errors = len(wrong), int(wrong.sum())
+    ones, wrong_ones = inputs.sum(1).tolist(), inputs[:, wrong].sum(1).tolist()
+
+    def impurity(place: int) -> tuple[bool, float]:
+        size, bad = ones[place], wrong_ones[place]
+        halves = (size, bad), (total - size, errors - bad)
+        return size in (0, total), sum(b * (n - b) / max(n, 1) for n, b in halves)
+
+    return min((n for n in range(len(inputs)) if n not in dict(part.fixed)), key=impurity)
 
 
 def join(parts: Sequence[Part], inputs: int, gates: tuple[int, ...]) -> Netlist:

@@ -18,6 +18,8 @@ class Result(optidyno.Result):
     """Nodes, leaves included, times the cases that each was run on. Proofs are not counted."""
     counterexamples: int
     """How many failed proofs were fed back."""
+    splits: int
+    """How many times a stalled part was split. With none, one program makes each output."""
     evolved_nodes: int
     """In the programs that the circuit was made from."""
     shrink_seconds: float

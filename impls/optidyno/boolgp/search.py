@@ -11,8 +11,7 @@ from optidyno.boolgp import draws, parts
 from optidyno.boolgp.clock import Clock, Halt
 from optidyno.boolgp.exams import Examiner
 from optidyno.boolgp.gates import recipe_for_if
-from optidyno.boolgp.job import Job, Run, most_pinned
-from optidyno.boolgp.parts import Part
+from optidyno.boolgp.job import Job, Run, Standing, most_pinned
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.state import Population, State
@@ -21,6 +20,7 @@ from optidyno.result import Stop
 _STEP_SECONDS = 0.1  # short enough for Ctrl-C and `max_seconds`, long enough to be free
 _MOST_QUEUED = 64  # on a GPU, those queued behind a candidate are wasted launches
 _ATTEMPTS = 3
+_REAL_GAIN = 7 / 8
 CHECKPOINT_SECONDS = 60.0
 
 
@@ -49,27 +49,28 @@ class Search:
         return stop or (Stop.SOLVED if all(p.state == "solved" for p in listed) else Stop.STALLED)
 
     def _settle(self, place: int) -> None:
-        state, table = self.state, self.spec.table
-        part = state.parts[place]
-        if table is not None and (program := parts.without_gates(part.cases(table))):
-            state.parts[place] = replace(part, program=program, state="solved")
-            return
-        is_solved = self._evolve(place, part)
-        part, state.population = state.parts[place], None
-        can_split = state.settings.split and recipe_for_if(state.settings.gates)
+        state, part = self.state, self.state.parts[place]
+        key = part.key(self.key)
+        examiner = Examiner.of(part, self.spec, state.settings, key)
+        if program := examiner.answer_at_hand(self.prover):
+            part, is_solved = replace(part, program=program), True
+        else:
+            is_solved = self._evolve(place, examiner, key)
+            part = state.parts[place]
+        state.population = None
         # Unfinished work goes to the back, so that every output has had a turn if time runs out.
         if is_solved:
-            state.parts[place] = replace(part, state="solved")
-        elif table is not None and can_split:
-            state.parts += parts.split(state.parts.pop(place), part.cases(table))
+            state.parts[place] = replace(part, share_wrong=0.0, state="solved")
+        elif state.settings.split and recipe_for_if(state.settings.gates):
+            cases = examiner.evidence(part.program, replace(self.prover, pause=lambda: None))
+            state.parts += parts.split(state.parts.pop(place), cases, bool(examiner.formula))
         elif part.attempt + 1 < _ATTEMPTS:
             state.parts.append(replace(state.parts.pop(place), attempt=part.attempt + 1))
         else:
             state.parts[place] = replace(part, state="stalled")
 
-    def _evolve(self, place: int, part: Part) -> bool:
-        state, key = self.state, part.key(self.key)
-        examiner = Examiner.of(part, self.spec, state.settings, key)
+    def _evolve(self, place: int, examiner: Examiner, key: int) -> bool:
+        state, part = self.state, examiner.part
         if state.population is None:
             state.population = Population(np.zeros((self.spec.inputs + 1, 0), np.uint32))
         population = state.population
@@ -92,21 +93,18 @@ class Search:
 
     def _drive(self, run: Run, job: Job, examiner: Examiner, population: Population) -> bool:
         state, step = self.state, 1
-        output = next(part.output for part in state.parts if part.state == "open")
         while True:
             before = run.standing
             if before.is_candidate:
                 key = draws.draw(job.key, -1 - before.generations)
                 if (column := examiner.counterexample(before.best, self.prover, key)) is None:
                     return True
-                population.pinned = np.hstack([column, population.pinned])[
-                    :, : most_pinned(job.exam.cases)
-                ]
+                room = most_pinned(job.exam.cases)
+                population.pinned = np.hstack([column, population.pinned])[:, :room]
                 run.pin(population.pinned)
                 run.standing = before._replace(is_candidate=False)
                 state.counterexamples += 1
-            patience = before.improved_at + state.settings.patience - before.generations
-            if patience <= 0:
+            if not (patience := self._patience_left(before, population, examiner)):
                 return False
             if state.generations >= self.max_generations:
                 raise Halt(Stop.MAX_GENERATIONS)
@@ -119,15 +117,27 @@ class Search:
 
             started = time.perf_counter()
             run.advance(min(step, patience, self.max_generations - state.generations))
-            seconds, done = (
-                time.perf_counter() - started,
-                run.standing.generations - before.generations,
-            )
+            seconds = time.perf_counter() - started
+            done = run.standing.generations - before.generations
             state.generations += done
             state.operations += (run.standing.nodes - before.nodes) * job.exam.cases
-            self.report(output, run.standing.best_errors, job.exam.cases)
+            self.report(examiner.part.output, run.standing.best_errors, job.exam.cases)
             fitting = int(done * min(_STEP_SECONDS, self.clock.remaining) / max(seconds, 1e-9))
             step = max(min(fitting, 2 * done, _MOST_QUEUED), 1)
+
+    def _patience_left(self, now: Standing, population: Population, examiner: Examiner) -> int:
+        """The generations until the next chance of a stall, or 0 if it has stalled."""
+        patience = self.state.settings.patience
+        left = max(now.improved_at + patience - now.generations, 0)
+        if examiner.formula is None:
+            return left
+        # On random samples the record creeps down by luck alone, so ask for a real gain too.
+        reviewed_at, errors_then = population.review
+        if now.generations == reviewed_at + patience:
+            if now.best_errors > _REAL_GAIN * errors_then:
+                return 0
+            population.review = now.generations, now.best_errors
+        return min(left, population.review[0] + patience - now.generations)
 
     def _fetch(self, run: Run, population: Population) -> None:
         population.standing = run.standing

@@ -51,7 +51,7 @@ def defaults(spec: Spec, holdout: Any) -> dict[str, Any]:
         "split": not holdout,
         "holdout": 0.0,
     }
-    if spec.table is None:  # it cannot be split, so one population must do it all
+    if spec.table is None:
         general |= {"population": 2**13, "max_nodes": 511, "patience": 300}
     elif 2 * len(spec.table) > 2**spec.inputs and not holdout:  # no unseen cases to get right
         general |= {"population": 2**10, "max_nodes": 127, "patience": 50}

@@ -1,6 +1,7 @@
 """What a circuit must do: a table of cases, a formula, or both."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -58,8 +59,16 @@ class Formula:
     def tabulate(self, inputs: Words, count: int) -> Table:
         return Table(*(words.unpack(rows, count) for rows in self.cases(inputs)))
 
-    def only(self, output: int) -> "Formula":
-        return Formula(self.netlist.only([output, output + len(self.netlist.outputs) // 2]))
+    def only(self, output: int, fixed: Iterable[tuple[int, int]]) -> "Formula":
+        """One output, which matters only where those inputs have those values."""
+        builder = Builder(self.netlist.inputs)
+        leaves, inside = list(range(builder.inputs)), builder.one
+        for place, value in fixed:
+            leaves[place] = builder.one if value else builder.zero
+            inside = builder.add(AND, inside, place if value else builder.negate(place))
+        signals = builder.add_netlist(self.netlist, leaves)
+        answer, care = signals[output :: len(signals) // 2]
+        return Formula(builder.finish([answer, builder.add(AND, care, inside)]))
 
     def miter(self, netlist: Netlist) -> Netlist:
         """One output, which is 1 wherever `netlist` is wrong."""

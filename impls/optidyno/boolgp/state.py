@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from optidyno.boolgp.job import Standing
+from optidyno.boolgp.job import NO_ERRORS_YET, Standing
 from optidyno.boolgp.parts import Part
 from optidyno.boolgp.settings import Settings
 from optidyno.boolgp.words import Words
@@ -14,6 +14,8 @@ class Population:
 
     pinned: Words
     standing: Standing = field(default_factory=Standing)
+    review: tuple[int, int] = (0, NO_ERRORS_YET)
+    """The generations and the fewest errors, when its progress was last found to be real."""
     parents: list[bytes] = field(default_factory=list)
     """Fetched from the backend only for a checkpoint."""
 

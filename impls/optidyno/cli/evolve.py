@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (kind, metavar, text) in _PASSED_ON.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
     parser.add_argument(
-        "--split", action=argparse.BooleanOptionalAction, help="split a stalled table on an input"
+        "--split", action=argparse.BooleanOptionalAction, help="split on an input after a stall"
     )
     parser.add_argument(
         "--check-c", action="store_true", help="also compile it, and run every case"
@@ -139,8 +139,9 @@ def _summary(problem: Problem, result: Result) -> Iterator[str]:
     if result.holdout_accuracy is not None:
         yield f"accuracy on held-out rows: {100 * result.holdout_accuracy:.6g}%"
     yield (
-        f"search: {result.generations:,} generations in {result.seconds:.3g} s, "
-        f"{result.operations / result.seconds:.2e} GPop/s on {result.backend}, seed {result.seed}"
+        f"search: {result.generations:,} generations and {result.splits:,} splits "
+        f"in {result.seconds:.3g} s, {result.operations / result.seconds:.2e} GPop/s "
+        f"on {result.backend}, seed {result.seed}"
     )
     yield f"shrinking: {result.shrink_seconds:.3g} s; compiling: {result.compile_seconds:.3g} s"
     yield from result.notes

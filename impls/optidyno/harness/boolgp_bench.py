@@ -15,7 +15,7 @@ from optidyno.harness.bench import Target
 
 PEER = "deap"
 _TIMES_THE_PEER = 300
-_MOST_SECONDS = 240
+_MOST_SECONDS = 180  # the longest target
 _PROGRAMS, _NODES = 256, 255
 _TURNS, _SECONDS_PER_TURN = 9, 0.1
 
@@ -124,7 +124,7 @@ def _solve(problem: boolgp.Problem, seeds: int, backend: str) -> Row:
     steady: list[boolgp.Result] = []
     reading = meter.measure(lambda: steady.append(evolve(seed=1, max_generations=300, shrink=0)))
     joules, operations = reading.gpu.joules, steady[0].operations
-    fields = ("seed", "proof", "generations", "seconds", "shrink_seconds", "operations")
+    fields = ("seed", "proof", "generations", "splits", "seconds", "shrink_seconds", "operations")
     return Row(
         contender=backend,
         runs=[
