@@ -135,7 +135,9 @@ __device__ u32 make_child(const Search& search, u32 member, u8* child) {
 extern "C" __global__ void breed(const Search search) {
   const u32 member = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
   if (search.standing->is_candidate || member >= search.population) return;
-  const u32 length = make_child(search, member, search.children + u64(member) * search.pitch);
+  u8* child = search.children + u64(member) * search.pitch;
+  const u32 length = make_child(search, member, child);
+  if (lane() < -length % 16) child[length + lane()] = 0;  // selection.cu reads 16 bytes at once
   if (lane() == 0) {
     search.lengths[member] = length;
     search.errors[member] = 0;
