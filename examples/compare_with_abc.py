@@ -15,8 +15,15 @@ from optidyno import boolgp
 
 ABC = shutil.which("berkeley-abc") or shutil.which("abc") or sys.exit("install Berkeley ABC")
 SEEDS = range(1, 6)
-DEEPSYN_SECONDS = 10
+DEEPSYN_SECONDS = 5
 READ = "read_truth -xf in.truth; collapse; sop; fx; strash; "
+# &deepsyn calls this standard script by name, and Debian's build comes without it.
+COMPRESS2RS = (
+    "balance -l; resub -K 6 -l; rewrite -l; resub -K 6 -N 2 -l; refactor -l; resub -K 8 -l; "
+    "balance -l; resub -K 8 -N 2 -l; rewrite -l; resub -K 10 -l; rewrite -z -l; "
+    "resub -K 10 -N 2 -l; balance -l; resub -K 12 -l; refactor -z -l; resub -K 12 -N 2 -l; "
+    "rewrite -z -l; balance -l"
+)
 
 
 def abc(commands: str, folder: str) -> str:
@@ -33,6 +40,7 @@ print(
 for path in map(Path, sys.argv[1:]):
     with tempfile.TemporaryDirectory() as folder:
         shutil.copyfile(path, Path(folder, "in.truth"))
+        Path(folder, "abc.rc").write_text(f'alias compress2rs "{COMPRESS2RS}"\n')
         results = [boolgp.evolve(boolgp.read(path), cost="ands", seed=n, threads=1) for n in SEEDS]
         for result in results:
             result.solution.write(Path(folder, "out.aig"))

@@ -1,4 +1,4 @@
-"""Checkpoints: a zip archive of `run.json` and `parents.bin`. docs/boolgp.md has the format."""
+"""Checkpoints: a zip archive of `run.json` and `parents.bin`. See docs/boolgp-files.md."""
 
 import io
 import json
