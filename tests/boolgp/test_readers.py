@@ -219,6 +219,8 @@ def test_bad_files_are_refused_with_the_cause(read, name, content, message):
 
 
 def test_a_large_or_missing_file(read, tmp_path, monkeypatch):
+    with pytest.raises(InvalidInput, match="2,000,000 lines, and the limit is"):
+        read("0 1\r" * 2_000_000, "a.pla")
     monkeypatch.setattr(text, "MAX_BYTES", 10)
     with pytest.raises(InvalidInput, match="larger than the limit"):
         read(CSV, "a.csv")

@@ -4,9 +4,11 @@ import codecs
 import re
 from pathlib import Path
 
+from optidyno.boolgp.readers.rows import MAX_ROWS
 from optidyno.errors import InvalidInput
 
 MAX_BYTES = 2**26
+MAX_LINES = MAX_ROWS + 2**12  # with room for a header and comments
 
 Line = tuple[int, str]
 
@@ -24,7 +26,10 @@ def lines_of(path: Path) -> list[Line]:
         content = data.decode("cp1252", errors="replace")
     if "\0" in content:
         raise InvalidInput("it is not text; save it as UTF-8")
-    found = enumerate(re.split(r"\r*\n|\r", content), 1)
+    content = content.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
+    if (count := content.count("\n") + 1) > MAX_LINES:
+        raise InvalidInput(f"it has {count:,} lines, and the limit is {MAX_LINES:,}")
+    found = enumerate(content.split("\n"), 1)
     lines = [(number, line.strip(" \xa0\x1a")) for number, line in found if line.strip()]
     if not lines:
         raise InvalidInput("the file is empty")
