@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
   same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case)"
-GATED := "numba or Defaults"
+GATED := "de.Cpu and numba or Defaults or boolgp.CpuRun or Success11.track_generations"
 
 .PHONY: bench test lint lint-workflows gate sanitize
 
