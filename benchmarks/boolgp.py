@@ -16,7 +16,7 @@ from .tracking import samples, skip_if, skip_without, tracked
 boolgp: Any = getattr(optidyno, "boolgp", None)  # earlier commits have none
 
 AND = 248  # then OR, NAND and NOR
-PUBLISHED = {
+SETTINGS = {
     "gates": "and,or,nand,nor",
     "sampler": "splitmix",
     "max_depth": 15,
@@ -148,7 +148,7 @@ class _Run:
             cases=8192,
             max_nodes=1023,
             initial_depth=(5, 7),
-            **PUBLISHED,
+            **SETTINGS,
         )
 
     def _joules(self, backend: str, counter: str) -> float:
@@ -201,7 +201,7 @@ class _Success:
     def _results(self, backend: str) -> list[Any]:
         problem, limit = boolgp.multiplexer(self.inputs), self.generations
         return [
-            boolgp.evolve(problem, backend=backend, seed=seed, max_generations=limit, **PUBLISHED)
+            boolgp.evolve(problem, backend=backend, seed=seed, max_generations=limit, **SETTINGS)
             for seed in range(self.seeds)
         ]
 

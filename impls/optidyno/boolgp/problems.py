@@ -93,10 +93,8 @@ def multiplier(bits: int) -> Problem:
 
 
 BUILT_IN: dict[str, Callable[[int], Problem]] = {
-    "mux": multiplexer,
-    **{each.__name__: each for each in (multiplexer, parity, majority, comparator, adder)},
-    "multiplier": multiplier,
-}
+    each.__name__: each for each in (multiplexer, parity, majority, comparator, adder, multiplier)
+} | {"mux": multiplexer}
 
 
 def by_name(name: str) -> Problem | None:

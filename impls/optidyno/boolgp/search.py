@@ -50,12 +50,11 @@ class Search:
 
     def _settle(self, place: int) -> None:
         state, part = self.state, self.state.parts[place]
-        key = part.key(self.key)
-        examiner = Examiner.of(part, self.spec, state.settings, key)
+        examiner = Examiner.of(part, self.spec, state.settings, part.key(self.key))
         if program := examiner.answer_at_hand(self.prover):
             part, is_solved = replace(part, program=program), True
         else:
-            is_solved = self._evolve(place, examiner, key)
+            is_solved = self._evolve(place, examiner)
             part = state.parts[place]
         state.population = None
         # Unfinished work goes to the back, so that every output has had a turn if time runs out.
@@ -69,8 +68,8 @@ class Search:
         else:
             state.parts[place] = replace(part, state="stalled")
 
-    def _evolve(self, place: int, examiner: Examiner, key: int) -> bool:
-        state, part = self.state, examiner.part
+    def _evolve(self, place: int, examiner: Examiner) -> bool:
+        state, part, key = self.state, examiner.part, examiner.key
         if state.population is None:
             state.population = Population(np.zeros((self.spec.inputs + 1, 0), np.uint32))
         population = state.population

@@ -96,8 +96,7 @@ class Spec:
     def of_formula(formula: Formula, **settings: Any) -> "Spec":
         inputs, table = formula.netlist.inputs, None
         if inputs <= MOST_TABULATED_INPUTS:
-            every_case = words.consecutive(inputs, 0, words.columns_for(2**inputs))
-            table = formula.tabulate(every_case, 2**inputs)
+            table = formula.tabulate(words.pack(words.every_case(inputs)), 2**inputs)
         return Spec(inputs, len(formula.netlist.outputs) // 2, table, formula, settings=settings)
 
     def as_answered_by(self, netlist: Netlist) -> "Spec | None":

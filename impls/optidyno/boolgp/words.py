@@ -38,6 +38,11 @@ def widen(words: Words, columns: int) -> Words:
     return np.pad(words, ((0, 0), (0, columns - words.shape[1])))
 
 
+def in_pairs(words: Words) -> NDArray[np.uint64]:
+    """Two columns to a 64-bit word."""
+    return widen(words, words.shape[1] + words.shape[1] % 2).view(np.uint64)
+
+
 def count_ones(words: NDArray[Any]) -> int:
     return int(np.bitwise_count(words).sum())
 
@@ -62,6 +67,10 @@ def consecutive(inputs: int, first: int, columns: int) -> Words:
         high = place - len(PATTERNS)
         row[:] = PATTERNS[place] if high < 0 else -((numbers >> high) & 1)
     return words
+
+
+def every_case(inputs: int) -> Bits:
+    return unpack(consecutive(inputs, 0, columns_for(2**inputs)), 2**inputs)
 
 
 def random_words(key: int, rows: int, columns: int) -> Words:

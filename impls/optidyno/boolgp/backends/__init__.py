@@ -1,4 +1,4 @@
-"""The backends. Listing one here enrols it in the contract tests, `doctor` and `bench`.
+"""The backends. Listing one here enrols it in the contract tests and `doctor`.
 
 Each one's code, and the libraries behind it, load only when a run starts.
 """

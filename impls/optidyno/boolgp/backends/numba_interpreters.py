@@ -22,12 +22,12 @@ _U: Any = np.uint64  # an unsigned index is not checked for being negative
 
 
 def _masks() -> Any:
-    """For each gate: three for `symmetric_gate`, then two for `and_or_gate`."""
-    table = np.zeros((256, 8), np.uint32)
+    """For each gate, the three of `symmetric_gate`. `and_or_gate` needs only the last and first."""
+    table = np.zeros((256, 4), np.uint32)
     for code in range(AND, IF):
         function = FUNCTIONS[NAND if code == NOT else code]  # NOT reads its operand twice
         neither, one, both = (function(a, b) & ONES for a, b in ((0, 0), (0, ONES), (ONES, ONES)))
-        table[code, :5] = one, neither ^ both, neither ^ one, one ^ neither, one
+        table[code, :3] = one, neither ^ both, neither ^ one
     return table
 
 
@@ -62,7 +62,7 @@ def _executor(columns: int) -> Any:
             step = steps[_U(place)]
             a, b, home, mask = step[FIRST], step[LAST], step[HOME], _MASKS[step[CODE]]
             if not is_extended:
-                vectors.and_or_gate(tile, columns, home, (a, b, mask[3], mask[4]))
+                vectors.and_or_gate(tile, columns, home, (a, b, mask[2], mask[0]))
             elif step[CODE] == IF:
                 vectors.if_gate(tile, columns, home, (a, step[MIDDLE], b))
             else:

@@ -69,7 +69,7 @@ def _library(netlist: Netlist, formula: Formula | None) -> Iterator[ctypes.CDLL]
 def mistakes(netlist: Netlist, cases: Cases) -> Words:
     """As `Cases.mistakes`."""
     columns = cases.inputs.shape[1]
-    inputs = words.widen(cases.inputs, columns + columns % 2).view(np.uint64).T.copy()
+    inputs = words.in_pairs(cases.inputs).T.copy()
     outputs = np.empty((len(inputs), len(netlist.outputs)), np.uint64)
     with _library(netlist, None) as library:
         library.run_table(inputs.ctypes, outputs.ctypes, ctypes.c_uint64(len(inputs)))

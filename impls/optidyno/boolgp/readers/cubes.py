@@ -67,7 +67,7 @@ def _tabulate(cover: Cover, kind: str, *sets: NDArray[np.bool_]) -> Table:
     for cube, belongs in zip(cover.inputs[:, ::-1].tolist(), np.stack(sets, axis=1), strict=True):
         member[(belongs, *(picks[symbol] for symbol in cube))] = True
     on, off, free = member.reshape(3, len(cover.names), -1)
-    every_case = words.unpack(words.consecutive(inputs, 0, words.columns_for(2**inputs)), 2**inputs)
+    every_case = words.every_case(inputs)
     if (clashes := np.argwhere(on & off)).size:
         output, case = clashes[0]
         covers = (is_dash | ((cover.inputs == _ONE) == every_case[:, case])).all(axis=1)

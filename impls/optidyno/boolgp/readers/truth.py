@@ -34,8 +34,7 @@ def parse(name: str, lines: list[Line]) -> Problem:
     rows.check_count(cases)
     inputs = cases.bit_length() - 1
     symbols = np.array([np.frombuffer(line[::-1].encode(), np.uint8) for _, line in lines])
-    every_case = words.unpack(words.consecutive(inputs, 0, words.columns_for(cases)), cases)
-    table = Table(every_case, symbols == ord("1"), symbols != ord("-"))
+    table = Table(words.every_case(inputs), symbols == ord("1"), symbols != ord("-"))
     return Problem(
         name, numbered("x", inputs), default_outputs(len(lines)), Spec(inputs, len(lines), table)
     )

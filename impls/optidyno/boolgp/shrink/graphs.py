@@ -29,11 +29,7 @@ def build(
         outputs = [2 * each for each in netlist.outputs]
 
     room = first_gate + len(nodes) * 5 // 4 + 8 * CHAIN
-    columns = cases.inputs.shape[1]
-    inputs, cares = (
-        words.widen(rows, columns + columns % 2).view(np.uint64)
-        for rows in (cases.inputs, cases.cares)
-    )
+    inputs, cares = words.in_pairs(cases.inputs), words.in_pairs(cases.cares)
     values = np.zeros((room, inputs.shape[1]), np.uint64)
     values[: netlist.inputs], values[netlist.inputs + 1] = inputs, 2**64 - 1
     codes, operands = np.zeros(room, np.uint8), np.zeros((room, 3), np.int64)
