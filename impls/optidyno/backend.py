@@ -8,9 +8,9 @@ from typing import Literal, TypeVar
 
 from optidyno.errors import BackendUnavailable, InvalidInput
 
-SYSTEMS = ("de", "boolgp")
+SYSTEMS = ("de", "boolgp", "bayes")
 
-Parity = Literal["exact", "statistical"]
+Parity = Literal["exact", "rounding", "statistical"]
 
 
 class Backend(ABC):

@@ -8,6 +8,9 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from optidyno.errors import InvalidInput
 
 _MAX_THREADS = 4096
@@ -27,6 +30,35 @@ def count(name: str, value: Any, high: float = math.inf) -> int:
     if not real(name, value, 1, high).is_integer():
         raise InvalidInput(f"{name} must be a whole number, not {value!r}")
     return int(value)
+
+
+def box(bounds: Any, dtype: np.dtype[Any], most: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    if hasattr(bounds, "lb") and hasattr(bounds, "ub"):  # SciPy's Bounds
+        bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))
+    shape_error = InvalidInput(
+        "bounds must hold a (lower, upper) pair of numbers for each variable"
+    )
+    try:
+        pairs = np.array(list(bounds) if hasattr(bounds, "__next__") else bounds, np.float64)
+    except (TypeError, ValueError):
+        raise shape_error from None
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
+        raise shape_error
+    if len(pairs) > most:
+        raise InvalidInput(f"there are {len(pairs):,} variables, and the limit is {most:,}")
+    with np.errstate(over="ignore"):
+        lower, upper = pairs[:, 0].astype(dtype), pairs[:, 1].astype(dtype)
+    for wrong, complaint in (
+        (~(np.isfinite(lower) & np.isfinite(upper)), f"must be finite in {dtype}"),
+        (pairs[:, 0] > pairs[:, 1], "has its lower bound above its upper"),
+    ):
+        if wrong.any():
+            place = wrong.argmax()
+            raise InvalidInput(f"bounds[{place}] = {tuple(pairs[place].tolist())} {complaint}")
+    # Round inwards, so that a float32 solution is inside the box as given, where one can be.
+    inner_lower = np.where(lower < pairs[:, 0], np.nextafter(lower, upper), lower)
+    inner_upper = np.where(upper > pairs[:, 1], np.nextafter(upper, inner_lower), upper)
+    return inner_lower, inner_upper
 
 
 def device(name: Any) -> str | None:

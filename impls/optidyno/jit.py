@@ -17,24 +17,24 @@ _CACHE_LINE = 64
 # No reference counts: kernels allocate nothing, and they would cost an atomic for each call.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 # Wrappers for calls from Python would take most of the compile time.
-_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 
-internal = numba.njit(**_INTERNAL)
-inlined = numba.njit(forceinline=True, **_INTERNAL)
-expanded = numba.njit(inline="always", **_INTERNAL)
+internal = numba.njit(**INTERNAL)
+inlined = numba.njit(forceinline=True, **INTERNAL)
+expanded = numba.njit(inline="always", **INTERNAL)
 """Slower to compile, but the only way for a function to return part of an array."""
 
 
-def cached(function: Any, uses: Iterable[ModuleType]) -> Any:
+def cached(function: Any, uses: Iterable[ModuleType], **options: Any) -> Any:
     """Numba's disk cache watches one file's date. This keys it by all the source that goes in."""
     modules = (rng, *uses)
     paths = [__file__, function.__code__.co_filename, *(str(each.__file__) for each in modules)]
     digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in paths)).hexdigest()
     function.__qualname__ += f"_{digest[:16]}"
     try:
-        return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # no folder for the cache is writable
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
 
 
 def aligned_zeros(size: int, dtype: Any) -> NDArray[Any]:

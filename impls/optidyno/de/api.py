@@ -74,7 +74,7 @@ def minimize(
     began = time.perf_counter()
     if not callable(func) and not isinstance(func, str):
         raise InvalidInput(f"func must be callable, or a string of CUDA C, not {func!r:.80}")
-    box = checks.box(bounds, checks.number_type(dtype))
+    box = common.box(bounds, checks.number_type(dtype), checks.MAX_DIM)
     strategy = checks.strategy(_AUTO_METHOD if method == "auto" else method)
     budget = None if max_evals is None else count("max_evals", max_evals)
     if mutation is None:

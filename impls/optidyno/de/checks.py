@@ -23,35 +23,6 @@ def number_type(dtype: Any) -> np.dtype[Any]:
     raise InvalidInput(f'dtype must be "float64" or "float32", not {dtype!r}')
 
 
-def box(bounds: Any, dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    if hasattr(bounds, "lb") and hasattr(bounds, "ub"):  # SciPy's Bounds
-        bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))
-    shape_error = InvalidInput(
-        "bounds must hold a (lower, upper) pair of numbers for each variable"
-    )
-    try:
-        pairs = np.array(list(bounds) if hasattr(bounds, "__next__") else bounds, np.float64)
-    except (TypeError, ValueError):
-        raise shape_error from None
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
-        raise shape_error
-    if len(pairs) > MAX_DIM:
-        raise InvalidInput(f"there are {len(pairs):,} variables, and the limit is {MAX_DIM:,}")
-    with np.errstate(over="ignore"):
-        lower, upper = pairs[:, 0].astype(dtype), pairs[:, 1].astype(dtype)
-    for wrong, complaint in (
-        (~(np.isfinite(lower) & np.isfinite(upper)), f"must be finite in {dtype}"),
-        (pairs[:, 0] > pairs[:, 1], "has its lower bound above its upper"),
-    ):
-        if wrong.any():
-            place = wrong.argmax()
-            raise InvalidInput(f"bounds[{place}] = {tuple(pairs[place].tolist())} {complaint}")
-    # Round inwards, so that a float32 solution is inside the box as given, where one can be.
-    inner_lower = np.where(lower < pairs[:, 0], np.nextafter(lower, upper), lower)
-    inner_upper = np.where(upper > pairs[:, 1], np.nextafter(upper, inner_lower), upper)
-    return inner_lower, inner_upper
-
-
 def start_point(x0: Any, bounds: Any) -> NDArray[Any] | None:
     if x0 is None:
         return None

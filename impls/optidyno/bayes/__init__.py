@@ -1,0 +1,28 @@
+"""Bayesian optimisation with a Gaussian process.
+
+The process is fitted to the trials so far, and gives a mean and an uncertainty at every other
+point. The next trial goes where the expected improvement on the best so far is greatest: where
+the mean is good, or the uncertainty is wide.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from optidyno.backend import why_missing
+from optidyno.bayes.api import minimize
+from optidyno.errors import BackendUnavailable
+
+if TYPE_CHECKING:
+    from optidyno.bayes.sampler import GPSampler
+
+__all__ = ["GPSampler", "minimize"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, since `minimize` needs no Optuna.
+    if name != "GPSampler":
+        raise AttributeError(f"module 'optidyno.bayes' has no attribute {name!r}")
+    if reason := why_missing("optuna", "optuna"):
+        raise BackendUnavailable(f"GPSampler is unavailable: {reason}")
+    from optidyno.bayes.sampler import GPSampler
+
+    return GPSampler

@@ -1,0 +1,125 @@
+"""Chooses the next point from the evidence. Every backend shares this."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numpy as np
+
+from optidyno.bayes import boxes, prior
+from optidyno.bayes.arrays import Floats
+from optidyno.bayes.engine import Engine, Goal
+from optidyno.bayes.evidence import Evidence, Novelty
+from optidyno.bayes.failures import FailureRate
+from optidyno.bayes.search import STARTS, Search
+from optidyno.bayes.space import Space
+from optidyno.bayes.surrogate import Learned, Pessimist, Surrogate, Warped
+
+_REFERENCE_MARGIN = 0.1
+
+Kind = TypeVar("Kind", bound=Surrogate)
+
+
+class Advisor:
+    def __init__(
+        self,
+        space: Space,
+        engine_for: Callable[[int], Engine],
+        is_deterministic: bool,
+        warp: bool,
+        learned: dict[str, Learned] | None = None,
+    ) -> None:
+        """`engine_for` takes the number of trials. `learned` is updated in place."""
+        self._space, self._engine_for, self._warp = space, engine_for, warp
+        self._is_deterministic = is_deterministic
+        self._learned = {} if learned is None else learned
+        self._surrogates: dict[str, Surrogate] = {}
+        self._engine: Engine | None = None
+        self._renewed_at = -1
+        self.novelty = Novelty(space, is_deterministic)
+        self.search = Search(space)
+
+    def explore(self, evidence: Evidence, random: np.random.Generator) -> Floats:
+        """A random point, without the model."""
+        self.novelty.update(evidence)
+        return self.search.any(self.novelty.allows, random)
+
+    def suggest(self, evidence: Evidence, random: np.random.Generator) -> Floats:
+        if evidence.failed.all():
+            return self.explore(evidence, random)
+        engine = self._engine_for(len(evidence.points))
+        if engine is not self._engine:
+            self._engine, self._surrogates = engine, {}
+        self.novelty.update(evidence)
+        with engine.working():
+            objectives, limited, limits = self._update(engine, evidence)
+            if objectives[0].learned.trials != self._renewed_at:
+                self._renewed_at = objectives[0].learned.trials
+                self.search.renew(random)
+            region, incumbents = self._region(evidence, objectives, limited, limits, random)
+            models = [each.model for each in objectives[: len(region.edges)] + limited]
+            acquisition = engine.acquisition(models, Goal(region, limits))
+            weights = sum(prior.unpack(model.logs, True)[0] for model in models) / len(models)
+            return self.search.best(
+                acquisition, incumbents, weights**-0.5, self.novelty.allows, random
+            )
+
+    def _update(
+        self, engine: Engine, evidence: Evidence
+    ) -> tuple[list[Surrogate], list[Surrogate], Floats]:
+        """The objectives' surrogates, the constraints', and the constraints' limits."""
+
+        def updated(name: str, kind: type[Kind], points: Floats, values: Floats) -> Kind:
+            if name not in self._surrogates:
+                learned = self._learned.setdefault(name, Learned.nothing(self._space.dim))
+                is_noisy = kind is FailureRate or not self._is_deterministic
+                self._surrogates[name] = kind(engine, self._space.categorical, is_noisy, learned)
+            self._surrogates[name].update(points, values, evidence.pending)
+            return cast(Kind, self._surrogates[name])
+
+        failed = evidence.failed
+        points, costs, constraints = (each[~failed] for each in evidence[:3])
+        # A warp would change which trade-offs between objectives are worth the most.
+        kind = (Warped if costs.shape[1] == 1 else Pessimist) if self._warp else Surrogate
+        objectives = [
+            updated(f"objective {place}", kind, points, column)
+            for place, column in enumerate(costs.T)
+        ]
+        limited = [
+            updated(f"constraint {place}", Surrogate, points, column)
+            for place, column in enumerate(constraints.T)
+        ]
+        limits = [each.zero for each in limited]
+        if failed.any():
+            rate = updated("failure", FailureRate, evidence.points, failed.astype(np.float64))
+            limited.append(rate)
+            limits.append(rate.limit(evidence.points, failed))
+        return objectives, limited, np.array(limits)
+
+    def _region(
+        self,
+        evidence: Evidence,
+        objectives: list[Surrogate],
+        limited: list[Surrogate],
+        limits: Floats,
+        random: np.random.Generator,
+    ) -> tuple[boxes.Boxes, Floats]:
+        """Where the objectives would improve, and the best trials' points to search from."""
+        succeeded = ~evidence.failed
+        is_feasible = (evidence.constraints[succeeded] <= 0).all(axis=1)
+        values = np.column_stack([each.values for each in objectives])
+        points, costs = evidence.points[succeeded][is_feasible], values[is_feasible]
+        if len(pending := evidence.pending):
+            means = np.column_stack(
+                [each.model.predict(pending)[0] for each in objectives + limited]
+            )
+            will_do = (means[:, len(objectives) :] <= limits).all(axis=1)
+            points = np.concatenate([points, pending[will_do]])
+            costs = np.concatenate([costs, means[will_do, : len(objectives)]])
+        if not len(costs):
+            return boxes.anywhere(), points
+        if len(objectives) == 1:
+            return boxes.below(costs.min()), points[costs.argmin(), None]
+        front = random.permutation(np.flatnonzero(boxes.on_front(costs)))
+        worst = np.maximum(values.max(axis=0), costs.max(axis=0))
+        reference = worst + _REFERENCE_MARGIN * np.maximum(worst - costs.min(axis=0), 1)
+        return boxes.beyond(costs[front], reference), points[front[: STARTS // 2]]

@@ -1,0 +1,77 @@
+"""The few operations that the tuned model needs from a device. Arrays do the rest alike."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from optidyno.bayes.arrays import Flags, Floats, OnDevice
+
+
+class Kernel(NamedTuple):
+    weights: OnDevice
+    scale: float
+
+
+class Terms(NamedTuple):
+    """With S = dK/dw for each axis, and α = K⁻¹y."""
+
+    traces: OnDevice
+    """tr(K⁻¹S)."""
+    pushes: OnDevice
+    """Sα, one axis to a row."""
+    precision_trace: float
+
+
+class Algebra(ABC):
+    """`known` is points with one axis to a row. W is the inverse of a lower Cholesky factor."""
+
+    most_fitted: int
+    """Hyperparameters are fitted on no more trials than this."""
+
+    def __init__(self, categorical: Flags) -> None:
+        self.categorical = categorical
+
+    @abstractmethod
+    def put(self, array: Floats) -> OnDevice: ...
+
+    @abstractmethod
+    def get(self, array: OnDevice) -> Floats: ...
+
+    @abstractmethod
+    def zeros(self, *shape: int) -> OnDevice: ...
+
+    @abstractmethod
+    def check_room(self, numbers: int, by: str) -> None:
+        """Refuses what the device's memory could never hold."""
+
+    @abstractmethod
+    def covariance(self, kernel: Kernel, points: OnDevice, known: OnDevice, count: int) -> OnDevice:
+        """Of the points with the first `count` known ones."""
+
+    @abstractmethod
+    def gram(self, kernel: Kernel, points: OnDevice) -> tuple[OnDevice, OnDevice]:
+        """The points' covariance and its derivative by r². Only the lower triangles count."""
+
+    @abstractmethod
+    def whitener(self, covariance: OnDevice, noise: float) -> OnDevice | None:
+        """W with noise on the diagonal; None if that is not positive. Spoils `covariance`."""
+
+    @abstractmethod
+    def times_lower(self, matrix: OnDevice, whitener: OnDevice) -> OnDevice:
+        """matrix × Wᵀ. It may spoil `matrix`."""
+
+    @abstractmethod
+    def terms(
+        self, points: OnDevice, slopes: OnDevice, whitener: OnDevice, alpha: OnDevice
+    ) -> Terms: ...
+
+    @abstractmethod
+    def moments(
+        self,
+        kernel: Kernel,
+        points: Floats,
+        known: OnDevice,
+        whitener: OnDevice,
+        alpha: OnDevice,
+        out: Floats,
+    ) -> None:
+        """Fills `out`: (mean and variance, points, each axis's slope and then the value)."""

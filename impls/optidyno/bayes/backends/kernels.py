@@ -1,0 +1,18 @@
+"""How the numerical kernels are compiled."""
+
+import sys
+from typing import Any
+
+import numba
+
+from optidyno import jit
+from optidyno.bayes import engine
+
+# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz"}
+
+inlined = numba.njit(forceinline=True, fastmath=_FAST_MATH, **jit.INTERNAL)
+
+
+def kernel(function: Any) -> Any:
+    return jit.cached(function, (sys.modules[__name__], engine), fastmath=_FAST_MATH)

@@ -1,0 +1,90 @@
+"""Finds the most probable hyperparameters by Newton's method.
+
+The curvature is the average information (Gilmour, Thompson and Cullis, 1995): ½(Sᵢα)ᵀK⁻¹(Sⱼα), with
+Sᵢ the derivative of K by hyperparameter i. It is never negative and costs far less than the
+gradient, so a warm fit takes two or three factorisations.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from optidyno.bayes import prior
+from optidyno.bayes.arrays import Floats, OnDevice
+from optidyno.bayes.backends.algebra import Algebra, Kernel
+
+_NEGLIGIBLE_NATS = 0.05
+_LONGEST_STEP = 2.0
+_MOST_EVALUATIONS = 60
+_LEAST_CURVATURE = 0.05
+
+
+class Fit(NamedTuple):
+    loss: float
+    """Minus the log of the posterior density, up to a constant."""
+    gradient: Floats
+    curvature: Floats
+    whitener: OnDevice
+
+
+def evaluate(
+    algebra: Algebra, points: OnDevice, values: OnDevice, logs: Floats, is_noisy: bool
+) -> Fit | None:
+    """None where rounding leaves the covariance without a factor."""
+    weights, scale, noise = prior.unpack(logs, is_noisy)
+    covariance, slopes = algebra.gram(Kernel(algebra.put(weights), float(scale)), points)
+    whitener = algebra.whitener(covariance, float(noise))
+    del covariance
+    if whitener is None:
+        return None
+    alpha = (whitener @ values) @ whitener
+    traces, by_axis, precision_trace = algebra.terms(points, slopes, whitener, alpha)
+    pushes = algebra.zeros(len(logs), len(values))
+    pushes[:-2], pushes[-2], pushes[-1] = by_axis, values - float(noise) * alpha, alpha
+    factors = np.append(weights, (1.0, noise))  # to derivatives by the logs
+    traces = np.append(
+        algebra.get(traces), (len(values) - noise * precision_trace, precision_trace)
+    )
+    gradient = factors * (traces - algebra.get(pushes @ alpha)) / 2
+    whitened = algebra.times_lower(pushes, whitener)
+    curvature = algebra.get(whitened @ whitened.T) * np.outer(factors, factors / 2)
+
+    prior_gradient, prior_curvature = prior.penalty_derivatives(weights, scale, noise)
+    gradient += prior_gradient
+    curvature.flat[:: len(logs) + 1] += prior_curvature
+    excess = 1 - prior.LEAST_NOISE / noise  # the last log is of the noise above its floor
+    gradient[-1] *= excess
+    curvature[-1] *= excess
+    curvature[:, -1] *= excess
+    curvature[-1, -1] += abs(gradient[-1]) * (1 - excess) + 1e-9
+    log_determinant = -2 * np.log(algebra.get(whitener.diagonal())).sum()
+    loss = (float(values @ alpha) + log_determinant) / 2 + prior.penalty(weights, scale, noise)
+    return Fit(loss, gradient, curvature, whitener) if np.isfinite(loss + curvature.sum()) else None
+
+
+def most_probable(
+    algebra: Algebra, points: OnDevice, values: OnDevice, logs: Floats, is_noisy: bool
+) -> tuple[Floats, OnDevice | None]:
+    """The hyperparameters, from a start at `logs`, and W for them."""
+    logs = logs.copy()
+    logs[-1] = max(logs[-1], -16)
+    here = evaluate(algebra, points, values, logs, is_noisy)
+    if here is None:
+        logs = prior.first_guess(len(logs) - 2)
+        if (here := evaluate(algebra, points, values, logs, is_noisy)) is None:
+            return logs, None
+    damping = 0.0
+    for _ in range(_MOST_EVALUATIONS):
+        step = -np.linalg.solve(
+            here.curvature + (damping + _LEAST_CURVATURE) * np.eye(len(logs)), here.gradient
+        )
+        if -(step @ here.gradient) / 2 < _NEGLIGIBLE_NATS:
+            break
+        step *= min(1, _LONGEST_STEP / np.abs(step).max())
+        moved = (logs + step).clip(prior.LOWEST_LOG, prior.HIGHEST_LOG)
+        there = evaluate(algebra, points, values, moved, is_noisy)
+        if there is not None and there.loss < here.loss:
+            logs, here, damping = moved, there, damping / 4
+        else:  # Levenberg's remedy for a step that went too far
+            damping = max(4 * damping, 0.5)
+    return logs, here.whitener

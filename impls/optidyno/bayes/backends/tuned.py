@@ -1,0 +1,85 @@
+"""The engine of the numba and cuda backends. They differ only in where the models are."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import cast
+
+import numpy as np
+
+from optidyno.bayes.arrays import Flags, Floats
+from optidyno.bayes.backends import numba_ascent as ascent
+from optidyno.bayes.backends.algebra import Algebra
+from optidyno.bayes.backends.cpu_algebra import CpuAlgebra
+from optidyno.bayes.backends.numba_acquisition import acquire
+from optidyno.bayes.backends.threads import one_blas_thread
+from optidyno.bayes.backends.tuned_model import TunedModel
+from optidyno.bayes.backends.warm_up import warm_up
+from optidyno.bayes.engine import Acquisition, Engine, Goal, Model, Summits
+
+
+class TunedAcquisition(Acquisition):
+    def __init__(self, models: Sequence[TunedModel], goal: Goal) -> None:
+        self._models, self._goal = models, (*goal.boxes, goal.limits)
+        objectives, edges = goal.boxes.edges.shape
+        self._table = np.zeros((4, objectives, edges + 1))
+        self._table[0, :, -1] = -np.inf
+
+    def of_moments(self, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        values, partials = np.empty(means.shape[1]), np.empty((2, *means.shape))
+        acquire(means, variances, *self._goal, self._table, values, partials)
+        return values, partials
+
+    def values(self, points: Floats, again: bool = False) -> Floats:
+        means, variances = np.empty((2, len(self._models), len(points)))
+        for place, model in enumerate(self._models):
+            means[place], variances[place] = (model.predict_again if again else model.predict)(
+                points
+            )
+        return self.of_moments(means, variances)[0]
+
+    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Summits:
+        running, dim = starts.shape
+        vectors, numbers = (
+            np.zeros((running, ascent.VECTORS, dim)),
+            np.zeros((running, ascent.NUMBERS)),
+        )
+        vectors[:, ascent.POINT], vectors[:, ascent.LOWER], vectors[:, ascent.UPPER] = (
+            starts,
+            lower,
+            upper,
+        )
+        numbers[:, ascent.VALUE] = -np.inf
+        trials, owners, scratch = starts.copy(), np.arange(running), np.empty(dim)
+        moments = np.empty((len(self._models), 2, running, dim + 1))
+        while running:
+            for model, out in zip(self._models, moments, strict=True):
+                model.moments(trials[:running], out)
+            values, partials = self.of_moments(
+                moments[:, 0, :running, -1].copy(), moments[:, 1, :running, -1].copy()
+            )
+            running = ascent.advance(
+                trials, owners, values, partials, moments, lengths, vectors, numbers, scratch
+            )
+        iterations = float(numbers[:, ascent.ITERATIONS].mean())
+        return Summits(vectors[:, ascent.POINT], numbers[:, ascent.VALUE], iterations)
+
+
+class TunedEngine(Engine):
+    growth_between_fits = 0.04
+
+    def __init__(self, algebra_for: Callable[[Flags], Algebra]) -> None:
+        self._algebra_for = algebra_for
+        warm_up(self)
+
+    def working(self) -> AbstractContextManager[object]:
+        return one_blas_thread()
+
+    def model(self, categorical: Flags, is_noisy: bool, logs: Floats) -> Model:
+        return TunedModel(self._algebra_for(categorical), is_noisy, logs)
+
+    def acquisition(self, models: Sequence[Model], goal: Goal) -> Acquisition:
+        return TunedAcquisition(cast(Sequence[TunedModel], models), goal)
+
+
+def engine(name: str) -> Engine:
+    return TunedEngine(CpuAlgebra)

@@ -1,0 +1,87 @@
+"""What a backend provides: Gaussian-process models, and an acquisition function over them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from optidyno.bayes.arrays import Flags, Floats
+from optidyno.bayes.boxes import Boxes
+
+GRADIENT_TOLERANCE = 1e-2
+"""A local search ends when no slope, per length scale, is steeper."""
+MOST_ITERATIONS = 200
+LEAST_VARIANCE = 1e-12
+LEAST_SHARE = 1e-12
+"""Of the gain below a box's upper edge, the least that is taken to lie above its lower."""
+
+
+class Model(ABC):
+    """One quantity, as a function of the point. `prior.py` describes the hyperparameters."""
+
+    def __init__(self, categorical: Flags, is_noisy: bool, logs: Floats) -> None:
+        self.categorical, self.is_noisy, self.logs = categorical, is_noisy, logs
+
+    @abstractmethod
+    def fit(self, points: Floats, values: Floats) -> None:
+        """Move `logs` to the most probable hyperparameters."""
+
+    @abstractmethod
+    def condition(self, points: Floats, values: Floats, pending: Floats) -> None:
+        """Take in the data. A pending point is taken to turn out just as predicted."""
+
+    @abstractmethod
+    def surprises(self, alternatives: Floats) -> Floats:
+        """yᵀK⁻¹y for each column y, a set of values at the conditioned points."""
+
+    @abstractmethod
+    def predict(self, points: Floats) -> tuple[Floats, Floats]:
+        """The means, and the variances without noise."""
+
+    def predict_again(self, points: Floats) -> tuple[Floats, Floats]:
+        """`predict`, for an array that will be asked about trial after trial."""
+        return self.predict(points)
+
+
+class Goal(NamedTuple):
+    """The objectives come first among the models, and the constraints follow."""
+
+    boxes: Boxes
+    """Where the objectives would be an improvement. They have no columns until a trial is
+    feasible."""
+    limits: Floats
+    """The greatest feasible value of each constraint."""
+
+
+class Summits(NamedTuple):
+    points: Floats
+    values: Floats
+    iterations: float
+    """The mean over the starts."""
+
+
+class Acquisition(ABC):
+    """The log of the expected improvement, times the chance of being feasible."""
+
+    @abstractmethod
+    def values(self, points: Floats, again: bool = False) -> Floats:
+        """`again` is for an array that will be asked about trial after trial."""
+
+    @abstractmethod
+    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Summits:
+        """A local search from each start, within its own bounds, in units of `lengths`."""
+
+
+class Engine(ABC):
+    growth_between_fits: float = 0.0
+    """The hyperparameters are fitted again when the trials have grown by this share."""
+
+    @abstractmethod
+    def working(self) -> AbstractContextManager[object]:
+        """Everything else is called inside this, which sets threads and modes aside."""
+
+    @abstractmethod
+    def model(self, categorical: Flags, is_noisy: bool, logs: Floats) -> Model: ...
+
+    @abstractmethod
+    def acquisition(self, models: Sequence[Model], goal: Goal) -> Acquisition: ...

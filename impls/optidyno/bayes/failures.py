@@ -1,0 +1,42 @@
+"""Keeps the search away from where trials fail or are pruned.
+
+A model of the failure rate becomes one more constraint. It has to be nearly a hard one: the
+objective's model never hears from a failing region, so it goes on promising gains there that
+outweigh any small chance of success.
+"""
+
+import math
+
+import numpy as np
+
+from optidyno.bayes import prior
+from optidyno.bayes.arrays import Flags, Floats
+from optidyno.bayes.surrogate import Surrogate
+
+_STEP = 0.2  # from success to failure; small, so that the prior lets chance failures be noise
+_SHORTEST_LENGTH = 0.3
+_LEAST_NOISE = _STEP**2 / 40
+_DOUBT = 0.01
+_TOLERATED_EXCESS, _RECENT_TRIALS = 0.17, 3
+
+
+class FailureRate(Surrogate):
+    """Of outcomes that are 1 for a failure and 0 for a success."""
+
+    def _scale(self, raw: Floats) -> None:
+        self.values = (raw - raw.mean()) * _STEP
+
+    def _fit(self, points: Floats, raw: Floats) -> None:
+        self.model.logs = prior.first_guess(points.shape[1])
+        super()._fit(points, raw)
+        logs = self.model.logs.copy()
+        # Left alone, the fit follows a region's edge so closely that it forgets the region.
+        logs[:-2] = np.minimum(logs[:-2], -2 * math.log(_SHORTEST_LENGTH))
+        logs[-1] = max(logs[-1], math.log(_LEAST_NOISE))
+        logs[-2:] += math.log(_DOUBT)  # shrinks the variances, and leaves the means
+        self.model = self._engine.model(self.model.categorical, True, logs)
+
+    def limit(self, points: Floats, failed: Flags) -> float:
+        """A little over the rate around the safer successes, and less so after a failure."""
+        usual = np.quantile(self.model.predict(points[~failed])[0], 0.25)
+        return float(usual + _TOLERATED_EXCESS * _STEP * (1 - failed[-_RECENT_TRIALS:].mean()))

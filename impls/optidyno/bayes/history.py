@@ -1,0 +1,127 @@
+"""Reads an Optuna study's trials into evidence, looking at each finished trial only once."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from optuna.distributions import BaseDistribution
+from optuna.study import Study, StudyDirection
+from optuna.trial import FrozenTrial, TrialState
+
+from optidyno.bayes import sharing
+from optidyno.bayes.arrays import Floats
+from optidyno.bayes.evidence import Evidence
+from optidyno.bayes.parameters import Parameters
+from optidyno.errors import InvalidInput
+
+
+class History:
+    def __init__(self, study: Study) -> None:
+        self._signs = [1 if each == StudyDirection.MINIMIZE else -1 for each in study.directions]
+        self._name = study.study_name
+        self._read = 0
+        self._open: list[int] = []
+        self._finished: list[FrozenTrial] = []
+        self.running: list[FrozenTrial] = []
+        self.completed = 0
+        self.common: dict[str, BaseDistribution] = {}
+        """What every completed trial suggested alike, and has more than one value."""
+        self._constraint_names: list[str] = []
+        self._table: _Table | None = None
+
+    def is_of(self, study: Study, trials: Sequence[FrozenTrial]) -> bool:
+        """One sampler may be given to one study after another, even under one name."""
+        if study.study_name != self._name or len(trials) < self._read:
+            return False
+        return all(
+            trials[each.number] is each
+            or trials[each.number].datetime_complete == each.datetime_complete
+            for each in self._finished[-1:]
+        )
+
+    def read(self, trials: Sequence[FrozenTrial]) -> None:
+        fresh = [trials[number] for number in self._open] + list(trials[self._read :])
+        self._read, self._open = len(trials), []
+        self.running = [each for each in fresh if each.state == TrialState.RUNNING]
+        for trial in fresh:
+            if not trial.state.is_finished():
+                self._open.append(trial.number)
+                continue
+            self._finished.append(trial)
+            if trial.state == TrialState.COMPLETE:
+                self._complete(trial)
+
+    def _complete(self, trial: FrozenTrial) -> None:
+        offered = trial.distributions
+        if not self.completed:
+            self.common = {
+                name: offered[name] for name in sorted(offered) if not offered[name].single()
+            }
+            self._constraint_names, self._table = sorted(trial.constraints), None
+        elif offered != self.common:
+            self.common = {
+                name: each for name, each in self.common.items() if offered.get(name) == each
+            }
+        self.completed += 1
+
+    def evidence(self, parameters: Parameters, number: int) -> Evidence:
+        """For the trial of that number."""
+        if self._table is None or self._table.parameters is not parameters:
+            self._table = _Table(parameters, self._signs, self._constraint_names)
+        table = self._table
+        table.extend(self._finished)
+        pending = self.pending(parameters, number)
+        return Evidence(table.points, table.costs, table.constraints, pending, table.is_whole)
+
+    def pending(self, parameters: Parameters, number: int) -> Floats:
+        others = [sharing.announced(each) for each in self.running if each.number != number]
+        return parameters.encode([row for each in others if (row := parameters.row(each))])
+
+
+class _Table:
+    """The finished trials that have all the parameters."""
+
+    def __init__(self, parameters: Parameters, signs: list[int], names: list[str]) -> None:
+        self.parameters, self._signs, self._names = parameters, signs, names
+        self.points = np.empty((0, parameters.space.dim))
+        self.costs, self.constraints = np.empty((0, len(signs))), np.empty((0, len(names)))
+        self.is_whole = True
+        self._read = 0
+        self._others: Mapping[str, Any] | None = None
+
+    def extend(self, finished: Sequence[FrozenTrial]) -> None:
+        rows, costs, constraints = [], [], []
+        for trial in finished[self._read :]:
+            if not (row := self.parameters.row(trial.params)):
+                continue
+            rows.append(row)
+            if trial.state == TrialState.COMPLETE:
+                costs.append(trial.values)
+                constraints.append(self._constraints_of(trial))
+                self._note_others(trial)
+            else:
+                costs.append([math.nan] * len(self._signs))
+                constraints.append([math.nan] * len(self._names))
+        self._read = len(finished)
+        if rows:
+            self.points = np.concatenate([self.points, self.parameters.encode(rows)])
+            self.costs = np.concatenate([self.costs, np.multiply(costs, self._signs)])
+            self.constraints = np.concatenate([self.constraints, constraints])
+
+    def _constraints_of(self, trial: FrozenTrial) -> list[float]:
+        named = trial.constraints
+        if sorted(named) != self._names:
+            raise InvalidInput(
+                f"every completed trial must have the same constraints, but trial {trial.number} "
+                f"has {sorted(named)} and the first had {self._names}"
+            )
+        return [math.inf if math.isnan(named[name]) else named[name] for name in self._names]
+
+    def _note_others(self, trial: FrozenTrial) -> None:
+        names = trial.params.keys() - self.parameters.distributions.keys()
+        others = {
+            name: trial.distributions[name].to_internal_repr(trial.params[name]) for name in names
+        }
+        self.is_whole &= self._others is None or others == self._others
+        self._others = others

@@ -1,0 +1,82 @@
+"""Puts a quantity's values on the scale that its model sees.
+
+A few very bad trials would otherwise set that scale, and leave the good ones looking alike. The
+warp is log(1 + gap / knee), of each value's gap above the best. It is straight below the knee.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from optidyno.bayes.arrays import Floats
+
+_RUNGS = 10
+_LOWEST_KNEE = 0.3  # times the lower quartile of the gaps; lower, and the best trial is a spike
+_LEAST_GAP = 1e-290
+_WIDEST_RATIO = 1e12
+_PENALTY_RATIO, _LEAST_OTHERS = 100, 4
+_PAST_THE_REST = 1 / 8
+_FARTHEST_ZERO = 1e3
+
+
+def _finite(values: Floats) -> Floats:
+    """An infinity counts as a little past the rest. All are quartered, so that none overflows."""
+    quarters, is_finite = values / 4, np.isfinite(values)
+    if is_finite.all():
+        return quarters
+    rest = quarters[is_finite] if is_finite.any() else np.zeros(1)
+    low, high = rest.min(), rest.max()
+    step = _PAST_THE_REST * (high - low or max(abs(high), 1.0))
+    return np.asarray(quarters.clip(low - step, high + step))
+
+
+def standardised(values: Floats) -> tuple[Floats, float]:
+    """With mean 0 and variance 1, and where 0 lands."""
+    values = _finite(values)
+    low = float(values.min())
+    span = float(values.max()) - low or abs(low) or 1.0
+    shares = (values - low) / span
+    mean, spread = float(shares.mean()), float(shares.std()) or 1.0
+    zero = (-low / span - mean) / spread
+    return (shares - mean) / spread, min(max(zero, -_FARTHEST_ZERO), _FARTHEST_ZERO)
+
+
+def gaps_of(values: Floats) -> Floats:
+    """A worst value far past all the rest is a penalty, such as 1e10, and counts as infinity."""
+    values = _finite(values)
+    gaps: Floats = values - values.min()
+    widest = gaps.max()
+    others = gaps[(gaps < widest) & (gaps > 0)]
+    if len(others) >= _LEAST_OTHERS and others.max() < widest / _PENALTY_RATIO:
+        return np.asarray(np.minimum(gaps, (1 + _PAST_THE_REST) * others.max()))
+    return gaps
+
+
+def _bent(gaps: Floats, knee: float | Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.asarray(np.log1p(np.minimum(gaps / knee, _WIDEST_RATIO)))
+
+
+def warped(gaps: Floats, knee: float) -> Floats:
+    """With variance 1, and the worst at 0."""
+    bent = _bent(gaps, knee) if knee < math.inf else gaps
+    if not (widest := bent.max()):
+        return bent
+    shares = bent / widest
+    return np.asarray((shares - 1) / shares.std())
+
+
+def likeliest_knee(gaps: Floats, surprises: Callable[[Floats], Floats]) -> float:
+    """The knee under which the raw values are most probable, with the model's scale left free."""
+    positive = np.sort(gaps[gaps > _LEAST_GAP])
+    if not len(positive):
+        return math.inf
+    widest, lowest = positive[-1], _LOWEST_KNEE * positive[len(positive) // 4]
+    knees = np.exp(np.linspace(math.log(lowest), math.log(widest) + 0.5, _RUNGS))
+    bent = _bent(gaps[:, None], knees)
+    # The warp's slope is 1 / (knee + gap), which is exp(−bent) / knee.
+    log_slopes = np.append(-bent.mean(axis=0) - np.log(knees), -math.log(widest))
+    options = np.column_stack([bent, gaps / widest])
+    likelihoods = log_slopes - np.log(surprises(options - options.max(axis=0))) / 2
+    return float(np.append(knees, math.inf)[likelihoods.argmax()])

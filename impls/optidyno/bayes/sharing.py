@@ -1,0 +1,55 @@
+"""What a sampler writes to a study's storage, under the keys that Optuna's own samplers use.
+
+A running trial's parameters reach the storage one at a time, as the objective asks for them. The
+whole suggestion is announced first, so that other workers can keep away from it.
+"""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count, takewhile
+from typing import Any
+
+from optuna.study import Study
+from optuna.trial import FrozenTrial
+
+from optidyno.errors import ObjectiveError
+
+_SUGGESTION = "gp:relative_params"
+_LONGEST_TEXT = 2045  # what fits a column of Optuna's tables
+
+
+def _store(study: Study, trial: FrozenTrial, key: str, value: Any) -> None:
+    # Optuna hands a sampler no public way to its storage.
+    study._storage.set_trial_system_attr(trial._trial_id, key, value)
+
+
+def announce(study: Study, trial: FrozenTrial, params: Mapping[str, Any], least: int = 0) -> int:
+    """Returns the text's length, as `least` for an announcement that is to replace this one."""
+    # A choice that JSON cannot hold is left for the trial itself to store.
+    text = json.dumps(params, default=lambda choice: {}).ljust(least)
+    for part, start in enumerate(range(0, len(text), _LONGEST_TEXT)):
+        _store(study, trial, f"{_SUGGESTION}:{part}", text[start : start + _LONGEST_TEXT])
+    return len(text)
+
+
+def announced(trial: FrozenTrial) -> dict[str, Any]:
+    parts = (trial.system_attrs.get(f"{_SUGGESTION}:{part}", "") for part in count())
+    try:
+        suggested = json.loads("".join(takewhile(bool, parts)))
+    except ValueError:  # absent, or only partly written yet
+        suggested = {}
+    return {**suggested, **trial.system_attrs.get("fixed_params", {}), **trial.params}
+
+
+def store_constraints(
+    study: Study, trial: FrozenTrial, constraints_func: Callable[[FrozenTrial], Sequence[float]]
+) -> None:
+    stored = None
+    try:
+        values = tuple(float(each) for each in constraints_func(trial))
+        if any(math.isnan(each) for each in values):
+            raise ObjectiveError(f"constraints_func gave NaN for trial {trial.number}: {values}")
+        stored = values
+    finally:
+        _store(study, trial, "constraints", stored)

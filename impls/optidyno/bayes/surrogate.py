@@ -1,0 +1,69 @@
+"""One quantity's model, kept up to date from trial to trial."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from optidyno.bayes import prior, scaling
+from optidyno.bayes.arrays import Flags, Floats
+from optidyno.bayes.engine import Engine
+
+
+@dataclass
+class Learned:
+    """What the last fit found."""
+
+    logs: Floats
+    knee: float = math.inf
+    trials: int = 0
+
+    @classmethod
+    def nothing(cls, dim: int) -> "Learned":
+        return cls(prior.first_guess(dim))
+
+
+class Surrogate:
+    """Models standardised values."""
+
+    values: Floats
+    """As the model sees them."""
+    zero: float
+    """Where a value of 0 lies among them."""
+
+    def __init__(
+        self, engine: Engine, categorical: Flags, is_noisy: bool, learned: Learned
+    ) -> None:
+        self._engine, self.learned = engine, learned
+        self.model = engine.model(categorical, is_noisy, learned.logs)
+
+    def update(self, points: Floats, raw: Floats, pending: Floats) -> None:
+        learned = self.learned
+        growth = len(points) - learned.trials
+        if 0 <= growth <= self._engine.growth_between_fits * learned.trials:
+            self._scale(raw)
+        else:
+            self._fit(points, raw)
+            learned.logs, learned.trials = self.model.logs, len(points)
+        self.model.condition(points, self.values, pending)
+
+    def _scale(self, raw: Floats) -> None:
+        self.values, self.zero = scaling.standardised(raw)
+
+    def _fit(self, points: Floats, raw: Floats) -> None:
+        self._scale(raw)
+        self.model.fit(points, self.values)
+
+
+class Pessimist(Surrogate):
+    """Expects the worst value so far wherever it knows nothing, and so stays near good trials."""
+
+    def _scale(self, raw: Floats) -> None:
+        self.values = scaling.warped(scaling.gaps_of(raw), self.learned.knee)
+
+
+class Warped(Pessimist):
+    def _fit(self, points: Floats, raw: Floats) -> None:
+        self.model.condition(points, np.zeros(len(points)), points[:0])
+        self.learned.knee = scaling.likeliest_knee(scaling.gaps_of(raw), self.model.surprises)
+        super()._fit(points, raw)

@@ -1,0 +1,32 @@
+import numpy as np
+import optuna
+
+import optidyno
+from optidyno import bayes
+from tests.conftest import skip_or_fail
+
+BACKENDS = {backend.name: backend for backend in optidyno.backends("bayes")}
+
+
+def available(name):
+    skip_or_fail(BACKENDS[name].why_not(), needs_gpu=name == "cuda")
+    return name
+
+
+def run(objective, trials, directions=("minimize",), catch=(), **options):
+    sampler = bayes.GPSampler(**{"seed": 0, **options})
+    study = optuna.create_study(sampler=sampler, directions=directions)
+    study.optimize(objective, n_trials=trials, catch=catch)
+    return study
+
+
+def floats(trial, count, low=-5, high=5):
+    return np.array([trial.suggest_float(f"x{axis}", low, high) for axis in range(count)])
+
+
+def bowl(trial):
+    return float(((floats(trial, 3) - 1) ** 2).sum())
+
+
+def points(study):
+    return [tuple(value for _, value in sorted(each.params.items())) for each in study.trials]
