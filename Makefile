@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
   same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case)"
-GATED := "de.Cpu and numba or Defaults or boolgp.CpuRun or Success11.track_generations"
+GATED := "de.Cpu and numba or Defaults or boolgp.CpuRun or Success11.track_generations or \
+  bayes.CpuStudy or bayes.Regret"
 
 .PHONY: bench test lint lint-workflows gate sanitize
 
@@ -44,9 +45,10 @@ CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,
 
 # Peers are optional, and not all have wheels everywhere, so one that fails is only left out.
 .venv/with-peers: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[record$(CUDA)]" scipy
+	$(BIN)/pip install -q -e ".[record$(CUDA)]"
 	-$(BIN)/pip install -q --only-binary :all: pygmo
 	-$(BIN)/pip install -q --only-binary :all: deap
+	-$(BIN)/pip install -q --only-binary :all: optuna ioh greenlet loky
 	touch $@
 
 .venv/with-dev: pyproject.toml | $(BIN)/python

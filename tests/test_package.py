@@ -15,7 +15,8 @@ def modules_after(statement):
 def test_import_loads_nothing_heavy():
     assert not modules_after("import optidyno, optidyno.cli") & {"numpy", "numba", "rich"}
     loaded = modules_after("import optidyno; optidyno.de.minimize; optidyno.boolgp.evolve")
-    assert not loaded & {"numba", "torch", "cupy", "pycuda", "scipy", "pysat"}
+    loaded |= modules_after("import optidyno; optidyno.bayes.minimize")
+    assert not loaded & {"optuna", "numba", "torch", "cupy", "pycuda", "scipy", "pysat"}
 
 
 def test_lists_the_backends():
@@ -23,6 +24,8 @@ def test_lists_the_backends():
     assert names == ["numpy", "numba", "torch", "pycuda-stepwise", "cupy", "pycuda"]
     names = [backend.name for backend in optidyno.backends("boolgp")]
     assert names == ["scalar", "numpy", "numba", "cupy", "pycuda"]
+    names = [backend.name for backend in optidyno.backends("bayes")]
+    assert names == ["sequential", "stacked", "processes", "greenlet", "numba", "cuda"]
     with pytest.raises(optidyno.InvalidInput, match="unknown system 'ga'"):
         optidyno.backends("ga")
 

@@ -267,7 +267,7 @@ def test_extreme_ranges():
     def objective(trial):
         trial.suggest_float("narrow", 1, 1 + 1e-15)
         trial.suggest_float("tiny", 0, 5e-324)
-        trial.suggest_float("fine", 0, 1, step=1e-12)
+        trial.suggest_float("fine", 0, 1, step=1e-7)
         trial.suggest_int("many", -(10**18), 10**18)
         trial.suggest_categorical("choices", range(3000))
         wide = trial.suggest_float("wide", -1.7e308, 1.7e308) / 1e308

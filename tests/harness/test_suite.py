@@ -12,6 +12,7 @@ from tests.conftest import skip_or_fail
 
 RESULTS = Path(__file__).parents[2] / "results"
 SMALLEST = {"population": 32, "dim": 4, "generations": 5, "seeds": 2, "max_evals": 500}
+SMALLEST |= {"trials": 12, "suggestions": 2, "functions": (15,)}
 CASES = [
     pytest.param(benchmark, index, id=f"{benchmark.name}({', '.join(label)})")
     for benchmark in disc_benchmarks("benchmarks")
@@ -26,7 +27,7 @@ def test_runs_and_gives_positive_numbers(case, index, capsys):
     vars(suite).update(SMALLEST)
     is_accuracy = Rule.of(case.unit, {}, 0).quantity is Quantity.ACCURACY
     assert is_accuracy == (
-        case.unit in ("error", "runs/success", "generations")
+        case.unit in ("error", "runs/success", "generations", "iterations")
     )  # or the gate's floor would hide changes
     case.set_param_idx(index)
     case.set_cache(case.do_setup_cache())

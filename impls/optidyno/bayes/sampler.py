@@ -85,6 +85,11 @@ class GPSampler(BaseSampler):
         """The backend that made the latest suggestion, or that would make the first."""
         return self._choice.name
 
+    @property
+    def search_iterations(self) -> float:
+        """The L-BFGS iterations behind the latest suggestion, as the mean over its starts."""
+        return self._advice[1].search.iterations if self._advice else 0.0
+
     def reseed_rng(self) -> None:
         self._random = np.random.default_rng()
         self._independent_sampler.reseed_rng()

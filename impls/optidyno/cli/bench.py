@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     from optidyno.cli import bench_tables as tables
-    from optidyno.harness import bench, boolgp_bench, machine
+    from optidyno.harness import bayes_bench, bench, boolgp_bench, machine
 
     if arguments.json:
         check_writable(arguments.json)
@@ -37,8 +37,13 @@ def run(arguments: argparse.Namespace) -> int:
         work = arguments.quick, arguments.device, show
         of_de = bench.run(*work) if arguments.system in (None, "de") else []
         of_boolgp = boolgp_bench.run(*work) if arguments.system in (None, "boolgp") else []
+        of_bayes = bayes_bench.run(*work) if arguments.system in (None, "bayes") else []
     if arguments.json:
-        systems = {"de": bench.to_records(of_de), "boolgp": [asdict(each) for each in of_boolgp]}
+        systems = {
+            "de": bench.to_records(of_de),
+            "boolgp": [asdict(each) for each in of_boolgp],
+            "bayes": [asdict(each) for each in of_bayes],
+        }
         write_atomically(arguments.json, bench.to_json({k: v for k, v in systems.items() if v}))
 
     console = Console(markup=False, highlight=False, emoji=False)
@@ -49,5 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
         console.print(*tables.de_footnotes(of_de), sep="\n", soft_wrap=True)
     if of_boolgp:
         console.print(f"boolgp: multiplexers, on {devices}", tables.boolgp_table(of_boolgp))
-        console.print(*tables.boolgp_footnotes(of_boolgp), sep="\n", soft_wrap=True)
+        console.print(*tables.footnotes(of_boolgp), sep="\n", soft_wrap=True)
+    if of_bayes:
+        console.print(f"bayes: BBOB functions, on {devices}", tables.bayes_table(of_bayes))
+        console.print(*tables.footnotes(of_bayes), sep="\n", soft_wrap=True)
     return int(any(row.failed and not row.is_peer for each in of_de for row in each.rows))

@@ -1,12 +1,12 @@
 """What `optidyno bench` prints."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.table import Table
 
-from optidyno.harness import bench, boolgp_bench
+from optidyno.harness import bayes_bench, bench, boolgp_bench
 from optidyno.harness.units import ABSENT, with_prefix
 
 
@@ -73,7 +73,27 @@ def boolgp_table(comparisons: list[boolgp_bench.Comparison]) -> Table:
     return grid
 
 
-def boolgp_footnotes(comparisons: list[boolgp_bench.Comparison]) -> Iterator[str]:
+def bayes_table(comparisons: list[bayes_bench.Comparison]) -> Table:
+    grid = _grid("time", "vs peer", "cold", "energy", "memory")
+    for each in comparisons:
+        if rows := [row for row in each.rows if row.seconds or row.regret_ratio]:
+            grid.add_row(each.name, style="bold")
+        for row in rows:
+            ratio = f"{row.speed_ratio:.3g}×" if row.speed_ratio else ABSENT
+            grid.add_row(
+                f"  {row.contender}{' (peer)' if row.is_peer else ''}",
+                with_prefix(row.seconds, "s"),
+                "{:.2f} ({:.2f}–{:.2f})".format(*row.regret_ratio) if row.regret_ratio else ratio,
+                with_prefix(row.cold_seconds, "s"),
+                with_prefix(row.gpu_joules, "J"),
+                f"{row.gpu_bytes / 2**20:,.0f} MiB" if row.gpu_bytes else ABSENT,
+            )
+    return grid
+
+
+def footnotes(
+    comparisons: Sequence[boolgp_bench.Comparison | bayes_bench.Comparison],
+) -> Iterator[str]:
     for each in comparisons:
         for target in each.targets:
             verdict = "met" if target.is_met else "MISSED"

@@ -6,7 +6,7 @@ from optidyno import meter
 from optidyno.backend import SYSTEMS, backends, why_missing
 from optidyno.boolgp.proof import compiled, sat
 from optidyno.cuda import driver
-from optidyno.harness import machine
+from optidyno.harness import bayes_bench, machine
 from optidyno.harness.contenders import CONTENDERS
 from optidyno.harness.workloads import QUICK
 
@@ -41,7 +41,11 @@ def examine() -> dict[str, list[Finding]]:
             for each in CONTENDERS
             if each.is_peer
         ]
-        + [Finding("deap", why_missing("deap", "peers"))],
+        + [
+            Finding("deap", why_missing("deap", "peers")),
+            Finding("optuna", bayes_bench.why_no_peer()),
+        ],
+        "For GPSampler": [Finding("optuna", why_missing("optuna", "optuna"))],
         "For proofs": [
             Finding("PySAT", sat.why_no_solver()),
             Finding("C compiler", compiled.why_no_compiler()),

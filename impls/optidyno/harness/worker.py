@@ -21,7 +21,7 @@ from optidyno.harness.workloads import PROBLEM, Workload
 
 _TIMEOUT_SECONDS = 900
 _ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +52,7 @@ class Row:
 
 
 def measure_apart(contender: Contender, workload: Workload, seconds: float) -> Row:
-    environment = os.environ | _ENVIRONMENT | (_ONE_THREAD if workload.device == "cpu" else {})
+    environment = os.environ | _ENVIRONMENT | (ONE_THREAD if workload.device == "cpu" else {})
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder, "row.json")
         request = [contender.name, asdict(workload), seconds, str(answer)]

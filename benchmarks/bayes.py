@@ -1,0 +1,187 @@
+"""The Gaussian-process sampler, in Optuna. Raise a class's `version` whenever its work changes."""
+
+import importlib.util
+import time
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import optidyno
+from optidyno import meter
+
+from .tracking import ERROR_FLOOR, samples, skip_if, skip_without, tracked
+
+bayes: Any = getattr(optidyno, "bayes", None)  # earlier commits have none
+
+STARTUP_TRIALS = 10
+
+
+def require(backend: str) -> None:
+    skip_without("bayes", backend)
+    for module in ("optuna", "ioh"):
+        skip_if(None if importlib.util.find_spec(module) else f"{module} is not installed")
+
+
+class Study:
+    """Of one BBOB function, less its optimum. Every seed has an instance of its own."""
+
+    def __init__(self, function: int, dim: int, seed: int, **options: Any) -> None:
+        import ioh
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        self._problem = ioh.get_problem(function, seed + 1, dim)
+        self._names = [f"x{axis}" for axis in range(dim)]
+        self.sampler = bayes.GPSampler(seed=seed, **{"n_startup_trials": STARTUP_TRIALS} | options)
+        self.study = optuna.create_study(sampler=self.sampler)
+
+    def _objective(self, trial: Any) -> float:
+        x = [trial.suggest_float(name, -5, 5) for name in self._names]
+        return float(self._problem(x) - self._problem.optimum.y)
+
+    def seconds_each(self, trials: int, **options: Any) -> float:
+        started = time.perf_counter()
+        self.study.optimize(self._objective, n_trials=trials, **options)
+        return (time.perf_counter() - started) / trials
+
+    @property
+    def regret(self) -> float:
+        return max(float(self.study.best_value), ERROR_FLOOR)
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    iterations: float
+    regret: float
+
+
+@cache
+def plain_study(backend: str, function: int, dim: int, suggestions: int) -> Outcome:
+    """With standardised values, as in the published comparison."""
+    study, iterations = Study(function, dim, 0, backend=backend, warp=False), []
+    study.seconds_each(STARTUP_TRIALS)
+    note = [lambda *_: iterations.append(study.sampler.search_iterations)]
+    seconds = study.seconds_each(suggestions, callbacks=note)
+    return Outcome(seconds, float(np.mean(iterations)), study.regret)
+
+
+class Strategies:
+    """The four published ways to search the acquisition function, and the tuned backend.
+
+    Each sample is one BBOB function's study.
+    """
+
+    version, suggestions, functions = "1", 90, (1, 6, 10, 15, 20)
+    param_names = ("backend", "dim")
+    params = (["sequential", "stacked", "processes", "greenlet", "numba"], [5, 20, 40])
+
+    def setup_cache(self) -> dict[tuple[str, int], list[tuple[float, ...]]]:
+        outcomes = {}
+        for backend, dim in product(*self.params):
+            try:
+                require(backend)
+            except NotImplementedError:
+                continue
+            plain_study(backend, 1, 2, 2)  # imports, compiles, and starts any workers
+            studies = (plain_study(backend, each, dim, self.suggestions) for each in self.functions)
+            outcomes[backend, dim] = [tuple(each) for each in studies]
+        return outcomes
+
+    setup_cache.timeout = 3600
+
+    def setup(self, outcomes: Any, backend: str, dim: int) -> None:
+        require(backend)
+        self._outcomes = [Outcome(*each) for each in outcomes[backend, dim]]
+
+    @tracked("seconds/suggestion")
+    def track_time(self, *_: Any) -> dict[str, Any]:
+        return samples(each.seconds for each in self._outcomes)
+
+    @tracked("iterations")
+    def track_iterations(self, *_: Any) -> dict[str, Any]:
+        """Of L-BFGS-B, for each start."""
+        return samples(each.iterations for each in self._outcomes)
+
+    @tracked("error")
+    def track_error(self, *_: Any) -> float:
+        """The geometric mean of the regrets, since the functions' scales differ widely."""
+        return float(np.exp(np.mean([np.log(each.regret) for each in self._outcomes])))
+
+
+class _Whole:
+    """Whole studies of Rastrigin's function, with the default settings."""
+
+    suggestions, dim = 90, 20
+    param_names = ("backend",)
+    params = (["numba"],)
+
+    def setup(self, backend: str) -> None:
+        require(backend)
+        Study(1, 2, 0, backend=backend).seconds_each(STARTUP_TRIALS + 2)
+
+    def _started(self, backend: str, seed: int) -> Study:
+        study = Study(15, self.dim, seed, backend=backend)
+        study.seconds_each(STARTUP_TRIALS)
+        return study
+
+
+class CpuStudy(_Whole):
+    version, seeds = "1", 3
+
+    @tracked("seconds/suggestion")
+    def track_time(self, backend: str) -> dict[str, Any]:
+        studies = (self._started(backend, seed) for seed in range(self.seeds))
+        return samples(each.seconds_each(self.suggestions) for each in studies)
+
+
+class Regret(_Whole):
+    version, seeds = "1", 15
+
+    @tracked("error")
+    def track_error(self, backend: str) -> dict[str, Any]:
+        studies = [self._started(backend, seed) for seed in range(self.seeds)]
+        for each in studies:
+            each.seconds_each(self.suggestions)
+        return samples(each.regret for each in studies)
+
+
+class _Resumed:
+    """Suggestions after many random trials."""
+
+    param_names = ("backend",)
+    dim, trials, suggestions = 20, 0, 0
+
+    def setup(self, backend: str) -> None:
+        require(backend)
+        self._study = Study(15, self.dim, 0, backend=backend, n_startup_trials=self.trials)
+        self._study.seconds_each(self.trials + 1)
+
+    def _joules(self, counter: str) -> float:
+        reading = meter.measure(
+            lambda: self._study.seconds_each(1), gpu=0 if counter == "gpu" else None
+        )
+        return float(getattr(reading, counter).joules)
+
+    @tracked("seconds/suggestion")
+    def track_time(self, backend: str) -> float:
+        return self._study.seconds_each(self.suggestions)
+
+
+class CpuResumed(_Resumed):
+    version, device, trials, suggestions = "1", "cpu", 200, 10
+    params = (["sequential", "stacked", "processes", "greenlet", "numba"],)
+
+    @tracked("CPU joules/suggestion", setup=lambda backend: skip_if(meter.why_no_energy("cpu")))
+    def track_cpu_energy(self, backend: str) -> float:
+        return self._joules("cpu")
+
+
+class GpuResumed(_Resumed):
+    version, device, trials, suggestions = "1", "cuda", 2000, 100
+    params = (["cuda"],)
+
+    @tracked("GPU joules/suggestion", setup=lambda backend: skip_if(meter.why_no_energy("gpu")))
+    def track_gpu_energy(self, backend: str) -> float:
+        return self._joules("gpu")

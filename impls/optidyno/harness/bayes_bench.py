@@ -1,0 +1,219 @@
+"""What `optidyno bench bayes` runs, with its targets. The asv suite pins its own work."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import optidyno
+from optidyno.backend import why_missing
+from optidyno.errors import BackendUnavailable
+from optidyno.harness import bayes_studies as studies
+from optidyno.harness.bayes_studies import PEER, PLAIN, Task
+from optidyno.harness.bench import Target
+from optidyno.harness.worker import ONE_THREAD
+
+_FUNCTIONS, _DIMS = (1, 6, 10, 15, 20), (5, 20, 40)
+_SEEDS, _REGRET_TRIALS, _LEAST_REGRET = 10, 100, 1e-8
+_SUGGESTIONS = 100  # from 2,000 trials, enough to take in one fit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """What was not measured is None."""
+
+    contender: str
+    is_peer: bool = False
+    skipped: str | None = None
+    runs: list[dict[str, Any]] = field(default_factory=list)
+    seconds: float | None = None
+    """The mean, for a whole study or for one suggestion."""
+    speed_ratio: float | None = None
+    regret_ratio: tuple[float, float, float] | None = None
+    """The geometric mean ratio to the peer's regret, and the ends of its 95% interval."""
+    cold_seconds: float | None = None
+    gpu_joules: float | None = None
+    gpu_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    rows: list[Row]
+    targets: list[Target]
+
+
+def why_no_studies() -> str | None:
+    return next(
+        filter(None, (why_missing(each, "peers") for each in ("optuna", "ioh", "loky"))), None
+    )
+
+
+def why_no_peer() -> str | None:
+    """Without greenlet, Optuna's sampler would quietly take its slower path."""
+    return why_no_studies() or why_missing("torch", "peers") or why_missing("greenlet", "peers")
+
+
+@contextmanager
+def _workers(count: int | None) -> Iterator[Any]:
+    import loky
+
+    pool = loky.ProcessPoolExecutor(count or loky.cpu_count(), env=ONE_THREAD)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _speed(name: str, tasks: Sequence[Task], least: float | None) -> list[Comparison]:
+    """The two take turns in one process, so that a busy machine slows them alike."""
+    reason = why_no_peer()
+    runs: dict[str, list[Any]] = {each: [] for each in ("numba", PEER)[: 1 if reason else 2]}
+    with _workers(1) as pool:
+        list(pool.map(studies.warm_up, runs))
+        for task in tasks:
+            for contender, done in runs.items():
+                done.append(pool.submit(studies.whole, contender, task).result())
+    seconds = {each: statistics.mean(run["seconds"] for run in runs[each]) for each in runs}
+    ratio = None if reason else seconds[PEER] / seconds["numba"]
+    rows = [
+        Row(contender="numba", runs=runs["numba"], seconds=seconds["numba"], speed_ratio=ratio),
+        Row(
+            contender=PEER,
+            is_peer=True,
+            skipped=reason,
+            runs=runs.get(PEER, []),
+            seconds=seconds.get(PEER),
+        ),
+    ]
+    targets = (
+        [Target(f"speed ≥ {least:g}× {PEER}", ratio, ratio >= least)] if ratio and least else []
+    )
+    return [Comparison(f"1 CPU core, {tasks[0].trials} trials, {name}", rows, targets)]
+
+
+def regret_ratio(
+    ours: Sequence[dict[str, Any]], theirs: Sequence[dict[str, Any]]
+) -> tuple[float, float, float]:
+    """The runs are paired. The cells are fixed, so only the seeds within each are a sample."""
+    from scipy.stats import t
+
+    cells = defaultdict(list)
+    for mine, other in zip(ours, theirs, strict=True):
+        ratio = max(mine["regret"], _LEAST_REGRET) / max(other["regret"], _LEAST_REGRET)
+        cells[mine["functions"], mine["dim"]].append(math.log(ratio))
+    mean = statistics.mean(map(statistics.mean, cells.values()))
+    error = math.sqrt(sum(statistics.variance(each) / len(each) for each in cells.values())) / len(
+        cells
+    )
+    # One cell's degrees of freedom, since one cell can hold nearly all the variance.
+    margin = error * t.ppf(0.975, min(map(len, cells.values())) - 1)
+    return math.exp(mean), math.exp(mean - margin), math.exp(mean + margin)
+
+
+def _regret() -> list[Comparison]:
+    """Nothing here is timed, so it uses every core. A pair of runs shares its startup trials."""
+    if reason := why_no_peer():
+        return [Comparison("regret", [Row(contender=PEER, is_peer=True, skipped=reason)], [])]
+    tasks = [
+        Task((function,), dim, _REGRET_TRIALS, seed)
+        for dim in _DIMS
+        for function in _FUNCTIONS
+        for seed in range(_SEEDS)
+    ]
+    with _workers(None) as pool:
+        started = {
+            each: pool.map(partial(studies.whole, each), tasks) for each in (PEER, "numba", PLAIN)
+        }
+        runs = {each: [run | {"seconds": None} for run in done] for each, done in started.items()}
+
+    def at(dim: int | None) -> Comparison:
+        chosen = {each: [run for run in runs[each] if dim in (None, run["dim"])] for each in runs}
+        ratios = {each: regret_ratio(chosen[each], chosen[PEER]) for each in ("numba", PLAIN)}
+        rows = [
+            Row(
+                contender=each,
+                is_peer=each == PEER,
+                runs=done if dim else [],
+                regret_ratio=ratios.get(each),
+            )
+            for each, done in chosen.items()
+        ]
+        mean, low, high = ratios["numba"]
+        targets = (
+            [Target("interval starts at or below 1", low, low <= 1)]
+            if dim
+            else [
+                Target("ratio ≤ 1", mean, mean <= 1),
+                Target("interval ends below 1.15", high, high < 1.15),
+            ]
+        )
+        return Comparison(f"regret after {_REGRET_TRIALS} trials, D={dim or 'all'}", rows, targets)
+
+    return [at(dim) for dim in (*_DIMS, None)]
+
+
+def _resumed(backend: str, trials: int) -> Row:
+    (chosen,) = (each for each in optidyno.backends("bayes") if each.name == backend)
+    try:
+        if reason := chosen.why_not():
+            raise BackendUnavailable(reason)
+        with _workers(1) as pool:
+            start = pool.submit(studies.warm_up, backend).result()
+            task, count = Task((15,), 20, trials, 0), _SUGGESTIONS if trials <= 2000 else 10
+            run = pool.submit(studies.resumed, backend, task, count).result()
+    except BackendUnavailable as refusal:  # such as too little memory
+        return Row(contender=backend, skipped=str(refusal))
+    figures = {
+        name: run.get(name) for name in ("seconds", "cold_seconds", "gpu_joules", "gpu_bytes")
+    }
+    return Row(contender=backend, runs=[run | {"start_seconds": start}], **figures)
+
+
+def _large(trials: int) -> list[Comparison]:
+    """The CPU runs beside the GPU, to show where `auto` should move."""
+    on_gpu = _resumed("cuda", trials)
+    rows, targets = [on_gpu, _resumed("numba", trials)] if on_gpu.runs else [on_gpu], []
+    if trials == 2000 and on_gpu.seconds and on_gpu.cold_seconds:
+        targets += [
+            Target("≤ 0.15 s", on_gpu.seconds, on_gpu.seconds <= 0.15),
+            Target("≤ 2 s cold", on_gpu.cold_seconds, on_gpu.cold_seconds <= 2),
+        ]
+    return [Comparison(f"a suggestion after {trials:,} trials, D=20", rows, targets)]
+
+
+def _floats(dim: int) -> list[Task]:
+    return [Task((function,), dim, 300, 0) for function in _FUNCTIONS]
+
+
+Plan = tuple[tuple[str, Callable[[], list[Comparison]]], ...]
+
+QUICK: Plan = (
+    ("cpu", partial(_speed, "D=5", [Task((15,), 5, 60, 0)], None)),
+    ("cuda", partial(_large, 2000)),
+)
+FULL: Plan = (
+    *(("cpu", partial(_speed, f"D={dim}", _floats(dim), 25)) for dim in _DIMS),
+    ("cpu", partial(_speed, "10 integers", [Task((15,), 10, 100, 0, is_integer=True)], 10)),
+    ("cpu", partial(_speed, "2 objectives, D=5", [Task((1, 15), 5, 100, 0)], 10)),
+    ("cpu", partial(_speed, "3 objectives, D=5", [Task((1, 6, 15), 5, 100, 0)], 10)),
+    ("cpu", _regret),
+    *(("cuda", partial(_large, trials)) for trials in (500, 1000, 2000, 5000, 10_000)),
+)
+
+
+def run(
+    quick: bool, device: str | None, on_progress: Callable[[int, int, str], None]
+) -> list[Comparison]:
+    if reason := why_no_studies():
+        return [Comparison("studies", [Row(contender="bayes", skipped=reason)], [])]
+    chosen = [work for place, work in (QUICK if quick else FULL) if device in (None, place)]
+    comparisons = []
+    for done, work in enumerate(chosen):
+        on_progress(done, len(chosen), "bayes")
+        comparisons += work()
+    return comparisons
