@@ -19,7 +19,8 @@ from optidyno.harness.worker import ONE_THREAD
 
 _FUNCTIONS, _DIMS = (1, 6, 10, 15, 20), (5, 20, 40)
 _SEEDS, _REGRET_TRIALS, _LEAST_REGRET = 10, 100, 1e-8
-_SUGGESTIONS = 100  # from 2,000 trials, enough to take in one fit
+_TARGET_TRIALS = 2000
+_SUGGESTIONS = 100  # enough there to take in one fit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,33 +158,44 @@ def _regret() -> list[Comparison]:
     return [at(dim) for dim in (*_DIMS, None)]
 
 
-def _resumed(backend: str, trials: int) -> Row:
+def _resumed(backend: str, sizes: Sequence[int]) -> Iterator[Row]:
     (chosen,) = (each for each in optidyno.backends("bayes") if each.name == backend)
-    try:
-        if reason := chosen.why_not():
-            raise BackendUnavailable(reason)
-        with _workers(1) as pool:
-            start = pool.submit(studies.warm_up, backend).result()
-            task, count = Task((15,), 20, trials, 0), _SUGGESTIONS if trials <= 2000 else 10
-            run = pool.submit(studies.resumed, backend, task, count).result()
-    except BackendUnavailable as refusal:  # such as too little memory
-        return Row(contender=backend, skipped=str(refusal))
-    figures = {
-        name: run.get(name) for name in ("seconds", "cold_seconds", "gpu_joules", "gpu_bytes")
-    }
-    return Row(contender=backend, runs=[run | {"start_seconds": start}], **figures)
+    if reason := chosen.why_not():
+        yield from (Row(contender=backend, skipped=reason) for _ in sizes)
+        return
+    with _workers(1) as pool:
+        start = {"start_seconds": pool.submit(studies.warm_up, backend).result()}
+        for trials in sizes:
+            task = Task((15,), 20, trials, 0)
+            count = _SUGGESTIONS if trials <= _TARGET_TRIALS else _SUGGESTIONS // 10
+            try:
+                run = pool.submit(studies.resumed, backend, task, count).result()
+            except BackendUnavailable as refusal:  # such as too little memory
+                yield Row(contender=backend, skipped=str(refusal))
+                continue
+            names = "seconds", "cold_seconds", "gpu_joules", "gpu_bytes"
+            yield Row(
+                contender=backend, runs=[run | start], **{name: run.get(name) for name in names}
+            )
 
 
-def _large(trials: int) -> list[Comparison]:
-    """The CPU runs beside the GPU, to show where `auto` should move."""
-    on_gpu = _resumed("cuda", trials)
-    rows, targets = [on_gpu, _resumed("numba", trials)] if on_gpu.runs else [on_gpu], []
-    if trials == 2000 and on_gpu.seconds and on_gpu.cold_seconds:
-        targets += [
-            Target("≤ 0.15 s", on_gpu.seconds, on_gpu.seconds <= 0.15),
-            Target("≤ 2 s cold", on_gpu.cold_seconds, on_gpu.cold_seconds <= 2),
-        ]
-    return [Comparison(f"a suggestion after {trials:,} trials, D=20", rows, targets)]
+def _large(*sizes: int) -> list[Comparison]:
+    """The CPU runs the smaller sizes too, to show where `auto` should move."""
+    rows = {trials: [row] for trials, row in zip(sizes, _resumed("cuda", sizes), strict=True)}
+    if smaller := [each for each in sizes if each <= _TARGET_TRIALS and rows[each][0].runs]:
+        for trials, row in zip(smaller, _resumed("numba", smaller), strict=True):
+            rows[trials].append(row)
+    comparisons = []
+    for trials in sorted(sizes):
+        warm, cold, targets = rows[trials][0].seconds, rows[trials][0].cold_seconds, []
+        if trials == _TARGET_TRIALS and warm and cold:
+            targets = [
+                Target("≤ 0.15 s", warm, warm <= 0.15),
+                Target("≤ 2 s cold", cold, cold <= 2),
+            ]
+        name = f"a suggestion after {trials:,} trials, D=20"
+        comparisons.append(Comparison(name, rows[trials], targets))
+    return comparisons
 
 
 def _floats(dim: int) -> list[Task]:
@@ -194,7 +206,7 @@ Plan = tuple[tuple[str, Callable[[], list[Comparison]]], ...]
 
 QUICK: Plan = (
     ("cpu", partial(_speed, "D=5", [Task((15,), 5, 60, 0)], None)),
-    ("cuda", partial(_large, 2000)),
+    ("cuda", partial(_large, _TARGET_TRIALS)),
 )
 FULL: Plan = (
     *(("cpu", partial(_speed, f"D={dim}", _floats(dim), 25)) for dim in _DIMS),
@@ -202,7 +214,8 @@ FULL: Plan = (
     ("cpu", partial(_speed, "2 objectives, D=5", [Task((1, 15), 5, 100, 0)], 10)),
     ("cpu", partial(_speed, "3 objectives, D=5", [Task((1, 6, 15), 5, 100, 0)], 10)),
     ("cpu", _regret),
-    *(("cuda", partial(_large, trials)) for trials in (500, 1000, 2000, 5000, 10_000)),
+    # The target's size goes first, so that its cold start finds nothing prepared by another.
+    ("cuda", partial(_large, _TARGET_TRIALS, 500, 1000, 5000, 10_000)),
 )
 
 

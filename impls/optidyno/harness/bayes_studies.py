@@ -1,5 +1,6 @@
 """The Optuna studies that `bayes_bench.py` measures, each in a worker process with one thread."""
 
+import gc
 import statistics
 import time
 from collections.abc import Callable
@@ -85,6 +86,7 @@ def resumed(backend: str, task: Task, suggestions: int) -> dict[str, Any]:
     """A new sampler takes over a study of random trials."""
     import optuna
 
+    gc.collect()  # an earlier study's model would count towards this one's memory
     objective, random = _objective(task), np.random.default_rng(task.seed)
     kinds: Any = {
         f"x{axis}": optuna.distributions.FloatDistribution(-5, 5) for axis in range(task.dim)
@@ -108,6 +110,7 @@ def resumed(backend: str, task: Task, suggestions: int) -> dict[str, Any]:
 
     energy = meter.measure(lambda: study.optimize(objective, n_trials=1)).gpu
     peak = torch.cuda.max_memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
     return run | {
         "gpu_joules": energy.joules,
         "why_no_gpu_energy": energy.why_not,
