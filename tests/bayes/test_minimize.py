@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import Bounds
 
-from optidyno import InvalidInput, ObjectiveError, bayes
+from optidyno import BackendUnavailable, InvalidInput, ObjectiveError, bayes
 from optidyno.bayes import backends
 from tests.bayes.helpers import available
 
@@ -91,6 +91,26 @@ def test_auto_moves_to_the_gpu_as_the_study_grows(monkeypatch):
     monkeypatch.setattr(backends, "_GPU_WINS_FROM", 15)
     early, late = (bayes.minimize(bowl, BOX, max_evals=count, seed=0) for count in (15, 30))
     assert (early.backend, late.backend) == ("numba", "cuda") and late.value < 0.01
+
+
+def test_auto_leaves_a_full_gpu_and_cuda_by_name_says_so(monkeypatch):
+    import torch
+
+    from optidyno.bayes.backends.torch_algebra import TorchAlgebra, TorchEngine
+
+    def full(*_):
+        raise torch.OutOfMemoryError
+
+    engines = {"cuda": TorchEngine("cpu"), "numba": backends._engine("numba")}
+    monkeypatch.setattr(backends, "_engine", engines.get)
+    monkeypatch.setattr(backends._CUDA, "why_not", lambda: None)
+    monkeypatch.setattr(backends, "_GPU_WINS_FROM", 15)
+    monkeypatch.setattr(TorchAlgebra, "gram", full)
+    with pytest.warns(RuntimeWarning, match="back to the CPU") as caught:
+        result = bayes.minimize(bowl, BOX, max_evals=30, seed=0)
+    assert (result.backend, len(caught)) == ("numba", 1) and result.value < 0.01
+    with pytest.raises(BackendUnavailable, match="too little free memory"):
+        bayes.minimize(bowl, BOX, max_evals=12, backend="cuda")
 
 
 def test_the_first_run_says_that_it_compiles_and_needs_neither_torch_nor_optuna(tmp_path):

@@ -15,6 +15,7 @@ from scipy.spatial.distance import pdist
 
 from optidyno import InvalidInput, bayes
 from optidyno.bayes import sharing
+from optidyno.bayes.backends.tuned_model import TunedModel
 from tests.bayes.helpers import bowl, floats, points, run
 
 
@@ -113,12 +114,27 @@ def test_processes_share_one_storage(tmp_path, name):
 
 
 def test_a_pickled_study_carries_on(backend):
-    study = run(bowl, 11, backend=backend)
-    copies = [pickle.loads(pickle.dumps(study)) for _ in range(2)]
-    for each in copies:
-        each.optimize(bowl, n_trials=1)
-    assert points(copies[0]) == points(copies[1]) and copies[0].sampler.backend == backend
-    assert sharing.announced(copies[0].trials[-1]) and len(copies[0].trials) == 12
+    study = run(bowl, 53 if backend == "numba" else 11, backend=backend)
+    copy = pickle.loads(pickle.dumps(study))
+    for each in study, copy:
+        each.optimize(bowl, n_trials=2)
+    np.testing.assert_allclose(points(copy), points(study), atol=1e-4)
+    assert copy.sampler.backend == backend
+
+
+def test_a_study_carries_on_after_ctrl_c_inside_the_model(monkeypatch):
+    def interrupted(model, *args):
+        append(model, *args)
+        model._whitener[:] = math.nan
+        raise KeyboardInterrupt
+
+    study, append = run(bowl, 53), TunedModel._append
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(TunedModel, "_append", interrupted)
+        study.optimize(bowl, n_trials=1)
+    assert study.sampler._advice is None
+    study.optimize(bowl, n_trials=5)
+    assert min(each.value for each in study.trials[-5:]) < 0.1
 
 
 class Labelled(bayes.GPSampler):

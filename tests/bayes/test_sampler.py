@@ -188,8 +188,18 @@ def test_it_learns_to_avoid_where_trials_fail(failure, seed):
         raise optuna.TrialPruned if failure == "pruned" else MemoryError
 
     study = run(objective, 50, catch=MemoryError, seed=seed)
-    assert sum(each.params["x"] > 4.5 for each in study.trials[-20:]) <= 8
+    assert sum(each.params["x"] > 4.5 for each in study.trials[-20:]) <= 6
     assert study.best_value < -4.45
+
+
+def test_a_trial_that_is_pruned_before_its_last_parameter_still_counts():
+    def early(trial):
+        if (x := trial.suggest_float("x", -5, 5)) > 3:
+            raise optuna.TrialPruned
+        return trial.suggest_float("y", -1, 1) ** 2 - x
+
+    study = run(early, 60)
+    assert sum(each.params["x"] > 3 for each in study.trials[-20:]) <= 6 and study.best_value < -2.8
 
 
 def test_failures_at_random_do_not_put_it_off():

@@ -1,15 +1,15 @@
 """Chooses the next point from the evidence. Every backend shares this."""
 
-from collections.abc import Callable
 from typing import TypeVar, cast
 
 import numpy as np
 
 from optidyno.bayes import boxes, prior
 from optidyno.bayes.arrays import Floats
+from optidyno.bayes.backends import Choice
 from optidyno.bayes.engine import Engine, Goal
 from optidyno.bayes.evidence import Evidence, Novelty
-from optidyno.bayes.failures import FailureRate
+from optidyno.bayes.failures import FailureRate, Fenced
 from optidyno.bayes.search import STARTS, Search
 from optidyno.bayes.space import Space
 from optidyno.bayes.surrogate import Learned, Pessimist, Surrogate, Warped
@@ -23,13 +23,13 @@ class Advisor:
     def __init__(
         self,
         space: Space,
-        engine_for: Callable[[int], Engine],
+        choice: Choice,
         is_deterministic: bool,
         warp: bool,
         learned: dict[str, Learned] | None = None,
     ) -> None:
-        """`engine_for` takes the number of trials. `learned` is updated in place."""
-        self._space, self._engine_for, self._warp = space, engine_for, warp
+        """`learned` is updated in place."""
+        self._space, self._choice, self._warp = space, choice, warp
         self._is_deterministic = is_deterministic
         self._learned = {} if learned is None else learned
         self._surrogates: dict[str, Surrogate] = {}
@@ -46,7 +46,15 @@ class Advisor:
     def suggest(self, evidence: Evidence, random: np.random.Generator) -> Floats:
         if evidence.failed.all():
             return self.explore(evidence, random)
-        engine = self._engine_for(len(evidence.points))
+        try:
+            return self._suggest(evidence, random)
+        except RuntimeError as trouble:  # torch's way to report a GPU that is full or unusable
+            if not self._choice.leave_gpu(trouble):
+                raise
+        return self._suggest(evidence, random)
+
+    def _suggest(self, evidence: Evidence, random: np.random.Generator) -> Floats:
+        engine = self._choice.engine(len(evidence.points))
         if engine is not self._engine:
             self._engine, self._surrogates = engine, {}
         self.novelty.update(evidence)
@@ -54,10 +62,13 @@ class Advisor:
             objectives, limited, limits = self._update(engine, evidence)
             if objectives[0].learned.trials != self._renewed_at:
                 self._renewed_at = objectives[0].learned.trials
-                self.search.renew(random)
+                # Not drawn from `random`, so that a sampler that was pickled gets the same.
+                self.search.renew([self._renewed_at, *evidence.points[0].view(np.uint64).tolist()])
             region, incumbents = self._region(evidence, objectives, limited, limits, random)
             models = [each.model for each in objectives[: len(region.edges)] + limited]
             acquisition = engine.acquisition(models, Goal(region, limits))
+            if evidence.failed.any():
+                acquisition = Fenced(acquisition, models[-1], limits[-1])
             weights = sum(prior.unpack(model.logs, True)[0] for model in models) / len(models)
             return self.search.best(
                 acquisition, incumbents, weights**-0.5, self.novelty.allows, random

@@ -51,7 +51,7 @@ def minimize(
     if not len(free):
         budget, free = 1, np.arange(len(lower))
     space = Space([Axis(lower[axis], upper[axis]) for axis in free])
-    advisor, random = Advisor(space, choice.engine, False, warp=True), np.random.default_rng(seed)
+    advisor, random = Advisor(space, choice, False, warp=True), np.random.default_rng(seed)
     startup = sobol(_STARTUP_EVALS, space.dim, seed)
 
     started, stop, done = time.perf_counter(), Stop.MAX_EVALS, 0

@@ -41,6 +41,8 @@ class Novelty:
     def update(self, evidence: Evidence) -> None:
         """An objective that has always repeated itself is taken to be deterministic."""
         for row in range(self._rows, len(evidence.points)):
+            if np.isnan(evidence.costs[row, 0]):
+                continue
             point, outcome = evidence.points[row].tobytes(), evidence.costs[row].tobytes()
             if point not in self._outcomes:
                 self._outcomes[point] = outcome

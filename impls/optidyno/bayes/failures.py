@@ -11,13 +11,15 @@ import numpy as np
 
 from optidyno.bayes import prior
 from optidyno.bayes.arrays import Flags, Floats
+from optidyno.bayes.engine import Acquisition, Model, Summits
 from optidyno.bayes.surrogate import Surrogate
 
 _STEP = 0.2  # from success to failure; small, so that the prior lets chance failures be noise
 _SHORTEST_LENGTH = 0.3
 _LEAST_NOISE = _STEP**2 / 40
 _DOUBT = 0.01
-_TOLERATED_EXCESS, _RECENT_TRIALS = 0.17, 3
+_SLACK, _LAST = 0.05, -1e100
+_SAFER_SHARE, _TOLERATED_EXCESS, _RECENT_TRIALS = 0.25, 0.17, 3
 
 
 class FailureRate(Surrogate):
@@ -38,5 +40,26 @@ class FailureRate(Surrogate):
 
     def limit(self, points: Floats, failed: Flags) -> float:
         """A little over the rate around the safer successes, and less so after a failure."""
-        usual = np.quantile(self.model.predict(points[~failed])[0], 0.25)
+        usual = np.quantile(self.model.predict(points[~failed])[0], _SAFER_SHARE)
         return float(usual + _TOLERATED_EXCESS * _STEP * (1 - failed[-_RECENT_TRIALS:].mean()))
+
+
+class Fenced(Acquisition):
+    """Ranks last whatever is well past the limit.
+
+    Once the safe region is known to hold no improvement, even a firm constraint is outweighed.
+    """
+
+    def __init__(self, inner: Acquisition, rate: Model, limit: float) -> None:
+        self._inner, self._rate, self._fence = inner, rate, limit + _SLACK * _STEP
+
+    def _fenced(self, values: Floats, rates: Floats) -> Floats:
+        return np.where(rates > self._fence, _LAST * (1 + rates - self._fence), values)
+
+    def values(self, points: Floats, again: bool = False) -> Floats:
+        rates, _ = (self._rate.predict_again if again else self._rate.predict)(points)
+        return self._fenced(self._inner.values(points, again), rates)
+
+    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Summits:
+        points, values, iterations = self._inner.climb(starts, lower, upper, lengths)
+        return Summits(points, self._fenced(values, self._rate.predict(points)[0]), iterations)

@@ -16,11 +16,15 @@ from optidyno.bayes.parameters import Parameters
 from optidyno.errors import InvalidInput
 
 
+def _is_same(earlier: FrozenTrial, now: FrozenTrial) -> bool:
+    return earlier.number == now.number and earlier.datetime_start in (None, now.datetime_start)
+
+
 class History:
     def __init__(self, study: Study) -> None:
         self._signs = [1 if each == StudyDirection.MINIMIZE else -1 for each in study.directions]
         self._name = study.study_name
-        self._read = 0
+        self._trials: Sequence[FrozenTrial] = ()
         self._open: list[int] = []
         self._finished: list[FrozenTrial] = []
         self.running: list[FrozenTrial] = []
@@ -32,21 +36,18 @@ class History:
 
     def is_of(self, study: Study, trials: Sequence[FrozenTrial]) -> bool:
         """One sampler may be given to one study after another, even under one name."""
-        if study.study_name != self._name or len(trials) < self._read:
+        if study.study_name != self._name or len(trials) < len(self._trials):
             return False
-        return all(
-            trials[each.number] is each
-            or trials[each.number].datetime_complete == each.datetime_complete
-            for each in self._finished[-1:]
-        )
+        ends = (0, len(self._trials) - 1) if self._trials else ()
+        return all(_is_same(self._trials[place], trials[place]) for place in ends)
 
     def read(self, trials: Sequence[FrozenTrial]) -> None:
-        fresh = [trials[number] for number in self._open] + list(trials[self._read :])
-        self._read, self._open = len(trials), []
-        self.running = [each for each in fresh if each.state == TrialState.RUNNING]
-        for trial in fresh:
-            if not trial.state.is_finished():
-                self._open.append(trial.number)
+        fresh = [*self._open, *range(len(self._trials), len(trials))]
+        self._trials, self._open = trials, []
+        self.running = [trials[each] for each in fresh if trials[each].state == TrialState.RUNNING]
+        for place in fresh:
+            if not (trial := trials[place]).state.is_finished():
+                self._open.append(place)
                 continue
             self._finished.append(trial)
             if trial.state == TrialState.COMPLETE:
@@ -93,10 +94,16 @@ class _Table:
     def extend(self, finished: Sequence[FrozenTrial]) -> None:
         rows, costs, constraints = [], [], []
         for trial in finished[self._read :]:
-            if not (row := self.parameters.row(trial.params)):
+            is_complete = trial.state == TrialState.COMPLETE
+            # A trial can fail before it has asked for all its parameters.
+            if not (
+                row := self.parameters.row(
+                    trial.params if is_complete else sharing.announced(trial)
+                )
+            ):
                 continue
             rows.append(row)
-            if trial.state == TrialState.COMPLETE:
+            if is_complete:
                 costs.append(trial.values)
                 constraints.append(self._constraints_of(trial))
                 self._note_others(trial)

@@ -1,7 +1,8 @@
 """The Optuna sampler."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,15 @@ class GPSampler(BaseSampler):
         self._random = np.random.default_rng()
         self._independent_sampler.reseed_rng()
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except BaseException:  # such as Ctrl-C, which can leave a model half updated
+                self._history = self._advice = None
+                raise
+
     def _read(self, study: Study) -> History:
         # Hyperband hands a sampler a view of one bracket, but the model is of the whole study.
         trials = Study.get_trials(study, deepcopy=False)
@@ -113,7 +123,7 @@ class GPSampler(BaseSampler):
                 parameters,
                 Advisor(
                     parameters.space,
-                    self._choice.engine,
+                    self._choice,
                     self._is_deterministic,
                     self._warp,
                     self._learned,
@@ -124,7 +134,7 @@ class GPSampler(BaseSampler):
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
-        with self._lock:
+        with self._turn():
             return dict(self._read(study).common)
 
     def sample_relative(
@@ -132,7 +142,7 @@ class GPSampler(BaseSampler):
     ) -> dict[str, Any]:
         if not search_space:
             return {}
-        with self._lock:
+        with self._turn():
             history = self._read(study)
             is_starting = history.completed < self._n_startup_trials
             if is_starting and not (self._is_deterministic and self._starts_at_random):
@@ -230,3 +240,4 @@ class GPSampler(BaseSampler):
 
 
 _OWN = frozenset(vars(GPSampler()))
+"""Any other attribute is a subclass's."""

@@ -12,7 +12,6 @@ import numpy as np
 from optidyno.bayes.arrays import Floats
 
 _RUNGS = 10
-_LOWEST_KNEE = 0.3  # times the lower quartile of the gaps; lower, and the best trial is a spike
 _LEAST_GAP = 1e-290
 _WIDEST_RATIO = 1e12
 _PENALTY_RATIO, _LEAST_OTHERS = 100, 4
@@ -72,7 +71,8 @@ def likeliest_knee(gaps: Floats, surprises: Callable[[Floats], Floats]) -> float
     positive = np.sort(gaps[gaps > _LEAST_GAP])
     if not len(positive):
         return math.inf
-    widest, lowest = positive[-1], _LOWEST_KNEE * positive[len(positive) // 4]
+    # A knee below the lower quartile would make a spike of the best trial.
+    widest, lowest = positive[-1], positive[len(positive) // 4]
     knees = np.exp(np.linspace(math.log(lowest), math.log(widest) + 0.5, _RUNGS))
     bent = _bent(gaps[:, None], knees)
     # The warp's slope is 1 / (knee + gap), which is exp(−bent) / knee.

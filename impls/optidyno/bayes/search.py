@@ -42,10 +42,10 @@ class Search:
         self.iterations = 0.0
         """Of the last suggestion's first climb, as the mean over its starts."""
 
-    def renew(self, random: np.random.Generator) -> None:
+    def renew(self, seed: list[int]) -> None:
         """A shift around the unit cube leaves Sobol points as even, and is quicker to draw."""
         if not self._is_listed:
-            shares = self._base + random.random(self._space.dim)
+            shares = self._base + np.random.default_rng(seed).random(self._space.dim)
             shares -= shares >= 1
             self._candidates = self._space.spread(shares)
 

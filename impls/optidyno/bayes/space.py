@@ -94,7 +94,7 @@ class Space:
 
     def every_point(self) -> Iterator[Floats]:
         """Of a finite space, lazily."""
-        for number in range(int(self.size)):
+        for number in range(math.prod(map(int, self._sizes))):
             places = []
             for size in self._sizes:
                 number, place = divmod(number, int(size))

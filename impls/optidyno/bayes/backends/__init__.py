@@ -4,6 +4,7 @@ Each one's code, and the libraries behind it, load only at its first suggestion.
 """
 
 import importlib
+import warnings
 from dataclasses import dataclass
 from functools import cache
 
@@ -32,7 +33,11 @@ class _OnGpu(BayesBackend):
     def why_not(self) -> str | None:
         if reason := why_no_gpu() or super().why_not():
             return reason
-        if not importlib.import_module("torch").cuda.is_available():
+        try:
+            torch = importlib.import_module("torch")
+        except (ImportError, OSError) as error:
+            return f"torch does not load ({error}); install it again"
+        if not torch.cuda.is_available():
             return "this torch cannot use the GPU; install a CUDA build that suits the driver"
         return None
 
@@ -60,12 +65,22 @@ class Choice:
     """The backend that was asked for, or for "auto", the one that suits the study's size."""
 
     def __init__(self, asked: str) -> None:
-        self.asked, self.name = asked, _NUMBA.name if asked == "auto" else asked
+        self.asked, self._may_move = asked, asked == "auto"
+        self.name = _NUMBA.name if self._may_move else asked
 
     def check(self) -> None:
         require(self.name, BACKENDS)
 
     def engine(self, trials: int) -> Engine:
-        if self.asked == "auto":
-            self.name = (_CUDA if trials >= _GPU_WINS_FROM and not _CUDA.why_not() else _NUMBA).name
+        if self._may_move:
+            is_worth_it = trials >= _GPU_WINS_FROM and not _CUDA.why_not()
+            self.name = (_CUDA if is_worth_it else _NUMBA).name
         return _engine(self.name)
+
+    def leave_gpu(self, trouble: Exception) -> bool:
+        """Whether "auto" had chosen the GPU. The objective may well have filled it."""
+        if not (self._may_move and self.name == _CUDA.name):
+            return False
+        warnings.warn(f"the sampler is going back to the CPU: {trouble}", RuntimeWarning, 2)
+        self._may_move, self.name = False, _NUMBA.name
+        return True

@@ -40,10 +40,6 @@ class Algebra(ABC):
     def zeros(self, *shape: int) -> OnDevice: ...
 
     @abstractmethod
-    def check_room(self, numbers: int, by: str) -> None:
-        """Refuses what the device's memory could never hold."""
-
-    @abstractmethod
     def covariance(self, kernel: Kernel, points: OnDevice, known: OnDevice, count: int) -> OnDevice:
         """Of the points with the first `count` known ones."""
 

@@ -28,9 +28,6 @@ class CpuAlgebra(Algebra):
     def zeros(self, *shape: int) -> Floats:
         return np.zeros(shape)
 
-    def check_room(self, numbers: int, by: str) -> None:
-        checks.host_memory(8 * numbers, by)
-
     def covariance(self, kernel: Kernel, points: Floats, known: Floats, count: int) -> Floats:
         out, scratch = np.empty((len(points), count)), np.empty((1, count))
         compiled.covariances(
@@ -39,6 +36,8 @@ class CpuAlgebra(Algebra):
         return out
 
     def gram(self, kernel: Kernel, points: Floats) -> tuple[Floats, Floats]:
+        if len(points) > self.most_fitted:
+            checks.host_memory(24 * len(points) ** 2, f"a model of {len(points):,} trials")
         out, slopes = (np.zeros((len(points), len(points))) for _ in range(2))
         known = self.put(points.T)
         compiled.covariances(

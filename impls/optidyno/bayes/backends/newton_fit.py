@@ -17,6 +17,7 @@ _NEGLIGIBLE_NATS = 0.05
 _LONGEST_STEP = 2.0
 _MOST_EVALUATIONS = 60
 _LEAST_CURVATURE = 0.05
+_LEAST_STARTING_LOG_NOISE = -16  # further below the floor, it has no slope to climb back by
 
 
 class Fit(NamedTuple):
@@ -67,7 +68,7 @@ def most_probable(
 ) -> tuple[Floats, OnDevice | None]:
     """The hyperparameters, from a start at `logs`, and W for them."""
     logs = logs.copy()
-    logs[-1] = max(logs[-1], -16)
+    logs[-1] = max(logs[-1], _LEAST_STARTING_LOG_NOISE)
     here = evaluate(algebra, points, values, logs, is_noisy)
     if here is None:
         logs = prior.first_guess(len(logs) - 2)

@@ -11,6 +11,7 @@ import numpy as np
 
 from optidyno.bayes.backends.kernels import inlined, kernel
 
+_ROWS_AT_ONCE = 4
 _LN2 = math.log(2)
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _NEGLIGIBLE = 60.0  # keeps products of covariances clear of subnormals, which are slow
@@ -98,21 +99,18 @@ def sum_by_axis(
             push[i] += pushed
 
 
-ROWS_AT_ONCE = 4
-
-
 @kernel
 def explain(whitener: Any, covariance: Any, solved: Any, variances: Any) -> None:
     """For each row k of `covariance`, takes |Wk|² off its variance and sets `solved` to WᵀWk.
 
     W is read once for all the rows and both products, and a library's matrix product would spend
-    longer packing it. W has rows of zeros up to a multiple of ROWS_AT_ONCE.
+    longer packing it. W has rows of zeros up to a multiple of _ROWS_AT_ONCE.
     """
     size = covariance.shape[1]
     for point in range(len(covariance)):
         for j in range(size):
             solved[point, j] = 0.0
-    for i in range(0, size, ROWS_AT_ONCE):
+    for i in range(0, size, _ROWS_AT_ONCE):
         w0, w1, w2, w3 = whitener[i], whitener[i + 1], whitener[i + 2], whitener[i + 3]
         count = min((i + 16) // 16 * 16, size)  # whole vectors, since W is zero above its diagonal
         for point in range(len(covariance)):

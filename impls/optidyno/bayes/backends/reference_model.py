@@ -7,6 +7,7 @@ import numpy as np
 import scipy.optimize
 import torch
 
+from optidyno import checks
 from optidyno.bayes import prior
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.engine import Model
@@ -28,6 +29,9 @@ def _matern(squared: Any) -> Any:
 
 class ReferenceModel(Model):
     def _apart(self, points: Any, known: Any) -> Any:
+        checks.host_memory(
+            24 * len(points) * known.numel(), f"this backend, at {len(known):,} trials,"
+        )
         squares = (points[:, None] - known) ** 2
         if self.categorical.any():
             return torch.where(tensor(self.categorical), squares.clamp_max(1), squares)

@@ -36,9 +36,6 @@ class TorchAlgebra(Algebra):
     def zeros(self, *shape: int) -> Any:
         return torch.zeros(shape, dtype=torch.float64, device=self._device)
 
-    def check_room(self, numbers: int, by: str) -> None:
-        """The device says so itself, and at once, when it is full."""
-
     def _distances(self, weights: Any, points: Any, known: Any) -> Any:
         """√5 × r."""
         of_numbers = weights * self._is_number
@@ -114,7 +111,7 @@ class TorchEngine(TunedEngine):
                 yield
         except torch.OutOfMemoryError:
             raise BackendUnavailable(
-                'the GPU has too little free memory for this many trials; use backend="numba"'
+                'the GPU has too little free memory for this many trials; "numba" needs none'
             ) from None
 
 

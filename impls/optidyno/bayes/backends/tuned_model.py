@@ -74,10 +74,6 @@ class TunedModel(Model):
             return
         algebra, kernel, rows = self._algebra, self._kernel, self._rows
         new, old = algebra.put(points), self._whitener[:rows, :rows]
-        if rows + len(points) > algebra.most_fitted:
-            algebra.check_room(
-                3 * (rows + len(points)) ** 2, f"a model of {rows + len(points):,} trials"
-            )
         shared = self._project(new) if rows else None
         while True:
             unexplained = algebra.gram(kernel, new)[0]
