@@ -20,6 +20,7 @@ _LEAST_NOISE = _STEP**2 / 40
 _DOUBT = 0.01
 _SLACK, _LAST = 0.05, -1e100
 _SAFER_SHARE, _TOLERATED_EXCESS, _RECENT_TRIALS = 0.25, 0.17, 3
+_STREAK_PER_STEP, _MOST_BOLDNESS = 5, 3
 
 
 class FailureRate(Surrogate):
@@ -39,9 +40,15 @@ class FailureRate(Surrogate):
         self.model = self._engine.model(self.model.categorical, True, logs)
 
     def limit(self, points: Floats, failed: Flags) -> float:
-        """A little over the rate around the safer successes, and less so after a failure."""
+        """A little over the rate around the safer successes.
+
+        Less so after a failure, and more so after a run of successes, or the search would only
+        creep towards a region's edge.
+        """
         usual = np.quantile(self.model.predict(points[~failed])[0], _SAFER_SHARE)
-        return float(usual + _TOLERATED_EXCESS * _STEP * (1 - failed[-_RECENT_TRIALS:].mean()))
+        caution = 1 - failed[-_RECENT_TRIALS:].mean()
+        boldness = min(1 + failed[::-1].argmax() / _STREAK_PER_STEP, _MOST_BOLDNESS)
+        return float(usual + _TOLERATED_EXCESS * _STEP * caution * boldness)
 
 
 class Fenced(Acquisition):
