@@ -1,1 +1,1 @@
-"""Measures the gate itself, by planting slowdowns of known size in scratch projects."""
+"""Measures the project's own settings: the gate's error rates, and the kernels' shapes."""

@@ -21,6 +21,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     # Loaded on first use, so that `import optidyno` stays quick.
-    if name in ("bayes", "boolgp", "de", "meter"):
+    if name in ("bayes", "boolgp", "de", "meter", "nemo"):
         return importlib.import_module(f"optidyno.{name}")
     raise AttributeError(f"module 'optidyno' has no attribute {name!r}")

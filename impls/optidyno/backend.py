@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from optidyno.errors import BackendUnavailable, InvalidInput
 
-SYSTEMS = ("de", "boolgp", "bayes")
+SYSTEMS = ("de", "boolgp", "bayes", "nemo")
 
 Parity = Literal["exact", "rounding", "statistical"]
 

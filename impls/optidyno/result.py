@@ -14,6 +14,7 @@ class Stop(StrEnum):
     MAX_SECONDS = "max_seconds"
     MAX_GENERATIONS = "max_generations"
     SOLVED = "solved"
+    EXHAUSTED = "exhausted"
     STALLED = "stalled"
     INTERRUPTED = "interrupted"
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from optidyno.backend import why_missing
 from optidyno.bayes.api import minimize
+from optidyno.bayes.model import Improvement, Model
 from optidyno.errors import BackendUnavailable
 
 if TYPE_CHECKING:
     from optidyno.bayes.sampler import GPSampler
 
-__all__ = ["GPSampler", "minimize"]
+__all__ = ["GPSampler", "Improvement", "Model", "minimize"]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from optidyno.cli import bench, doctor, evolve, gate, record
+from optidyno.cli import bench, doctor, evolve, gate, record, tune
 from optidyno.errors import OptidynoError
 
 _BAD_INPUT, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
@@ -15,7 +15,7 @@ def main(argv: list[str] | None = None) -> int:
         prog="optidyno", description="Fast optimisers, measured for speed, energy and accuracy."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (doctor, evolve, bench, gate, record):
+    for module in (doctor, evolve, tune, bench, gate, record):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

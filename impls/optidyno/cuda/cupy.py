@@ -9,7 +9,7 @@ from typing import Any
 import cupy
 from numpy.typing import NDArray
 
-from optidyno.cuda.runtime import Launch, Runtime
+from optidyno.cuda.runtime import Launch, Runtime, Shape, in_3d
 
 _OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation
 _MAX_DYNAMIC_SHARED_BYTES = 8  # CUfunction_attribute
@@ -28,8 +28,8 @@ class CupyRuntime(Runtime):
         cubin: bytes,
         name: str,
         parameters: Sequence[str],
-        blocks: int,
-        threads: int,
+        blocks: Shape,
+        threads: Shape,
         shared_bytes: int = 0,
     ) -> Launch:
         function = _module(cubin, self.device.ordinal).get_function(name)
@@ -41,7 +41,7 @@ class CupyRuntime(Runtime):
         ends = (struct.calcsize("".join(parameters[: n + 1])) for n in range(len(parameters)))
         starts = [end - struct.calcsize(code) for end, code in zip(ends, parameters, strict=True)]
         places = (ctypes.c_void_p * len(starts))(*(ctypes.addressof(packed) + n for n in starts))
-        shape = (blocks, 1, 1, threads, 1, 1, shared_bytes)
+        shape = (*in_3d(blocks), *in_3d(threads), shared_bytes)
 
         def launch(*args: Any) -> None:
             pack.pack_into(packed, 0, *args)

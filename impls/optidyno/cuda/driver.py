@@ -106,3 +106,19 @@ def synchronise(ordinal: int) -> None:
             _call("cuCtxSynchronize")
         finally:
             _call("cuCtxPopCurrent_v2", ctypes.byref(current))
+
+
+def parameter_sizes(cubin: bytes, name: str) -> list[int] | None:
+    """A kernel's, in bytes, in the current context. None if the driver is older than 12.4."""
+    if not (ask := getattr(_library(), "cuFuncGetParamInfo", None)):
+        return None
+    module, function = ctypes.c_void_p(), ctypes.c_void_p()
+    offset, size, sizes = ctypes.c_size_t(), ctypes.c_size_t(), list[int]()
+    _call("cuModuleLoadData", ctypes.byref(module), cubin)
+    try:
+        _call("cuModuleGetFunction", ctypes.byref(function), module, name.encode())
+        while not ask(function, ctypes.c_size_t(len(sizes)), *map(ctypes.byref, (offset, size))):
+            sizes.append(size.value)
+    finally:
+        _call("cuModuleUnload", module)
+    return sizes

@@ -1,5 +1,6 @@
 """Compiles CUDA C to a cubin that either runtime can load. It needs no GPU."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,22 @@ def compile_cubin(
     kernels: Path, problem: str, architecture: int, include: tuple[str, ...] = ()
 ) -> bytes:
     """Compile a `.cu` file, which sees `problem` as the header "problem.cuh"."""
+    folders = (kernels.parent, Path(__file__).parent, *include)
+    options = [*_OPTIONS, *(f"-I{each}" for each in folders)]
+    source = kernels.read_text(encoding="utf-8")
+    return compile_source(source, kernels.name, options, architecture, problem=problem)[0]
+
+
+def compile_source(
+    source: str,
+    name: str,
+    options: Sequence[str],
+    architecture: int,
+    *,
+    problem: str = "",
+    kernel: str = "",
+) -> tuple[bytes, str]:
+    """The cubin, and the symbol in it for `kernel`, which C++ may have mangled."""
     from cuda.bindings import nvrtc
 
     def checked(outcome: tuple[Any, ...]) -> Any:
@@ -48,18 +65,13 @@ def compile_cubin(
             raise BackendUnavailable(f"NVRTC failed with {outcome[0]}")
         return outcome[-1]
 
-    folders = (kernels.parent, Path(__file__).parent, *include)
-    options = [
-        *_OPTIONS,
-        f"--gpu-architecture=sm_{architecture}",
-        *(f"-I{each}" for each in folders),
-    ]
-    source, name = kernels.read_bytes(), kernels.name.encode()
-    program = checked(
-        nvrtc.nvrtcCreateProgram(source, name, 1, [problem.encode()], [b"problem.cuh"])
-    )
+    flags = [each.encode() for each in (*options, f"--gpu-architecture=sm_{architecture}")]
+    headers = [problem.encode()], [b"problem.cuh"]
+    program = checked(nvrtc.nvrtcCreateProgram(source.encode(), name.encode(), 1, *headers))
     try:
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
+        if kernel:
+            checked(nvrtc.nvrtcAddNameExpression(program, kernel.encode()))
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), flags)
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
             log = bytearray(checked(nvrtc.nvrtcGetProgramLogSize(program)))
             checked(nvrtc.nvrtcGetProgramLog(program, log))
@@ -67,6 +79,7 @@ def compile_cubin(
             raise CompileError(f"the CUDA code did not compile:\n{text}")
         cubin = bytearray(checked(nvrtc.nvrtcGetCUBINSize(program)))
         checked(nvrtc.nvrtcGetCUBIN(program, cubin))
-        return bytes(cubin)
+        symbol = kernel and checked(nvrtc.nvrtcGetLoweredName(program, kernel.encode())).decode()
+        return bytes(cubin), symbol
     finally:
         nvrtc.nvrtcDestroyProgram(program)

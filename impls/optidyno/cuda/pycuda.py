@@ -7,7 +7,7 @@ from typing import Any
 import pycuda.driver as cuda
 from numpy.typing import NDArray
 
-from optidyno.cuda.runtime import Launch, Runtime
+from optidyno.cuda.runtime import Launch, Runtime, Shape, in_3d
 
 
 @cache
@@ -28,8 +28,8 @@ class PycudaRuntime(Runtime):
         cubin: bytes,
         name: str,
         parameters: Sequence[str],
-        blocks: int,
-        threads: int,
+        blocks: Shape,
+        threads: Shape,
         shared_bytes: int = 0,
     ) -> Launch:
         function = _module(cubin, self.device.ordinal).get_function(name)
@@ -38,7 +38,7 @@ class PycudaRuntime(Runtime):
                 cuda.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes
             )
         function.prepare(parameters)
-        grid, block = (blocks, 1), (threads, 1, 1)
+        grid, block = in_3d(blocks), in_3d(threads)
         return partial(function.prepared_async_call, grid, block, None, shared_size=shared_bytes)
 
     def _activate(self) -> None:

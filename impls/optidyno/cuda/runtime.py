@@ -14,6 +14,12 @@ from optidyno.errors import InvalidInput
 Launch = Callable[..., None]
 """Queues a kernel. Its arguments are Python numbers, and bytes for a struct."""
 
+Shape = int | tuple[int, ...]
+
+
+def in_3d(shape: Shape) -> tuple[int, ...]:
+    return (*(shape if isinstance(shape, tuple) else [shape]), 1, 1)[:3]
+
 
 class Runtime(ABC):
     """Use it in a `with` block, which makes the device current and frees all memory at the end."""
@@ -41,7 +47,7 @@ class Runtime(ABC):
         if allocation is None:
             raise InvalidInput(
                 f"the {self.device.name} has no room for another {size / 2**30:,.1f} GiB; "
-                "use a smaller population"
+                "use a smaller population or problem"
             )
         self._allocations.append(allocation[0])
         return allocation[1]
@@ -66,8 +72,8 @@ class Runtime(ABC):
         cubin: bytes,
         name: str,
         parameters: Sequence[str],
-        blocks: int,
-        threads: int,
+        blocks: Shape,
+        threads: Shape,
         shared_bytes: int = 0,
     ) -> Launch:
         """`parameters` are the arguments' `struct` codes, with "Q" for an address."""

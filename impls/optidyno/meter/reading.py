@@ -16,7 +16,8 @@ class Energy:
     def __str__(self) -> str:
         if self.joules is None:
             return f"unavailable: {self.why_not}"
-        return f"{self.joules:.4g} J (idle {self.idle_watts:.0f} W)"
+        idle = "" if self.idle_watts is None else f" (idle {self.idle_watts:.0f} W)"
+        return f"{self.joules:.4g} J{idle}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -82,11 +82,11 @@ def _synchronise(ordinal: int | None) -> None:
 
 
 @contextmanager
-def _channels(ordinal: int | None) -> Iterator[tuple[_Channel, _Channel]]:
+def _channels(ordinal: int | None, idle: bool = True) -> Iterator[tuple[_Channel, _Channel]]:
     """The GPU's and the CPU's, with idle power read and the CPU's wraps being counted."""
     gpu, cpu = _Channel(partial(_open_gpu, ordinal)), _Channel(RaplCounter)
     _synchronise(ordinal)
-    for channel in (cpu, gpu):
+    for channel in (cpu, gpu) if idle else ():
         channel.attempt(_Channel.read_idle)
     closing = threading.Event()
 
@@ -133,14 +133,17 @@ class Meter:
         self.gpu, self.cpu = (channel.energy(channel.joules) for channel in (self._gpu, self._cpu))
 
 
-def measure(work: Callable[[], Any], *, seconds: float = 1.0, gpu: int | None = 0) -> Reading:
+def measure(
+    work: Callable[[], Any], *, seconds: float = 1.0, gpu: int | None = 0, idle: bool = True
+) -> Reading:
     """Time and energy for one call of `work`, however short, by repeating it for `seconds`.
 
-    Call `work` once beforehand if its first call compiles anything.
+    Call `work` once beforehand if its first call compiles anything. `idle=False` saves the time
+    that reading `idle_watts` takes.
     """
     if not 0 <= seconds < float("inf"):
         raise InvalidInput(f"seconds must be a finite number, not below zero; it is {seconds!r}")
-    with _channels(gpu) as channels, ThreadPoolExecutor(len(channels)) as pool:
+    with _channels(gpu, idle) as channels, ThreadPoolExecutor(len(channels)) as pool:
         steady = partial(_Channel.read_steady, seconds=seconds)
         windows = [pool.submit(each.attempt, steady) for each in channels if not each.why_not]
         began, calls = time.perf_counter(), 0

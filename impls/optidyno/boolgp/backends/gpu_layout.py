@@ -16,10 +16,23 @@ from optidyno.errors import BackendUnavailable
 
 KERNELS = Path(__file__).parent.parent / "kernels"
 
-_ENOUGH_WARPS, _MOST_WARPS = 10, 32
 _MOST_PROGRAMS_PER_BLOCK = 256
 _STATIC_SHARED_BYTES = 16
 _BRANCHLESS_SLOTS = 8 + 3  # see published.cuh
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """`python -m calibration.kernels boolgp` finds these."""
+
+    most_words: int = 8
+    enough_warps: int = 10
+    most_warps: int = 32
+    idle_turns: int = 1
+    """What starting and ending a block costs a warp, in programs."""
+
+
+TUNING = Tuning()
 
 
 @dataclass(frozen=True)
@@ -50,11 +63,11 @@ def choose_layout(job: Job, device: Device) -> Layout:
     per_sample = TOURNAMENT * job.tournaments_per_sample
     most_per_block = per_sample if job.exam.is_sampled else _MOST_PROGRAMS_PER_BLOCK
 
-    for width in (8, 4, 2, 1) if is_tuned else (1,):
+    for width in (n for n in (8, 4, 2, 1) if n <= (TUNING.most_words if is_tuned else 1)):
         case_bytes = (job.exam.inputs + 1) * 128 * width
         warp_bytes = slots * 128 * width + decoder_bytes
         warps = (device.shared_bytes - _STATIC_SHARED_BYTES - case_bytes) // warp_bytes
-        if warps >= min(_ENOUGH_WARPS, most_per_block) and job.exam.columns > 16 * width:
+        if warps >= min(TUNING.enough_warps, most_per_block) and job.exam.columns > 16 * width:
             break
     if warps < 1:
         raise BackendUnavailable(
@@ -62,12 +75,12 @@ def choose_layout(job: Job, device: Device) -> Layout:
             "use a smaller max_depth, or the numba backend"
         )
     tiles = words.columns_for(job.exam.cases, 32 * width) // (32 * width)
-    warps = min(warps, _MOST_WARPS)
+    warps = min(warps, TUNING.most_warps)
 
     def turns(per_block: int) -> float:
-        """Programs that a warp runs in turn. Starting and ending a block idles it for one."""
+        """Programs that a warp runs in turn."""
         waves = math.ceil(tiles * job.settings.population / per_block / device.multiprocessors)
-        return waves * (per_block / warps + 1)
+        return waves * (per_block / warps + TUNING.idle_turns)
 
     per_block = min(
         (most_per_block >> n for n in range(4) if most_per_block >> n >= TOURNAMENT), key=turns

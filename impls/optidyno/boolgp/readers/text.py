@@ -1,9 +1,9 @@
 """A file as numbered lines, whatever its encoding and line ends."""
 
-import codecs
 import re
 from pathlib import Path
 
+from optidyno import files
 from optidyno.boolgp.readers.rows import MAX_ROWS
 from optidyno.errors import InvalidInput
 
@@ -15,18 +15,7 @@ Line = tuple[int, str]
 
 def lines_of(path: Path) -> list[Line]:
     """Stripped of spaces, without those that are blank."""
-    with path.open("rb") as stream:
-        data = stream.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise InvalidInput(f"the file is larger than the limit of {MAX_BYTES // 2**20} MiB")
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        content = data.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        content = data.decode("cp1252", errors="replace")
-    if "\0" in content:
-        raise InvalidInput("it is not text; save it as UTF-8")
-    content = content.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
+    content = files.read_text(path, MAX_BYTES).rstrip("\n")
     if (count := content.count("\n") + 1) > MAX_LINES:
         raise InvalidInput(f"it has {count:,} lines, and the limit is {MAX_LINES:,}")
     found = enumerate(content.split("\n"), 1)

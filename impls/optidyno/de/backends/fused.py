@@ -41,6 +41,8 @@ def compile_kernel(
         objective,
         THREADS=layout.threads,
         TILE=layout.tile,
+        BLOCKS_AT_ONCE=layout.blocks_at_once,
+        UNROLL=layout.unroll,
         TRIALS_ARE_SHARED=layout.trials_are_shared,
         BLOCKS=layout.blocks if layout.resident else 0,
     )

@@ -21,6 +21,21 @@ _LANES = 128  # in one multiprocessor
 
 
 @dataclass(frozen=True)
+class Tuning:
+    """Of the streaming kernel. `python -m calibration.kernels de` finds these."""
+
+    threads: int = 128
+    tile_kib: int = 20
+    """A tile is halved until its trials fit in this, or it is down to a warp."""
+    blocks_at_once: int = 4
+    """On a multiprocessor. The compiler limits a thread's registers to make room for them."""
+    unroll: int = 2
+
+
+TUNING = Tuning()
+
+
+@dataclass(frozen=True)
 class Layout:
     resident: bool
     threads: int
@@ -28,6 +43,8 @@ class Layout:
     tile: int = 0
     trials_are_shared: bool = True
     shared_bytes: int = 0
+    blocks_at_once: int = 1
+    unroll: int = 2
 
 
 def choose_layout(job: Job, work: float, device: Device) -> Layout:
@@ -60,19 +77,20 @@ def resident_layout(job: Job, blocks: int) -> Layout:
 
 
 def streaming_layout(job: Job, device: Device) -> Layout:
-    threads, row_bytes = 128, _trial_bytes(job)
+    threads, row_bytes, wanted_bytes = TUNING.threads, _trial_bytes(job), 1024 * TUNING.tile_kib
     are_shared = 8 * row_bytes <= _TILE_BYTES
     tile = threads if are_shared else 8
     # Small tiles let many blocks share a multiprocessor, some fetching while others compute.
     while tile > _WARP and (
-        tile * row_bytes > _TILE_BYTES / 2 or job.population < tile * device.multiprocessors
+        tile * row_bytes > wanted_bytes or job.population < tile * device.multiprocessors
     ):
         tile //= 2
     while are_shared and tile * row_bytes > _TILE_BYTES:
         tile //= 2
     if tile * row_bytes > _TILE_BYTES / 2:  # few blocks fit, so each must keep more loads in flight
         threads *= 2
-    return Layout(False, threads, math.ceil(job.population / tile), tile, are_shared)
+    blocks = math.ceil(job.population / tile)
+    return Layout(False, threads, blocks, tile, are_shared, 0, TUNING.blocks_at_once, TUNING.unroll)
 
 
 def _trial_bytes(job: Job) -> int:

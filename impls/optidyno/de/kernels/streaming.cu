@@ -26,7 +26,7 @@ __device__ __forceinline__ void elect(const Run& run, u64 generation, const Cham
   if (threadIdx.x == 0) *run.status = {best, generation + 1, 0};
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 4)
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     evolve(const __grid_constant__ Run run, u64 generation, u32 must_elect) {
   // Rows too long for shared memory are built and evaluated in the spare row instead.
   __shared__ real trials[TRIALS_ARE_SHARED ? TILE * STRIDE : 1];

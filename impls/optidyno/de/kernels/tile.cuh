@@ -9,6 +9,7 @@
 
 constexpr int QUADS = (DIM + 3) / 4;  // in a padded row
 constexpr int STRIDE = 4 * QUADS + 1;  // odd, so threads reading one gene each hit distinct banks
+constexpr int QUADS_IN_FLIGHT = UNROLL;  // a pragma does not expand macros
 constexpr int SELF = 0, BEST = 6;      // roles 1 to 5 are the donors; see strategies.py
 constexpr u32 BEST_ROW = ~0u;          // in a plan, stands for whichever row is best
 constexpr int FIRST_DONOR_DRAW = 1, FIRST_CROSSOVER_DRAW = 4;
@@ -141,12 +142,12 @@ __device__ __forceinline__ void for_each_quad(u32 members, Step step) {
   if constexpr (QUADS <= THREADS) {
     constexpr u32 members_at_once = THREADS / QUADS;
     if (threadIdx.x >= members_at_once * QUADS) return;
-#pragma unroll 2
+#pragma unroll QUADS_IN_FLIGHT
     for (u32 member = threadIdx.x / QUADS; member < members; member += members_at_once)
       step(member, threadIdx.x % QUADS);
   } else {
     for (u32 member = 0; member < members; ++member)
-#pragma unroll 2
+#pragma unroll QUADS_IN_FLIGHT
       for (int quad = threadIdx.x; quad < QUADS; quad += THREADS) step(member, quad);
   }
 }

@@ -1,0 +1,35 @@
+"""NEMO: tuning for several objectives, with one answer.
+
+You rank the objectives, and give each a leeway: "time first, but you may stray 20% from the best;
+then power". Each leeway sets a threshold, and the next objective is minimised among the
+configurations within every threshold so far (after Chen and Hollingsworth).
+"""
+
+from optidyno.nemo import problems
+from optidyno.nemo.api import tune
+from optidyno.nemo.history import Trial
+from optidyno.nemo.objectives.command import Command
+from optidyno.nemo.objectives.function import WrongOutput
+from optidyno.nemo.objectives.kernel import Kernel, Output
+from optidyno.nemo.objectives.table import Table
+from optidyno.nemo.online import Online
+from optidyno.nemo.parameters import Ordered
+from optidyno.nemo.preferences import Prefer
+from optidyno.nemo.readers import read
+from optidyno.nemo.result import Result
+
+__all__ = [
+    "Command",
+    "Kernel",
+    "Online",
+    "Ordered",
+    "Output",
+    "Prefer",
+    "Result",
+    "Table",
+    "Trial",
+    "WrongOutput",
+    "problems",
+    "read",
+    "tune",
+]

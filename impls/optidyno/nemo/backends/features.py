@@ -1,0 +1,27 @@
+"""Configurations as the model sees them."""
+
+import numpy as np
+
+from optidyno.nemo.kinds import Floats
+from optidyno.nemo.space import Space
+
+
+class Features:
+    """A column for each parameter that can vary."""
+
+    def __init__(self, space: Space) -> None:
+        self._space, self._axes = space, space.free if len(space.free) else np.arange(1)
+        self.categorical = space.categorical[self._axes].tolist()
+        self.held = np.array(self.categorical)
+        """The columns that cannot be climbed."""
+        self.discrete = self._axes[space.sizes[self._axes] < np.inf]
+
+    def of(self, places: Floats) -> Floats:
+        columns = np.where(self._space.categorical, places, self._space.shares(places))
+        return np.ascontiguousarray(columns[:, self._axes])
+
+    def moved(self, places: Floats, features: Floats) -> Floats:
+        """`places`, moved to the nearest values after a climb."""
+        shares = self._space.shares(places)
+        shares[:, self._axes] = features
+        return np.where(self._space.categorical, places, self._space.places(shares))

@@ -1,0 +1,48 @@
+"""ParEGO (Knowles, 2006), a baseline that searches for the whole Pareto front.
+
+Each step draws weights, folds the objectives into one cost, and maximises its expected improvement.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from optidyno.nemo.backends.proposing import Proposer
+from optidyno.nemo.backends.search import Search
+from optidyno.nemo.kinds import Floats, Point
+
+_RHO = 0.05
+
+
+def tchebycheff(costs: Floats, weights: Floats) -> Floats:
+    """Augmented, of costs scaled to their observed ranges."""
+    gaps = costs / 4 - np.nanmin(costs / 4, axis=0)
+    weighted = weights * gaps / np.maximum(np.nanmax(gaps, axis=0), np.finfo(float).tiny)
+    return np.asarray(weighted.max(axis=1) + _RHO * weighted.sum(axis=1))
+
+
+def _weights(objectives: int, random: np.random.Generator) -> Floats:
+    """Uniform over a lattice: 11 vectors for two objectives, and 15 for three."""
+    steps = 10 if objectives == 2 else 4
+    slots = steps + objectives - 1
+    bars = np.sort(random.choice(slots, objectives - 1, replace=False))
+    return np.asarray((np.diff(bars, prepend=-1, append=slots) - 1) / steps)
+
+
+def parego(search: Search) -> Iterator[Point]:
+    return _steps(search, Proposer(search, warp=False))
+
+
+def _steps(search: Search, proposer: Proposer) -> Iterator[Point]:
+    history = search.history
+    yield from search.latin_hypercube(min(11 * len(search.space.free) - 1, search.budget))
+    while True:
+        if history.successes:
+            folded = tchebycheff(history.costs, _weights(len(history.ranking), search.random))
+            best = int(np.nanargmin(folded))
+            point = proposer.propose(folded[:, None], 0, best, {}, refit=True)
+        else:
+            point = next(search.shuffled, None)
+        if point is None:
+            return
+        yield point

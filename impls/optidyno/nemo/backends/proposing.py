@@ -1,0 +1,117 @@
+"""Finds the new, allowed configuration with the greatest expected improvement."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno import bayes
+from optidyno.nemo.backends.features import Features
+from optidyno.nemo.backends.search import Search
+from optidyno.nemo.kinds import Floats, Point
+from optidyno.nemo.space import points_of
+
+_CANDIDATES, _MOST_SCREENED = 1024, 2**13
+_DRAWS_PER_RENEWAL, _RENEWAL_GROWTH = 4096, 1.1
+_CLIMBS, _WALKS, _MOST_STEPS, _NEIGHBOURS = 5, 3, 3, 64
+_MOST_MODELLED, _KEPT = 768, 512
+
+
+class Proposer:
+    def __init__(self, search: Search, *, warp: bool) -> None:
+        self._search, self._space, self._random = search, search.space, search.random
+        self._features = Features(search.space)
+        self._model = bayes.Model(self._features.categorical, warp=warp)
+        self._modelled, self._seen = np.empty(0, np.intp), 0
+        listed = self._space.listed
+        self._is_whole = listed is not None and len(listed) <= _MOST_SCREENED
+        self._candidates, self._renew_at = np.empty((0, len(self._space.names))), 0.0
+
+    def propose(
+        self,
+        costs: Floats,
+        level: int,
+        leader: int,
+        limits: Mapping[int, float],
+        *,
+        refit: bool = False,
+    ) -> Point | None:
+        """To beat the row `leader` in the column `level`, with other columns within `limits`."""
+        history = self._search.history
+        rows = self._rows(costs, leader)
+        self._model.update(self._features.of(history.places[rows]), costs[rows], refit=refit)
+        gain = self._model.improvement(level, costs[leader, level], limits)
+        if len(history) >= self._renew_at:
+            self._renew()
+        places, heights = self._candidates, gain.at(self._screened, again=True)
+        if not self._is_whole:
+            starts = np.vstack([history.places[leader], places[np.argsort(-heights)[:_CLIMBS]]])
+            found = [(places, heights), *self._explore(gain, starts)]
+            places, heights = (np.concatenate(each) for each in zip(*found, strict=True))
+        ranked = (tuple(places[row].tolist()) for row in np.argsort(-heights, kind="stable"))
+        return next(filter(self._search.is_new, ranked), None) or next(self._search.shuffled, None)
+
+    def _rows(self, costs: Floats, leader: int) -> NDArray[np.intp]:
+        """A long run's model keeps the best rows and a sample of the rest, to stay quick."""
+        self._modelled = np.append(self._modelled, np.arange(self._seen, len(costs)))
+        self._seen = len(costs)
+        if len(self._modelled) > _MOST_MODELLED:
+            ranks = costs.argsort(axis=0).argsort(axis=0)
+            merit = np.minimum(ranks[:, 0], ranks.sum(axis=1).argsort().argsort())
+            order = merit.argsort(kind="stable")
+            rest = self._random.choice(order[_KEPT // 2 :], _KEPT // 2, replace=False)
+            self._modelled = np.unique([leader, *order[: _KEPT // 2], *rest])
+        return self._modelled
+
+    def _renew(self) -> None:
+        space, random = self._space, self._random
+        self._renew_at = (
+            np.inf if self._is_whole else _RENEWAL_GROWTH * len(self._search.history) + 4
+        )
+        if space.listed is not None:
+            self._candidates = random.permutation(space.listed)[:_MOST_SCREENED]
+        else:
+            allowed = filter(space.allows, points_of(space.draw(_DRAWS_PER_RENEWAL, random)))
+            fresh = [point for _, point in zip(range(_CANDIDATES), allowed, strict=False)]
+            # Under tight restrictions there are few, so the old ones stay too.
+            known = [*fresh, *self._candidates, self._search.history.places[0]]
+            self._candidates = np.array(known[:_CANDIDATES])
+        self._screened = self._features.of(self._candidates)
+
+    def _explore(self, gain: bayes.Improvement, starts: Floats) -> list[tuple[Floats, Floats]]:
+        """Climbs along the ordered parameters, and then walks between discrete neighbours."""
+        features = self._features
+
+        def scored(places: Floats) -> tuple[Floats, Floats]:
+            return places, gain.at(features.of(places))
+
+        summits = starts
+        if not features.held.all():
+            summits = features.moved(starts, gain.climb(features.of(starts), features.held))
+        found = [scored(summits)]
+        if len(features.discrete):
+            walkers = np.vstack([starts[0], self._best_allowed(*found[0], _WALKS - 1)])
+            for _ in range(_MOST_STEPS):
+                found.append(scored(self._neighbours(walkers)))
+                if not len(walkers := self._best_allowed(*found[-1], _WALKS)):
+                    break
+        return found
+
+    def _best_allowed(self, places: Floats, heights: Floats, count: int) -> Floats:
+        ranked = points_of(places[np.argsort(-heights)])
+        allowed = filter(self._space.allows, dict.fromkeys(ranked))
+        best = [point for _, point in zip(range(count), allowed, strict=False)]
+        return np.array(best).reshape(-1, places.shape[1])
+
+    def _neighbours(self, places: Floats) -> Floats:
+        """One discrete parameter changed, or two, since a restriction may tie them together."""
+        space, random = self._space, self._random
+        around = places[random.integers(len(places), size=_NEIGHBOURS)]
+        for rows in (np.arange(_NEIGHBOURS), np.arange(_NEIGHBOURS // 3)):
+            axes = random.choice(self._features.discrete, len(rows))
+            sizes = space.sizes[axes]
+            jumps = np.floor(random.random(len(rows)) * sizes)
+            steps = around[rows, axes] + random.choice([-2, -1, -1, 1, 1, 2], len(rows))
+            is_jump = space.categorical[axes] | (random.random(len(rows)) < 0.25)
+            around[rows, axes] = np.where(is_jump, jumps, steps.clip(0, sizes - 1))
+        return around

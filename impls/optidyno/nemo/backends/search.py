@@ -1,0 +1,42 @@
+"""What a backend is given."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from optidyno.nemo.history import History
+from optidyno.nemo.kinds import Floats, Point
+from optidyno.nemo.space import Space, points_of
+
+
+@dataclass
+class Search:
+    space: Space
+    history: History
+    budget: int
+    random: np.random.Generator
+    share_of_time: float = 0.0
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1, by whichever limit is nearer."""
+        return max(len(self.history) / self.budget, self.share_of_time)
+
+    @cached_property
+    def shuffled(self) -> Iterator[Point]:
+        """New points at random, until there are none."""
+        return self.space.shuffled(self.history, self.random)
+
+    def is_new(self, point: Point) -> bool:
+        return point not in self.history and self.space.allows(point)
+
+    def latin_hypercube(self, count: int) -> Iterator[Point]:
+        """A random point stands in for any that is restricted or a repeat."""
+        strata = np.tile(np.arange(count, dtype=np.float64), (len(self.space.names), 1))
+        shares: Floats = self.random.permuted(strata, axis=1).T
+        shares = (shares + self.random.random(shares.shape)) / count
+        for point in points_of(self.space.places(shares)):
+            if chosen := (point if self.is_new(point) else next(self.shuffled, None)):
+                yield chosen

@@ -1,0 +1,134 @@
+"""The published algorithm: Nelder and Mead's search, once for each objective in turn.
+
+A phase ends by setting a threshold from its best value and its leeway. Later phases are penalised
+for passing it. The published search ends after the last phase; this one begins again from a new
+simplex while any budget is left.
+"""
+
+import math
+from collections.abc import Callable, Generator, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from optidyno.nemo.backends.search import Search
+from optidyno.nemo.kinds import Floats, Point
+from optidyno.nemo.space import points_of
+
+_EDGE = 0.5  # of the first simplex, as a share of each range
+_CONVERGED = 2e-3
+_MOST_IDLE_STEPS = 12  # on a grid, a small simplex only revisits
+
+
+def penalty(costs: Floats, thresholds: Sequence[float], lows: Floats, highs: Floats) -> float:
+    """In the phase after `thresholds`, given each objective's observed extremes."""
+    phase, total = len(thresholds), 0.0
+    for level, threshold in enumerate(thresholds):
+        if costs[level] > threshold:
+            excess = (costs[level] - threshold) / (highs[level] - threshold)
+            total += 2 ** (phase - 1 - level) + excess
+    return float(total and total * (highs[phase] - lows[phase] or 1.0))
+
+
+class _Phase:
+    """Vertices are shares of each range, and are measured at the nearest configuration."""
+
+    def __init__(self, search: Search, thresholds: list[float], rows: set[int]) -> None:
+        """`rows` are those that this round has visited, and is added to."""
+        self._search, self._thresholds, self._rows = search, thresholds, rows
+
+    def _point(self, vertex: Floats) -> Point:
+        return next(points_of(self._search.space.places(vertex[None])))
+
+    def _visit(self, vertex: Floats) -> Iterator[Point]:
+        if self._search.is_new(point := self._point(vertex)):
+            yield point
+        if point in self._search.history:
+            self._rows.add(self._search.history.rows[point])
+
+    def _scores(self, rows: Sequence[int | None]) -> list[float]:
+        """Worked out afresh each time, since the observed ranges grow."""
+        costs, phase = self._search.history.costs / 4, len(self._thresholds)
+        lows, highs = np.fmin.reduce(costs, initial=np.inf), np.fmax.reduce(costs, initial=-np.inf)
+        thresholds = [each / 4 for each in self._thresholds]
+        return [
+            math.inf
+            if row is None or np.isnan(costs[row, 0])
+            else float(costs[row, phase]) + penalty(costs[row], thresholds, lows, highs)
+            for row in rows
+        ]
+
+    def _of(self, *vertices: Floats) -> list[float]:
+        points = points_of(self._search.space.places(np.array(vertices)))
+        return self._scores([self._search.history.rows.get(each) for each in points])
+
+    def best_row(self) -> int | None:
+        rows = sorted(self._rows)
+        scores = self._scores(rows)
+        return rows[int(np.argmin(scores))] if min(scores, default=math.inf) < math.inf else None
+
+    def run(self, simplex: Floats, is_over: Callable[[], bool]) -> Iterator[Point]:
+        for vertex in simplex:
+            yield from self._visit(vertex)
+        idle = 0
+        while idle < _MOST_IDLE_STEPS and np.ptp(simplex, axis=0).max() > _CONVERGED:
+            if is_over():
+                return
+            before = len(self._search.history)
+            simplex = yield from self._step(simplex[np.argsort(self._of(*simplex), kind="stable")])
+            idle = idle + 1 if len(self._search.history) == before else 0
+
+    def _step(self, simplex: Floats) -> Generator[Point, None, Floats]:
+        """From a simplex with its best vertex first."""
+        best, worst, centre = simplex[0], simplex[-1], simplex[:-1].mean(axis=0)
+
+        def along(factor: float) -> Floats:
+            return np.asarray((centre + factor * (centre - worst)).clip(0, 1))
+
+        yield from self._visit(new := along(1))
+        reflected, least, second_worst, most = self._of(new, best, simplex[-2], worst)
+        if reflected < least:
+            yield from self._visit(expanded := along(2))
+            new = (new, expanded)[int(np.argmin(self._of(new, expanded)))]
+        elif reflected >= second_worst:
+            yield from self._visit(contracted := along(0.5 if reflected < most else -0.5))
+            score, *to_beat = self._of(contracted, new, worst)
+            if score >= min(to_beat):
+                shrunk: Floats = (simplex + best) / 2
+                for vertex in shrunk[1:]:
+                    yield from self._visit(vertex)
+                return shrunk
+            new = contracted
+        return np.vstack([simplex[:-1], new])
+
+
+def _first_simplex(search: Search, corner: Floats) -> Floats:
+    """A step along each axis, towards its farther end."""
+    steps = np.diag(np.where(corner < 0.5, _EDGE, -_EDGE))[search.space.free]
+    return np.vstack([corner, corner + steps])
+
+
+def _round(search: Search, corner: Point) -> Iterator[Point]:
+    history, ranking = search.history, search.history.ranking
+    first = _first_simplex(search, search.space.shares(np.array([corner]))[0])
+    simplex, thresholds, rows = first, list[float](), set[int]()
+    for level in range(len(ranking)):
+        # What is left is shared evenly, or a slow first phase would leave none for the rest.
+        end = search.progress + (1 - search.progress) / (len(ranking) - level)
+        phase = _Phase(search, thresholds, rows)
+        yield from phase.run(simplex, lambda end=end: search.progress >= end)  # type: ignore[misc]
+        if (best := phase.best_row()) is None:
+            return
+        cost = float(history.costs[best, level])
+        thresholds = [*thresholds, ranking.threshold(level, cost, history.costs)]
+        vertex, simplex = search.space.shares(history.places[best, None])[0], first.copy()
+        simplex[np.abs(first - vertex).sum(axis=1).argmin()] = vertex
+
+
+def simplex(search: Search) -> Iterator[Point]:
+    given = list(islice(search.history.rows, 1))  # the user's start
+    for corner in given:
+        yield from _round(search, corner)
+    for corner in search.shuffled:
+        yield corner
+        yield from _round(search, corner)

@@ -1,0 +1,107 @@
+"""A Python callable."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.nemo.history import FAILED, TIMEOUT, WRONG, Measurement
+from optidyno.nemo.kinds import Config
+from optidyno.nemo.objectives import Measure, Objective
+from optidyno.nemo.space import Space
+
+
+class WrongOutput(Exception):
+    """Raise it from an objective whose configuration ran, but computed the wrong thing."""
+
+
+class _Overdue(BaseException):
+    """Not an `Exception`, which the objective might catch."""
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return None if isinstance(value, str | bytes) else float(value)
+    except OverflowError:
+        return math.inf
+    except (TypeError, ValueError, RuntimeError):
+        return None
+
+
+def measurement_of(returned: Any, wanted: Sequence[str]) -> Measurement:
+    """Entries that are not numbers are dropped. One ranked metric may be a bare number."""
+    if not isinstance(returned, Mapping):
+        if len(wanted) > 1 or _number(returned) is None:
+            raise ObjectiveError(
+                f"the objective must give a dict with {', '.join(map(repr, wanted))}, "
+                f"not {returned!r:.80}"
+            )
+        returned = {wanted[0]: returned}
+    numbers = {str(name): _number(value) for name, value in returned.items()}
+    metrics = {name: n for name, n in numbers.items() if n is not None and math.isfinite(n)}
+    for name in wanted:
+        if name in returned and name not in metrics:
+            return Measurement.of_failure(FAILED, f"{name} was {returned[name]!r:.80}")
+    return Measurement(metrics)
+
+
+@contextmanager
+def _time_limit(seconds: float | None) -> Iterator[None]:
+    """Where an alarm cannot interrupt the call, it is still judged when it ends."""
+    if seconds is None:
+        yield
+        return
+
+    def ring(*_: object) -> None:
+        raise _Overdue
+
+    is_main = threading.current_thread() is threading.main_thread()
+    has_alarm = is_main and not signal.getitimer(signal.ITIMER_REAL)[0]
+    before, started = has_alarm and signal.signal(signal.SIGALRM, ring), time.perf_counter()
+    try:
+        try:
+            if has_alarm:
+                signal.setitimer(signal.ITIMER_REAL, seconds)
+            yield
+        finally:
+            if has_alarm:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+    finally:
+        if has_alarm:
+            signal.signal(signal.SIGALRM, before or signal.SIG_DFL)
+    if time.perf_counter() - started > seconds:
+        raise _Overdue
+
+
+class Function(Objective):
+    is_noisy = None
+
+    def __init__(self, function: Callable[[Config], Any]) -> None:
+        if not callable(function):
+            raise InvalidInput(
+                f"objective must be a function, Kernel, Command or Table, not {function!r:.80}"
+            )
+        self._function = function
+
+    @contextmanager
+    def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
+        yield partial(self._measure, wanted, timeout)
+
+    def _measure(self, wanted: Sequence[str], timeout: float | None, config: Config) -> Measurement:
+        try:
+            with _time_limit(timeout):
+                returned = self._function(config)
+        except (_Overdue, TimeoutError) as error:
+            return Measurement.of_failure(TIMEOUT, str(error) or f"it took over {timeout} s")
+        except WrongOutput as error:
+            return Measurement.of_failure(WRONG, str(error))
+        except Exception as error:
+            return Measurement.of_failure(FAILED, f"{type(error).__name__}: {error}")
+        if returned is None:
+            return Measurement.of_failure(FAILED, "it returned None")
+        return measurement_of(returned, wanted)

@@ -1,0 +1,187 @@
+"""A CUDA kernel. It is compiled here, and run in a process that can be replaced if it faults."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from optidyno import checks, files, meter
+from optidyno.cuda import driver, nvrtc
+from optidyno.cuda.selection import why_no_runtime
+from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno.nemo.history import FAILED, Measurement
+from optidyno.nemo.kinds import Config
+from optidyno.nemo.objectives import Measure, Objective
+from optidyno.nemo.objectives.kernel_bench import Argument, Order, Setup
+from optidyno.nemo.objectives.worker import Worker
+from optidyno.nemo.space import Space
+
+_METRICS = ("time", "power", "energy")
+_RUNTIMES = ("cupy", "pycuda")
+_TIMEOUT = 60.0
+_MOST_SOURCE_BYTES, _CUBINS_KEPT = 2**24, 512
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """An argument that the kernel writes, and what it must hold afterwards."""
+
+    expected: ArrayLike
+    initial: ArrayLike | None = None
+    """For a kernel that updates in place. Otherwise every element starts out wrong."""
+
+
+def _array(place: int, given: Any) -> NDArray[Any]:
+    array = np.array(given, order="C")
+    if array.dtype.kind not in "biufc" or not array.size:
+        raise InvalidInput(f"argument {place} must be a NumPy array of numbers, and not empty")
+    return array
+
+
+def _poison(expected: NDArray[Any]) -> NDArray[Any]:
+    if expected.dtype.kind in "biu":
+        return np.asarray(~expected)
+    return np.where(np.isnan(expected), 0, np.nan).astype(expected.dtype)
+
+
+def _argument(place: int, given: Any) -> Argument:
+    if isinstance(given, Output):
+        expected = _array(place, given.expected)
+        if given.initial is None:
+            return Argument(_poison(expected), expected)
+        if (initial := _array(place, given.initial)).shape != expected.shape:
+            raise InvalidInput(f"argument {place}'s initial and expected values differ in shape")
+        return Argument(initial, expected)
+    if isinstance(given, np.ndarray):
+        return Argument(_array(place, given))
+    if isinstance(given, np.generic) and given.dtype.kind in "biuf" and given.itemsize <= 8:
+        return Argument(given)
+    raise InvalidInput(
+        f"argument {place} must be a NumPy array, an Output, or a NumPy scalar that gives its "
+        f"C type, such as np.int32(n); it is {given!r:.60}"
+    )
+
+
+def _of(setting: Any, config: Config) -> Any:
+    return setting(dict(config)) if callable(setting) else setting
+
+
+def _shape(name: str, given: Any) -> tuple[int, ...]:
+    sizes = given if isinstance(given, tuple | list) else [given]
+    if not 1 <= len(sizes) <= 3:
+        raise InvalidInput(f"{name} must have one to three sizes, not {given!r:.80}")
+    return tuple(checks.count(name, each, 2**31 - 1) for each in sizes)
+
+
+def _define(name: str, value: Any) -> str:
+    text = str(int(value) if isinstance(value, bool | np.bool_) else value)
+    if not re.fullmatch(r"[A-Za-z_]\w*", name) or re.search(r"[\0\r\n]|\\$", text):
+        raise InvalidInput(f"cannot define {name!r} as {text!r:.80}; give `defines` to choose")
+    return f"-D{name}={text}"
+
+
+class Kernel(Objective):
+    """Its metrics are "time" in seconds, and "power" and "energy" if either is ranked.
+
+    Args:
+        source: CUDA C++, or a `Path` to it.
+        name: The kernel's, with any template arguments.
+        arguments: NumPy arrays and scalars, and at least one `Output`.
+        grid, block, shared_bytes: The launch's shape.
+        defines: The macros. By default, each parameter is one.
+        options: For NVRTC, such as "--use_fast_math".
+        rtol, atol: How far a floating-point output may be from the expected, as in `np.isclose`.
+        runtime: "auto", "cupy" or "pycuda".
+        device: The GPU's number in CUDA.
+
+    `name` and everything from `grid` to `options` may be a function of the configuration.
+    """
+
+    def __init__(
+        self,
+        source: str | PathLike[str],
+        name: str | Callable[[Config], str],
+        arguments: Sequence[Any],
+        *,
+        grid: Any,
+        block: Any,
+        shared_bytes: int | Callable[[Config], int] = 0,
+        defines: Mapping[str, Any] | Callable[[Config], Mapping[str, Any]] = dict,
+        options: Sequence[str] | Callable[[Config], Sequence[str]] = (),
+        rtol: float = 1e-5,
+        atol: float = 1e-8,
+        runtime: str = "auto",
+        device: int = 0,
+    ) -> None:
+        self._folders: list[Path] = []
+        if not isinstance(source, str):
+            path = checks.path("source", source)
+            source, self._folders = files.read_text(path, _MOST_SOURCE_BYTES), [path.parent]
+        if not isinstance(arguments, list | tuple):
+            raise InvalidInput("arguments must be a list, with an entry for each of the kernel's")
+        self._arguments = [_argument(*each) for each in enumerate(arguments)]
+        if all(each.expected is None for each in self._arguments):
+            raise InvalidInput("no argument is an Output, so a wrong kernel could not be told")
+        self._source, self._name, self._defines, self._options = source, name, defines, options
+        self._grid, self._block, self._shared_bytes = grid, block, shared_bytes
+        self._tolerances = checks.real("rtol", rtol, 0), checks.real("atol", atol, 0)
+        self._runtime = checks.one_of("runtime", runtime, ("auto", *_RUNTIMES))
+        self._device = int(checks.real("device", device, 0, 2**16))
+        self._compiled = lru_cache(_CUBINS_KEPT)(self._compile)
+        shapes = [(each.value.dtype.str, each.value.shape) for each in self._arguments]
+        scalars = [str(each.value) for each in self._arguments if each.is_scalar]
+        described = json.dumps([source, name if isinstance(name, str) else None, shapes, scalars])
+        self.identity = hashlib.sha256(described.encode()).hexdigest()
+
+    def compile(self, config: Config, architecture: int | None = None) -> bytes:
+        """The cubin, which is kept. With an architecture such as 90, it needs no GPU."""
+        architecture = architecture or driver.device(self._device).architecture
+        return self._compiled(*self._recipe(config), architecture)[0]
+
+    def _recipe(self, config: Config) -> tuple[str, tuple[str, ...]]:
+        options = _of(self._options, config)
+        options = [options] if isinstance(options, str) else options
+        defines = [_define(*each) for each in _of(self._defines, config).items()]
+        return str(_of(self._name, config)), (*defines, *filter(None, map(str, options)))
+
+    def _compile(self, name: str, options: tuple[str, ...], architecture: int) -> tuple[bytes, str]:
+        if reason := nvrtc.why_no_compiler():
+            raise BackendUnavailable(reason)
+        folders = [*self._folders, *filter(None, map(nvrtc.header_folder, ("cudart", "cccl")))]
+        options = (*options, *(f"-I{each}" for each in folders))
+        return nvrtc.compile_source(self._source, "kernel.cu", options, architecture, kernel=name)
+
+    @contextmanager
+    def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
+        if unknown := [name for name in wanted if name not in _METRICS]:
+            raise InvalidInput(f"a kernel's metrics are {', '.join(_METRICS)}, not {unknown[0]!r}")
+        names = _RUNTIMES if self._runtime == "auto" else [self._runtime]
+        if not (runtime := next((name for name in names if not why_no_runtime(name)), None)):
+            raise BackendUnavailable(f"cannot run a kernel: {why_no_runtime(names[0])}")
+        architecture, is_metered = driver.device(self._device).architecture, set(wanted) != {"time"}
+        if is_metered and (reason := meter.why_no_energy("gpu", gpu=self._device)):
+            raise BackendUnavailable(f"cannot measure the GPU's power: {reason}")
+        setup = Setup(runtime, self._device, self._arguments, *self._tolerances, is_metered)
+        with closing(Worker(setup, timeout or _TIMEOUT)) as worker:
+            yield partial(self._measure, worker, architecture)
+
+    def _measure(self, worker: Worker, architecture: int, config: Config) -> Measurement:
+        try:
+            grid, block = (
+                _shape(n, _of(getattr(self, f"_{n}"), config)) for n in ("grid", "block")
+            )
+            shared = checks.real("shared_bytes", _of(self._shared_bytes, config), 0, 2**31 - 1)
+            cubin, name = self._compiled(*self._recipe(config), architecture)
+        except Exception as error:  # from the compiler, or from one of the user's functions
+            return Measurement.of_failure(FAILED, f"{type(error).__name__}: {error}")
+        return worker.measure(Order(cubin, name, grid, block, math.ceil(shared)))

@@ -1,0 +1,63 @@
+"""Runs a command to its end or its time limit, and leaves nothing of it running."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+_LAUNCHER = Path(__file__).with_name("launcher.py")
+_OUTPUT_BYTES, _ERROR_BYTES = 2**20, 600
+
+
+class Finished(NamedTuple):
+    trouble: str | None
+    is_overdue: bool
+    metrics: dict[str, float]
+    output: str
+    """The start and the end of its standard output."""
+
+
+def _ends(stream: IO[bytes], most: int) -> tuple[str, str]:
+    size = stream.seek(0, os.SEEK_END)
+    parts = (os.pread(stream.fileno(), most, start) for start in (0, max(size - most, 0)))
+    head, tail = (each.decode(errors="replace") for each in parts)
+    if size <= most:
+        return "", tail
+    return head.rpartition("\n")[0], tail.partition("\n")[2] or tail
+
+
+def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> Finished:
+    with (
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as errors,
+        tempfile.TemporaryFile() as report,
+    ):
+        launcher = subprocess.Popen(
+            [sys.executable, "-I", "-S", _LAUNCHER, str(report.fileno()), *command],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+            cwd=folder,
+            pass_fds=[report.fileno()],
+            start_new_session=True,
+        )
+        try:
+            launcher.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return Finished(f"it took over {timeout:g} s", True, {}, "")
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(launcher.pid, signal.SIGKILL)
+            launcher.wait()
+        said = (_ends(errors, _ERROR_BYTES)[1] or _ends(output, _ERROR_BYTES)[1]).strip()
+        code, *used = _ends(report, _ERROR_BYTES)[1].split() or [str(launcher.returncode or 1)]
+        if status := int(code):
+            how = f"exit status {status}" if status > 0 else signal.strsignal(-status)
+            return Finished(f"{how}: {said}" if said else how, False, {}, "")
+        metrics = dict(zip(("time", "cpu_time", "memory"), map(float, used), strict=True))
+        return Finished(None, False, metrics, "\n".join(_ends(output, _OUTPUT_BYTES)))

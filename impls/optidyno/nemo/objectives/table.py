@@ -1,0 +1,76 @@
+"""Recorded measurements, to be searched as if they were being made."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from optidyno.errors import InvalidInput
+from optidyno.nemo.history import FAILED, OK, Measurement, combined
+from optidyno.nemo.kinds import Config
+from optidyno.nemo.objectives import Measure, Objective
+from optidyno.nemo.space import Space
+
+Row = tuple[Config, Measurement]
+
+
+def matching(name: str, among: Sequence[str], kind: str) -> str:
+    """Whatever the letter case, unless that is ambiguous."""
+    alike = [each for each in among if each.casefold() == name.strip().casefold()]
+    if name in among or len(alike) == 1:
+        return name if name in among else alike[0]
+    raise InvalidInput(f"the table has no {kind} {name!r}; it has {', '.join(among) or 'none'}")
+
+
+class Table(Objective):
+    """`nemo.read` makes one. Only the configurations in it exist, and repeats give their median."""
+
+    is_noisy = False
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        if not rows:
+            raise InvalidInput("the table has no rows")
+        self._rows = rows
+        self.space: dict[str, list[Any]] = {
+            name: list(dict.fromkeys(config[name] for config, _ in rows)) for name in rows[0][0]
+        }
+        """Each parameter's values."""
+        self.metrics = tuple({name: None for _, each in rows for name in each.metrics})
+
+    @cached_property
+    def identity(self) -> str:  # type: ignore[override]
+        rows = [(config, each.metrics) for config, each in self._rows]
+        return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+
+    def space_from(self, given: Any, restrictions: Any) -> Space:
+        """A given space narrows the table's."""
+        if not isinstance(given, Mapping | None):
+            raise InvalidInput(f"space must be a dict, not {given!r:.80}")
+        names = list(self.space)
+        narrowed = {matching(str(k), names, "parameter"): v for k, v in (given or {}).items()}
+        return Space(self.space | narrowed, restrictions, (config for config, _ in self._rows))
+
+    @contextmanager
+    def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
+        columns = {name: matching(name, self.metrics, "metric") for name in wanted}
+        recorded = defaultdict(list)
+        for config, measurement in self._rows:
+            recorded[space.point(config)].append(measurement)
+
+        def ranked(measurement: Measurement) -> Measurement:
+            metrics = measurement.metrics
+            if measurement.status != OK:
+                return measurement
+            if missing := [name for name in columns.values() if name not in metrics]:
+                detail = measurement.detail or f"the table has no {missing[0]} for it"
+                return Measurement.of_failure(FAILED, detail)
+            asked = {column: name for name, column in columns.items()}
+            return replace(
+                measurement, metrics={asked.get(k, k): v for k, v in metrics.items()}, detail=""
+            )
+
+        yield lambda config: combined([ranked(each) for each in recorded[space.point(config)]])

@@ -1,0 +1,108 @@
+"""The process that runs kernels.
+
+A fault leaves a CUDA context unusable for the rest of its process, and a kernel that never ends can
+only be stopped with its process. Either way, the next configuration gets a new one.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+
+from optidyno.cuda import driver
+from optidyno.cuda.selection import open_runtime
+from optidyno.errors import BackendUnavailable
+from optidyno.nemo.history import FAILED, TIMEOUT, Measurement
+from optidyno.nemo.objectives.kernel_bench import Bench, Order, Setup
+
+# Not multiprocessing's own start, which would run the user's script again.
+_START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as worker; worker.serve()"
+_ORPHAN_CHECK_SECONDS = 1.0
+
+
+class Worker:
+    def __init__(self, setup: Setup, timeout: float) -> None:
+        self._setup, self._timeout = setup, timeout
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def _start(self) -> None:
+        self._pipe, theirs = Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _START, str(theirs.fileno()), *sys.path],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        try:
+            self._pipe.send(self._setup)
+            trouble = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            trouble = "its process ended"
+        if trouble:
+            raise BackendUnavailable(f"cannot set up the GPU for the kernel: {trouble}")
+
+    def measure(self, order: Order) -> Measurement:
+        if self._process is None:
+            self._start()
+        measurement: Measurement
+        try:
+            self._pipe.send(order)
+            if self._pipe.poll(self._timeout):
+                measurement, is_usable = self._pipe.recv()
+            else:
+                overdue = f"it took over {self._timeout:g} s"
+                measurement, is_usable = Measurement.of_failure(TIMEOUT, overdue), False
+        except (EOFError, ConnectionError):
+            measurement, is_usable = Measurement.of_failure(FAILED, "it ended its process"), False
+        if not is_usable:
+            self.close()
+        return measurement
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+            self._pipe.close()
+            self._process = None
+
+
+def _end_with(parent: int) -> None:
+    """Or a killed tuner could leave an endless kernel on the GPU."""
+    while os.getppid() == parent:
+        time.sleep(_ORPHAN_CHECK_SECONDS)
+    os._exit(1)
+
+
+def _is_usable(device: int) -> bool:
+    try:
+        driver.synchronise(device)
+    except BackendUnavailable:
+        return False
+    return True
+
+
+def serve() -> None:
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    pipe = Connection(int(sys.argv[1]))
+    try:
+        setup: Setup = pipe.recv()
+        with open_runtime(setup.runtime, f"cuda:{setup.device}") as runtime:
+            bench = Bench(setup, runtime)
+            pipe.send(None)
+            while True:
+                order = pipe.recv()
+                try:
+                    pipe.send((bench.measure(order), True))
+                except Exception as error:  # each runtime has its own kinds
+                    pipe.send(
+                        (Measurement.of_failure(FAILED, str(error)), _is_usable(setup.device))
+                    )
+    except (EOFError, ConnectionError):
+        return
+    except Exception as error:
+        pipe.send(f"{type(error).__name__}: {error}")

@@ -1,0 +1,203 @@
+"""The kinds of parameter, and how a user writes each.
+
+A value has three forms: the user's own, its place (see `Point`), and its share of the way along the
+parameter, from 0 to 1, where each discrete value owns an equal cell.
+"""
+
+import json
+import math
+import re
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, cast
+
+import numpy as np
+
+from optidyno.errors import InvalidInput
+from optidyno.nemo.kinds import Floats
+
+MOST_VALUES = 2**20
+_MOST_INTEGERS = 2**50  # a place is a float
+
+
+@dataclass(frozen=True)
+class Ordered:
+    """Values that are not numbers, but whose order means something: small, medium, large."""
+
+    values: Sequence[Any]
+
+
+class Parameter(ABC):
+    size: float
+    is_categorical = False
+    listed: Sequence[Any] = ()
+    """Its values, if they were given one by one."""
+
+    @abstractmethod
+    def value(self, place: float) -> Any: ...
+
+    @abstractmethod
+    def place(self, label: Any) -> float | None:
+        """None if the parameter has no such value."""
+
+    def label(self, place: float) -> Any:
+        """The value as JSON holds it."""
+        return self.value(place)
+
+    def shares(self, places: Floats) -> Floats:
+        return (places + 0.5) / self.size
+
+    def places(self, shares: Floats) -> Floats:
+        return np.asarray(np.floor(shares * self.size).clip(0, self.size - 1))
+
+
+class Reals(Parameter):
+    size = math.inf
+
+    def __init__(self, low: float, high: float, is_log: bool) -> None:
+        self._low, self._high, self._is_log = low, high, is_log
+        self._start, self._end = self._halved(np.array([low, high]))
+
+    def _halved(self, values: Floats) -> Floats:
+        """So that no difference overflows."""
+        return np.asarray((np.log(values) if self._is_log else values) / 2)
+
+    def value(self, place: float) -> float:
+        return float(place)
+
+    def place(self, label: Any) -> float | None:
+        return float(label) if is_number(label) and self._low <= label <= self._high else None
+
+    def shares(self, places: Floats) -> Floats:
+        width = max(self._end - self._start, math.ulp(0))
+        return np.asarray((self._halved(places) - self._start) / width)
+
+    def places(self, shares: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            values = 2 * (self._start + shares.clip(0, 1) * (self._end - self._start))
+            values = np.exp(values) if self._is_log else values
+        values = np.where(shares <= 0, self._low, np.where(shares >= 1, self._high, values))
+        return np.asarray(values.clip(self._low, self._high))
+
+
+class Integers(Parameter):
+    def __init__(self, values: range, is_log: bool = False) -> None:
+        self._values, self.size = values, len(values)
+        self._logs = Reals(values[0] - 0.5, values[-1] + 0.5, True) if is_log else None
+
+    def value(self, place: float) -> int:
+        return self._values[int(place)]
+
+    def place(self, label: Any) -> float | None:
+        is_here = is_number(label) and label == int(label) and int(label) in self._values
+        return self._values.index(int(label)) if is_here else None
+
+    def shares(self, places: Floats) -> Floats:
+        return self._logs.shares(places + self._values[0]) if self._logs else super().shares(places)
+
+    def places(self, shares: Floats) -> Floats:
+        if not self._logs:
+            return super().places(shares)
+        nearest = np.rint(self._logs.places(shares) - self._values[0])
+        return np.asarray(nearest.clip(0, self.size - 1))
+
+
+class Choices(Parameter):
+    def __init__(self, values: Iterable[Any], is_categorical: bool) -> None:
+        self.listed: list[Any] = []
+        self._labels: list[Any] = []
+        self._places: dict[str, int] = {}
+        for value in values:
+            label = label_of(value)
+            if (twin := self._places.get(_key(label))) is not None:
+                if self.listed[twin] is value or _is_plain(value):
+                    continue
+                label = f"{label} #{len(self.listed)}"  # such as a second lambda
+            self._places[_key(label)] = len(self.listed)
+            self.listed.append(value)
+            self._labels.append(label)
+        self.size, self.is_categorical = len(self.listed), is_categorical
+
+    def value(self, place: float) -> Any:
+        return self.listed[int(place)]
+
+    def label(self, place: float) -> Any:
+        return self._labels[int(place)]
+
+    def place(self, label: Any) -> float | None:
+        return self._places.get(_key(label))
+
+
+def is_number(value: Any) -> bool:
+    if isinstance(value, bool | np.bool_) or not isinstance(value, Real):
+        return False
+    return bool(-sys.float_info.max <= cast(float, value) <= sys.float_info.max)
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | bool | np.generic | Real)
+
+
+def label_of(value: Any) -> Any:
+    """The same in every process, so that a log can be resumed."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, int | float) and is_number(value):
+        return value
+    return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", repr(value))
+
+
+def _key(label: Any) -> str:
+    """1 and 1.0 are one value, and True is another."""
+    return json.dumps(int(label) if is_number(label) and label == int(label) else label)
+
+
+def parameter(name: str, given: Any) -> Parameter:
+    if isinstance(given, tuple) and (bounded := _bounded(name, given)):
+        return bounded
+    values = given.values if isinstance(given, Ordered) else given
+    values = values.tolist() if isinstance(values, np.ndarray) else values
+    if not isinstance(values, list | tuple | range | set | frozenset):
+        raise InvalidInput(
+            f"the parameter {name!r} must be a list of values, a range, or (low, high); "
+            f"it is {given!r:.80}"
+        )
+    if not values:
+        raise InvalidInput(f"the parameter {name!r} has no values")
+    if isinstance(values, range):
+        return _integers(name, values, False)
+    if len(values) > MOST_VALUES:
+        raise InvalidInput(f"{name!r} has {len(values):,} values, and the limit is {MOST_VALUES:,}")
+    if isinstance(values, set | frozenset):
+        return Choices(sorted(values, key=lambda each: _key(label_of(each))), True)
+    if isinstance(given, Ordered):
+        return Choices(values, False)
+    return Choices(sorted(values), False) if all(map(is_number, values)) else Choices(values, True)
+
+
+def _integers(name: str, values: range, is_log: bool) -> Parameter:
+    if values[_MOST_INTEGERS:]:
+        raise InvalidInput(f"{name!r} has over 2**50 integers; make it a real")
+    return Integers(values, is_log)
+
+
+def _bounded(name: str, given: tuple[Any, ...]) -> Parameter | None:
+    """None for a tuple that is only a list of values."""
+    is_log = len(given) == 3 and isinstance(given[2], str) and given[2] == "log"
+    ends = given[:2]
+    if len(given) != 2 + is_log or any(type(n) is bool or not isinstance(n, Real) for n in ends):
+        return None
+    low, high = ends
+    if not all(map(is_number, ends)) or low > high:
+        raise InvalidInput(f"the range of {name!r} must be finite, with the low end first: {given}")
+    if is_log and low <= 0:
+        raise InvalidInput(f"the range of {name!r} must be above 0 for a log scale: {given}")
+    if all(isinstance(each, Integral) for each in ends):
+        return _integers(name, range(low, high + 1), is_log)
+    return Reals(float(low), float(high), is_log) if low < high else Choices([float(low)], False)

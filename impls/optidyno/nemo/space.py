@@ -1,0 +1,132 @@
+"""The configurations to choose from. Only a small space is ever listed."""
+
+import math
+from collections.abc import Container, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from optidyno.errors import InvalidInput
+from optidyno.nemo.kinds import Config, Floats, Point
+from optidyno.nemo.parameters import label_of, parameter
+from optidyno.nemo.restrictions import restrictions_from
+
+MOST_PARAMETERS = 200
+MOST_LISTED = 2**14
+MOST_DRAWS = 2**18
+"""In search of one new configuration that meets the restrictions."""
+_DRAWS_AT_ONCE = 64
+
+
+def points_of(places: Floats) -> Iterator[Point]:
+    return map(tuple, places.tolist())
+
+
+class Space:
+    def __init__(
+        self, given: Any, restrictions: Any = None, rows: Iterable[Config] | None = None
+    ) -> None:
+        """With `rows`, only those configurations exist."""
+        if not isinstance(given, Mapping) or not given:
+            raise InvalidInput(
+                f'space must be a dict such as {{"tile": [8, 16], "x": (0.0, 1.0)}}, '
+                f"not {given!r:.80}"
+            )
+        if len(given) > MOST_PARAMETERS:
+            raise InvalidInput(
+                f"there are {len(given):,} parameters, and the limit is {MOST_PARAMETERS}"
+            )
+        if not all(isinstance(name, str) for name in given):
+            raise InvalidInput("each parameter's name must be a string")
+        self.names = list(given)
+        self.parameters = [parameter(name, values) for name, values in given.items()]
+        self.sizes = np.array([each.size for each in self.parameters], np.float64)
+        self.categorical = np.array([each.is_categorical for each in self.parameters])
+        self.free = np.flatnonzero(self.sizes > 1)
+        self.combinations = math.prod(self.sizes.tolist())
+        """With no regard to the restrictions."""
+        self._restrictions = restrictions_from(restrictions, self.names)
+        self._rows: set[Point] | None = None
+        if rows is not None:
+            self._rows = {point for row in rows if (point := self.point(row))}
+
+    def config(self, point: Point) -> Config:
+        each = zip(self.names, self.parameters, point, strict=True)
+        return {name: kind.value(place) for name, kind, place in each}
+
+    def labels(self, point: Point) -> Config:
+        each = zip(self.names, self.parameters, point, strict=True)
+        return {name: kind.label(place) for name, kind, place in each}
+
+    def point(self, config: Mapping[str, Any]) -> Point | None:
+        """Of values or their labels. None if one of them is not in the space."""
+        places = []
+        for name, kind in zip(self.names, self.parameters, strict=True):
+            if name not in config or (place := kind.place(label_of(config[name]))) is None:
+                return None
+            places.append(float(place))
+        return tuple(places)
+
+    def allows(self, point: Point) -> bool:
+        if self._rows is not None and point not in self._rows:
+            return False
+        if not self._restrictions:
+            return True
+        config = self.config(point)
+        return all(holds(config) for holds in self._restrictions)
+
+    def shares(self, places: Floats) -> Floats:
+        columns = zip(self.parameters, places.T, strict=True)
+        return np.column_stack([kind.shares(column) for kind, column in columns])
+
+    def places(self, shares: Floats) -> Floats:
+        columns = zip(self.parameters, shares.T, strict=True)
+        return np.column_stack([kind.places(column) for kind, column in columns])
+
+    def every_point(self) -> Iterator[Point]:
+        """That is allowed, lazily. The last parameter changes fastest."""
+        if self._rows is not None:
+            return filter(self.allows, sorted(self._rows))
+        return filter(self.allows, map(self._numbered, range(math.prod(map(int, self.sizes)))))
+
+    def _numbered(self, number: int) -> Point:
+        places = []
+        for kind in reversed(self.parameters):
+            number, place = divmod(number, int(kind.size))
+            places.append(float(place))
+        return tuple(reversed(places))
+
+    @cached_property
+    def listed(self) -> Floats | None:
+        """Every point that is allowed, if the space is a table or is small."""
+        if self._rows is None and self.combinations > MOST_LISTED:
+            return None
+        return np.array(list(self.every_point())).reshape(-1, len(self.names))
+
+    @property
+    def size(self) -> float:
+        """Exact if the space is listed or unrestricted, and otherwise an upper bound."""
+        return self.combinations if self.listed is None else len(self.listed)
+
+    def draw(self, count: int, random: np.random.Generator) -> Floats:
+        """Uniform, with no regard to the restrictions."""
+        return self.places(random.random((count, len(self.names))))
+
+    def shuffled(self, seen: Container[Point], random: np.random.Generator) -> Iterator[Point]:
+        """Allowed points in a random order, each not in `seen` by the time that it is given."""
+
+        def is_new(point: Point) -> bool:
+            return point not in seen and self.allows(point)
+
+        if self.listed is not None:
+            yield from filter(is_new, points_of(random.permutation(self.listed)))
+            return
+        misses = 0
+        while misses < MOST_DRAWS:
+            misses += _DRAWS_AT_ONCE
+            for point in filter(is_new, points_of(self.draw(_DRAWS_AT_ONCE, random))):
+                misses = 0
+                yield point
+        if self.combinations <= MOST_DRAWS:
+            yield from filter(is_new, self.every_point())

@@ -1,0 +1,121 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from optidyno import InvalidInput, nemo
+from tests.nemo.helpers import GRID, PREFER, Counted, kernel_like, tried
+
+FIXTURE = Path(__file__).with_name("log-version-1.jsonl")
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "run.jsonl"
+
+
+def run(objective=kernel_like, space=GRID, **options):
+    return nemo.tune(
+        objective, space, **{"prefer": PREFER, "max_evals": 40, "noisy": False} | options
+    )
+
+
+def test_a_log_that_is_cut_anywhere_resumes_to_the_same_run(backend, log):
+    whole = run(backend=backend, log=log)
+    data = log.read_bytes()
+    for end in (5, len(data) // 7, len(data) * 4 // 5, len(data) - 1, len(data)):
+        log.write_bytes(data[:end])
+        objective = Counted(kernel_like)
+        resumed = run(objective, backend=backend, log=log, seed=whole.seed if end == 5 else None)
+        assert tried(resumed) == tried(whole) and resumed.solution == whole.solution
+        assert len(objective.calls) == 40 - len(re.findall(b'"metrics".*}}', data[:end]))
+        assert all(map(json.loads, log.read_text().splitlines()))
+
+
+KILLER = """
+import os, signal, sys
+from optidyno import nemo
+
+def objective(config):
+    print(config["x"], flush=True)
+    if config["x"] == 3:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return -config["x"]
+
+found = nemo.tune(objective, {"x": range(6)}, prefer="cost", noisy=False, log=sys.argv[1])
+print(found.trials[3].status)
+"""
+
+
+def test_a_killed_run_loses_nothing_and_a_deadly_configuration_is_passed(log):
+    command = [sys.executable, "-c", KILLER, log]
+    runs = [subprocess.run(command, capture_output=True, text=True).stdout for _ in range(3)]
+    assert [each.split() for each in runs] == [["0", "1", "2", "3"], ["3"], ["4", "5", "failed"]]
+
+
+def test_ctrl_c_is_not_held_against_a_configuration(log):
+    def stopped(config):
+        raise KeyboardInterrupt
+
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            run(stopped, log=log)
+    assert {each.status for each in run(log=log).trials} == {"ok"}
+
+
+def test_another_ranking_budget_or_space_builds_on_the_log(log):
+    first, objective = run(log=log), Counted(kernel_like)
+    wider = dict(reversed(GRID.items())) | {"a": range(20)}
+    second = run(objective, wider, log=log, prefer=["power:10%", "time"], max_evals=50, seed=7)
+    assert len(objective.calls) == 10 and all(each in tried(second) for each in tried(first))
+    narrower = run(space=GRID | {"kind": ["plain"]}, log=log, max_evals=1)
+    assert {each["kind"] for each in tried(narrower)} == {"plain"}
+    assert run(objective, wider, log=log, max_evals=1).evaluations == 50
+
+
+def test_values_that_json_cannot_hold(log):
+    space = {"how": [min, max, lambda *_: 0, lambda *_: 9], "of": [(1, 2), (3, 4)]}
+    for calls in (8, 0):
+        objective = Counted(lambda config: -config["how"](*config["of"]))
+        found = run(objective, space, prefer="cost", log=log)
+        assert found.solution["how"] is space["how"][3] and len(objective.calls) == calls
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda text: "my notes", "not a tuning log"),
+        (lambda text: "a,b\n1,2\n", "not a tuning log"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade optidyno"),
+        (lambda text: text.replace('"kind"', '"sort"'), "its parameters are a, b, sort"),
+        (lambda text: text.replace('"subject": null', '"subject": "x"'), "another command"),
+        (lambda text: text.replace('"status"', "status", 1), "line 3 is damaged"),
+        (lambda text: text.replace('"power"', '"watts"'), "no metric 'power'"),
+    ],
+)
+def test_a_file_that_does_not_fit_is_left_as_it_is(log, edit, message):
+    run(log=log, max_evals=3)
+    log.write_text(text := edit(log.read_text()))
+    with pytest.raises(InvalidInput, match=message):
+        run(log=log)
+    assert log.read_text() == text
+
+
+def test_two_runs_cannot_share_a_log(log):
+    with pytest.raises(InvalidInput, match="in use by another run"):
+        run(log=log, callback=lambda trial: run(log=log))
+
+
+def test_version_1_still_opens(log):
+    shutil.copy(FIXTURE, log)
+    objective, space = Counted(kernel_like), {"x": (0.0, 1.0), "kind": ["a", "b"]}
+    resumed = run(objective, space, max_evals=6, log=log)
+    replayed = nemo.tune(nemo.read(FIXTURE), prefer=PREFER)
+    assert not objective.calls and resumed.seed == 5
+    assert resumed.metrics == replayed.metrics and resumed.solution == replayed.solution
+    assert (resumed.evaluations, resumed.measurements) == (6, 10)
+    assert resumed.metrics == pytest.approx({"time": 1.2209, "power": 127.5})

@@ -1,0 +1,92 @@
+import random
+
+import pytest
+
+from optidyno import InvalidInput, ObjectiveError, nemo
+from optidyno.nemo import online
+
+SPACE = {"chunk": [1, 2, 4, 8, 16]}
+
+
+def loop(tuner, best, steps, key=None, noise=0.02):
+    """The chunks used. A step is quickest at `best`."""
+    draws, used = random.Random(0), []
+    for _ in range(steps):
+        used.append(chunk := tuner.ask(key)["chunk"])
+        tuner.tell({"time": (1 + abs(chunk - best)) * draws.lognormvariate(0, noise)})
+    return used
+
+
+def test_it_settles_and_the_next_program_starts_there():
+    assert set(loop(first := nemo.Online("sort", SPACE), 4, 60)[20:]) == {4}
+    assert first.result().solution == {"chunk": 4}
+    assert set(loop(nemo.Online("sort", SPACE), 4, 60)) == {4}
+
+
+def test_keys_names_and_machines_are_apart(monkeypatch):
+    tuner = nemo.Online("sort", SPACE)
+    for _ in range(30):
+        last = loop(tuner, 2, 1, (10, 10)), loop(tuner, 16, 1, (99, 99))
+    assert last == ([2], [16])
+    assert nemo.Online("sort", SPACE).result((10, 10)).solution == {"chunk": 2}
+    assert nemo.Online("scan", SPACE).result((10, 10)) is None
+    monkeypatch.setattr(online, "_machine", lambda: ["another"])
+    assert nemo.Online("sort", SPACE).result((10, 10)) is None
+
+
+def test_drift_starts_the_tuning_again_and_noise_does_not():
+    tuner = nemo.Online("sort", SPACE)
+    loop(tuner, 4, 40)
+    assert set(loop(tuner, 4, 3000, noise=0.2)) == {4}
+    assert set(loop(tuner, 16, 80)[50:]) == {16}
+    assert nemo.Online("sort", SPACE).ask() == {"chunk": 16}
+
+
+def test_an_unfinished_tuning_carries_on_in_the_next_program():
+    tuner = nemo.Online("sort", SPACE)
+    before = loop(tuner, 4, 3)
+    tuner.close()
+    assert sorted(before + loop(nemo.Online("sort", SPACE), 4, 2)) == SPACE["chunk"]
+
+
+def test_a_new_value_is_tried_and_a_removed_one_is_not_used():
+    loop(nemo.Online("sort", SPACE), 4, 40)
+    used = loop(nemo.Online("sort", {"chunk": [1, 2, 5, 8, 16]}), 4, 40)
+    assert used[0] == used[-1] == 5 and 4 not in used
+
+
+def test_a_cache_that_cannot_be_used_only_warns(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.warns(RuntimeWarning, match="tuning without a cache"):
+        assert loop(nemo.Online("sort", SPACE, cache=tmp_path / "file"), 8, 40)[-1] == 8
+    first = nemo.Online("sort", SPACE)
+    first.ask()
+    with pytest.warns(RuntimeWarning, match="in use"):
+        assert loop(nemo.Online("sort", SPACE), 8, 40)[-1] == 8
+
+
+def test_a_timed_block_that_raises_is_a_failure():
+    tuner = nemo.Online("sort", {"n": [0, 1]}, cache=False)
+    with pytest.raises(ZeroDivisionError), tuner.timed() as config:
+        1 / config["n"]
+    for _ in range(10):
+        with tuner.timed() as config:
+            assert config == {"n": 1}
+    assert tuner.result().trials[0].status == "failed"
+
+
+def test_after_nothing_worked_it_tries_again():
+    tuner = nemo.Online("sort", SPACE)
+    with pytest.raises(ObjectiveError, match="none of the 5"):
+        for _ in range(5):
+            tuner.ask()
+            tuner.tell(None)
+    assert loop(tuner, 2, 40)[-1] == 2
+
+
+def test_misuse():
+    tuner = nemo.Online("../sort", SPACE)
+    with pytest.raises(InvalidInput, match="must follow an ask"):
+        tuner.tell(1.0)
+    with pytest.raises(InvalidInput, match="plain data"):
+        tuner.ask(object())
