@@ -1,7 +1,7 @@
 """Tunes matmul.cu on your GPU, for time and then power.
 
 With `--record FILE` it measures every configuration and writes them as a CSV, which takes about
-seven minutes. The built-in table was made that way.
+six minutes. The built-in table was made that way.
 """
 
 import argparse
@@ -18,7 +18,7 @@ SIZE = 2048
 SPACE = {
     "BLOCK_X": [8, 16, 32],
     "BLOCK_Y": [4, 8, 16],
-    "TILE_X": [1, 2, 4, 8],
+    "TILE_X": [2, 4, 8],
     "TILE_Y": [1, 2, 4, 8],
     "DEPTH": [8, 16, 32],
 }
@@ -66,5 +66,5 @@ if __name__ == "__main__":
     if table := parser.parse_args().record:
         result = record(matmul_kernel(), table)
     else:
-        result = nemo.tune(matmul_kernel(), SPACE, prefer=PREFER, max_evals=60)
+        result = nemo.tune(matmul_kernel(), SPACE, prefer=PREFER, max_evals=45)
     print(result.explain(), *result.notes, sep="\n")
