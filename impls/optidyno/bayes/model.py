@@ -48,12 +48,21 @@ class Model:
         self._surrogates: dict[int | None, Surrogate] = {}
         self._failed = np.empty(0, bool)
 
-    def update(self, points: ArrayLike, values: ArrayLike, *, refit: bool = False) -> None:
+    def update(
+        self,
+        points: ArrayLike,
+        values: ArrayLike,
+        *,
+        straight_to: Mapping[int, float] | None = None,
+        refit: bool = False,
+    ) -> None:
         """Give all the data so far, with a column for each quantity. A row with NaN failed.
 
         It is quickest when rows are only appended. The hyperparameters are fitted again when
-        the rows have grown by 4%, or on `refit`.
+        the rows have grown by 4%, or on `refit`. Up to its value in `straight_to`, a quantity is
+        hardly warped: give any limit on it, or the values within that may look like one spike.
         """
+        self._straight_to = dict(straight_to or {})
         points, values = _rows(points, len(self._categorical)), np.asarray(values, np.float64)
         if values.ndim != 2 or len(values) != len(points):
             raise InvalidInput("values must have a row for each point")
@@ -93,8 +102,11 @@ class Model:
         if column not in self._surrogates:
             learned = Learned.nothing(len(self._categorical))
             self._surrogates[column] = kind(self._engine, self._categorical, True, learned)
-        self._surrogates[column].update(points, values, points[:0])
-        return self._surrogates[column]
+        surrogate = self._surrogates[column]
+        if isinstance(surrogate, Warped) and column is not None:
+            surrogate.straight_to = self._straight_to.get(column, -np.inf)
+        surrogate.update(points, values, points[:0])
+        return surrogate
 
 
 def _rows(points: ArrayLike, dim: int) -> Floats:

@@ -63,7 +63,11 @@ class Pessimist(Surrogate):
 
 
 class Warped(Pessimist):
+    straight_to = -math.inf
+    """The knee is kept at or above this value."""
+
     def _fit(self, points: Floats, raw: Floats) -> None:
         self.model.condition(points, np.zeros(len(points)), points[:0])
-        self.learned.knee = scaling.likeliest_knee(scaling.gaps_of(raw), self.model.surprises)
+        likeliest = scaling.likeliest_knee(scaling.gaps_of(raw), self.model.surprises)
+        self.learned.knee = max(likeliest, self.straight_to / 4 - float(raw.min()) / 4)
         super()._fit(points, raw)

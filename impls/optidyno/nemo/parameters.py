@@ -11,6 +11,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any, cast
 
@@ -153,6 +154,7 @@ def label_of(value: Any) -> Any:
     return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", repr(value))
 
 
+@lru_cache(2**12, typed=True)
 def _key(label: Any) -> str:
     """1 and 1.0 are one value, and True is another."""
     return json.dumps(int(label) if is_number(label) and label == int(label) else label)

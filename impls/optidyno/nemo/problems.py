@@ -138,7 +138,7 @@ _UNIT, _WIDE = (0.0, 1.0), (-3.0, 3.0)
 _OKA1_BOX = [(6 * _SIN, 6 * _SIN + 2 * pi * _COS), (-2 * pi * _SIN, 6 * _COS)]
 
 PUBLISHED = {
-    "kno1": Problem(_kno1, [(0, 3)] * 2, 62, [3.0], lambda: _grid((0, 3), (0, 3))),
+    "kno1": Problem(_kno1, [(0, 3)] * 2, 62, [2.256], lambda: _grid((0, 3), (0, 3))),
     "oka1": Problem(_oka1, _OKA1_BOX, 53, [0.4 * pi], _oka1_optimal),
     "oka2": Problem(_oka2, [(-pi, pi), (-5, 5), (-5, 5)], 59, [0.4 * pi], _oka2_optimal),
     "vlmop2": Problem(

@@ -39,8 +39,8 @@ def _steps(search: Search, proposer: Proposer) -> Iterator[Point]:
     while True:
         if history.successes > 1:
             level, verdict = _level(search), history.verdict()
-            limits = dict(enumerate(verdict.thresholds[:level]))
-            point = proposer.propose(np.array(history.costs), level, verdict.leaders[level], limits)
+            costs = np.array(history.costs)
+            point = proposer.propose(costs, level, verdict.leaders[level], verdict.thresholds)
         else:
             point = next(search.shuffled, None)
         if point is None:

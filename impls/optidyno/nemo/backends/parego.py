@@ -40,7 +40,7 @@ def _steps(search: Search, proposer: Proposer) -> Iterator[Point]:
         if history.successes:
             folded = tchebycheff(history.costs, _weights(len(history.ranking), search.random))
             best = int(np.nanargmin(folded))
-            point = proposer.propose(folded[:, None], 0, best, {}, refit=True)
+            point = proposer.propose(folded[:, None], 0, best, refit=True)
         else:
             point = next(search.shuffled, None)
         if point is None:

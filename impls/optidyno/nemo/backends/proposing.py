@@ -1,6 +1,6 @@
 """Finds the new, allowed configuration with the greatest expected improvement."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +14,19 @@ from optidyno.nemo.space import points_of
 _CANDIDATES, _MOST_SCREENED = 1024, 2**13
 _DRAWS_PER_RENEWAL, _RENEWAL_GROWTH = 4096, 1.1
 _CLIMBS, _WALKS, _MOST_STEPS, _NEIGHBOURS = 5, 3, 3, 64
-_MOST_MODELLED, _KEPT = 768, 512
+_MOST_MODELLED, _KEPT = 384, 256
+_SMALL_SPAN = 0.5
+"""A small space gets few evaluations, so the prior counts. This makes it expect broad trends."""
 
 
 class Proposer:
     def __init__(self, search: Search, *, warp: bool) -> None:
         self._search, self._space, self._random = search, search.space, search.random
-        self._features = Features(search.space)
-        self._model = bayes.Model(self._features.categorical, warp=warp)
-        self._modelled, self._seen = np.empty(0, np.intp), 0
         listed = self._space.listed
         self._is_whole = listed is not None and len(listed) <= _MOST_SCREENED
+        self._features = Features(search.space, _SMALL_SPAN if self._is_whole else 1.0)
+        self._model = bayes.Model(self._features.categorical, warp=warp)
+        self._modelled, self._seen = np.empty(0, np.intp), 0
         self._candidates, self._renew_at = np.empty((0, len(self._space.names))), 0.0
 
     def propose(
@@ -32,14 +34,18 @@ class Proposer:
         costs: Floats,
         level: int,
         leader: int,
-        limits: Mapping[int, float],
+        thresholds: Sequence[float] = (),
         *,
         refit: bool = False,
     ) -> Point | None:
-        """To beat the row `leader` in the column `level`, with other columns within `limits`."""
+        """To beat the row `leader` in the column `level`, with the earlier ones within bounds."""
         history = self._search.history
         rows = self._rows(costs, leader)
-        self._model.update(self._features.of(history.places[rows]), costs[rows], refit=refit)
+        points = self._features.of(history.places[rows])
+        self._model.update(
+            points, costs[rows], straight_to=dict(enumerate(thresholds)), refit=refit
+        )
+        limits = dict(enumerate(thresholds[:level]))
         gain = self._model.improvement(level, costs[leader, level], limits)
         if len(history) >= self._renew_at:
             self._renew()

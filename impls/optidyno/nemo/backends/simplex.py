@@ -72,7 +72,8 @@ class _Phase:
             yield from self._visit(vertex)
         idle = 0
         while idle < _MOST_IDLE_STEPS and np.ptp(simplex, axis=0).max() > _CONVERGED:
-            if is_over():
+            # With every vertex failed there is no slope, and it would only shrink where it is.
+            if is_over() or min(self._of(*simplex)) == math.inf:
                 return
             before = len(self._search.history)
             simplex = yield from self._step(simplex[np.argsort(self._of(*simplex), kind="stable")])
