@@ -3,7 +3,7 @@ BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
   same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case)"
 GATED := "de.Cpu and numba or Defaults or boolgp.CpuRun or Success11.track_generations or \
-  bayes.CpuStudy or bayes.Regret"
+  bayes.CpuStudy or bayes.Regret or nemo.CpuOverhead or nemo.Table and model"
 
 .PHONY: bench test lint lint-workflows gate sanitize
 
@@ -49,6 +49,7 @@ CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,
 	-$(BIN)/pip install -q --only-binary :all: pygmo
 	-$(BIN)/pip install -q --only-binary :all: deap
 	-$(BIN)/pip install -q --only-binary :all: optuna ioh greenlet loky
+	-$(BIN)/pip install -q --only-binary :all: kernel-tuner
 	touch $@
 
 .venv/with-dev: pyproject.toml | $(BIN)/python

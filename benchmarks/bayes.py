@@ -73,7 +73,7 @@ class Strategies:
     Each sample is one BBOB function's study.
     """
 
-    version, suggestions, functions = "1", 90, (1, 6, 10, 15, 20)
+    version, suggestions, functions = "1", 50, (1, 6, 10, 15, 20)
     param_names = ("backend", "dim")
     params = (["sequential", "stacked", "processes", "greenlet", "numba"], [5, 20, 40])
 

@@ -66,7 +66,7 @@ SYSTEMS: dict[str, tuple[Any, dict[str, list[int]], list[Work]]] = {
 }
 
 
-def tune(system: str, max_evals: int) -> nemo.Result:
+def tune(system: str, max_evals: int, max_seconds: float | None) -> nemo.Result:
     layout, space, works = SYSTEMS[system]
     expected = [work()[1] for work in works]
 
@@ -89,6 +89,7 @@ def tune(system: str, max_evals: int) -> nemo.Result:
         prefer=PREFER,
         start=asdict(layout.TUNING),
         max_evals=max_evals,
+        max_seconds=max_seconds,
         noisy=True,
         repeats=3,
         seed=1,
@@ -101,8 +102,9 @@ if __name__ == "__main__":
     parser.add_argument("system", choices=SYSTEMS)
     parser.add_argument("file", type=Path, help="for the result, as JSON")
     parser.add_argument("--max-evals", type=int, default=24)
+    parser.add_argument("--max-seconds", type=float)
     arguments = parser.parse_args()
     files.check_writable(arguments.file)
-    result = tune(arguments.system, arguments.max_evals)
+    result = tune(arguments.system, arguments.max_evals, arguments.max_seconds)
     files.write_atomically(arguments.file, result.to_json())
     print(result.explain(), *result.notes, sep="\n")

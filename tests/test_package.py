@@ -15,8 +15,9 @@ def modules_after(statement):
 def test_import_loads_nothing_heavy():
     assert not modules_after("import optidyno, optidyno.cli") & {"numpy", "numba", "rich"}
     loaded = modules_after("import optidyno; optidyno.de.minimize; optidyno.boolgp.evolve")
-    loaded |= modules_after("import optidyno; optidyno.bayes.minimize")
+    loaded |= modules_after("import optidyno; optidyno.bayes.minimize; optidyno.nemo.tune")
     assert not loaded & {"optuna", "numba", "torch", "cupy", "pycuda", "scipy", "pysat"}
+    assert not loaded & {"matplotlib", "simpleeval"}
 
 
 def test_lists_the_backends():
@@ -26,6 +27,8 @@ def test_lists_the_backends():
     assert names == ["scalar", "numpy", "numba", "cupy", "pycuda"]
     names = [backend.name for backend in optidyno.backends("bayes")]
     assert names == ["sequential", "stacked", "processes", "greenlet", "numba", "cuda"]
+    names = [backend.name for backend in optidyno.backends("nemo")]
+    assert names == ["model", "simplex", "parego", "random", "exhaustive"]
     with pytest.raises(optidyno.InvalidInput, match="unknown system 'ga'"):
         optidyno.backends("ga")
 

@@ -1,6 +1,7 @@
 """Every asv benchmark runs, shrunk, so that the suite cannot rot."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from tests.conftest import skip_or_fail
 RESULTS = Path(__file__).parents[2] / "results"
 SMALLEST = {"population": 32, "dim": 4, "generations": 5, "seeds": 2, "max_evals": 500}
 SMALLEST |= {"trials": 12, "suggestions": 2, "functions": (15,)}
+SMALLEST |= {"budget": 3, "evaluations": defaultdict(lambda: 6)}
 CASES = [
     pytest.param(benchmark, index, id=f"{benchmark.name}({', '.join(label)})")
     for benchmark in disc_benchmarks("benchmarks")

@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from optidyno.backend import SYSTEMS
 from optidyno.files import check_writable, write_atomically
@@ -13,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quick", action="store_true", help="small workloads, in under a minute")
     parser.add_argument("--device", choices=("cpu", "cuda"), help="only that device's workloads")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the public tables, for nemo")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -20,10 +22,11 @@ def run(arguments: argparse.Namespace) -> int:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     from optidyno.cli import bench_tables as tables
-    from optidyno.harness import bayes_bench, bench, boolgp_bench, machine
+    from optidyno.harness import bayes_bench, bench, boolgp_bench, machine, nemo_bench
 
     if arguments.json:
         check_writable(arguments.json)
+    sources = nemo_bench.tables_in(arguments.data) if arguments.system in (None, "nemo") else []
     errors = Console(stderr=True, markup=False, highlight=False)
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}")
     with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
@@ -38,11 +41,13 @@ def run(arguments: argparse.Namespace) -> int:
         of_de = bench.run(*work) if arguments.system in (None, "de") else []
         of_boolgp = boolgp_bench.run(*work) if arguments.system in (None, "boolgp") else []
         of_bayes = bayes_bench.run(*work) if arguments.system in (None, "bayes") else []
+        of_nemo = nemo_bench.run(sources, *work) if sources else []
     if arguments.json:
         systems = {
             "de": bench.to_records(of_de),
             "boolgp": [asdict(each) for each in of_boolgp],
             "bayes": [asdict(each) for each in of_bayes],
+            "nemo": [asdict(each) for each in of_nemo],
         }
         write_atomically(arguments.json, bench.to_json({k: v for k, v in systems.items() if v}))
 
@@ -52,10 +57,13 @@ def run(arguments: argparse.Namespace) -> int:
     if of_de:
         console.print(f"de: Rastrigin, rand/1/bin, on {devices}", tables.de_table(of_de))
         console.print(*tables.de_footnotes(of_de), sep="\n", soft_wrap=True)
-    if of_boolgp:
-        console.print(f"boolgp: multiplexers, on {devices}", tables.boolgp_table(of_boolgp))
-        console.print(*tables.footnotes(of_boolgp), sep="\n", soft_wrap=True)
-    if of_bayes:
-        console.print(f"bayes: BBOB functions, on {devices}", tables.bayes_table(of_bayes))
-        console.print(*tables.footnotes(of_bayes), sep="\n", soft_wrap=True)
+    others: list[tuple[str, Any, Any]] = [
+        ("boolgp: multiplexers", of_boolgp, tables.boolgp_table),
+        ("bayes: BBOB functions", of_bayes, tables.bayes_table),
+        ("nemo: tables and published problems", of_nemo, tables.nemo_table),
+    ]
+    for title, comparisons, table_of in others:
+        if comparisons:
+            console.print(f"{title}, on {devices}", table_of(comparisons))
+            console.print(*tables.footnotes(comparisons), sep="\n", soft_wrap=True)
     return int(any(row.failed and not row.is_peer for each in of_de for row in each.rows))

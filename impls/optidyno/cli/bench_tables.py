@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich import box
 from rich.table import Table
 
-from optidyno.harness import bayes_bench, bench, boolgp_bench
+from optidyno.harness import bayes_bench, bench, boolgp_bench, nemo_bench
 from optidyno.harness.units import ABSENT, with_prefix
 
 
@@ -91,8 +91,23 @@ def bayes_table(comparisons: list[bayes_bench.Comparison]) -> Table:
     return grid
 
 
+def nemo_table(comparisons: list[nemo_bench.Comparison]) -> Table:
+    grid = _grid("hits", "slowdown", "quality", "efficiency", "time/eval")
+    for each in comparisons:
+        grid.add_row(each.name, style="bold")
+        for row in (row for row in each.rows if row.runs):
+            figures = row.slowdown, row.quality, row.efficiency
+            grid.add_row(
+                f"  {row.contender}{f' (peer): {row.setup}' if row.is_peer else ''}",
+                ABSENT if row.hit_rate is None else f"{row.hit_rate:.0%}",
+                *(ABSENT if figure is None else f"{figure:.3g}" for figure in figures),
+                with_prefix(row.seconds, "s"),
+            )
+    return grid
+
+
 def footnotes(
-    comparisons: Sequence[boolgp_bench.Comparison | bayes_bench.Comparison],
+    comparisons: Sequence[boolgp_bench.Comparison | bayes_bench.Comparison | nemo_bench.Comparison],
 ) -> Iterator[str]:
     for each in comparisons:
         for target in each.targets:

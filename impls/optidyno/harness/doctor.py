@@ -44,8 +44,10 @@ def examine() -> dict[str, list[Finding]]:
         + [
             Finding("deap", why_missing("deap", "peers")),
             Finding("optuna", bayes_bench.why_no_peer()),
+            Finding("kernel_tuner", why_missing("kernel_tuner", "peers")),
         ],
         "For GPSampler": [Finding("optuna", why_missing("optuna", "optuna"))],
+        "For plots": [Finding("matplotlib", why_missing("matplotlib", "plot"))],
         "For proofs": [
             Finding("PySAT", sat.why_no_solver()),
             Finding("C compiler", compiled.why_no_compiler()),

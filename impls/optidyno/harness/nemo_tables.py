@@ -65,14 +65,14 @@ class Truth(NamedTuple):
         """Every tuner's answer is picked by the same rule, from its first distinct tries."""
         seen = [each for key in [*dict.fromkeys(tried)][: self.budget] if (each := self.costs[key])]
         if not seen:
-            return {"is_hit": False, "slowdown": None}
+            return {"hit_rate": 0, "slowdown": None}
         everything = [each for each in self.costs.values() if each]
         answer, ideal, fastest = _answer(seen), _answer(everything), min(everything)[0]
         is_hit = answer[0] <= (1 + LEEWAY) * fastest and all(
             ours <= (1 + POWER_MARGIN) * least
             for ours, least in zip(answer[1:], ideal[1:], strict=True)
         )
-        return {"is_hit": is_hit, "slowdown": answer[0] / fastest}
+        return {"hit_rate": int(is_hit), "slowdown": answer[0] / fastest}
 
 
 def _answer(costs: Sequence[tuple[float, ...]]) -> tuple[float, ...]:

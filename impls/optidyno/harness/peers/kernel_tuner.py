@@ -14,6 +14,7 @@ from optidyno.harness.nemo_tables import Key, Truth
 
 _STRATEGIES = """adaptive_tabu_greywolf bayes_opt diff_evo dual_annealing firefly_algorithm
     genetic_algorithm greedy_ils greedy_mls hybrid_vndx pso simulated_annealing"""
+_MOST_STARTS = 20
 _UNUSED = {"compile_time": 0.0, "verification_time": 0.0, "benchmark_time": 0.0}
 
 
@@ -45,19 +46,27 @@ def _cache(truth: Truth) -> dict[str, Any]:
 
 
 def tried(truth: Truth, strategy: str, objective: str, seed: int) -> list[Key]:
-    """It is told in advance which configurations fail, as its own replay does."""
+    """It is told in advance which configurations fail, as its own replay does.
+
+    A strategy that stops early starts again with another seed, and its repeats are free.
+    """
     from kernel_tuner import tune_cache
 
-    random.seed(seed)
-    np.random.seed(seed)
     aim: dict[str, Any] = {"objective": objective, "objective_higher_is_better": False}
     if objective == "both":
         aim = {"objectives": {"time": False, "power": False}}
-    options = {"strategy": strategy, "strategy_options": {"max_fevals": truth.budget}}
+    keys: dict[Key, None] = {}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         path = Path(folder, "cache.json")
         path.write_text(json.dumps(_cache(truth)))
-        results, _ = tune_cache(str(path), quiet=True, seed=seed, **options, **aim)
-    keys = (tuple(each[name] for name in truth.table.space) for each in results if each)
-    return [key for key in keys if key in truth.costs]
+        for each_seed in range(seed * _MOST_STARTS, (seed + 1) * _MOST_STARTS):
+            random.seed(each_seed)
+            np.random.seed(each_seed)
+            options = {"strategy": strategy, "strategy_options": {"max_fevals": truth.budget}}
+            results, _ = tune_cache(str(path), quiet=True, seed=each_seed, **options, **aim)
+            found = (tuple(each[name] for name in truth.table.space) for each in results if each)
+            keys |= {key: None for key in found if key in truth.costs}
+            if len(keys) >= truth.budget:
+                break
+    return list(keys)

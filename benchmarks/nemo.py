@@ -1,0 +1,145 @@
+"""The autotuner. Raise a class's `version` whenever its work changes."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+
+import optidyno
+from optidyno import meter
+
+from .tracking import ERROR_FLOOR, samples, skip_if, skip_without, tracked
+
+nemo: Any = getattr(optidyno, "nemo", None)  # earlier commits have none
+
+PREFER = [("time_ms", 0.2), "power_w"]
+EVALUATIONS = {"kno1": 62, "oka1": 53, "oka2": 59, "vlmop2": 56, "vlmop3": 87}
+EVALUATIONS |= {"dtlz1a": 141, "dtlz2a": 209, "dtlz4a": 241, "dtlz7a": 223}
+
+
+class Published:
+    """The nine problems, at the published counts. Each sample is a seed."""
+
+    version, seeds, evaluations = "1", 7, EVALUATIONS
+    param_names = ("backend", "problem")
+    params = (["model", "simplex"], list(EVALUATIONS))
+
+    def setup(self, backend: str, problem: str) -> None:
+        skip_without("nemo", backend)
+        self._problem = nemo.problems.PUBLISHED[problem]
+
+    def _scores(self, score: Any, backend: str, name: str) -> dict[str, Any]:
+        problem = self._problem
+        options = {"prefer": problem.prefer, "max_evals": self.evaluations[name], "noisy": False}
+        results = (
+            nemo.tune(problem, problem.space, backend=backend, seed=seed, **options)
+            for seed in range(self.seeds)
+        )
+        return samples(max(score(each), ERROR_FLOOR) for each in results)
+
+    @tracked("error")
+    def track_quality(self, backend: str, problem: str) -> dict[str, Any]:
+        return self._scores(self._problem.quality, backend, problem)
+
+    @tracked("error")
+    def track_efficiency(self, backend: str, problem: str) -> dict[str, Any]:
+        return self._scores(self._problem.efficiency, backend, problem)
+
+
+class Table:
+    """14% of the matrix product's table, for time with 20% leeway and then power."""
+
+    version, seeds, budget = "1", 40, 45
+    param_names = ("backend",)
+    params = (["model", "simplex", "random"],)
+
+    def setup(self, backend: str) -> None:
+        skip_without("nemo", backend)
+        self._table = nemo.problems.matmul()
+
+    @tracked("runs/success")
+    def track_runs_per_hit(self, backend: str) -> float:
+        """With no hit at all, it counts half of one."""
+        trials = nemo.tune(self._table, prefer=PREFER, backend="exhaustive").trials
+        measured = [(each.metrics["time_ms"], each.metrics["power_w"]) for each in trials]
+        slowest = 1.2 * min(measured)[0]
+        hungriest = 1.05 * min(watts for taken, watts in measured if taken <= slowest)
+        options = {"prefer": PREFER, "max_evals": self.budget, "backend": backend}
+        answers = [nemo.tune(self._table, seed=n, **options).metrics for n in range(self.seeds)]
+        hits = sum(n["time_ms"] <= slowest and n["power_w"] <= hungriest for n in answers)
+        return self.seeds / (hits or 0.5)
+
+
+def bowl(config: dict[str, int]) -> dict[str, float]:
+    powers = [math.log2(each) for each in config.values()]
+    distance = sum((each - axis) ** 2 for axis, each in enumerate(powers))
+    return {"time_ms": 1 + distance / 20, "power_w": 100 + sum(powers)}
+
+
+class CpuOverhead:
+    """The tuner's own cost, in a space of 10⁹ points with an objective that is all but free."""
+
+    version, device, seeds, budget = "1", "cpu", 3, 100
+    param_names = ("backend",)
+    params = (["model", "simplex"],)
+
+    def setup(self, backend: str) -> None:
+        skip_without("nemo", backend)
+        self._seconds_each(backend, 0, 20)
+
+    def _seconds_each(self, backend: str, seed: int, budget: int) -> float:
+        space = {f"p{axis}": [2**power for power in range(10)] for axis in range(9)}
+        options = {"max_evals": budget, "backend": backend, "seed": seed, "noisy": False}
+        started = time.perf_counter()
+        nemo.tune(bowl, space, prefer=PREFER, **options)
+        return (time.perf_counter() - started) / budget
+
+    @tracked("seconds/evaluation")
+    def track_time(self, backend: str) -> dict[str, Any]:
+        return samples(self._seconds_each(backend, n, self.budget) for n in range(self.seeds))
+
+    @tracked("CPU joules/run", setup=lambda backend: skip_if(meter.why_no_energy("cpu")))
+    def track_cpu_energy(self, backend: str) -> float:
+        reading = meter.measure(lambda: self._seconds_each(backend, 0, self.budget), gpu=None)
+        return float(reading.cpu.joules)
+
+
+SCALE = """
+extern "C" __global__ void scale(float* out, const float* in) {
+  const int first = blockIdx.x * blockDim.x * EACH + threadIdx.x;
+#pragma unroll
+  for (int n = 0; n < EACH; ++n) out[first + n * blockDim.x] = 2 * in[first + n * blockDim.x];
+}
+"""
+
+
+class GpuRun:
+    """A whole run on a real kernel, for time and then power: compiling, checking and metering."""
+
+    version, device, budget = "1", "cuda", 8
+    param_names = ("backend",)
+    params = (["model"],)
+
+    def setup(self, backend: str) -> None:
+        skip_without("nemo", backend)
+        skip_without("de", "cupy")
+        skip_if(meter.why_no_energy("gpu"))
+        nemo.tune(bowl, {"x": (1, 99)}, prefer=PREFER, max_evals=12, backend=backend)
+
+    @tracked("GPU joules/run")
+    def track_gpu_energy(self, backend: str) -> float:
+        data = np.arange(2**23, dtype=np.float32)
+        kernel = nemo.Kernel(
+            SCALE,
+            "scale",
+            [nemo.Output(2 * data), data],
+            grid=lambda config: data.size // (config["THREADS"] * config["EACH"]),
+            block=lambda config: config["THREADS"],
+            runtime="cupy",
+        )
+        space = {"THREADS": [32, 64, 128, 256, 512, 1024], "EACH": [1, 2, 4, 8, 16]}
+        options = {"max_evals": self.budget, "backend": backend, "seed": 1, "noisy": False}
+        with meter.Meter() as block:
+            nemo.tune(kernel, space, prefer=[("time", 0.2), "power"], **options)
+        return float(block.gpu.joules)
