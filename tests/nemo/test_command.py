@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -131,13 +132,16 @@ def test_the_command_line_keeps_values_as_they_were_typed(capsys):
     assert Path("seen").read_text() == "007 1e-3 0.50 a,b 3.1 3.10 1 2 3 "
 
 
-def test_an_interrupted_command_resumes_and_a_finished_one_starts_afresh(capsys):
+def test_an_interrupted_command_resumes_and_a_finished_one_starts_afresh(request, capsys):
     script = f"""
 open('seen', 'a').write(sys.argv[1])
 if open('seen').read() == '123':
     os.kill({os.getpid()}, 2)
-    time.sleep(600)
+    time.sleep(30)
+    open('seen', 'a').write('never stopped')
 """
+    signal.siginterrupt(signal.SIGINT, False)  # as some C libraries leave it
+    request.addfinalizer(lambda: signal.siginterrupt(signal.SIGINT, True))
     arguments = (
         "--param",
         "x=1..4",

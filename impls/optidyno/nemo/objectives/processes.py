@@ -1,15 +1,19 @@
 """Runs a command to its end or its time limit, and leaves nothing of it running."""
 
+import math
 import os
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+_SIGNAL_CHECK_SECONDS = 0.1
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 _OUTPUT_BYTES, _ERROR_BYTES = 2**20, 600
 
@@ -31,6 +35,15 @@ def _ends(stream: IO[bytes], most: int) -> tuple[str, str]:
     return head.rpartition("\n")[0], tail.partition("\n")[2] or tail
 
 
+def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    """A plain wait misses Ctrl-C if another thread takes it, or a library has calls restart."""
+    waiter, deadline = threading.Thread(target=process.wait), time.monotonic() + seconds
+    waiter.start()
+    while waiter.is_alive() and (left := deadline - time.monotonic()) > 0:
+        waiter.join(min(left, _SIGNAL_CHECK_SECONDS))
+    return process.returncode is not None
+
+
 def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> Finished:
     with (
         tempfile.TemporaryFile() as output,
@@ -47,9 +60,8 @@ def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> F
             start_new_session=True,
         )
         try:
-            launcher.wait(timeout)
-        except subprocess.TimeoutExpired:
-            return Finished(f"it took over {timeout:g} s", True, {}, "")
+            if not _ends_within(launcher, timeout or math.inf):
+                return Finished(f"it took over {timeout:g} s", True, {}, "")
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(launcher.pid, signal.SIGKILL)
