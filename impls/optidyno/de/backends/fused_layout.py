@@ -22,14 +22,14 @@ _LANES = 128  # in one multiprocessor
 
 @dataclass(frozen=True)
 class Tuning:
-    """Of the streaming kernel. `python -m calibration.kernels de` finds these."""
+    """Of the streaming kernel. `python -m calibration.kernels de` searches these."""
 
     threads: int = 128
-    tile_kib: int = 40
+    tile_kib: int = 20
     """A tile is halved until its trials fit in this, or it is down to a warp."""
-    blocks_at_once: int = 2
+    blocks_at_once: int = 4
     """On a multiprocessor. The compiler limits a thread's registers to make room for them."""
-    unroll: int = 1
+    unroll: int = 2
 
 
 TUNING = Tuning()
