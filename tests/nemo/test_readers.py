@@ -149,3 +149,22 @@ def test_the_public_tables(shared_data):
     zeus = nemo.read(folder / "zeus_summary_power_v100.csv", where={"dataset": "squad"})
     assert zeus.metrics == ("time_per_epoch", "average_power")
     assert [name for name, n in zeus.space.items() if len(n) > 1] == ["batch_size", "power_limit"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,tile,unroll\n2.5,8,1\n1.5,16,1\n",
+        "tile,unroll,time,power\n-,,[ms],w\n8,1,2.5,9.5\n16,1,1.5,8.5\n",
+        "tile,unroll,time\n8,1,2.5\n\uff11\uff16,1,\uff11.\uff15\n",
+    ],
+    ids=["metrics first", "a row of units", "full-width digits"],
+)
+def test_every_parameter_and_row_is_kept_as_numbers(read, text):
+    found = nemo.tune(read(text), prefer="time")
+    assert (found.solution, found.value, found.notes) == ({"tile": 16, "unroll": 1}, 1.5, ())
+
+
+def test_a_number_after_a_word_is_not_taken_for_a_failure(read):
+    with pytest.raises(InvalidInput, match="line 3"):
+        read("tile,time\n8,2.5\n16,about 1.5\n32,3.5\n")

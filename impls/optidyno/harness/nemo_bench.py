@@ -70,8 +70,10 @@ def _workers() -> Iterator[Executor]:
 def _row(contender: str, done: Sequence[dict[str, Any]], **others: Any) -> Row:
     by_name = {name: [run[name] for run in done] for name in done[0]}
     known = {name: [n for n in values if n is not None] for name, values in by_name.items()}
-    means = {name: statistics.fmean(values) for name, values in known.items() if values}
-    return Row(contender=contender, runs=by_name, **(others | means))
+    means: dict[str, Any] = {
+        name: statistics.fmean(values) for name, values in known.items() if values
+    }
+    return Row(contender=contender, runs=by_name, **means, **others)
 
 
 def _best_of(

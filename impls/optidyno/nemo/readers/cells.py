@@ -11,6 +11,7 @@ from optidyno.nemo.kinds import Config
 from optidyno.nemo.parameters import label_of
 
 MOST_ROWS = 2**18
+_TO_ASCII = {ord("−"): "-"} | {ord(each) + 0xFEE0: each for each in "0123456789+-."}  # full width
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -22,7 +23,7 @@ def check_count(rows: int) -> None:
 
 def value_of(text: str) -> Any:
     """A number or a truth value if it reads as one, and otherwise the text."""
-    plain = text.strip().replace("−", "-")
+    plain = text.strip().translate(_TO_ASCII)
     if _INTEGER.fullmatch(plain):
         return int(plain)
     if _NUMBER.fullmatch(plain) and math.isfinite(number := float(plain)):

@@ -21,7 +21,7 @@ def likely_parameters(table: Mapping[str, list[Any]], measured: Collection[str])
     rows = dict.fromkeys(zip(*(table[name] for name in names), strict=True))
     chosen: list[str] = []
     keys: list[tuple[Any, ...]] = [()] * len(rows)
-    is_past_a_metric = is_scattered = False
+    is_past_a_metric = is_past_the_parameters = is_scattered = False
     for name, column in zip(names, zip(*rows, strict=True), strict=False):
         are_apart = bool(chosen) and len(set(keys)) == len(keys)
         is_varied = len(set(column)) > len(column) / 2
@@ -30,11 +30,11 @@ def likely_parameters(table: Mapping[str, list[Any]], measured: Collection[str])
             # Such as power_limit, which is a setting if it is needed to tell rows apart.
             is_metric = are_apart or is_varied or (is_fractional and name in measured)
         elif is_past_a_metric:
-            is_metric = are_apart or (is_varied and is_fractional)
+            is_metric = (are_apart and is_past_the_parameters) or (is_varied and is_fractional)
         else:
             is_metric = are_apart and is_varied and is_fractional and not is_scattered
         if is_metric:
-            is_past_a_metric = True
+            is_past_a_metric, is_past_the_parameters = True, bool(chosen)
             continue
         chosen.append(name)
         is_scattered |= is_varied and is_fractional

@@ -20,7 +20,8 @@ _LINES_SAMPLED = 60
 _SUCCESS = {"", "ok", "true", "1", "yes", "success", "pass", "passed", "correct", "valid", "done"}
 _DECIMAL_COMMA = re.compile(r"[-+−]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2},[0-9]{3}")
-_LIKE_A_NUMBER = re.compile(r"[-+−(<>~$€£']?\s*\.?[0-9]")
+_LIKE_A_NUMBER = re.compile(r"[-+−(<>~$€£']?\s*\.?[0-9]|.*\s[0-9]+\.[0-9]+$")
+_UNIT = re.compile(r"[-–]?|%|[\[(].*[\])]|[nuµμmkg]?i?(s|w|j|b|hz)(/s)?", re.I)
 
 
 def parse(
@@ -138,9 +139,11 @@ def _header_and_body(text: str) -> tuple[list[str], list[Line]]:
     header = [first[0].removeprefix("#").strip(), *first[1 : _extent(first)]]
     if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise InvalidInput(f"two columns are named {twice[0]!r}")
-    body = []
+    body: list[Line] = []
     for number, row in lines[place + 1 :]:
         is_comment = row[0].startswith("#") and not _has_numbers(row[1:])
+        if not body and all(map(_UNIT.fullmatch, row)):
+            continue
         if is_comment or row == first:  # a header repeats where files were joined
             continue
         if len(row) < len(header) or _extent(row) > len(header):
