@@ -209,7 +209,8 @@ def _append(values: Any, more: Any) -> Array:
     return shapes.concatenate([shapes.ravel(values), shapes.ravel(more)])
 
 
-_FUNCTIONS: dict[Any, Rule] = {
+# Keyed by object, since with Any, mypy spends minutes joining the keys' overloads.
+_FUNCTIONS: dict[object, Rule] = {
     **{getattr(math, name): partial(scalars.call, name) for name in _C_FUNCTIONS},
     **{getattr(math, name): partial(_to_int, name) for name in ("floor", "ceil", "trunc")},
     **{getattr(math, name): _UFUNCS[name] for name in ("isnan", "isinf", "isfinite", "gamma")},
