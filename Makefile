@@ -26,7 +26,7 @@ lint-workflows: | $(BIN)/python
 
 # An inconclusive run, status 3, only warns.
 gate: .venv/with-dev
-	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds 180 $(ARGS) || \
+	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds 120 $(ARGS) || \
 	  { test $$? -eq 3 && echo "$${GITHUB_ACTIONS:+::warning::}Warning: the gate was inconclusive"; }
 
 # Needs a GPU, and a $(PYTHON) that has optidyno, pytest, CuPy and PyCUDA. Reading a population back
@@ -53,5 +53,5 @@ CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,
 	touch $@
 
 .venv/with-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[dev]"
+	$(BIN)/pip install -q --no-compile -e ".[dev]"
 	touch $@
