@@ -26,9 +26,9 @@ class Tuning:
     """`python -m calibration.kernels boolgp` searches these."""
 
     most_words: int = 8
-    enough_warps: int = 10
-    most_warps: int = 32
-    idle_turns: int = 1
+    enough_warps: int = 4
+    most_warps: int = 24
+    idle_turns: int = 4
     """What starting and ending a block costs a warp, in programs."""
 
 

@@ -25,11 +25,11 @@ class Tuning:
     """Of the streaming kernel. `python -m calibration.kernels de` searches these."""
 
     threads: int = 128
-    tile_kib: int = 20
+    tile_kib: int = 40
     """A tile is halved until its trials fit in this, or it is down to a warp."""
-    blocks_at_once: int = 4
+    blocks_at_once: int = 2
     """On a multiprocessor. The compiler limits a thread's registers to make room for them."""
-    unroll: int = 2
+    unroll: int = 1
 
 
 TUNING = Tuning()
