@@ -90,3 +90,9 @@ def test_the_published_problems(name, x, expected):
 )
 def test_the_ideals_that_have_a_closed_form(name, ideal):
     assert PUBLISHED[name].ideal == pytest.approx(ideal, abs=2e-3)
+
+
+def test_the_last_objective_is_refined_though_rows_past_a_threshold_are_far_better_on_it():
+    problem = nemo.problems.PUBLISHED["dtlz4a"]
+    options = {"prefer": problem.prefer, "max_evals": problem.max_evals, "noisy": False}
+    assert nemo.tune(problem, problem.space, seed=2, **options).metrics["f3"] < 1.05

@@ -13,6 +13,8 @@ from optidyno.bayes.failures import FailureRate, Fenced
 from optidyno.bayes.surrogate import Learned, Surrogate, Warped
 from optidyno.errors import InvalidInput
 
+_SETTLED_ROWS, _PATIENCE = 100, 5
+
 
 class Improvement:
     """The log of an expected improvement, times the chance of meeting the limits.
@@ -105,6 +107,8 @@ class Model:
         surrogate = self._surrogates[column]
         if isinstance(surrogate, Warped) and column is not None:
             surrogate.straight_to = self._straight_to.get(column, -np.inf)
+        if column is None and len(points) > _SETTLED_ROWS:
+            surrogate.patience = _PATIENCE  # the failures' fit starts afresh, so is the dearest
         surrogate.update(points, values, points[:0])
         return surrogate
 

@@ -30,6 +30,8 @@ class Surrogate:
     """As the model sees them."""
     zero: float
     """Where a value of 0 lies among them."""
+    patience = 1
+    """Multiplies the growth between fits."""
 
     def __init__(
         self, engine: Engine, categorical: Flags, is_noisy: bool, learned: Learned
@@ -40,7 +42,7 @@ class Surrogate:
     def update(self, points: Floats, raw: Floats, pending: Floats) -> None:
         learned = self.learned
         growth = len(points) - learned.trials
-        if 0 <= growth <= self._engine.growth_between_fits * learned.trials:
+        if 0 <= growth <= self.patience * self._engine.growth_between_fits * learned.trials:
             self._scale(raw)
         else:
             self._fit(points, raw)

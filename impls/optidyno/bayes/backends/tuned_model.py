@@ -68,6 +68,7 @@ class TunedModel(Model):
         self._whitened = whitener[:, : len(points)] @ self._algebra.put(values)
         self._whitened[len(points) :] = 0  # a pending point brings no surprise
         self._alpha = self._whitened @ whitener
+        self._foreseen: tuple[Floats, Floats] | None = None
 
     def _extend(self, points: Floats, noise: float) -> None:
         if not len(points):
@@ -121,6 +122,11 @@ class TunedModel(Model):
         return means, variances
 
     def predict_again(self, points: Floats) -> tuple[Floats, Floats]:
+        if points is not self._watched or self._foreseen is None:
+            self._foreseen = self._predict_watched(points)
+        return self._foreseen
+
+    def _predict_watched(self, points: Floats) -> tuple[Floats, Floats]:
         algebra, rows, observed = self._algebra, self._rows, len(self._observed)
         if points is not self._watched:
             self._watched, self._watched_rows = points, 0

@@ -40,7 +40,10 @@ def _steps(search: Search, proposer: Proposer) -> Iterator[Point]:
         if history.successes > 1:
             level, verdict = _level(search), history.verdict()
             costs = np.array(history.costs)
-            point = proposer.propose(costs, level, verdict.leaders[level], verdict.thresholds)
+            # Rows past a threshold can be far ahead of the answer on the last objective. A warp
+            # that followed those would flatten the values around the answer.
+            marks = [*verdict.thresholds, costs[verdict.leaders[-1], -1]]
+            point = proposer.propose(costs, level, verdict.leaders[level], marks)
         else:
             point = next(search.shuffled, None)
         if point is None:

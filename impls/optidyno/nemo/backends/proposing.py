@@ -14,7 +14,7 @@ from optidyno.nemo.space import points_of
 _CANDIDATES, _MOST_SCREENED = 1024, 2**13
 _DRAWS_PER_RENEWAL, _RENEWAL_GROWTH = 4096, 1.1
 _CLIMBS, _WALKS, _MOST_STEPS, _NEIGHBOURS = 5, 3, 3, 64
-_MOST_MODELLED, _KEPT = 384, 256
+_MOST_MODELLED, _KEPT = 256, 160
 _SMALL_SPAN = 0.5
 """A small space gets few evaluations, so the prior counts. This makes it expect broad trends."""
 
@@ -34,18 +34,19 @@ class Proposer:
         costs: Floats,
         level: int,
         leader: int,
-        thresholds: Sequence[float] = (),
+        marks: Sequence[float] = (),
         *,
         refit: bool = False,
     ) -> Point | None:
-        """To beat the row `leader` in the column `level`, with the earlier ones within bounds."""
+        """To beat the row `leader` in the column `level`, with the earlier ones within bounds.
+
+        `marks` has each column's threshold, and for the last column, the answer's cost.
+        """
         history = self._search.history
         rows = self._rows(costs, leader)
         points = self._features.of(history.places[rows])
-        self._model.update(
-            points, costs[rows], straight_to=dict(enumerate(thresholds)), refit=refit
-        )
-        limits = dict(enumerate(thresholds[:level]))
+        self._model.update(points, costs[rows], straight_to=dict(enumerate(marks)), refit=refit)
+        limits = dict(enumerate(marks[:level]))
         gain = self._model.improvement(level, costs[leader, level], limits)
         if len(history) >= self._renew_at:
             self._renew()
