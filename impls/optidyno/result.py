@@ -17,6 +17,7 @@ class Stop(StrEnum):
     EXHAUSTED = "exhausted"
     STALLED = "stalled"
     INTERRUPTED = "interrupted"
+    CALLBACK = "callback"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -9,7 +9,6 @@ from typing import Any
 from optidyno import checks, files, rng
 from optidyno.boolgp import checkpoint as checkpoints
 from optidyno.boolgp import parts, selection, settings
-from optidyno.boolgp.clock import Clock
 from optidyno.boolgp.driver import Driver
 from optidyno.boolgp.problem import Problem, spec_of
 from optidyno.boolgp.progress import Report, reporter
@@ -18,6 +17,7 @@ from optidyno.boolgp.result import Result
 from optidyno.boolgp.shrink import COSTS
 from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.state import State
+from optidyno.clock import Clock
 from optidyno.errors import InvalidInput
 
 _MAX_GENERATIONS = 100_000

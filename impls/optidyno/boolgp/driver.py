@@ -7,7 +7,6 @@ from typing import Any
 from optidyno import rng
 from optidyno.boolgp import checkpoint, draws, parts, words
 from optidyno.boolgp.circuit import Circuit
-from optidyno.boolgp.clock import Clock, Halt
 from optidyno.boolgp.netlist import Netlist
 from optidyno.boolgp.problem import Problem, spec_of
 from optidyno.boolgp.progress import Progress, Report
@@ -16,6 +15,7 @@ from optidyno.boolgp.result import Result
 from optidyno.boolgp.search import Search
 from optidyno.boolgp.spec import Spec, Table
 from optidyno.boolgp.state import State
+from optidyno.clock import Clock, Halt
 from optidyno.errors import InvalidInput
 from optidyno.result import Stop
 

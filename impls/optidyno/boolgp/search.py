@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from optidyno.boolgp import draws, parts
-from optidyno.boolgp.clock import Clock, Halt
 from optidyno.boolgp.exams import Examiner
 from optidyno.boolgp.gates import recipe_for_if
 from optidyno.boolgp.job import Job, Run, Standing, most_pinned
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.state import Population, State
+from optidyno.clock import Clock, Halt
 from optidyno.result import Stop
 
 _STEP_SECONDS = 0.1  # short enough for Ctrl-C and `max_seconds`, long enough to be free

@@ -58,8 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from optidyno import nemo
-    from optidyno.nemo import plot
+    from optidyno import figures, nemo
     from optidyno.nemo.preferences import Ranking
 
     if not arguments.prefer:
@@ -69,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     metrics = Ranking(arguments.prefer).metrics
     objective, space = _command(arguments) if arguments.command else _table(arguments, metrics)
     if arguments.plot:
-        plot.check(arguments.plot)
+        figures.check(arguments.plot)
     log = arguments.log or (_usual_log(arguments) if arguments.command else None)
     start = {name: value(text) for name, text in pairs("--start", arguments.start).items()}
     options = {name: getattr(arguments, name) for name in _PASSED_ON}

@@ -207,6 +207,7 @@ def elementwise(rule: Callable[..., Scalar], *operands: Array) -> Array | Scalar
     shape = np.broadcast_shapes(*(operand.shape for operand in operands))
     if not shape:
         return rule(*(operand.at() for operand in operands))
+    builder().largest_array = max(builder().largest_array, math.prod(shape))
     inputs = [broadcast(stable(operand), shape) for operand in operands]
     kind = result_kind(rule, [operand.kind for operand in inputs])
     guard = builder().guard

@@ -44,9 +44,11 @@ class Scope:
 
 
 class Builder:
-    def __init__(self, dtype: np.dtype[Any], hints: Hints) -> None:
+    def __init__(self, dtype: np.dtype[Any], hints: Hints, sums_as_numpy: bool) -> None:
         self.dtype = dtype
         self.hints = hints
+        self.sums_as_numpy = sums_as_numpy
+        self.largest_array = 0
         self.scopes = [Scope([])]
         self.guard: Guard = ()
         self.where = ""
@@ -132,7 +134,8 @@ class Builder:
 
     def finish(self, dim: int, result: Value) -> Program:
         reals, ints = np.concatenate(self._reals), np.concatenate(self._ints)
-        return Program(dim, self.scopes[0].body, result, self.buffers, reals, ints, self._faults)
+        code = self.scopes[0].body, result, self.buffers
+        return Program(dim, *code, reals, ints, self._faults, self.largest_array)
 
 
 ACTIVE: ContextVar[Builder] = ContextVar("builder")

@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+import sys
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -209,6 +210,16 @@ def _append(values: Any, more: Any) -> Array:
     return shapes.concatenate([shapes.ravel(values), shapes.ravel(more)])
 
 
+def _rosen(x: Any) -> Any:
+    head, tail = shapes.window(x, 0, 0, x.shape[0] - 1), shapes.window(x, 0, 1, x.shape[0] - 1)
+
+    def term(a: Scalar, b: Scalar) -> Scalar:
+        valley, slope = scalars.subtract(b, scalars.power(a, 2)), scalars.subtract(1, a)
+        return scalars.add(scalars.multiply(100, scalars.power(valley, 2)), scalars.power(slope, 2))
+
+    return reductions.sum_(shapes.apply(term, head, tail), 0)
+
+
 # Keyed by object, since with Any, mypy spends minutes joining the keys' overloads.
 _FUNCTIONS: dict[object, Rule] = {
     **{getattr(math, name): partial(scalars.call, name) for name in _C_FUNCTIONS},
@@ -338,6 +349,8 @@ def rule_for(function: Any) -> Rule | None:
             return _FUNCTIONS[function]
     except TypeError:  # unhashable
         return None
+    if function is getattr(sys.modules.get("scipy.optimize"), "rosen", _rosen):
+        return lambda x: _rosen(shapes.as_array(x))
     if isinstance(function, np.ufunc) and function.__name__ in _UFUNCS:
         return _over_arrays(_UFUNCS[function.__name__], function.nin)
     return None

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import math
 import time
 import types
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optidyno import rng
 from optidyno.compiler import to_cuda
-from optidyno.compiler.program import FAULT_SLOT, Program
+from optidyno.compiler.program import FAULT_SLOT, FIRST_DATUM, Program
 from optidyno.compiler.refusal import NeedsPython, Unsupported
 from optidyno.errors import ObjectiveError
 
@@ -35,6 +36,10 @@ class Objective:
     vectorized: bool
     lower: NDArray[Any]
     upper: NDArray[Any]
+    varying: int = 0
+    """So many of `args`, from the first, are floats that `with_data` may replace."""
+    sums_as_numpy: bool = False
+    """Slower to compile, but short sums round as Python's do."""
     _staged: Program | Unsupported | None = field(default=None, init=False)
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
@@ -42,7 +47,17 @@ class Objective:
         with np.errstate(all="ignore"):
             if self.vectorized:
                 return _as_costs(self._call(points.copy()), len(points)).astype(points.dtype)
-            return np.array([self._cost(point.copy()) for point in points], points.dtype)
+            return np.array([self.cost(point.copy()) for point in points], points.dtype)
+
+    def with_data(self, data: Sequence[Any]) -> Self:
+        """The same code, not staged again, for other values of the varying args."""
+        other = copy.copy(self)
+        other.args = (*data, *self.args[self.varying :])
+        if data and isinstance(self._staged, Program):
+            reals, values = self._staged.reals.copy(), np.concatenate(data, axis=None)
+            reals[FIRST_DATUM : FIRST_DATUM + len(values)] = values
+            other._staged = replace(self._staged, reals=reals)
+        return other
 
     def require_python(self) -> Callable[..., Any]:
         if isinstance(self.func, str):
@@ -60,7 +75,7 @@ class Objective:
     def _call(self, x: Any) -> Any:
         return self.require_python()(x, *self.args)
 
-    def _cost(self, point: NDArray[Any]) -> Any:
+    def cost(self, point: NDArray[Any]) -> Any:
         try:
             cost = self._call(point)
         except (ValueError, OverflowError) as error:
@@ -85,7 +100,13 @@ class Objective:
         from optidyno.compiler.staging import stage
 
         program = stage(
-            self.require_python(), self.args, self.lower, self.upper, vectorized=self.vectorized
+            self.require_python(),
+            self.args,
+            self.lower,
+            self.upper,
+            vectorized=self.vectorized,
+            varying=self.varying,
+            sums_as_numpy=self.sums_as_numpy,
         )
         self._check(compile_program(program, np.dtype(np.float64)), tolerance=1e-5)
         return program
@@ -98,7 +119,7 @@ class Objective:
         try:
             return compile_program(self.program(), self.lower.dtype), None
         except Unsupported as refusal:
-            if isinstance(refusal, NeedsPython) or self.vectorized:
+            if isinstance(refusal, NeedsPython) or self.vectorized or self.varying:
                 raise
             try:
                 evaluator = compile_whole(

@@ -83,6 +83,9 @@ Block = list[Value | Loop]
 FAULT_SLOT = 0
 """The entry of the integer table where compiled code reports a fault."""
 
+FIRST_DATUM = 1
+"""The entry of the table of reals where one problem's own data begins."""
+
 QUAD = 4
 """Genes move this many at a time, so a row of x is padded to a multiple of it."""
 
@@ -100,6 +103,8 @@ class Program:
     ints: NDArray[np.int64]
     faults: list[str]
     """Fault n, counting from 1, is described by `faults[n - 1]`."""
+    largest_array: int
+    """The most elements that Python would have left to NumPy in one operation."""
 
     @property
     def work(self) -> float:

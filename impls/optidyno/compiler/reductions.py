@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from optidyno.compiler import arrays, scalars, shapes
 from optidyno.compiler.arrays import Array, Index
+from optidyno.compiler.builder import builder
 from optidyno.compiler.program import Kind
 from optidyno.compiler.refusal import Unsupported
 from optidyno.compiler.scalars import Scalar
@@ -17,6 +18,7 @@ from optidyno.compiler.scalars import Scalar
 Combine = Callable[[Scalar, Scalar], Scalar]
 
 _RUN = 1024  # longer sums go in two levels, which keeps float32 accurate
+_PAIRWISE = range(8, 129)
 
 
 def minimum(a: Scalar, b: Scalar) -> Scalar:
@@ -52,6 +54,21 @@ def _fold(count: int, start: Scalar, combine: Combine, term: Callable[[Scalar], 
     )
 
 
+def _pairwise(count: int, term: Callable[[Scalar], Scalar]) -> Scalar:
+    """In NumPy's order, so that it rounds alike: eight interleaved sums, then what is left over."""
+    rounds, spare = divmod(count, 8)
+
+    def strand(first: int) -> Scalar:
+        return _fold(
+            rounds, 0.0, scalars.add, lambda i: term(scalars.add(first, scalars.multiply(i, 8)))
+        )
+
+    sums = [strand(first) for first in range(8)]
+    while len(sums) > 1:
+        sums = list(map(scalars.add, sums[::2], sums[1::2]))
+    return _fold(spare, sums[0], scalars.add, lambda i: term(scalars.add(8 * rounds, i)))
+
+
 def _reduce(
     combine: Combine, identity: Scalar, values: Any, axis: Any = None, *, keepdims: bool = False
 ) -> Any:
@@ -73,6 +90,9 @@ def _reduce(
         if identity is None:
             start = source.at(*index, *[0] * (source.ndim - len(index)))
         extent = source.shape[len(index)]
+        is_sum = combine is scalars.add and kind is Kind.REAL and source.ndim == 1
+        if is_sum and extent in _PAIRWISE and builder().sums_as_numpy:
+            return _pairwise(extent, source.at)
         return _fold(extent, scalars.convert(start, kind), combine, lambda i: total((*index, i)))
 
     totals = Array(source.shape[: len(others)], kind, total, computed=True)

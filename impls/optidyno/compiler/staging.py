@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler import interpreter, scalars, shapes
-from optidyno.compiler.arrays import Array, Index
+from optidyno.compiler.arrays import Array, Index, flat_index
 from optidyno.compiler.builder import ACTIVE, Builder, Hints
 from optidyno.compiler.program import Kind, Program, Value
 from optidyno.compiler.refusal import NeedsPython, NeedsUnrolling, Restart, Unsupported
@@ -20,19 +20,23 @@ def stage(
     upper: NDArray[Any],
     *,
     vectorized: bool = False,
+    varying: int = 0,
+    sums_as_numpy: bool = False,
 ) -> Program:
     """The program for `func(x, *args)`, valid for x in the box. Raises `Unsupported`.
 
-    Globals and `args` are read now, so each run sees their present values.
+    Globals and `args` are read now, so each run sees their present values. The first
+    `varying` args are floats whose values are left open: they fill `reals` from `FIRST_DATUM` on.
     """
     hints = Hints()
     while True:  # each restart adds a hint, and a function has only so many places for them
-        builder = Builder(lower.dtype, hints)
+        builder = Builder(lower.dtype, hints, sums_as_numpy)
         token = ACTIVE.set(builder)
         try:
             with np.errstate(all="ignore"):
                 x = _input(builder, lower, upper, vectorized)
-                return builder.finish(len(lower), _cost(interpreter.call(func, [x, *args], {})))
+                given = [x, *(_data(builder, each) for each in args[:varying]), *args[varying:]]
+                return builder.finish(len(lower), _cost(interpreter.call(func, given, {})))
         except Restart:
             continue
         except NeedsUnrolling as refusal:
@@ -63,6 +67,16 @@ def _input(builder: Builder, lower: NDArray[Any], upper: NDArray[Any], vectorize
 
     shape = (1, len(lower)) if vectorized else (len(lower),)
     return interpreter.adopt(Array(shape, Kind.REAL, gene), "x")
+
+
+def _data(builder: Builder, example: Any) -> Any:
+    offset, shape = builder.table_offset(np.array(example)), np.shape(example)
+
+    def datum(index: Index) -> Value:
+        place = scalars.add(flat_index(index, shape), offset)
+        return builder.emit("table", Kind.REAL, scalars.lift(place, Kind.INT))
+
+    return Array(shape, Kind.REAL, datum, base=example) if shape else datum(())
 
 
 def _cost(result: Any) -> Value:

@@ -13,3 +13,6 @@ __device__ __forceinline__ u64 draw(u64 key, u64 counter) {
 
 // In [0, 1), from the top 53 bits.
 __device__ __forceinline__ double uniform(u64 word) { return double(word >> 11) * 0x1p-53; }
+
+// A number from 0 to limit - 1, from the low 32 bits.
+__device__ __forceinline__ u32 below(u64 word, u32 limit) { return __umulhi(u32(word), limit); }

@@ -8,5 +8,17 @@ tunes itself.
 
 from optidyno.de import problems
 from optidyno.de.api import minimize
+from optidyno.de.dropin.api import differential_evolution
+from optidyno.de.many import minimize_many
+from optidyno.de.result import History, Progress, Result, Results
 
-__all__ = ["minimize", "problems"]
+__all__ = [
+    "History",
+    "Progress",
+    "Result",
+    "Results",
+    "differential_evolution",
+    "minimize",
+    "minimize_many",
+    "problems",
+]

@@ -1,29 +1,29 @@
 """`de.minimize`."""
 
 import math
+import os
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from optidyno import checks as common
-from optidyno import rng
-from optidyno.checks import count, real
-from optidyno.compiler.objective import Objective
-from optidyno.de import checks, selection
-from optidyno.de.driver import Limits, drive
+from optidyno import checks, files, rng
+from optidyno.clock import Clock, Halt
+from optidyno.de import checkpoint as checkpoints
+from optidyno.de import jobs, selection
+from optidyno.de import workers as pools
+from optidyno.de.adaptive.schedule import Schedule
+from optidyno.de.driver import Driver
 from optidyno.de.job import Job
-from optidyno.de.strategies import Strategy
+from optidyno.de.progress import bar
+from optidyno.de.result import Progress, Result
+from optidyno.de.watch import Tally, Watch
 from optidyno.errors import InvalidInput
-from optidyno.result import Result
-
-# Of the classic settings tried, these solved the most built-in and NIST problems.
-_AUTO_METHOD, _AUTO_MUTATION = "rand1exp", 0.7
-_MUTATION, _RECOMBINATION = 0.5, 0.9
-_POPULATION = 64
-_GENERATIONS_PER_VARIABLE = 1000
+from optidyno.result import Stop
 
 
 def minimize(
@@ -45,6 +45,15 @@ def minimize(
     vectorized: bool = False,
     device: str | None = None,
     threads: int | None = None,
+    constraints: Any = None,
+    integrality: ArrayLike | None = None,
+    polish: bool = True,
+    max_generations: int | None = None,
+    callback: Callable[[Progress], object] | None = None,
+    progress: bool | None = None,
+    history: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    workers: Any = None,
 ) -> Result:
     """Find the least value of `func(x, *args)` in a box.
 
@@ -52,92 +61,145 @@ def minimize(
         func: A function of one point, or CUDA C that defines `objective`. NaN ranks worst.
         bounds: A (lower, upper) pair for each variable, or SciPy's `Bounds`.
         args: Passed to `func` after the point.
-        method: "auto", or rand1, best1, rand2, best2, randtobest1 or currenttobest1 followed by
-            "bin" or "exp".
-        population: The number of members, not a multiple of the dimension.
+        method: "auto", "lshade", "jso", or a classic strategy: rand1, best1, rand2, best2,
+            randtobest1 or currenttobest1, followed by "bin" or "exp".
+        population: The number of members, or for an adaptive method, how many it starts with.
         x0: A point to put in the starting population.
-        max_evals: Never exceeded; the run takes as many whole generations as fit.
+        max_evals: Never exceeded, local searches included.
         max_seconds: Stop at the end of the generation in which this much search time is up.
         target: Stop at the end of the first generation with a value at or below this.
         backend: "auto", or a name from `optidyno.backends("de")`, which never falls back.
         seed: With none, one is drawn and reported in the result.
-        mutation: The scale F of a difference, from 0 to 2.
-        recombination: The crossover rate CR, from 0 to 1.
+        mutation: A classic strategy's scale F, from 0 to 2.
+        recombination: A classic strategy's crossover rate CR, from 0 to 1.
         dtype: "float64" or "float32", for the population and the objective's arithmetic.
         vectorized: `func` takes an array of shape (members, dim) and returns a value for each row.
         device: "cpu", "cuda" or "cuda:N".
         threads: CPU threads for the numba and torch backends.
+        constraints: SciPy's `LinearConstraint`, `NonlinearConstraint` or dict, or a list of them.
+        integrality: True for each variable that takes only whole numbers.
+        polish: Whether "auto" makes local searches. They are wasted on a noisy objective.
+        max_generations: Cuts the run short without changing its course, as Ctrl-C does.
+        callback: Gets a `Progress` after each generation. A true result stops the run.
+        progress: Whether to show a bar. By default a long run in a terminal has one.
+        history: Record every generation, which slows the fastest runs, rather than a sample.
+        checkpoint: A file that the run is saved to as it goes, and resumed from if it exists.
+        workers: A number of processes (-1 for all cores), or an executor, to call `func` on.
 
-    With neither `max_evals` nor `max_seconds`, it runs until the population converges, or for
-    1,000 generations for each variable.
+    With neither `max_evals` nor `max_seconds`, it runs until it has converged, up to a limit that
+    grows with the number of variables. Ctrl-C returns the best so far.
     """
     began = time.perf_counter()
-    if not callable(func) and not isinstance(func, str):
-        raise InvalidInput(f"func must be callable, or a string of CUDA C, not {func!r:.80}")
-    box = common.box(bounds, checks.number_type(dtype), checks.MAX_DIM)
-    strategy = checks.strategy(_AUTO_METHOD if method == "auto" else method)
-    budget = None if max_evals is None else count("max_evals", max_evals)
-    if mutation is None:
-        mutation = _AUTO_MUTATION if method == "auto" else _MUTATION
-    seed = rng.choose_seed(seed)
-    job = Job(
-        objective=Objective(
-            func, tuple(args) if isinstance(args, tuple | list) else (args,), bool(vectorized), *box
-        ),
-        strategy=strategy,
-        population=_population(population, strategy, budget),
-        mutation=real("mutation", mutation, 0, 2),
-        recombination=real(
-            "recombination", _RECOMBINATION if recombination is None else recombination, 0, 1
-        ),
-        x0=checks.start_point(x0, box),
-        target=None if target is None else real("target", target),
-        key=rng.root_key(seed),
-        device=common.device(device),
-        threads=common.threads(threads),
+    if callback is not None and not callable(callback):
+        raise InvalidInput(f"callback must be callable, not {callback!r:.80}")
+    if (workers := pools.checked(workers)) is not None:
+        if backend not in ("auto", "numpy"):
+            raise InvalidInput(
+                f'workers call Python, so need backend "auto" or "numpy", not {backend!r}'
+            )
+        backend = "numpy"
+    path = None if checkpoint is None else checks.path("checkpoint", checkpoint)
+    if path:
+        files.check_writable(path)
+    saved = checkpoints.load(path) if path and path.exists() and path.stat().st_size else None
+    seed = saved.seed if saved and seed is None else rng.choose_seed(seed)
+    job, limits = jobs.make(
+        func,
+        bounds,
+        args=args,
+        method=method,
+        population=population,
+        x0=x0,
+        max_evals=max_evals,
+        max_seconds=max_seconds,
+        target=target,
+        backend=backend,
+        seed=seed,
+        mutation=mutation,
+        recombination=recombination,
+        dtype=dtype,
+        vectorized=vectorized,
+        device=device,
+        threads=threads,
+        constraints=constraints,
+        integrality=integrality,
+        max_generations=max_generations,
+        workers=workers,
     )
-    limits = _limits(job, budget, max_seconds)
+    identity = checkpoints.identity_of(job, bool(polish)) if path else {}
+    if path and saved:
+        checkpoints.check_match(path, saved, identity, seed)
 
     with ExitStack() as stack:
+        assert isinstance(job.call, pools.Caller)
+        caller, show = stack.enter_context(closing(job.call)), stack.enter_context(bar(progress))
         name, run, notes = selection.start(backend, job, limits, stack)
         started = time.perf_counter()
-        stop = drive(job, run, limits)
-        solution = run.best_point()
-        seconds = time.perf_counter() - started
+        caller.clock = clock = Clock(limits.seconds)
+        tally = saved.tally if saved else Tally()
+        watch = Watch(job, limits, clock, tally, callback, show)
+        watch.is_stepwise = name == "numpy" or (name == "torch" and bool(path))
+        watch.sees_all = bool(history)
+        search = (
+            Driver(job, run, watch) if isinstance(job, Job) else Schedule(run, watch, bool(polish))
+        )
+        if path:
+            watch.save = partial(checkpoints.save, path, identity, seed, tally, search.state)
+        if path and saved:
+            with checkpoints.reading(path):
+                job.check_members(np.array([tally.point]), np.zeros(1, job.dtype), 1)
+                search.restore(saved.state)
+        stop = _drive(search, watch)
+        seconds = clock.seconds
+    return _result(watch, stop, name, seed, seconds, started - began, [*notes, run.note])
 
-    if run.note:
-        notes.append(run.note)
-    if run.best_cost == math.inf:
+
+def _drive(search: Driver | Schedule, watch: Watch) -> Stop:
+    """However it ends, what was found is saved."""
+    unfinished = None
+    with watch.clock.catching_ctrl_c():
+        try:
+            stop = search.drive()
+        except Halt as halt:
+            stop, unfinished = halt.stop, halt if isinstance(halt, pools.Interrupted) else None
+        except KeyboardInterrupt:  # it may have come in the middle of a step, so nothing is saved
+            stop, watch.save = Stop.INTERRUPTED, None
+        except Exception:
+            # Python is called before a step changes anything, but a kernel may have gone on.
+            if watch.save and watch.is_stepwise:
+                watch.save()
+            raise
+        if watch.save:
+            watch.save()
+    if unfinished and len(unfinished.points):
+        watch.count_unfinished(unfinished.points, unfinished.costs)
+    if watch.tally.point is None:
+        raise KeyboardInterrupt
+    return stop
+
+
+def _result(
+    watch: Watch, stop: Stop, backend: str, seed: int, seconds: float, wait: float, notes: list[Any]
+) -> Result:
+    tally, terms, violation = watch.tally, watch.task.terms, 0.0
+    assert tally.point is not None
+    if not terms.is_feasible(tally.cost):
+        violation = float(terms.violations(tally.point[None])[0])
+    if violation:
+        notes.append("No point met the constraints; the solution is the one that came closest.")
+    elif watch.value == math.inf:
         notes.append("The objective was NaN or infinite at every point tried.")
     return Result(
-        solution=solution,
-        value=run.best_cost,
-        evaluations=run.generations * job.population,
+        solution=tally.point,
+        value=watch.value,
+        evaluations=tally.evaluations,
         seconds=seconds,
         stop=stop,
-        backend=name,
+        backend=backend,
         seed=seed,
-        compile_seconds=started - began,
-        notes=tuple(notes),
+        compile_seconds=wait,
+        notes=tuple(filter(None, notes)),
+        generations=tally.generations,
+        violation=violation,
+        history=tally.columns(),
     )
-
-
-def _population(asked: int | None, strategy: Strategy, budget: int | None) -> int:
-    least = strategy.smallest_population
-    if asked is None:
-        size = _POPULATION
-        if budget is not None:  # leave room for some generations
-            size = max(min(size, budget // 20), least)
-    elif (size := count("population", asked, checks.MAX_POPULATION)) < least:
-        raise InvalidInput(f"{strategy.name} needs a population of at least {least}, not {size}")
-    if budget is not None and budget < size:
-        raise InvalidInput(f"max_evals={budget} does not cover the starting population of {size}")
-    return size
-
-
-def _limits(job: Job, budget: int | None, max_seconds: float | None) -> Limits:
-    seconds = None if max_seconds is None else real("max_seconds", max_seconds, 0)
-    if budget is None and seconds in (None, math.inf):
-        return Limits(_GENERATIONS_PER_VARIABLE * job.dim, None, until_converged=True)
-    generations = None if budget is None else budget // job.population
-    return Limits(generations, seconds, until_converged=False)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.de.adaptive.rules import METHODS, Method
 from optidyno.de.strategies import STRATEGIES, Strategy
 from optidyno.errors import InvalidInput
 
@@ -43,8 +44,9 @@ def start_point(x0: Any, bounds: Any) -> NDArray[Any] | None:
     return np.asarray(point.astype(lower.dtype).clip(lower, upper))
 
 
-def strategy(method: Any) -> Strategy:
-    name = re.sub(r"^de/|[-/_ ]", "", str(method).lower())
-    if name not in STRATEGIES:
-        raise InvalidInput(f"unknown method {method!r}; choose from auto, {', '.join(STRATEGIES)}")
-    return STRATEGIES[name]
+def method(given: Any) -> Strategy | Method:
+    known: dict[str, Strategy | Method] = {**METHODS, **STRATEGIES}
+    name = re.sub(r"^de/|[-/_ ]", "", str(given).lower())
+    if name not in known:
+        raise InvalidInput(f"unknown method {given!r}; choose from {', '.join(known)}")
+    return known[name]

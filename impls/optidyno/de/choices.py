@@ -38,7 +38,7 @@ def donors(job: Job, keys: Words, arange: Arange) -> list[Words]:
     picks = ranks.copy()
     for n in range(job.strategy.donors):
         # A rank among those not yet picked, turned into a member by stepping over earlier picks.
-        pick = rank = _below(words[..., n // 2] >> (32 * (n % 2)), job.population - 1 - n)
+        pick = rank = below(words[..., n // 2] >> (32 * (n % 2)), job.population - 1 - n)
         for earlier in reversed(ranks):
             pick = pick + (pick >= earlier)
         ranks.append(rank)
@@ -49,7 +49,7 @@ def donors(job: Job, keys: Words, arange: Arange) -> list[Words]:
 def crossing(job: Job, keys: Words, arange: Arange, chances: Words, int16: Any) -> Any:
     """Which genes come from the mutant. At least one always does."""
     word = rng.draw(keys, arange(1))
-    genes, first = arange(job.dim), _below(word, job.dim)
+    genes, first = arange(job.dim), below(word, job.dim)
     if job.strategy.exponential:
         return rng.top_bits(word, 32) < chances[(genes - first) % job.dim]
     words = rng.draw(keys, FIRST_CROSSOVER_DRAW + arange((job.dim + 3) // 4))
@@ -67,5 +67,5 @@ def run_chances(job: Job) -> NDArray[np.int64]:
     return chances
 
 
-def _below(bits: Words, limit: int) -> Words:
+def below(bits: Words, limit: Words) -> Words:
     return ((bits & 0xFFFFFFFF) * limit) >> 32

@@ -1,54 +1,53 @@
-"""Advances a run until it should stop. When it stops never depends on how the steps are grouped."""
+"""Advances a classic run until it should stop, which never depends on how steps are grouped."""
 
-import time
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from optidyno.de.job import Job, Run
+from optidyno.de.watch import Watch
 from optidyno.result import Stop
 
-_STEP_SECONDS = 0.05  # short enough for Ctrl-C and `max_seconds`, long enough to be free
-_STEP_GROWTH = 32
-_CONVERGENCE_PERIOD = 50  # generations
+CONVERGENCE_PERIOD = 50  # generations
 _SAMPLE = 64
 
 
-@dataclass(frozen=True)
-class Limits:
-    generations: int | None
-    seconds: float | None
-    until_converged: bool
+class Driver:
+    def __init__(self, job: Job, run: Run, watch: Watch) -> None:
+        self._job, self._run, self._watch = job, run, watch
 
+    def drive(self) -> Stop:
+        """Any end but convergence raises `Halt`."""
+        job, run, watch = self._job, self._run, self._watch
+        while not self._has_converged():
+            step, before = watch.allow(job.population), run.generations
+            if watch.limits.is_open:
+                step = min(step, CONVERGENCE_PERIOD - before % CONVERGENCE_PERIOD)
+            run.advance(step)
+            done = run.generations - before
+            watch.pace(done)
+            watch.offer(run.best_cost, run.best_point())
+            watch.count(done * job.population, done, job.population, "evolve")
+        watch.check()
+        return Stop.CONVERGED
 
-def drive(job: Job, run: Run, limits: Limits) -> Stop:
-    started, step = time.perf_counter(), 1
-    while True:
-        if limits.generations is not None:
-            step = min(step, limits.generations - run.generations)
-        if limits.until_converged:
-            step = min(step, _CONVERGENCE_PERIOD - run.generations % _CONVERGENCE_PERIOD)
-        before = time.perf_counter()
-        run.advance(step)
-        now = time.perf_counter()
+    def state(self) -> dict[str, Any]:
+        points, costs = self._run.members(self._job.population)
+        return {"points": points, "costs": costs}
 
-        if job.target is not None and run.best_cost <= job.target:
-            return Stop.TARGET
-        is_due = limits.until_converged and run.generations % _CONVERGENCE_PERIOD == 0
+    def restore(self, state: dict[str, Any]) -> None:
+        job, points, costs = self._job, state["points"], state["costs"]
+        job.check_members(points, costs, job.population)
+        self._run.restore(points, costs, self._watch.tally.generations)
+
+    def _has_converged(self) -> bool:
+        job, done = self._job, self._run.generations
+        is_due = self._watch.limits.is_open and done and done % CONVERGENCE_PERIOD == 0
         # A sample settles most checks without fetching a large population from the GPU.
-        if is_due and all(_has_converged(job, run, n) for n in (_SAMPLE, job.population)):
-            return Stop.CONVERGED
-        if run.generations == limits.generations:
-            return Stop.MAX_EVALS
-        allowed = _STEP_SECONDS
-        if limits.seconds is not None:
-            allowed = min(allowed, limits.seconds - (now - started))
-            if allowed <= 0:
-                return Stop.MAX_SECONDS
-        step = max(min(int(step * allowed / max(now - before, 1e-9)), step * _STEP_GROWTH), 1)
+        return bool(is_due) and all(_agree(job, self._run, n) for n in (_SAMPLE, job.population))
 
 
-def _has_converged(job: Job, run: Run, count: int) -> bool:
+def _agree(job: Job, run: Run, count: int) -> bool:
     """The members have become one point, or are close and their costs differ only by rounding."""
     points, costs = (each.astype(np.float64) for each in run.members(min(count, job.population)))
     if not np.isfinite(costs).all():

@@ -1,30 +1,39 @@
 """The contract between the driver and a backend."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from optidyno import checks
 from optidyno.backend import Backend
 from optidyno.compiler.objective import Objective
+from optidyno.de.adaptive.rules import Method
 from optidyno.de.strategies import Strategy
+from optidyno.de.terms import Terms
 
 CROSSOVER_STEPS = 65_536
 """A gene's crossover draw has 16 bits, so that one word serves four genes."""
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
+Costs = Callable[[NDArray[Any]], NDArray[Any]]
+"""From rows of points to a cost for each."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Task:
     """A checked problem. The box and the number type are the objective's."""
 
     objective: Objective
-    strategy: Strategy
+    """With the terms folded in."""
+    terms: Terms
+    call: Costs
+    """The user's own function, in Python."""
     population: int
-    mutation: float
-    recombination: float
     x0: NDArray[Any] | None
     target: float | None
     key: int
@@ -39,15 +48,41 @@ class Job:
     def dtype(self) -> Any:
         return self.objective.lower.dtype
 
-    @property
-    def crossover(self) -> int:
-        return round(self.recombination * CROSSOVER_STEPS)
+    def check_members(self, points: NDArray[Any], costs: NDArray[Any], count: int) -> None:
+        """Of a checkpoint. The kernels trust their shapes."""
+        box, shapes = self.objective, (points.shape, costs.shape, points.dtype, costs.dtype)
+        if shapes != ((count, self.dim), (count,), self.dtype, self.dtype) or np.isnan(costs).any():
+            raise ValueError("its members do not fit the problem")
+        if not ((box.lower <= points) & (points <= box.upper)).all():
+            raise ValueError("its members are outside the bounds")
 
     def check_host_memory(self, copies: int) -> None:
         checks.host_memory(
             copies * self.population * self.dim * self.dtype.itemsize,
             by=f"a population of {self.population:,} in {self.dim:,} dimensions",
         )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Job(Task):
+    """For a classic strategy."""
+
+    strategy: Strategy
+    mutation: float
+    recombination: float
+
+    @property
+    def crossover(self) -> int:
+        return round(self.recombination * CROSSOVER_STEPS)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AdaptiveJob(Task):
+    """Its population is the first epoch's."""
+
+    method: Method
+    is_population_fixed: bool
+    """Every epoch starts with as many members as the first."""
 
 
 class Run(ABC):
@@ -69,11 +104,21 @@ class Run(ABC):
     def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """The first `count` points, and their costs."""
 
+    @abstractmethod
+    def restore(self, points: NDArray[Any], costs: NDArray[Any], generations: int) -> None:
+        """Take up a search from its members, before any `advance`."""
+
 
 class DEBackend(Backend):
     devices: tuple[str, ...]
     """Where it can run: "cpu", "cuda" or both."""
 
+    adapts: bool
+    """Whether it takes an `AdaptiveJob`."""
+
     @abstractmethod
-    def start(self, job: Job) -> AbstractContextManager[Run]:
-        """Compile and allocate. Raises `Unsupported` for an objective that it cannot take."""
+    def start(self, job: Task) -> AbstractContextManager[Any]:
+        """Compile and allocate a `Run` for a `Job`, or an `Engine` for an `AdaptiveJob`.
+
+        Raises `Unsupported` for an objective that it cannot take.
+        """

@@ -1,32 +1,44 @@
 """Starts a job on the backend that was named, or on the fastest that fits it."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any
 
 from optidyno.backend import require
 from optidyno.compiler.refusal import Unsupported
 from optidyno.cuda import driver
 from optidyno.de.backends import BACKENDS
-from optidyno.de.backends.fused_layout import seconds_per_generation
-from optidyno.de.driver import Limits
-from optidyno.de.job import DEBackend, Job, Run
+from optidyno.de.backends.fused_layout import seconds_by_blocks, seconds_per_generation
+from optidyno.de.job import DEBackend, Job, Task
+from optidyno.de.watch import Limits
 from optidyno.errors import BackendUnavailable, InvalidInput
 
 _BY_NAME = {backend.name: backend for backend in BACKENDS}
 _GPU_START_SECONDS = 1.5  # imports, a context and NVRTC
 _CPU_OPERATIONS_PER_SECOND = 2.5e10  # one core, in the units of `Program.work`
-_CPU_OPERATIONS_PER_GENE = 15
+_CPU_OPERATIONS_PER_GENE, _CPU_OPERATIONS_TO_ADAPT = 15, 2000
+_USUAL_EVALUATIONS_PER_VARIABLE = 5000
 
 
-def start(name: str, job: Job, limits: Limits, stack: ExitStack) -> tuple[str, Run, list[str]]:
-    """The backend's name, its run, and notes on any faster backend that was passed over."""
+Opener = Callable[[DEBackend, Task], AbstractContextManager[Any]]
+
+
+def start(
+    name: str,
+    job: Task,
+    limits: Limits,
+    stack: ExitStack,
+    problems: int = 1,
+    opener: Opener = lambda backend, job: backend.start(job),
+) -> tuple[str, Any, list[str]]:
+    """The backend's name, what it opened, and notes on any faster backend that was passed over."""
     notes: list[str] = []
     if name == "auto":
-        *hopefuls, last = _candidates(job, limits, notes)
+        *hopefuls, last = _candidates(job, limits, problems, notes)
         for backend in hopefuls:
             try:
-                return backend.name, stack.enter_context(backend.start(job)), notes
+                return backend.name, stack.enter_context(opener(backend, job)), notes
             except Unsupported as refusal:
                 notes.append(
                     f"The {backend.name} backend could not compile the objective: {refusal}."
@@ -38,7 +50,7 @@ def start(name: str, job: Job, limits: Limits, stack: ExitStack) -> tuple[str, R
     if job.device is not None and job.device.partition(":")[0] not in backend.devices:
         raise InvalidInput(f"backend {name!r} does not run on device {job.device!r}")
     try:
-        return name, stack.enter_context(backend.start(job)), notes
+        return name, stack.enter_context(opener(backend, job)), notes
     except Unsupported as refusal:
         remedy = 'use backend="auto", or see docs/objectives.md for what compiles'
         raise BackendUnavailable(
@@ -46,13 +58,13 @@ def start(name: str, job: Job, limits: Limits, stack: ExitStack) -> tuple[str, R
         ) from None
 
 
-def _candidates(job: Job, limits: Limits, notes: list[str]) -> Iterator[DEBackend]:
+def _candidates(job: Task, limits: Limits, problems: int, notes: list[str]) -> Iterator[DEBackend]:
     if _is_written_for_torch(job):
         yield _BY_NAME["torch"]
     elif isinstance(job.objective.func, str) or (job.device or "").startswith("cuda"):
         yield _fused_backend()
     else:
-        if job.device is None and _gpu_would_win(job, limits):
+        if job.device is None and _gpu_would_win(job, limits, problems):
             if reason := _fused_backend().why_not():
                 notes.append(f"The GPU would probably be faster, but {reason}.")
             else:
@@ -65,28 +77,38 @@ def _fused_backend() -> DEBackend:
     return pycuda if cupy.why_not() and not pycuda.why_not() else cupy
 
 
-def _is_written_for_torch(job: Job) -> bool:
-    torch = sys.modules.get("torch")
-    if torch is None or not job.objective.vectorized:
+def _is_written_for_torch(job: Task) -> bool:
+    torch, plain = sys.modules.get("torch"), job.terms.plain
+    if torch is None or not plain.vectorized:
         return False
-    if "from_numpy" in getattr(getattr(job.objective.func, "__code__", None), "co_names", ()):
+    if "from_numpy" in getattr(getattr(plain.func, "__code__", None), "co_names", ()):
         return False
-    things = (*job.objective.args, *job.objective.surroundings())
+    things = (*plain.args, *plain.surroundings())
     return any(each is torch or isinstance(each, torch.Tensor | torch.nn.Module) for each in things)
 
 
-def _gpu_would_win(job: Job, limits: Limits) -> bool:
+def _gpu_would_win(job: Task, limits: Limits, problems: int) -> bool:
     import numba
 
     try:
         work = job.objective.program().work
     except Unsupported:
         return False
-    threads = min(job.threads or numba.config.NUMBA_NUM_THREADS, max(job.population // 64, 1))
+    busy = max(job.population // 64, problems)
+    threads = min(job.threads or numba.config.NUMBA_NUM_THREADS, busy)
     operations = job.population * (work + _CPU_OPERATIONS_PER_GENE * job.dim)
-    on_cpu = operations / (_CPU_OPERATIONS_PER_SECOND * threads)
-    total = min(on_cpu * (limits.generations or float("inf")), limits.seconds or float("inf"))
+    evaluations = limits.evaluations
+    if not isinstance(job, Job):
+        operations += job.population * _CPU_OPERATIONS_TO_ADAPT
+        if limits.is_open:
+            evaluations = min(evaluations, _USUAL_EVALUATIONS_PER_VARIABLE * job.dim)
+    on_cpu = problems * operations / (_CPU_OPERATIONS_PER_SECOND * threads)
+    total = min(on_cpu * evaluations / job.population, limits.seconds)
     if total < _GPU_START_SECONDS or driver.why_no_gpu():  # in this order: asking wakes the driver
         return False
-    on_gpu = seconds_per_generation(job, work, driver.device())
+    device = driver.device()
+    if isinstance(job, Job) and problems == 1:
+        on_gpu = seconds_per_generation(job, work, device)
+    else:
+        on_gpu = seconds_by_blocks(job, work, problems, device)
     return bool(total * on_gpu / on_cpu + _GPU_START_SECONDS < total)

@@ -1,34 +1,21 @@
 """A picture of the trade-off. With three metrics or more, each is drawn against the next."""
 
-import io
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from optidyno import files
-from optidyno.backend import why_missing
-from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno import figures
+from optidyno.figures import BLUE, GREY, ORANGE
 from optidyno.nemo.history import OK, Trial
 from optidyno.nemo.preferences import Prefer
 from optidyno.nemo.result import Result
 
-_FORMATS = (".png", ".svg", ".pdf")
 _WIDE_RATIO = 4
-_GREY, _BLUE, _ORANGE = "#b4b9c0", "#1f6fb2", "#d95f02"
-
-
-def check(path: Path | None) -> None:
-    if reason := why_missing("matplotlib", "plot"):
-        raise BackendUnavailable(f"cannot plot: {reason}")
-    if path is not None:
-        if path.suffix.lower() not in _FORMATS:
-            raise InvalidInput(f"a plot's name must end in one of {', '.join(_FORMATS)}: {path}")
-        files.check_writable(path)
 
 
 def draw(result: Result, path: Path | None) -> Any:
-    check(path)
+    figures.check(path)
     from matplotlib.figure import Figure
 
     pairs: list[tuple[Prefer | None, Prefer]] = [*pairwise(result.prefer)]
@@ -38,10 +25,7 @@ def draw(result: Result, path: Path | None) -> Any:
     for panel, (across, up) in zip(panels, pairs, strict=True):
         _draw_panel(panel, result, across, up)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    if path is not None:
-        picture = io.BytesIO()
-        figure.savefig(picture, format=path.suffix[1:].lower(), dpi=150)
-        files.write_atomically(path, picture.getvalue())
+    figures.save(figure, path)
     return figure
 
 
@@ -54,15 +38,15 @@ def _draw_panel(panel: Any, result: Result, across: Prefer | None, up: Prefer) -
         return xs, [each.metrics[up.metric] for each in trials]
 
     good = [each for each in result.trials if each.status == OK]
-    panel.scatter(*spots(good), s=16, color=_GREY, label="measured")
+    panel.scatter(*spots(good), s=16, color=GREY, label="measured")
     line = {"drawstyle": "steps-post"} if len(result.prefer) == 2 else {"linestyle": ""}
-    panel.plot(*spots(result.front), marker="o", ms=5, color=_BLUE, label="Pareto front", **line)
+    panel.plot(*spots(result.front), marker="o", ms=5, color=BLUE, label="Pareto front", **line)
     for each, rule in ((across, panel.axvline), (up, panel.axhline)):
         if each and each.metric in result.thresholds:
             label = "threshold" if each is across else None
-            rule(result.thresholds[each.metric], color=_ORANGE, linestyle="--", label=label)
+            rule(result.thresholds[each.metric], color=ORANGE, linestyle="--", label=label)
     chosen = [each for each in good if each.config is result.solution]
-    panel.scatter(*spots(chosen), s=260, marker="*", color=_ORANGE, zorder=3, label="chosen")
+    panel.scatter(*spots(chosen), s=260, marker="*", color=ORANGE, zorder=3, label="chosen")
     for each, axis, values in zip((across, up), "xy", spots(good), strict=True):
         title = f"{each.metric} ({'more' if each.maximise else 'less'} is better)" if each else ""
         getattr(panel, f"set_{axis}label")(title or "evaluation", parse_math=False)

@@ -45,7 +45,4 @@ struct Search {
   __device__ u64 generation_key() const { return draw(key, standing->generations); }
 };
 
-// A number from 0 to limit - 1, from the low 32 bits.
-__device__ __forceinline__ u32 below(u64 word, u32 limit) { return __umulhi(u32(word), limit); }
-
 __device__ __forceinline__ u32 lane() { return threadIdx.x % 32; }

@@ -1,9 +1,12 @@
 """The generated header that fits the DE kernels to one problem."""
 
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from optidyno.compiler.to_cuda import DeviceObjective
-from optidyno.de.job import Job
+from optidyno.de.job import Job, Task
 from optidyno.de.strategies import BEST
 
 KERNELS = Path(__file__).parent.parent / "kernels"
@@ -11,16 +14,24 @@ HEADERS = ("curand", "cudart", "cccl")
 """The CUDA libraries whose headers the stepwise kernels include."""
 
 
+def header(job: Task, objective: DeviceObjective, **numbers: Any) -> str:
+    numbers |= {"DIM": job.dim, "EPSILON": float(np.finfo(job.dtype).eps)}
+    lines = [
+        f"#define {name} {each if isinstance(each, float) else int(each)}"
+        for name, each in numbers.items()
+    ]
+    return "\n".join(["#pragma once", objective.source, *lines, ""])
+
+
 def problem_header(job: Job, objective: DeviceObjective, **shape: int) -> str:
     strategy = job.strategy
-    constants = {
-        "DIM": job.dim,
-        "TERMS": len(strategy.roles),
-        "DONORS": strategy.donors,
-        "USES_BEST": BEST in strategy.roles,
-        "EXPONENTIAL": strategy.exponential,
+    text = header(
+        job,
+        objective,
+        TERMS=len(strategy.roles),
+        DONORS=strategy.donors,
+        USES_BEST=BEST in strategy.roles,
+        EXPONENTIAL=strategy.exponential,
         **shape,
-    }
-    lines = [f"#define {name} {int(value)}" for name, value in constants.items()]
-    roles = f"#define ROLES {', '.join(map(str, strategy.roles))}"
-    return "\n".join(["#pragma once", objective.source, roles, *lines, ""])
+    )
+    return f"{text}#define ROLES {', '.join(map(str, strategy.roles))}\n"

@@ -1,6 +1,5 @@
 """The tuned GPU backends: the same fused kernels, through CuPy or PyCUDA."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.objective import raise_fault
 from optidyno.compiler.program import padded
 from optidyno.compiler.to_cuda import DeviceObjective
 from optidyno.cuda import nvrtc
@@ -16,6 +14,7 @@ from optidyno.cuda.runtime import Runtime
 from optidyno.cuda.selection import open_runtime
 from optidyno.de.backends.cuda_source import KERNELS, problem_header
 from optidyno.de.backends.fused_layout import Layout, choose_layout
+from optidyno.de.backends.gpu_tables import Tables
 from optidyno.de.job import Job, Run
 
 # These match the structs in kernels/tile.cuh.
@@ -31,6 +30,13 @@ CHAMPION = np.dtype([("cost", np.float64), ("member", np.uint32), ("row", np.uin
 STATUS = np.dtype(
     [("best", CHAMPION), ("generations", np.uint64), ("blocks", np.uint32)], align=True
 )
+
+
+def packed_run(job: Job, fields: dict[str, Any]) -> bytes:
+    """An address that is not given is null."""
+    fields = fields | {"key": job.key, "mutation": job.mutation}
+    fields |= {"population": job.population, "crossover": job.crossover}
+    return np.array([tuple(fields.get(name, 0) for name in RUN.names or ())], RUN).tobytes()
 
 
 def compile_kernel(
@@ -53,35 +59,22 @@ def compile_kernel(
 class FusedRun(Run):
     def __init__(self, job: Job, runtime: Runtime) -> None:
         self._job, self._runtime = job, runtime
-        self._objective = objective = job.objective.for_gpu()
+        self._tables = Tables(job, runtime)
+        objective = self._tables.objective
         self._layout = layout = choose_layout(job, objective.work, runtime.device)
         self._pitch = padded(job.dim)
         self._rows_each = 1 if layout.resident else 2
         self._row_bytes = self._pitch * job.dtype.itemsize
         self._best_row = 0
 
-        def upload_row(vector: NDArray[Any]) -> int:
-            return runtime.upload(np.pad(vector, (0, self._pitch - job.dim)))
-
-        fields: dict[str, Any] = {
+        self._fields = self._tables.fields | {
             "rows": runtime.allocate(self._rows_each * job.population * self._row_bytes),
             "costs": runtime.allocate(job.population * job.dtype.itemsize),
             "slots": runtime.allocate(2 * job.population),
-            "lower": upload_row(job.objective.lower),
-            "upper": upload_row(job.objective.upper),
-            "x0": 0 if job.x0 is None else upload_row(job.x0),
-            "reals": runtime.upload(objective.reals),
-            "ints": runtime.upload(objective.ints),
             "status": runtime.upload(np.zeros(1, STATUS)),
             "champions": runtime.allocate(layout.blocks * CHAMPION.itemsize),
-            "key": job.key,
-            "mutation": job.mutation,
-            "target": math.nan if job.target is None else job.target,
-            "population": job.population,
-            "crossover": job.crossover,
         }
-        self._fields = fields
-        self._run = np.array([tuple(fields[name] for name in RUN.names or ())], RUN).tobytes()
+        self._run = packed_run(job, self._fields)
         cubin = compile_kernel(job, objective, layout, runtime.device.architecture)
         parameters = (f"{RUN.itemsize}s", "Q", "I")
         self._evolve = runtime.kernel(
@@ -99,8 +92,7 @@ class FusedRun(Run):
             for generation in range(first, last + 1):
                 self._evolve(self._run, generation, int(generation == last))
         (status,) = self._download("status", 1, STATUS)
-        if self._objective.faults:
-            raise_fault(self._download("ints", 1, np.int64)[0], self._objective.faults)
+        self._tables.raise_fault()
         self.generations = int(status["generations"])
         self.best_cost, self._best_row = float(status["best"]["cost"]), int(status["best"]["row"])
 
@@ -119,6 +111,20 @@ class FusedRun(Run):
             np.arange(count), slots, : job.dim
         ]
         return points, self._download("costs", count, job.dtype)
+
+    def restore(self, points: NDArray[Any], costs: NDArray[Any], generations: int) -> None:
+        rows = np.zeros((len(points), self._rows_each * self._pitch), points.dtype)
+        rows[:, : self._job.dim] = points
+        self.generations, self._best_row = generations, self._rows_each * int(costs.argmin())
+        status = np.array([((costs.min(), costs.argmin(), self._best_row), generations, 0)], STATUS)
+        slots = np.zeros(2 * len(points), np.uint8)
+        for field, array in {
+            "rows": rows,
+            "costs": costs,
+            "slots": slots,
+            "status": status,
+        }.items():
+            self._runtime.overwrite(self._fields[field], array)
 
 
 @contextmanager

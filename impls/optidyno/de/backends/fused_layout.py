@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from optidyno.compiler.program import QUAD, padded
 from optidyno.cuda.driver import Device
-from optidyno.de.job import Job
+from optidyno.de.job import Job, Task
 
 _STATIC_SHARED_BYTES = 1024  # the kernels' own small arrays
 _TILE_BYTES = 40 * 1024
@@ -18,6 +18,7 @@ _CLUSTER_SECONDS = 0.9e-6
 _CYCLES_PER_SECOND = 1.5e9
 _OPERATIONS_PER_GENE = 35  # to build a trial
 _LANES = 128  # in one multiprocessor
+_LONE_WARP_SLOWDOWN, _TO_SETTLE = 4, 1000
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,13 @@ def choose_layout(job: Job, work: float, device: Device) -> Layout:
 def seconds_per_generation(job: Job, work: float, device: Device) -> float:
     """Good enough to choose between the CPU and the GPU."""
     return _seconds(job, work, choose_layout(job, work, device), device)
+
+
+def seconds_by_blocks(job: Task, work: float, problems: int, device: Device) -> float:
+    """The same, for a generation of every problem when each has a block to itself."""
+    turns = problems * max(job.population, _WARP) / (device.multiprocessors * _LANES)
+    cycles = max(turns, _LONE_WARP_SLOWDOWN) * (work + job.dim * _OPERATIONS_PER_GENE + _TO_SETTLE)
+    return float(cycles * job.dtype.itemsize / 4 / _CYCLES_PER_SECOND)
 
 
 def resident_layout(job: Job, blocks: int) -> Layout:

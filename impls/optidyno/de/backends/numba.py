@@ -114,6 +114,13 @@ class NumbaRun(Run):
     def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
         return self._points(slice(count)), self._search.costs[:count].copy()
 
+    def restore(self, points: NDArray[Any], costs: NDArray[Any], generations: int) -> None:
+        search, self.generations = self._search, generations
+        search.genes.reshape(len(points), -1)[:, : self._job.dim] = points  # each one's first row
+        search.costs[:] = costs
+        search.chunk_costs[:], search.chunk_rows[:] = costs.min(), 2 * costs.argmin()
+        search.counters[TICKETS_DONE] = generations * self._chunks
+
 
 def _yield_function() -> int:
     if sys.platform == "win32":

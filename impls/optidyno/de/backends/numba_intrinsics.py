@@ -178,3 +178,27 @@ def call_address(typing: Any, address: Any, words: Any) -> Typed:
         code.call(code.inttoptr(args[0], function.as_pointer()), unpacked)
 
     return types.void(types.int64, words), write
+
+
+@intrinsic
+def choose(typing: Any, condition: Any, a: Any, b: Any) -> Typed:
+    """With no branch, for a condition that the processor could not predict."""
+
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        chosen = code.select(*args)
+        chosen.set_metadata("unpredictable", code.module.add_metadata([]))
+        return chosen
+
+    kind = types.unliteral(a)
+    return kind(types.boolean, kind, kind), write
+
+
+@intrinsic
+def call_for(typing: Any, address: Any, word: Any, example: Any) -> Typed:
+    """Call a C function of one 64-bit word, whose result is of the example's type."""
+
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        function = ir.FunctionType(args[2].type, [I64])
+        return code.call(code.inttoptr(args[0], function.as_pointer()), [args[1]])
+
+    return example(types.int64, types.int64, example), write

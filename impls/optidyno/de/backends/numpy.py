@@ -8,8 +8,21 @@ from numpy.typing import NDArray
 
 from optidyno import rng
 from optidyno.de import choices
-from optidyno.de.job import Job, Run
+from optidyno.de.job import Job, Run, Task
 from optidyno.de.strategies import BEST, mutant
+
+
+def starting_points(job: Task, keys: rng.Words, x0: NDArray[Any] | None) -> NDArray[Any]:
+    shares = rng.uniform(rng.draw(keys, np.arange(job.dim)))
+    points = rng.between(shares, job.objective.lower, job.objective.upper)
+    points = _clip(job, points.astype(job.dtype))
+    if x0 is not None:
+        points[0] = x0
+    return points
+
+
+def _clip(job: Task, points: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.fmin(np.fmax(points, job.objective.lower), job.objective.upper))
 
 
 class NumpyRun(Run):
@@ -26,8 +39,10 @@ class NumpyRun(Run):
         for _ in range(generations):
             (keys,) = choices.member_keys(job, np.array([self.generations]), np.arange)
             with np.errstate(over="ignore", invalid="ignore"):  # clipping deals with both
-                trials = self._trials(keys) if self.generations else self._starting_points(keys)
-            costs = np.fmin(job.objective.costs(trials), np.inf)
+                trials = (
+                    self._trials(keys) if self.generations else starting_points(job, keys, job.x0)
+                )
+            costs = job.terms.ranked(trials, job.call)
             # A tie goes to the trial, which lets the population drift across a plateau.
             wins = costs <= self._costs
             self._points[wins], self._costs[wins] = trials[wins], costs[wins]
@@ -36,33 +51,23 @@ class NumpyRun(Run):
             if job.target is not None and self.best_cost <= job.target:
                 break
 
-    def _starting_points(self, keys: rng.Words) -> NDArray[Any]:
-        job = self._job
-        shares = rng.uniform(rng.draw(keys, np.arange(job.dim)))
-        points = rng.between(shares, job.objective.lower, job.objective.upper)
-        points = self._clip(points.astype(job.dtype))
-        if job.x0 is not None:
-            points[0] = job.x0
-        return points
-
     def _trials(self, keys: rng.Words) -> NDArray[Any]:
         job = self._job
         by_role = dict(enumerate(choices.donors(job, keys, np.arange)))
         by_role[BEST] = self._costs.argmin()
         terms = [self._points[by_role[role]] for role in job.strategy.roles]
-        mutants = self._clip(mutant(terms, job.dtype.type(job.mutation)))
+        mutants = _clip(job, mutant(terms, job.dtype.type(job.mutation)))
         crosses = choices.crossing(job, keys, np.arange, self._chances, np.int16)
         return np.where(crosses, mutants, self._points)
-
-    def _clip(self, points: NDArray[Any]) -> NDArray[Any]:
-        box = self._job.objective
-        return np.asarray(np.fmin(np.fmax(points, box.lower), box.upper))
 
     def best_point(self) -> NDArray[Any]:
         return np.array(self._points[self._costs.argmin()])
 
     def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
         return self._points[:count].copy(), self._costs[:count].copy()
+
+    def restore(self, points: NDArray[Any], costs: NDArray[Any], generations: int) -> None:
+        self._points, self._costs, self.generations = points, costs, generations
 
 
 def start(job: Job) -> nullcontext[Run]:

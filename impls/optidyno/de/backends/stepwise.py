@@ -16,6 +16,7 @@ from optidyno.cuda.selection import open_runtime
 from optidyno.de.backends.cuda_source import HEADERS, KERNELS, problem_header
 from optidyno.de.job import Job, Run
 from optidyno.de.strategies import BEST
+from optidyno.errors import BackendUnavailable
 
 _THREADS = 256
 _MOST_GENERATOR_BLOCKS = 1024
@@ -115,6 +116,9 @@ class StepwiseRun(Run):
         job = self._job
         points = self._runtime.download(self._points, count * job.dim, job.dtype)
         return points.reshape(count, job.dim), self._runtime.download(self._costs, count, job.dtype)
+
+    def restore(self, points: NDArray[Any], costs: NDArray[Any], generations: int) -> None:
+        raise BackendUnavailable("pycuda-stepwise cannot resume a checkpoint; use another backend")
 
 
 @contextmanager

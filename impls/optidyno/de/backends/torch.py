@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,11 @@ import torch
 from numpy.typing import NDArray
 
 from optidyno import rng
+from optidyno.compiler.objective import Objective
 from optidyno.de import choices
-from optidyno.de.job import Job, Run
+from optidyno.de.adaptive.engine import Engine
+from optidyno.de.backends.numpy_adaptive import NumpyEngine
+from optidyno.de.job import AdaptiveJob, Costs, Job, Run, Task
 from optidyno.de.strategies import BEST, mutant
 from optidyno.errors import BackendUnavailable, InvalidInput, ObjectiveError
 
@@ -19,26 +23,51 @@ from optidyno.errors import BackendUnavailable, InvalidInput, ObjectiveError
 _GENES_DRAWN_AT_ONCE = 2**22
 
 
-class TorchRun(Run):
-    def __init__(self, job: Job) -> None:
-        self._func = job.objective.require_python()
-        self._job = job
-        device = _device_for(job)
-        if device.type == "cpu":
-            job.check_host_memory(copies=8)
-        self._arange = partial(torch.arange, device=device)
-        self._tensor = partial(torch.tensor, device=device)
-        self._lower, self._upper = map(self._tensor, (job.objective.lower, job.objective.upper))
-        self._chances = self._tensor(choices.run_chances(job))
-        self._args = [self._as_argument(arg) for arg in job.objective.args]
-        self._points = self._lower.new_zeros((job.population, job.dim))
-        self._costs = self._lower.new_full((job.population,), torch.inf)
+class _Caller:
+    """Calls the objective on its device."""
+
+    def __init__(self, job: Task, objective: Objective) -> None:
+        self._func, self._dtype = objective.require_python(), job.dtype
+        self.device = _device_for(job)
+        self.tensor = partial(torch.tensor, device=self.device)
+        self._args = [self._as_argument(arg) for arg in objective.args]
 
     def _as_argument(self, arg: Any) -> Any:
         """NumPy arrays become tensors beside the population."""
         if type(arg) is not np.ndarray or arg.dtype.kind not in "biuf":
             return arg
-        return self._tensor(arg.astype(self._job.dtype if arg.dtype.kind == "f" else arg.dtype))
+        return self.tensor(arg.astype(self._dtype if arg.dtype.kind == "f" else arg.dtype))
+
+    def of_tensor(self, trials: Any) -> Any:
+        costs = self._func(trials.clone(), *self._args)
+        if not torch.is_tensor(costs) or costs.numel() != len(trials) or costs.is_complex():
+            got = (
+                f"a {costs.dtype} tensor of shape {tuple(costs.shape)}"
+                if torch.is_tensor(costs)
+                else f"a {type(costs).__name__}"
+            )
+            raise ObjectiveError(
+                f"the objective gets a tensor of shape {tuple(trials.shape)} and must return "
+                f"a tensor with one real number for each row, not {got}"
+            )
+        costs = costs.detach().to(trials).reshape(-1)
+        return costs.nan_to_num(torch.inf, torch.inf, -torch.inf)
+
+    def of_array(self, points: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(self.of_tensor(self.tensor(points)).cpu().numpy())
+
+
+class TorchRun(Run):
+    def __init__(self, job: Job) -> None:
+        self._job, self._caller = job, _Caller(job, job.terms.plain)
+        if self._caller.device.type == "cpu":
+            job.check_host_memory(copies=8)
+        self._arange = partial(torch.arange, device=self._caller.device)
+        self._tensor = self._caller.tensor
+        self._lower, self._upper = map(self._tensor, (job.objective.lower, job.objective.upper))
+        self._chances = self._tensor(choices.run_chances(job))
+        self._points = self._lower.new_zeros((job.population, job.dim))
+        self._costs = self._lower.new_full((job.population,), torch.inf)
 
     def advance(self, generations: int) -> None:
         target = self._job.target
@@ -86,19 +115,9 @@ class TorchRun(Run):
         return torch.fmin(torch.fmax(points, self._lower), self._upper)
 
     def _evaluate(self, trials: Any) -> Any:
-        costs = self._func(trials.clone(), *self._args)
-        if not torch.is_tensor(costs) or costs.numel() != len(trials) or costs.is_complex():
-            got = (
-                f"a {costs.dtype} tensor of shape {tuple(costs.shape)}"
-                if torch.is_tensor(costs)
-                else f"a {type(costs).__name__}"
-            )
-            raise ObjectiveError(
-                f"the objective gets a tensor of shape {tuple(trials.shape)} and must return "
-                f"a tensor with one real number for each row, not {got}"
-            )
-        costs = costs.detach().to(self._costs).reshape(-1)
-        return costs.nan_to_num(torch.inf, torch.inf, -torch.inf)
+        if not (terms := self._job.terms):
+            return self._caller.of_tensor(trials)
+        return self._tensor(terms.ranked(trials.cpu().numpy(), self._caller.of_array))
 
     def best_point(self) -> NDArray[Any]:
         point: NDArray[Any] = self._points[self._costs.argmin()].cpu().numpy().copy()
@@ -107,11 +126,15 @@ class TorchRun(Run):
     def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
         return self._points[:count].cpu().numpy(), self._costs[:count].cpu().numpy()
 
+    def restore(self, points: NDArray[Any], costs: NDArray[Any], generations: int) -> None:
+        self._points, self._costs = self._tensor(points), self._tensor(costs)
+        self.generations = generations
 
-def _device_for(job: Job) -> Any:
+
+def _device_for(job: Task) -> Any:
     """As asked; or else where the objective's own tensors are; or else torch's default."""
     if job.device is None:
-        for thing in (*job.objective.args, *job.objective.surroundings()):
+        for thing in (*job.objective.args, *job.terms.plain.surroundings()):
             tensor = next(thing.parameters(), None) if isinstance(thing, torch.nn.Module) else thing
             if isinstance(tensor, torch.Tensor):
                 return tensor.device
@@ -125,15 +148,32 @@ def _device_for(job: Job) -> Any:
 
 
 @contextmanager
-def start(job: Job) -> Iterator[Run]:
+def _in_torch(job: Task) -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(job.threads or threads)
     try:
         with torch.no_grad():
-            yield TorchRun(job)
+            yield
     except torch.OutOfMemoryError as error:
         raise InvalidInput(
             "the GPU ran out of memory; use a smaller population, or float32"
         ) from error
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def start(job: Job) -> Iterator[Run]:
+    with _in_torch(job):
+        yield TorchRun(job)
+
+
+@contextmanager
+def start_adaptive(job: AdaptiveJob) -> Iterator[Engine]:
+    """Adaptive populations are small, so they stay in NumPy, and only the trials travel."""
+
+    def caller_of(objective: Objective) -> Costs:
+        return _Caller(job, objective).of_array
+
+    with _in_torch(job):
+        yield NumpyEngine(replace(job, call=caller_of(job.terms.plain)), caller_of)

@@ -53,8 +53,6 @@ struct Plan {
   u32 first_gene, length;
 };
 
-__device__ __forceinline__ u32 below(u32 bits, u32 limit) { return __umulhi(bits, limit); }
-
 template <typename RowOf>
 __device__ __forceinline__ Plan make_plan(const Run& run, u64 generation, u32 member,
                                           RowOf row_of) {
@@ -104,6 +102,7 @@ __device__ __forceinline__ Quad random_quad(const Run& run, u64 key, u32 member,
   return point;
 }
 
+template <int PITCH = QUADS>
 __device__ __forceinline__ Quad trial_quad(const Run& run, const Plan& plan, const Quad* rows,
                                            u32 best_row, int quad, const Quad& lower,
                                            const Quad& upper) {
@@ -111,7 +110,7 @@ __device__ __forceinline__ Quad trial_quad(const Run& run, const Plan& plan, con
   constexpr int roles[] = {ROLES};
 #pragma unroll
   for (int term = 0; term < TERMS; ++term)
-    terms[term] = rows[size_t(roles[term] == BEST ? best_row : plan.term_rows[term]) * QUADS + quad];
+    terms[term] = rows[size_t(roles[term] == BEST ? best_row : plan.term_rows[term]) * PITCH + quad];
 
   const u64 word = EXPONENTIAL ? 0 : draw(plan.key, FIRST_CROSSOVER_DRAW + quad);
   bool crosses[4];
@@ -125,7 +124,7 @@ __device__ __forceinline__ Quad trial_quad(const Run& run, const Plan& plan, con
   // Memory traffic is the limit, and with a high crossover rate most quads need no parent.
   Quad trial = {};
   if (!(crosses[0] && crosses[1] && crosses[2] && crosses[3]))
-    trial = rows[size_t(plan.own_row) * QUADS + quad];
+    trial = rows[size_t(plan.own_row) * PITCH + quad];
 #pragma unroll
   for (int n = 0; n < 4; ++n) {
     real difference = terms[1].gene[n] - terms[2].gene[n];
@@ -152,27 +151,29 @@ __device__ __forceinline__ void for_each_quad(u32 members, Step step) {
   }
 }
 
+__device__ __forceinline__ void put_quad(real* trial, int quad, const Quad& genes) {
+#pragma unroll
+  for (int n = 0; n < 4; ++n) trial[4 * quad + n] = genes.gene[n];
+}
+
 // Writes each member's trial, or its starting point in generation 0, at `trial_of(member)`.
 template <typename TrialOf>
 __device__ __forceinline__ void build_trials(const Run& run, bool is_start, const Plan* plans,
                                              u32 first_member, u32 members, const Quad* rows,
                                              u32 best_row, TrialOf trial_of) {
-  const auto put = [&](u32 member, int quad, const Quad& genes) {
-#pragma unroll
-    for (int n = 0; n < 4; ++n) trial_of(member)[4 * quad + n] = genes.gene[n];
-  };
   if (is_start) {
     for_each_quad(members, [&](u32 member, int quad) {
-      put(member, quad, random_quad(run, plans[member].key, first_member + member, quad));
+      put_quad(trial_of(member), quad,
+               random_quad(run, plans[member].key, first_member + member, quad));
     });
     return;
   }
   constexpr bool one_column = QUADS <= THREADS;
   const Quad lower = run.lower[threadIdx.x % QUADS], upper = run.upper[threadIdx.x % QUADS];
   for_each_quad(members, [&](u32 member, int quad) {
-    put(member, quad,
-        trial_quad(run, plans[member], rows, best_row, quad, one_column ? lower : run.lower[quad],
-                   one_column ? upper : run.upper[quad]));
+    put_quad(trial_of(member), quad,
+             trial_quad(run, plans[member], rows, best_row, quad,
+                        one_column ? lower : run.lower[quad], one_column ? upper : run.upper[quad]));
   });
 }
 

@@ -1,0 +1,156 @@
+"""Differential evolution on real work. Raise a class's `version` whenever its work changes."""
+
+import importlib.util
+from typing import Any
+
+import numpy as np
+
+from optidyno import de, meter
+
+from . import de_problems as problems
+from .de import rastrigin
+from .tracking import samples, skip_if, skip_without, tracked
+
+MISSED_FLOOR = 1e-3
+
+
+def skip_without_many(backend: str) -> None:
+    skip_if(None if hasattr(de, "minimize_many") else "this commit has no de.minimize_many")
+    skip_without("de", backend)
+
+
+class Bbob:
+    """The share of the 51 targets that the default misses. Each sample is an instance."""
+
+    version, functions, instances, timeout = "1", problems.BBOB_FUNCTIONS, 5, 3600
+    per_variable = problems.BBOB_EVALUATIONS_PER_VARIABLE
+    param_names = ("dim",)
+    params = ([10, 20],)
+
+    def setup(self, dim: int) -> None:
+        skip_if(None if importlib.util.find_spec("ioh") else "ioh is not installed")
+
+    def _share(self, function: int, instance: int, dim: int) -> float:
+        import ioh
+
+        problem = ioh.get_problem(function, instance, dim)
+        result = de.minimize(
+            lambda rows: problem(rows.tolist()),
+            [(-5, 5)] * dim,
+            vectorized=True,
+            max_evals=self.per_variable * dim,
+            target=problem.optimum.y + 0.9 * problems.BBOB_TARGETS[-1],
+            backend="numpy",
+            seed=instance,
+        )
+        return problems.bbob_share(result.value - problem.optimum.y)
+
+    @tracked("share missed")
+    def track_missed(self, dim: int) -> dict[str, Any]:
+        shares = (
+            np.mean([self._share(each, instance, dim) for each in self.functions])
+            for instance in range(1, self.instances + 1)
+        )
+        return samples(max(1 - float(share), MISSED_FLOOR) for share in shares)
+
+
+class Nist:
+    """The eight hard fits, with every argument at its default."""
+
+    version, names, seeds = "1", list(problems.NIST_MODELS), 5
+
+    def setup(self) -> None:
+        folder = problems.nist_folder()
+        skip_if(None if folder else "NIST's files were not found; set OPTIDYNO_DATA")
+        self._fits = [problems.nist_fit(folder, name) for name in self.names]
+
+    @tracked("runs/success")
+    def track_runs_per_success(self) -> float:
+        """With no success at all, it counts half of one."""
+        solved = [
+            fit.is_solved_by(de.minimize(fit.residual, fit.bounds, seed=seed).value)
+            for fit in self._fits
+            for seed in range(self.seeds)
+        ]
+        return len(solved) / (sum(solved) or 0.5)
+
+
+class Cluster:
+    """The time to the 13-atom cluster's least energy. A miss counts as the whole limit."""
+
+    version, seeds, seconds = "1", 5, 10
+    param_names = ("backend",)
+    params = (["numba", "cupy"],)
+
+    def setup(self, backend: str) -> None:
+        skip_without("de", backend)
+
+    @tracked("seconds")
+    def track_time(self, backend: str) -> dict[str, Any]:
+        options = {"target": problems.CLUSTER_TARGET, "max_seconds": self.seconds, "backend": backend}
+        return samples(
+            de.minimize(problems.cluster_energy, problems.CLUSTER_BOUNDS, seed=n, **options).seconds
+            for n in range(self.seeds)
+        )
+
+
+class GpuManyRuns:
+    """4,096 runs of 256 × 30 Rastrigin under rand/1/bin, in float32."""
+
+    version, device, runs, generations, seeds = "1", "cuda", 4096, 1000, 5
+    param_names = ("backend",)
+    params = (["cupy", "pycuda"],)
+
+    def setup(self, backend: str) -> None:
+        skip_without_many(backend)
+        self.run(backend, 0)
+
+    def run(self, backend: str, seed: int) -> Any:
+        options = {"method": "rand1bin", "mutation": 0.5, "recombination": 0.9, "dtype": "float32"}
+        size = {"runs": self.runs, "population": 256, "max_evals": 256 * self.generations}
+        bounds, first = [(-5.12, 5.12)] * 30, seed * self.runs
+        return de.minimize_many(rastrigin, bounds, seed=first, backend=backend, **options, **size)
+
+    @tracked("seconds/evaluation")
+    def track_time(self, backend: str) -> dict[str, Any]:
+        results = (self.run(backend, seed) for seed in range(self.seeds))
+        return samples(each.seconds / each.evaluations.sum() for each in results)
+
+    @tracked("GPU joules/evaluation", setup=lambda backend: skip_if(meter.why_no_energy("gpu")))
+    def track_gpu_energy(self, backend: str) -> float:
+        joules = meter.measure(lambda: self.run(backend, 0)).gpu.joules
+        return float(joules / self.run(backend, 0).evaluations.sum())
+
+
+class _Fits:
+    """Three parameters to 32 points, with every argument at its default."""
+
+    version, seeds = "1", 3
+    param_names = ("backend",)
+    fits: int
+
+    def setup(self, backend: str) -> None:
+        skip_without_many(backend)
+        self.curves, self.noise = problems.decay_curves(self.fits)
+
+    def run(self, backend: str, seed: int) -> Any:
+        options = {"data": self.curves, "seed": seed * self.fits, "backend": backend}
+        return de.minimize_many(problems.decay_residual, problems.DECAY_BOUNDS, **options)
+
+    @tracked("seconds/fit")
+    def track_time(self, backend: str) -> dict[str, Any]:
+        return samples(self.run(backend, seed).seconds / self.fits for seed in range(self.seeds))
+
+    @tracked("runs/success")
+    def track_runs_per_success(self, backend: str) -> float:
+        return self.fits / (np.count_nonzero(self.run(backend, 0).value <= self.noise) or 0.5)
+
+
+class CpuFits(_Fits):
+    params = (["numba"],)
+    device, fits = "cpu", 100
+
+
+class GpuFits(_Fits):
+    params = (["cupy"],)
+    device, fits = "cuda", 100_000

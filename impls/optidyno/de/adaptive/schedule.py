@@ -1,0 +1,211 @@
+"""One problem's search, as cycles of stages.
+
+| Stage | What it does |
+| --- | --- |
+| scout | Short local searches from random points, for narrow basins that a population misses. |
+| refine | Polishes the best of those, if it is the best so far. |
+| evolve | An epoch, which knows nothing of the earlier ones. |
+| polish | Polishes the epoch's best point. |
+
+`lshade` and `jso` only evolve.
+"""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno import rng
+from optidyno.de.adaptive import local, planning, rules
+from optidyno.de.adaptive.engine import EPOCH, Engine, Members, new_epochs
+from optidyno.de.adaptive.ledger import Ledger, Spent
+from optidyno.de.watch import Watch
+from optidyno.result import Stop
+
+_SCOUT, _REFINE, _EVOLVE, _POLISH = "scout", "refine", "evolve", "polish"
+_SCOUT_SHARE, _REFINE_SHARE = 0.13, 0.02
+_POLISH_SHARES = 0.02, 0.2  # the least and the most that is kept for it
+_POLISH_STEPS = 30
+_VOTES = 3
+_STEP_SHARE = 4  # of the generations so far, which spreads the history evenly on a log scale
+
+
+@dataclass
+class _Place:
+    """Where the search has got to."""
+
+    cycle: int = -1
+    stage: str = _POLISH
+    planned: int = 0
+    cycle_end: int = 0
+    """The count of evaluations that the cycle may reach."""
+    allowance: int = 0
+    """The stage's."""
+    bar: float = math.inf
+    """The best cost when the cycle began."""
+    cost: float = math.inf
+    """Of the point that the stage starts from."""
+    record: float = math.inf
+    """The best cost that earlier stages ended at."""
+    votes: int = 0
+
+
+class Schedule:
+    def __init__(self, engine: Engine, watch: Watch, polish: bool) -> None:
+        self._engine, self._job, self._watch = engine, engine.job, watch
+        self._is_local = polish and engine.job.method.restarts and local.applies(engine.job)
+        self._place, self._epoch = _Place(), np.zeros(1, EPOCH)
+        self._point = self._record_point = self._job.objective.lower
+        self._log: list[float] = []
+
+    def drive(self) -> Stop:
+        """Raises `Halt` if a limit cuts it short."""
+        stages = {_SCOUT: self._scout, _REFINE: self._refine, _EVOLVE: self._evolve}
+        while True:
+            if self._place.allowance or self._place.stage != _POLISH:
+                stages.get(self._place.stage, self._polish)()
+                continue
+            self._watch.check()
+            if stop := self._verdict():
+                return stop
+            self._begin_cycle()
+
+    def _verdict(self) -> Stop | None:
+        place, limits = self._place, self._watch.limits
+        if self._job.method.restarts:
+            if limits.is_open and place.votes >= _VOTES:
+                return Stop.CONVERGED
+        elif place.cycle >= 0 and self._epoch["ending"][0] == rules.CONVERGED:
+            return Stop.CONVERGED
+        return Stop.MAX_EVALS if self._watch.left < rules.FEWEST_MEMBERS else None
+
+    def _enter(self, stage: str, allowance: float) -> None:
+        self._place.stage, self._place.allowance, self._log = stage, int(allowance), []
+
+    def _left_in_cycle(self) -> int:
+        return self._place.cycle_end - self._watch.tally.evaluations
+
+    def _key(self, stream: int) -> NDArray[np.int64]:
+        return np.asarray(rng.draw(self._job.key, np.array([2 * self._place.cycle + stream])))
+
+    def _begin_cycle(self) -> None:
+        place, watch = self._place, self._watch
+        is_budgeted = watch.limits.evaluations < math.inf and not watch.limits.is_open
+        place.cycle, place.bar = place.cycle + 1, watch.tally.cost
+        place.planned = int(
+            planning.plan(self._job, place.cycle, watch.left, is_budgeted=is_budgeted)
+        )
+        place.cycle_end = watch.tally.evaluations + place.planned
+        self._enter(_SCOUT, min(_SCOUT_SHARE * place.planned, self._spare()))
+
+    def _spare(self) -> int:
+        """What the epoch's first generation does not need."""
+        left = self._left_in_cycle()
+        return left - int(planning.population(self._job, left)) if self._is_local else 0
+
+    def _search_locally(self, search: Callable[[Ledger], None]) -> None:
+        ledger = Ledger(self._engine, self._watch, self._place.allowance, self._log)
+        with suppress(Spent):
+            search(ledger)
+        if ledger.cost < self._place.cost:
+            self._place.cost, self._point = ledger.cost, ledger.point
+
+    def _scout(self) -> None:
+        place, x0 = self._place, None if self._place.cycle else self._job.x0
+        place.cost = math.inf
+        self._search_locally(lambda ledger: local.scout(ledger, self._key(1), x0, place.bar))
+        is_ahead = place.cost < place.bar
+        self._enter(_REFINE, is_ahead * min(_REFINE_SHARE * place.planned, self._spare()))
+
+    def _refine(self) -> None:
+        job, place = self._job, self._place
+        if place.allowance:
+            self._search_locally(lambda ledger: local.polish(ledger, self._point, self._place.cost))
+        least, most = (share * place.planned for share in _POLISH_SHARES)
+        kept = min(max(least, _POLISH_STEPS * (2 * job.dim + 1)), most, self._spare())
+        self._enter(_EVOLVE, self._left_in_cycle() - int(kept))
+        has_x0, size = (
+            job.x0 is not None and not place.cycle,
+            planning.population(job, place.allowance),
+        )
+        self._epoch = new_epochs(job, self._key(0), place.allowance, size, has_x0)
+        if place.cost < place.record:
+            self._vote(has_epoch=False)
+
+    def _evolve(self) -> None:
+        watch, (epoch,) = self._watch, self._epoch
+        while epoch["ending"] in (rules.RUNNING, rules.ON_TARGET):
+            size, spent, done = (int(epoch[name]) for name in ("size", "evaluations", "generation"))
+            step = min(watch.allow(size), 1 + watch.tally.generations // _STEP_SHARE)
+            epoch["ending"] = rules.RUNNING  # a resumed run may have another target
+            self._point = self._engine.advance(self._epoch, step)
+            done = int(epoch["generation"]) - done
+            watch.pace(done)
+            watch.offer(epoch["best"], self._point)
+            watch.count(int(epoch["evaluations"]) - spent, done, size, "evolve")
+        self._place.cost = float(epoch["best"])
+        most = _POLISH_SHARES[1] * self._place.planned
+        self._enter(_POLISH, max(min(self._left_in_cycle(), most), 1))
+
+    def _polish(self) -> None:
+        if self._is_local and self._place.allowance > 1:
+            self._search_locally(lambda ledger: local.polish(ledger, self._point, self._place.cost))
+        self._vote(has_epoch=True)
+        self._enter(_POLISH, 0)
+
+    def _vote(self, has_epoch: bool) -> None:
+        """A scout can overturn the record, but only an epoch confirms it."""
+        place, point = self._place, self._job.terms.rounded(self._point)
+        epoch = self._epoch[0] if has_epoch else {"first_best": place.bar, "first_worst": -math.inf}
+        record = place.record, self._record_point
+        place.votes = int(
+            planning.votes(self._job, place.votes, record, (place.cost, point), epoch)
+        )
+        if place.cost < place.record:
+            place.record, self._record_point = place.cost, point
+
+    def _has_members(self) -> bool:
+        return self._place.stage == _EVOLVE and bool(self._epoch["generation"][0])
+
+    def state(self) -> dict[str, Any]:
+        (epoch,) = self._epoch
+        state = asdict(self._place) | {"point": self._point, "record_point": self._record_point}
+        state |= {"epoch": {name: epoch[name].tolist() for name in EPOCH.names or ()}}
+        if self._has_members():
+            state |= self._engine.members(int(epoch["size"]))._asdict()
+        return state | {"log": np.array(self._log)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        job = self._job
+        self._place = _Place(**{k: type(v)(state[k]) for k, v in asdict(self._place).items()})
+        self._point, self._record_point = state["point"], state["record_point"]
+        job.check_members(np.array([self._point, self._record_point]), np.zeros(2, job.dtype), 2)
+        self._log = state["log"].tolist()
+        for name in EPOCH.names or ():
+            self._epoch[name] = state["epoch"][name]
+        if self._place.stage == _EVOLVE:
+            _check_epoch(self._epoch[0], job.method)
+        if self._has_members():
+            members = Members(*(state[name] for name in Members._fields))
+            for points in (members.points, members.archive):
+                job.check_members(points, members.costs, int(self._epoch["size"][0]))
+            self._engine.restore(members)
+
+
+def _check_epoch(epoch: Any, method: rules.Method) -> None:
+    """The kernels trust these numbers."""
+    first_size, spent, allowance = (
+        int(epoch[n]) for n in ("first_size", "evaluations", "allowance")
+    )
+    fits = (
+        rules.FEWEST_MEMBERS <= first_size <= min(rules.MOST_MEMBERS, allowance)
+        and 0 <= spent <= allowance - epoch["size"] * (epoch["ending"] == rules.RUNNING)
+        and epoch["size"] == rules.size_after(spent, first_size, allowance)
+        and 0 <= epoch["memory"] < method.memories
+    )
+    if not fits:
+        raise ValueError("its epoch's counts do not fit together")

@@ -1,0 +1,73 @@
+"""Gradients by finite differences, from points that are all inside the box."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.de.adaptive.ledger import Ledger
+from optidyno.de.job import Task
+
+Floats = NDArray[np.float64]
+
+_LEAST_SIZE = 1e-3  # of the box's radius: a variable near 0 says nothing of its scale
+
+
+def free_axes(job: Task) -> NDArray[np.intp]:
+    is_free = job.objective.lower < job.objective.upper
+    return np.flatnonzero(is_free if job.terms.integers is None else is_free & ~job.terms.integers)
+
+
+class Slopes:
+    """Moves and gradients have a column for each free axis, in units of the box's radius."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.costs, self._dtype = ledger.costs, ledger.job.dtype
+        self.axes, box = free_axes(ledger.job), ledger.job.objective
+        self.lower, self.upper = (each[self.axes].astype(float) for each in (box.lower, box.upper))
+        self.radius = self.upper / 2 - self.lower / 2
+        self.epsilon = float(np.finfo(self._dtype).eps)
+
+    def moved(self, points: NDArray[Any], moves: Floats) -> NDArray[Any]:
+        points = points.copy()
+        points[:, self.axes] = self._inside(points[:, self.axes] + moves * self.radius)
+        return points
+
+    def between(self, starts: NDArray[Any], ends: NDArray[Any]) -> Floats:
+        return np.asarray((ends[:, self.axes] - starts[:, self.axes]) / self.radius)
+
+    def forward(self, points: NDArray[Any], costs: Floats) -> Floats:
+        """Towards the farther bound."""
+        here = points[:, self.axes]
+        steps = self._steps(here, 0.5) * np.where(here - self.lower < self.upper - here, 1, -1)
+        (there,), (found,) = self._probe(points, here + steps[None])
+        return _finite((found - costs[:, None]) / (there - here) * self.radius)
+
+    def central(self, points: NDArray[Any], costs: Floats) -> tuple[Floats, Floats]:
+        """The curvature along each axis too, or 0 where it is not known."""
+        here = points[:, self.axes]
+        steps = self._steps(here, 0.38)
+        sides, found = self._probe(points, here + np.array([-steps, steps]))
+        spans = np.where(np.isfinite(found), (sides - here) / self.radius, 0)
+        rises = np.where(spans, found - costs[:, None], 0)
+        width, slopes = spans[1] - spans[0], rises / spans
+        return _finite((rises[1] - rises[0]) / width), _finite(2 * (slopes[1] - slopes[0]) / width)
+
+    def _steps(self, here: NDArray[Any], power: float) -> Floats:
+        sizes = np.maximum(np.abs(here), _LEAST_SIZE * self.radius)
+        return np.asarray(np.minimum(self.epsilon**power * sizes, _LEAST_SIZE * self.radius))
+
+    def _inside(self, values: Floats) -> NDArray[Any]:
+        return np.asarray(np.fmin(np.fmax(values, self.lower), self.upper).astype(self._dtype))
+
+    def _probe(self, points: NDArray[Any], values: Floats) -> tuple[NDArray[Any], Floats]:
+        """The costs with one axis at a time set to its value: (sides, points, axes)."""
+        values = self._inside(values)
+        probes = np.empty((*values.shape, points.shape[1]), points.dtype)
+        probes[:] = points[:, None]
+        probes[:, :, np.arange(len(self.axes)), self.axes] = values
+        return values, self.costs(probes.reshape(-1, points.shape[1])).reshape(values.shape)
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0.0)

@@ -1,0 +1,63 @@
+"""The last step: SciPy's local search, or the user's."""
+
+import copy
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from optidyno.de.dropin.calling import costs_of
+from optidyno.de.dropin.cube import Floats
+from optidyno.de.dropin.search import Search
+
+
+def polish(search: Search, result: Any, how: Any, disp: bool) -> None:
+    """Improves `result` in place, if it can."""
+    from scipy import optimize
+
+    cube, constraints = search.cube, search.constraints
+    lower, upper = (np.where(cube.integers, result.x, each) for each in (cube.lower, cube.upper))
+    if constraints and constraints.at(result.x).any():
+        warnings.warn(
+            "differential evolution didn't find a solution satisfying the constraints, attempting "
+            "to polish from the least infeasible solution",
+            stacklevel=3,
+        )
+
+    def cost(x: Floats) -> float:
+        return float(costs_of(search.function, cube.clipped(np.atleast_2d(x)), search.mapper)[0])
+
+    bounds, start = optimize.Bounds(lower, upper), result.x.copy()
+    if callable(how):
+        found = how(search.function.func, start, bounds=bounds, constraints=constraints.original)
+        if not isinstance(found, optimize.OptimizeResult):
+            raise ValueError(
+                "The result from a user defined polishing function should return an OptimizeResult."
+            )
+    else:
+        method = "trust-constr" if constraints else "L-BFGS-B"
+        if disp:
+            print(f"Polishing solution with '{method}'")
+        fenced = [_fenced(each, cube.clipped) for each in constraints.given]
+        found = optimize.minimize(cost, start, method=method, bounds=bounds, constraints=fenced)
+
+    result.nfev += found.get("nfev", 0)
+    if found.fun < result.fun and found.success and ((lower <= found.x) & (found.x <= upper)).all():
+        result.update(x=found.x, fun=found.fun, jac=found.get("jac"))
+        result.population_energies[0] = found.fun
+
+
+def _fenced(constraint: Any, clipped: Any) -> Any:
+    """trust-constr steps outside the bounds, where a constraint may not be defined."""
+    if not hasattr(constraint, "fun"):
+        return constraint
+    fenced = copy.copy(constraint)
+    for name in ("fun", "jac", "hess"):
+        if callable(function := getattr(constraint, name)):
+            setattr(fenced, name, partial(_within, function, clipped))
+    return fenced
+
+
+def _within(function: Any, clipped: Any, x: Floats, *rest: Any) -> Any:
+    return function(clipped(x), *rest)

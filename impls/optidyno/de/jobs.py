@@ -1,0 +1,121 @@
+"""Turns the arguments that `minimize` and `minimize_many` share into a job."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from optidyno import checks as common
+from optidyno import rng
+from optidyno.checks import count, real
+from optidyno.compiler.objective import Objective
+from optidyno.de import checks, terms
+from optidyno.de.adaptive import planning, rules
+from optidyno.de.adaptive.rules import Method
+from optidyno.de.backends import BACKENDS
+from optidyno.de.job import AdaptiveJob, Job
+from optidyno.de.strategies import STRATEGIES, Strategy
+from optidyno.de.watch import Limits
+from optidyno.de.workers import Caller
+from optidyno.errors import InvalidInput
+
+# Of the classic settings tried, these solved the most built-in and NIST problems.
+_CLASSIC_AUTO, _CLASSIC_AUTO_MUTATION = STRATEGIES["rand1exp"], 0.7
+_MOST_FOR_ADAPTIVE_AUTO = 2**14  # members; ranking more would outweigh the rest on a GPU
+_MUTATION, _RECOMBINATION = 0.5, 0.9
+_POPULATION = 64
+_GENERATIONS_PER_VARIABLE = 1000
+_MOST_PER_VARIABLE = 256_000
+
+
+def make(
+    func: Callable[..., Any] | str,
+    bounds: Any,
+    *,
+    args: Any,
+    method: str,
+    population: int | None,
+    x0: Any,
+    max_evals: float | None,
+    max_seconds: float | None,
+    target: float | None,
+    backend: str,
+    seed: int,
+    mutation: float | None,
+    recombination: float | None,
+    dtype: Any,
+    vectorized: bool,
+    device: str | None,
+    threads: int | None,
+    constraints: Any,
+    integrality: Any,
+    data: tuple[Any, ...] = (),
+    max_generations: int | None = None,
+    workers: Any = None,
+) -> tuple[Job | AdaptiveJob, Limits]:
+    """`data` is one problem's, and comes before `args`."""
+    if not callable(func) and not isinstance(func, str):
+        raise InvalidInput(f"func must be callable, or a string of CUDA C, not {func!r:.80}")
+    box = common.box(bounds, checks.number_type(dtype), checks.MAX_DIM)
+    args = (*data, *(args if isinstance(args, tuple | list) else (args,)))
+    stated = terms.read(
+        Objective(func, args, bool(vectorized), *box, len(data)), constraints, integrality
+    )
+    start = checks.start_point(x0, box)
+    plain, budget = stated.plain, None if max_evals is None else count("max_evals", max_evals)
+    asked = None if population is None else count("population", population, checks.MAX_POPULATION)
+    task: dict[str, Any] = {
+        "objective": stated.folded(),
+        "terms": stated,
+        "call": Caller(plain, workers),
+        "x0": None if start is None else start.clip(plain.lower, plain.upper),
+        "target": None if target is None else real("target", target),
+        "key": rng.root_key(seed),
+        "device": common.device(device),
+        "threads": common.threads(threads),
+    }
+
+    chosen, is_tuned = checks.method(method), mutation is not None or recombination is not None
+    adapts = all(each.adapts for each in BACKENDS if each.name == backend)
+    if chosen is rules.AUTO and (is_tuned or not adapts or (asked or 0) > _MOST_FOR_ADAPTIVE_AUTO):
+        chosen, mutation = _CLASSIC_AUTO, _CLASSIC_AUTO_MUTATION if mutation is None else mutation
+    dim = len(plain.lower)
+    if isinstance(chosen, Strategy):
+        usual = _POPULATION if budget is None else min(_POPULATION, budget // 20)
+        size = _population(asked, usual, chosen, budget)
+        scale = real("mutation", _MUTATION if mutation is None else mutation, 0, 2)
+        rate = real(
+            "recombination", _RECOMBINATION if recombination is None else recombination, 0, 1
+        )
+        classic = Job(**task, strategy=chosen, population=size, mutation=scale, recombination=rate)
+        most = _GENERATIONS_PER_VARIABLE * dim * size
+        return classic, _limits(budget, max_seconds, max_generations, most)
+    if is_tuned:
+        raise InvalidInput(
+            f"{chosen.name} adapts mutation and recombination itself; leave them out"
+        )
+    if asked is not None:
+        count(f"{chosen.name}'s population", asked, rules.MOST_MEMBERS)
+    standard = planning.EVALUATIONS_PER_VARIABLE * dim
+    usual = int(planning.usual_population(chosen, dim, min(budget or standard, standard)))
+    size = _population(asked, usual, chosen, budget)
+    job = AdaptiveJob(**task, method=chosen, population=size, is_population_fixed=asked is not None)
+    most = _MOST_PER_VARIABLE * dim if chosen.restarts else standard
+    return job, _limits(budget, max_seconds, max_generations, max(most, 1000 * (asked or 0)))
+
+
+def _population(
+    asked: int | None, usual: int, method: Strategy | Method, budget: int | None
+) -> int:
+    least = method.smallest_population
+    if (size := max(usual, least) if asked is None else asked) < least:
+        raise InvalidInput(f"{method.name} needs a population of at least {least}, not {size}")
+    if budget is not None and budget < size:
+        raise InvalidInput(f"max_evals={budget} does not cover the starting population of {size}")
+    return size
+
+
+def _limits(budget: int | None, max_seconds: Any, max_generations: Any, most: int) -> Limits:
+    seconds = math.inf if max_seconds is None else real("max_seconds", max_seconds, 0)
+    generations = math.inf if max_generations is None else count("max_generations", max_generations)
+    is_open = budget is None and seconds == math.inf
+    return Limits(most if is_open else budget or math.inf, seconds, generations, is_open)

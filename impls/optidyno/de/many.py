@@ -1,0 +1,163 @@
+"""`de.minimize_many`."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from optidyno import checks, rng
+from optidyno.clock import Clock, Halt
+from optidyno.de import batches, jobs, selection
+from optidyno.de.job import AdaptiveJob
+from optidyno.de.progress import bar
+from optidyno.de.result import Results
+from optidyno.errors import InvalidInput
+from optidyno.result import Stop
+
+MOST_PROBLEMS = 2**30
+_MOST_PER_VARIABLE = 62_000  # five rounds
+_BYTES_EACH = 160
+
+
+def minimize_many(
+    func: Callable[..., Any] | str,
+    bounds: Any,
+    *,
+    data: ArrayLike | tuple[ArrayLike, ...] | None = None,
+    runs: int | None = None,
+    seed: int | Sequence[int] | None = None,
+    args: Any = (),
+    method: str = "auto",
+    population: int | None = None,
+    x0: ArrayLike | None = None,
+    max_evals: float | None = None,
+    max_seconds: float | None = None,
+    target: float | None = None,
+    backend: str = "auto",
+    mutation: float | None = None,
+    recombination: float | None = None,
+    dtype: DTypeLike = "float64",
+    vectorized: bool = False,
+    device: str | None = None,
+    threads: int | None = None,
+    constraints: Any = None,
+    integrality: ArrayLike | None = None,
+    progress: bool | None = None,
+) -> Results:
+    """Solve many independent problems. Problem n minimises `func(x, data[n], *args)`.
+
+    Args:
+        data: An array with a row for each problem, or a tuple of such arrays, each of which gives
+            `func` an argument. They are passed as floats.
+        runs: The number of problems, where only their seeds differ.
+        seed: One for each problem, or the first problem's, which the rest count up from.
+        max_evals: For each problem. One that converges or reaches `target` stops sooner.
+        max_seconds: For the whole call.
+
+    The other arguments are as for `minimize`. Ctrl-C returns what has been found.
+    """
+    began = time.perf_counter()
+    arrays = _arrays(data)
+    count = _count(arrays, runs, seed)
+    job, limits = jobs.make(
+        func,
+        bounds,
+        data=tuple(each[0] for each in arrays),
+        args=args,
+        method=method,
+        population=population,
+        x0=x0,
+        max_evals=max_evals,
+        max_seconds=None,
+        target=target,
+        backend=backend,
+        seed=0,
+        mutation=mutation,
+        recombination=recombination,
+        dtype=dtype,
+        vectorized=vectorized,
+        device=device,
+        threads=threads,
+        constraints=constraints,
+        integrality=integrality,
+    )
+    checks.host_memory(count * (_BYTES_EACH + 8 * job.dim), by=f"a call with {count:,} problems")
+    seeds = _seeds(seed, count)
+    if limits.is_open and isinstance(job, AdaptiveJob) and not job.is_population_fixed:
+        limits = replace(limits, evaluations=min(limits.evaluations, _MOST_PER_VARIABLE * job.dim))
+    if max_seconds is not None:
+        limits = replace(limits, seconds=checks.real("max_seconds", max_seconds, 0))
+
+    with ExitStack() as stack:
+        show = stack.enter_context(bar(progress))
+        name, solver, notes = selection.start(
+            backend, job, limits, stack, count, batches.open_solver
+        )
+        started, clock = time.perf_counter(), Clock(limits.seconds)
+        keys = rng.draw(seeds.view(np.int64), np.zeros(1, np.int64))
+        problems = batches.Problems(
+            job, limits, keys, arrays, clock, show, name in ("cupy", "pycuda")
+        )
+        try:
+            with clock.catching_ctrl_c():
+                batches.solve(solver, problems)
+        except (Halt, KeyboardInterrupt) as cut:
+            problems.stops[problems.stops == ""] = getattr(cut, "stop", Stop.INTERRUPTED)
+        seconds = clock.seconds
+
+    values = np.where(job.terms.is_feasible(problems.costs), problems.costs, math.inf)
+    if failed := np.count_nonzero((values == math.inf) & (problems.evaluations > 0)):
+        notes.append(f"{failed:,} of the problems had no feasible point with a finite value.")
+    if untried := np.count_nonzero(problems.evaluations == 0):
+        notes.append(f"{untried:,} of the problems were never started; their solutions are NaN.")
+    return Results(
+        solution=problems.points,
+        value=values,
+        evaluations=problems.evaluations,
+        stop=problems.stops,
+        seed=seeds,
+        seconds=seconds,
+        compile_seconds=started - began,
+        backend=name,
+        notes=tuple(filter(None, [*notes, solver.note])),
+    )
+
+
+def _arrays(data: Any) -> list[NDArray[np.float64]]:
+    arrays = []
+    for given in () if data is None else data if isinstance(data, tuple) else (data,):
+        try:
+            array = np.asarray(given)
+        except ValueError:
+            raise InvalidInput("the rows of data must all have the same shape") from None
+        if array.dtype.kind not in "biuf" or not array.ndim or not array.size:
+            raise InvalidInput("data must be an array of real numbers, with a row for each problem")
+        if np.ma.is_masked(given):
+            raise InvalidInput("data has masked entries; fill them, and pass weights beside them")
+        arrays.append(array.astype(np.float64, copy=False))
+    return arrays
+
+
+def _count(arrays: list[NDArray[Any]], runs: Any, seed: Any) -> int:
+    counts = {f"data[{n}]" if len(arrays) > 1 else "data": len(a) for n, a in enumerate(arrays)}
+    if runs is not None:
+        counts["runs"] = checks.count("runs", runs, MOST_PROBLEMS)
+    if hasattr(seed, "__len__"):
+        counts["seed"] = checks.count("the number of seeds", len(seed), MOST_PROBLEMS)
+    if not counts:
+        raise InvalidInput("say what the problems are: give data, runs, or a seed for each")
+    if len(set(counts.values())) > 1:
+        listed = ", ".join(f"{name} has {count:,}" for name, count in counts.items())
+        raise InvalidInput(f"the numbers of problems differ: {listed}")
+    return max(counts.values())
+
+
+def _seeds(seed: Any, count: int) -> NDArray[np.uint64]:
+    if hasattr(seed, "__len__"):
+        return np.array([rng.choose_seed(each) for each in seed], np.uint64)
+    return np.uint64(rng.choose_seed(seed)) + np.arange(count, dtype=np.uint64)

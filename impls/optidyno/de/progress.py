@@ -1,0 +1,47 @@
+"""The progress bar."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from optidyno.errors import InvalidInput
+
+Show = Callable[[float | None, str], None]
+"""Takes the share that is done, if that is known, and a few words."""
+
+_QUIET_SECONDS = 1.0
+
+
+@contextmanager
+def bar(progress: bool | None) -> Iterator[Show | None]:
+    """Unless told, it appears only in a terminal, and only once a run has lasted a while."""
+    if progress not in (None, True, False):
+        raise InvalidInput(f"progress must be True or False, not {progress!r:.80}; see callback")
+    if not (progress or (progress is None and sys.stderr is not None and sys.stderr.isatty())):
+        yield None
+        return
+    due = time.perf_counter() + (0 if progress else _QUIET_SECONDS)
+    shown: list[Any] = []
+
+    def show(share: float | None, text: str) -> None:
+        if not shown and time.perf_counter() >= due:
+            shown.append(stack.enter_context(_display(transient=not progress)))
+        for display in shown:
+            total = None if share is None else 1
+            display.update(display.task_ids[0], completed=share, total=total, description=text)
+
+    with ExitStack() as stack:
+        yield show
+
+
+def _display(transient: bool) -> Any:
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = rich.BarColumn(16), rich.TimeElapsedColumn(), rich.TextColumn("{task.description}")
+    console = Console(stderr=True)
+    display = rich.Progress(*columns, console=console, transient=transient, redirect_stdout=False)
+    display.add_task("", total=None)
+    return display

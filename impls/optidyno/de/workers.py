@@ -1,0 +1,163 @@
+"""Calls a Python objective on a batch of points, here or on other workers."""
+
+import os
+import signal
+from concurrent.futures import BrokenExecutor
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno import checks
+from optidyno.clock import Clock, Halt
+from optidyno.compiler.objective import Objective
+from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.result import Stop
+
+_MOST_WORKERS = 4096
+_TASKS_PER_WORKER, _MOST_TASKS, _BATCHES = 4, 1024, 16
+_ATTEMPTS = 3
+
+
+class Interrupted(Halt):
+    """Carries the points of the unfinished batch that were evaluated, and their costs."""
+
+    def __init__(self, points: NDArray[Any], costs: NDArray[Any]) -> None:
+        super().__init__(Stop.INTERRUPTED)
+        self.points, self.costs = points, costs
+
+
+class _Portable:
+    """Pickled only if an executor needs it, and then once, by a pickler that takes lambdas."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+
+    def __call__(self, points: NDArray[Any]) -> NDArray[Any]:
+        return self._objective.costs(points)
+
+    @cached_property
+    def pickled(self) -> bytes:
+        import cloudpickle
+
+        try:
+            return bytes(cloudpickle.dumps(self._objective.costs))
+        except Exception as error:  # whatever the user's objects raise
+            raise InvalidInput(
+                f"the objective or its args cannot be sent to other processes ({error}); "
+                "a ThreadPoolExecutor needs no copy"
+            ) from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.pickled,)
+
+
+@lru_cache(maxsize=1)
+def _unpickled(pickled: bytes) -> Any:
+    import cloudpickle
+
+    return cloudpickle.loads(pickled)
+
+
+def _ignore_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def processes(count: int) -> Any:
+    """An executor that takes lambdas. Its workers share the cores among their BLAS threads."""
+    import loky
+
+    threads = str(max(loky.cpu_count() // count, 1))
+    names = (f"{each}_NUM_THREADS" for each in ("OMP", "OPENBLAS", "MKL"))
+    env = {name: os.environ.get(name, threads) for name in names}
+    return loky.ProcessPoolExecutor(count, initializer=_ignore_ctrl_c, env=env)
+
+
+def checked(workers: Any) -> Any:
+    """None, a number above 1, or an executor."""
+    if hasattr(workers, "get_executor"):  # a Dask client
+        return workers.get_executor(pure=False)
+    if workers is None or hasattr(workers, "submit"):
+        return workers
+    if not isinstance(workers, int | np.integer):
+        raise InvalidInput(f"workers must be a number or an executor, not {workers!r:.80}")
+    if workers == -1:
+        from loky import cpu_count
+
+        workers = cpu_count()
+    return None if checks.count("workers", workers, _MOST_WORKERS) == 1 else int(workers)
+
+
+class Caller:
+    """Ctrl-C ends a batch at the next point, and a second one ends the point too."""
+
+    clock: Clock | None = None
+
+    def __init__(self, objective: Objective, workers: Any = None) -> None:
+        self._objective, self._portable, self._workers = objective, _Portable(objective), workers
+        self._own_pool: Any = None
+
+    def __call__(self, points: NDArray[Any]) -> NDArray[Any]:
+        costs: list[Any] = []
+        try:
+            if self._workers is None:
+                self._here(points, costs)
+            else:
+                self._elsewhere(points, costs)
+        except KeyboardInterrupt:
+            raise Interrupted(points[: len(costs)], np.array(costs, points.dtype)) from None
+        with np.errstate(over="ignore"):
+            return np.array(costs, points.dtype)
+
+    def _heed_ctrl_c(self) -> None:
+        if self.clock and self.clock.is_interrupted:
+            raise KeyboardInterrupt
+
+    def _here(self, points: NDArray[Any], costs: list[Any]) -> None:
+        if self._objective.vectorized:
+            costs.extend(self._objective.costs(points))
+            return
+        cost_of = self._objective.cost
+        with np.errstate(all="ignore"):
+            for point in points:
+                self._heed_ctrl_c()
+                costs.append(cost_of(point.copy()))
+
+    def _elsewhere(self, points: NDArray[Any], costs: list[Any]) -> None:
+        """Our own pool is made anew if a worker dies. Other executors see to that themselves."""
+        if not isinstance(self._workers, int):
+            tasks = _BATCHES if self._objective.vectorized else _MOST_TASKS
+            self._gather(self._workers, points, tasks, costs)
+            return
+        for _ in range(_ATTEMPTS):
+            try:
+                tasks = self._workers * _TASKS_PER_WORKER
+                self._gather(self._pool(), points[len(costs) :], tasks, costs)
+                return
+            except BrokenExecutor as error:
+                self.close()
+                cause = error
+        raise ObjectiveError(f"a worker died {_ATTEMPTS} times on one generation") from cause
+
+    def _gather(self, executor: Any, points: NDArray[Any], tasks: int, costs: list[Any]) -> None:
+        shares = np.array_split(points, min(tasks, len(points)))
+        futures = [executor.submit(self._portable, share) for share in shares]
+        try:
+            for future in futures:
+                costs.extend(future.result())
+                self._heed_ctrl_c()
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def _pool(self) -> Any:
+        if self._own_pool is None:
+            _ = self._portable.pickled  # so that a failure is raised here, with its cause
+            self._own_pool = processes(self._workers)
+        return self._own_pool
+
+    def close(self) -> None:
+        if self._own_pool is not None:
+            self._own_pool.shutdown(kill_workers=True)
+            self._own_pool = None
