@@ -30,7 +30,7 @@ class Bbob:
     def setup(self, dim: int) -> None:
         skip_if(None if importlib.util.find_spec("ioh") else "ioh is not installed")
 
-    def _share(self, function: int, instance: int, dim: int) -> float:
+    def share(self, function: int, instance: int, dim: int) -> float:
         import ioh
 
         problem = ioh.get_problem(function, instance, dim)
@@ -48,7 +48,7 @@ class Bbob:
     @tracked("share missed")
     def track_missed(self, dim: int) -> dict[str, Any]:
         shares = (
-            np.mean([self._share(each, instance, dim) for each in self.functions])
+            np.mean([self.share(each, instance, dim) for each in self.functions])
             for instance in range(1, self.instances + 1)
         )
         return samples(max(1 - float(share), MISSED_FLOOR) for share in shares)
@@ -85,13 +85,15 @@ class Cluster:
     def setup(self, backend: str) -> None:
         skip_without("de", backend)
 
+    def run(self, backend: str, seed: int) -> Any:
+        options = {"target": problems.CLUSTER_TARGET, "max_seconds": self.seconds, "seed": seed}
+        return de.minimize(
+            problems.cluster_energy, problems.CLUSTER_BOUNDS, backend=backend, **options
+        )
+
     @tracked("seconds")
     def track_time(self, backend: str) -> dict[str, Any]:
-        options = {"target": problems.CLUSTER_TARGET, "max_seconds": self.seconds, "backend": backend}
-        return samples(
-            de.minimize(problems.cluster_energy, problems.CLUSTER_BOUNDS, seed=n, **options).seconds
-            for n in range(self.seeds)
-        )
+        return samples(self.run(backend, seed).seconds for seed in range(self.seeds))
 
 
 class GpuManyRuns:

@@ -17,14 +17,27 @@ def box(dim):
 
 
 def search(func, bounds, **options):
-    """The result, and the final population with its costs."""
-    seen = []
+    """The result of a classic strategy, and the final population with its costs."""
+    defaults = {"vectorized": True, "seed": 7}
+    if "method" not in options:
+        defaults |= {"mutation": 0.7}
+    result, state = run_and_look(func, bounds, **(defaults | options))
+    return result, state["points"], state["costs"]
 
-    def drive_and_look(job, run, limits, drive=api.drive):
-        stop = drive(job, run, limits)
-        seen.extend(run.members(job.population))
+
+def run_and_look(func, bounds, **options):
+    """The result, and what a checkpoint would hold."""
+    state = {}
+
+    def drive_and_look(search, watch, drive=api._drive):
+        stop = drive(search, watch)
+        state.update(search.state())
         return stop
 
-    with mock.patch.object(api, "drive", drive_and_look):
-        result = de.minimize(func, bounds, **({"vectorized": True, "seed": 7} | options))
-    return result, *seen
+    with mock.patch.object(api, "_drive", drive_and_look):
+        return de.minimize(func, bounds, **options), state
+
+
+def assert_same_run(one, other):
+    assert (one.value, one.evaluations, one.stop) == (other.value, other.evaluations, other.stop)
+    np.testing.assert_array_equal(one.solution, other.solution)

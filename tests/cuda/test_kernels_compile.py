@@ -9,7 +9,7 @@ from optidyno import de
 from optidyno.cuda import nvrtc
 from optidyno.cuda.driver import Device
 from optidyno.de import selection
-from optidyno.de.backends import fused, fused_layout, stepwise
+from optidyno.de.backends import fused, fused_batch, fused_layout, gpu_adaptive, stepwise
 from optidyno.de.backends.cuda_source import KERNELS
 from tests.contract.test_compiled import CUDA_C
 from tests.corpus import DIM, STAGED
@@ -25,7 +25,7 @@ def job_for(func, dim, **options):
         mock.patch.object(selection, "start", side_effect=InterruptedError) as start,
         pytest.raises(InterruptedError),
     ):
-        de.minimize(func, [(-2, 2)] * dim, **options)
+        de.minimize(func, [(-2, 2)] * dim, **({"method": "rand1exp"} | options))
     return start.call_args.args[1]
 
 
@@ -39,7 +39,8 @@ def compile_fused(job, device=H100):
 def test_these_tests_cover_every_kernel_file():
     found = {path.name for path in KERNELS.parent.parent.rglob("*.cu")}
     of_boolgp = {"breeding.cu", "evaluation.cu", "sampling.cu", "selection.cu", "sweep.cu"}
-    assert found == {"resident.cu", "streaming.cu", "stepwise.cu", "argmin.cu", *of_boolgp}
+    of_de = {"resident.cu", "streaming.cu", "stepwise.cu", "argmin.cu", "adaptive.cu", "batch.cu"}
+    assert found == of_de | of_boolgp
 
 
 @pytest.mark.parametrize(("method", "dtype"), [("rand1bin", "float32"), ("best2exp", "float64")])
@@ -71,6 +72,19 @@ def test_a_smaller_gpu_streams_what_does_not_fit():
 def test_every_style_of_objective(name):
     func, args = STAGED[name]
     compile_fused(job_for(func, DIM, args=args, dtype="float32"))
+
+
+@pytest.mark.parametrize(("method", "dtype"), [("auto", "float64"), ("jso", "float32")])
+def test_adaptive(method, dtype):
+    job = job_for(de.problems.rastrigin, 30, method=method, dtype=dtype)
+    assert gpu_adaptive.compile_kernel(job, job.objective.for_gpu(), 75).startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize(("dim", "dtype"), [(30, "float32"), (101, "float64")])
+def test_batch(dim, dtype):
+    job = job_for(de.problems.rastrigin, dim, method="best1bin", dtype=dtype)
+    assert fused_batch.fits(job, H100)
+    assert fused_batch.compile_kernel(job, job.objective.for_gpu(), 90).startswith(b"\x7fELF")
 
 
 def test_cuda_c():

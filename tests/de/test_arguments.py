@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy.optimize import Bounds
+from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
 import optidyno
 from optidyno import de
@@ -46,6 +46,24 @@ sphere = de.problems.sphere
         ({"device": "gpu"}, "device must be"),
         ({"backend": "numba", "device": "cuda"}, "does not run on"),
         ({"threads": 0}, "threads"),
+        ({"population": 3}, "auto needs a population of at least 4"),
+        ({"method": "jso", "mutation": 0.5}, "jso adapts mutation"),
+        ({"method": "lshade", "population": 2**21}, "lshade's population must be from 1 to"),
+        ({"max_generations": 0}, "max_generations"),
+        ({"callback": 1}, "callback must be callable"),
+        ({"progress": print}, "progress must be True or False"),
+        ({"checkpoint": "no/such/folder/run.zip"}, "there is no folder"),
+        ({"workers": 0}, "workers must be from 1"),
+        ({"workers": map}, "workers must be a number or an executor"),
+        ({"workers": 2, "backend": "numba"}, "workers call Python"),
+        ({"integrality": [1, 0, 1]}, "each of the 2 variables"),
+        ({"integrality": [0, 2]}, "True or False"),
+        ({"integrality": True, "bounds": [(0, 1), (0.2, 0.8)]}, r"bounds\[1\] holds no integer"),
+        ({"constraints": lambda x: x[0]}, r"constraints\[0\] must be SciPy's"),
+        ({"constraints": LinearConstraint([1, 1, 1], 0, 1)}, "3 columns, but there are 2"),
+        ({"constraints": NonlinearConstraint(sum, 2, 1)}, "nothing lies between"),
+        ({"constraints": {"type": "eq"}}, "not callable"),
+        ({"func": "CUDA C", "integrality": True}, "need a Python objective"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(options, message):
@@ -76,7 +94,7 @@ def test_other_spellings_give_the_same_run(options):
 
 
 def test_a_small_budget_shrinks_the_default_population():
-    assert de.minimize(sphere, sphere.bounds(30), max_evals=12).evaluations == 12
+    assert de.minimize(sphere, sphere.bounds(30), max_evals=12, mutation=0.7).evaluations == 12
 
 
 @pytest.mark.parametrize("backend", ["auto", "numpy"])

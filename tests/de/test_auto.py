@@ -76,14 +76,17 @@ def counts_with_an_iterator(x, state):
 def test_side_effects_happen_exactly_once_for_each_evaluation(func):
     state = {"seen": 0, "array": np.zeros(1), "list": [], "iterator": itertools.count()}
     result = run(func, args=(state,))
-    assert state["seen"] + state["array"][0] + len(state["list"]) + next(state["iterator"]) == 200
+    assert (
+        state["seen"] + state["array"][0] + len(state["list"]) + next(state["iterator"])
+        == result.evaluations
+    )
     assert result.backend == "numpy"
     assert "could not compile" in result.notes[0]
 
 
 def test_printing_is_kept(capsys):
-    run(lambda x: print("called") or x[0])
-    assert capsys.readouterr().out == "called\n" * 200
+    result = run(lambda x: print("called") or x[0])
+    assert capsys.readouterr().out == "called\n" * result.evaluations
 
 
 _generator = np.random.default_rng(0)
@@ -114,11 +117,14 @@ def test_a_changed_global_is_seen_by_the_next_run(monkeypatch):
 
 def test_the_note_names_the_cause_and_the_line():
     def func(x):
-        return scipy.optimize.rosen(x)
+        return scipy.optimize.rosen_der(x)[0]
 
     result = run(func)
     assert result.backend == "numpy"
-    assert f"calls rosen (test_auto.py, line {func.__code__.co_firstlineno + 1})" in result.notes[0]
+    assert (
+        f"calls rosen_der (test_auto.py, line {func.__code__.co_firstlineno + 1})"
+        in result.notes[0]
+    )
 
 
 def _middle(x):
@@ -154,7 +160,7 @@ def test_a_batch_function_that_mixes_its_rows_is_not_compiled():
 
 def test_a_gpu_that_does_not_start_leaves_the_cpu(monkeypatch):
     broken = mock.Mock(**{"why_not.return_value": None, "start.side_effect": CompileError("old")})
-    monkeypatch.setattr(selection, "_gpu_would_win", lambda job, limits: True)
+    monkeypatch.setattr(selection, "_gpu_would_win", lambda job, limits, problems: True)
     monkeypatch.setattr(selection, "_fused_backend", lambda: broken)
     result = run(de.problems.sphere)
     assert result.backend == "numba"

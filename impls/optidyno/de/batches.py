@@ -149,7 +149,8 @@ def _in_rounds(engine: Engine, problems: Problems) -> None:
             points = job.terms.rounded(engine.finish(epochs, problems.data_of(rows)))
 
             costs, best = epochs["best"], (problems.costs[rows], problems.points[rows])
-            votes[rows] = planning.votes(job, votes[rows], best, (costs, points), epochs)
+            is_same = planning.agree(job, best, (costs, points), epochs)
+            votes[rows] = planning.votes(votes[rows], is_same, best[0], costs, epochs)
             wins = costs <= best[0]
             problems.points[rows[wins]], problems.costs[rows[wins]] = points[wins], costs[wins]
             problems.evaluations[rows] += epochs["evaluations"]

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.objective import Objective
-from optidyno.errors import InvalidInput
+from optidyno.errors import InvalidInput, ObjectiveError
 
 _CEILING_AND_PENALTY = {4: (1e27, 1e33), 8: (1e200, 1e260)}
+_MISMATCH = "a constraint returned shape {}, but its limits have {}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,8 @@ class Constraint:
 
     def violation(self, x: Any) -> Any:
         values = np.asarray(self.func(x))
+        if self.low.size > 1 and values.shape != self.low.shape:
+            raise ObjectiveError(_MISMATCH.format(values.shape, self.low.shape))
         excess = np.maximum(self.least - values, values - self.most)
         return np.sum(np.where((values >= self.least) & (values <= self.most), 0.0, excess))
 

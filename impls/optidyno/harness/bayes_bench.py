@@ -4,7 +4,6 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -15,7 +14,7 @@ from optidyno.errors import BackendUnavailable
 from optidyno.harness import bayes_studies as studies
 from optidyno.harness.bayes_studies import PEER, PLAIN, Task
 from optidyno.harness.bench import Target
-from optidyno.harness.worker import ONE_THREAD
+from optidyno.harness.pools import one_thread_each
 
 _FUNCTIONS, _DIMS = (1, 6, 10, 15, 20), (5, 20, 40)
 _SEEDS, _REGRET_TRIALS, _LEAST_REGRET = 10, 100, 1e-8
@@ -49,9 +48,7 @@ class Comparison:
 
 
 def why_no_studies() -> str | None:
-    return next(
-        filter(None, (why_missing(each, "peers") for each in ("optuna", "ioh", "loky"))), None
-    )
+    return next(filter(None, (why_missing(each, "peers") for each in ("optuna", "ioh"))), None)
 
 
 def why_no_peer() -> str | None:
@@ -59,22 +56,11 @@ def why_no_peer() -> str | None:
     return why_no_studies() or why_missing("torch", "peers") or why_missing("greenlet", "peers")
 
 
-@contextmanager
-def _workers(count: int | None) -> Iterator[Any]:
-    import loky
-
-    pool = loky.ProcessPoolExecutor(count or loky.cpu_count(), env=ONE_THREAD)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
 def _speed(name: str, tasks: Sequence[Task], least: float | None) -> list[Comparison]:
     """The two take turns in one process, so that a busy machine slows them alike."""
     reason = why_no_peer()
     runs: dict[str, list[Any]] = {each: [] for each in ("numba", PEER)[: 1 if reason else 2]}
-    with _workers(1) as pool:
+    with one_thread_each(1) as pool:
         list(pool.map(studies.warm_up, runs))
         for task in tasks:
             for contender, done in runs.items():
@@ -126,7 +112,7 @@ def _regret() -> list[Comparison]:
         for function in _FUNCTIONS
         for seed in range(_SEEDS)
     ]
-    with _workers(None) as pool:
+    with one_thread_each(None) as pool:
         started = {
             each: pool.map(partial(studies.whole, each), tasks) for each in (PEER, "numba", PLAIN)
         }
@@ -163,7 +149,7 @@ def _resumed(backend: str, sizes: Sequence[int]) -> Iterator[Row]:
     if reason := chosen.why_not():
         yield from (Row(contender=backend, skipped=reason) for _ in sizes)
         return
-    with _workers(1) as pool:
+    with one_thread_each(1) as pool:
         start = {"start_seconds": pool.submit(studies.warm_up, backend).result()}
         for trials in sizes:
             task = Task((15,), 20, trials, 0)

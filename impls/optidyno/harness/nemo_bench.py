@@ -1,17 +1,12 @@
 """What `optidyno bench nemo` runs, with its targets. The asv suite pins its own work."""
 
-import multiprocessing
-import os
 import statistics
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-from threadpoolctl import threadpool_limits
 
 from optidyno import nemo
 from optidyno.backend import why_missing
@@ -20,7 +15,7 @@ from optidyno.harness.bench import Target
 from optidyno.harness.nemo_runs import KERNEL_TUNER, OPTUNA
 from optidyno.harness.nemo_tables import MATMUL, Source, public_sources, truth_of
 from optidyno.harness.peers import kernel_tuner, optuna
-from optidyno.harness.worker import ONE_THREAD
+from optidyno.harness.pools import one_thread_each
 
 _DEFAULT, _BASELINES = "model", ("random", "parego")
 _TABLE_SEEDS, _PUBLISHED_SEEDS, _TIMED_SEEDS, _QUICK_SEEDS = 40, 30, 3, 5
@@ -51,20 +46,6 @@ class Comparison:
     name: str
     rows: list[Row]
     targets: list[Target]
-
-
-def _one_thread() -> None:
-    os.environ.update(ONE_THREAD)
-    threadpool_limits(1)
-
-
-@contextmanager
-def _workers() -> Iterator[Executor]:
-    pool = ProcessPoolExecutor(None, multiprocessing.get_context("spawn"), _one_thread)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _row(contender: str, done: Sequence[dict[str, Any]], **others: Any) -> Row:
@@ -149,7 +130,7 @@ def run(
     if device == "cuda":
         return []
     timed: list[Source | str] = [MATMUL] if quick else [*sources[:2], runs.VAST, "dtlz2a"]
-    with _workers() as pool:
+    with one_thread_each() as pool:
         plan = [partial(_own_time, each, 1 if quick else _TIMED_SEEDS) for each in timed]
         plan += [partial(_table, pool, each, quick) for each in sources[: 1 if quick else None]]
         plan += [partial(_published, pool, each) for each in nemo.problems.PUBLISHED if not quick]

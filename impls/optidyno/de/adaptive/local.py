@@ -19,7 +19,7 @@ from optidyno.de.job import Task
 MOST_VARIABLES = 1000
 """A local search keeps a matrix with this many rows."""
 _MOST_SLOTS, _MOST_ENTRIES = 64, 2**20
-_FEWEST_STEPS, _STEPS_PER_SLOT = 20, 50
+_FEWEST_STEPS, _STEPS_PER_AXIS = 20, 4
 _LAST_START = 0.8  # of the allowance, so that most searches can finish
 _CONSTRAINED_STARTS = 6
 
@@ -38,7 +38,8 @@ def scout(ledger: Ledger, key: NDArray[np.int64], x0: NDArray[Any] | None, best:
             for start in itertools.islice(starts, _CONSTRAINED_STARTS):
                 constrained.descend(slopes, job.terms.constraints, start)
         else:
-            slots = min(steps // _STEPS_PER_SLOT, _MOST_SLOTS, _MOST_ENTRIES // job.dim**2)
+            steps_each = _FEWEST_STEPS + _STEPS_PER_AXIS * len(slopes.axes)
+            slots = min(steps // steps_each, _MOST_SLOTS, _MOST_ENTRIES // job.dim**2)
             timely = itertools.takewhile(
                 lambda _: ledger.spent < _LAST_START * ledger.allowance, starts
             )

@@ -45,13 +45,10 @@ def population(job: AdaptiveJob, allowance: Any) -> Any:
     return usual_population(job.method, job.dim, allowance)
 
 
-def votes(
-    job: AdaptiveJob, before: Any, best: tuple[Any, Any], new: tuple[Any, Any], epoch: Any
-) -> Any:
-    """How many epochs have ended at the best (cost, point), once a new one is counted.
+def agree(job: AdaptiveJob, best: tuple[Any, Any], new: tuple[Any, Any], epoch: Any) -> Any:
+    """Whether two (cost, point) pairs are at one place, or differ in cost only by rounding.
 
-    Costs are the same if they differ by rounding. So adding a constant to the objective changes
-    nothing, and neither does scaling it.
+    Adding a constant to the objective changes nothing else, and neither does scaling it.
     """
     (best_cost, best_point), (cost, point) = best, new
     box, epsilon = job.objective, float(np.finfo(job.dtype).eps)
@@ -62,6 +59,10 @@ def votes(
         )
         reach = max(_SAME_POINT, epsilon**0.5) * (box.upper / 2 - box.lower / 2)
         is_near = (np.abs(point / 2 - best_point / 2) <= reach).all(axis=-1)
-        is_same = is_near | (np.abs(cost - best_cost) <= np.nan_to_num(noise, posinf=0))
+        return is_near | (np.abs(cost - best_cost) <= np.nan_to_num(noise, posinf=0))
+
+
+def votes(before: Any, is_same: Any, best_cost: Any, cost: Any, epoch: Any) -> Any:
+    """How many epochs have ended at the best, once this one is counted."""
     has_moved = cost < epoch["first_worst"]  # an epoch on a plateau has seen nothing
     return np.where(is_same, before + has_moved, np.where(cost < best_cost, has_moved, before))

@@ -7,7 +7,9 @@
 | evolve | An epoch, which knows nothing of the earlier ones. |
 | polish | Polishes the epoch's best point. |
 
-`lshade` and `jso` only evolve.
+Wide cycles have all four stages, and populations that grow from one to the next. Between them come
+narrow ones, with no scouts and a small population that is given time. Wide cycles see through
+ripples; narrow ones follow long valleys, and sample many basins. `lshade` and `jso` only evolve.
 """
 
 import math
@@ -31,6 +33,9 @@ _SCOUT_SHARE, _REFINE_SHARE = 0.13, 0.02
 _POLISH_SHARES = 0.02, 0.2  # the least and the most that is kept for it
 _POLISH_STEPS = 30
 _VOTES = 3
+_IDLE_CYCLES, _IDLE_PER_VARIABLE = 24, 64_000
+_NARROW_SHARE, _OPEN_NARROW_SHARE = 0.5, 2.0  # of what the wide cycles have spent
+_NARROW_PER_VARIABLE, _NARROW_GROWTH, _NARROW_MEMBERS = 8000, 12, 14
 _STEP_SHARE = 4  # of the generations so far, which spreads the history evenly on a log scale
 
 
@@ -40,6 +45,10 @@ class _Place:
 
     cycle: int = -1
     stage: str = _POLISH
+    is_narrow: bool = False
+    wide_cycles: int = 0
+    narrow_spent: int = 0
+    narrow_growth: int = 1
     planned: int = 0
     cycle_end: int = 0
     """The count of evaluations that the cycle may reach."""
@@ -52,6 +61,11 @@ class _Place:
     record: float = math.inf
     """The best cost that earlier stages ended at."""
     votes: int = 0
+    """The epochs that ended at the record."""
+    is_disputed: bool = False
+    """A search has ended somewhere else, so there may be more to find."""
+    record_cycle: int = 0
+    record_evaluations: int = 0
 
 
 class Schedule:
@@ -77,7 +91,10 @@ class Schedule:
     def _verdict(self) -> Stop | None:
         place, limits = self._place, self._watch.limits
         if self._job.method.restarts:
-            if limits.is_open and place.votes >= _VOTES:
+            idle = self._watch.tally.evaluations - place.record_evaluations
+            has_waited = place.cycle - place.record_cycle >= _IDLE_CYCLES
+            has_waited |= idle >= _IDLE_PER_VARIABLE * self._job.dim
+            if limits.is_open and place.votes >= _VOTES and (has_waited or not place.is_disputed):
                 return Stop.CONVERGED
         elif place.cycle >= 0 and self._epoch["ending"][0] == rules.CONVERGED:
             return Stop.CONVERGED
@@ -93,19 +110,34 @@ class Schedule:
         return np.asarray(rng.draw(self._job.key, np.array([2 * self._place.cycle + stream])))
 
     def _begin_cycle(self) -> None:
-        place, watch = self._place, self._watch
-        is_budgeted = watch.limits.evaluations < math.inf and not watch.limits.is_open
-        place.cycle, place.bar = place.cycle + 1, watch.tally.cost
-        place.planned = int(
-            planning.plan(self._job, place.cycle, watch.left, is_budgeted=is_budgeted)
+        job, place, watch = self._job, self._place, self._watch
+        place.cycle, place.bar, spent = place.cycle + 1, watch.tally.cost, watch.tally.evaluations
+        share = _OPEN_NARROW_SHARE if watch.limits.is_open else _NARROW_SHARE
+        is_due = place.narrow_spent < share * (spent - place.narrow_spent)
+        place.is_narrow = is_due and job.method.restarts and not job.is_population_fixed
+        if place.is_narrow:
+            place.planned = int(
+                min(_NARROW_PER_VARIABLE * job.dim * place.narrow_growth, watch.left)
+            )
+        else:
+            is_budgeted = watch.limits.evaluations < math.inf and not watch.limits.is_open
+            place.planned = int(
+                planning.plan(job, place.wide_cycles, watch.left, is_budgeted=is_budgeted)
+            )
+            place.wide_cycles += 1
+        place.cycle_end = spent + place.planned
+        self._enter(
+            _SCOUT, 0 if place.is_narrow else min(_SCOUT_SHARE * place.planned, self._spare())
         )
-        place.cycle_end = watch.tally.evaluations + place.planned
-        self._enter(_SCOUT, min(_SCOUT_SHARE * place.planned, self._spare()))
+
+    def _population(self, allowance: int) -> int:
+        usual = int(planning.population(self._job, allowance))
+        return min(usual, _NARROW_MEMBERS + self._job.dim) if self._place.is_narrow else usual
 
     def _spare(self) -> int:
         """What the epoch's first generation does not need."""
         left = self._left_in_cycle()
-        return left - int(planning.population(self._job, left)) if self._is_local else 0
+        return left - self._population(left) if self._is_local else 0
 
     def _search_locally(self, search: Callable[[Ledger], None]) -> None:
         ledger = Ledger(self._engine, self._watch, self._place.allowance, self._log)
@@ -130,7 +162,7 @@ class Schedule:
         self._enter(_EVOLVE, self._left_in_cycle() - int(kept))
         has_x0, size = (
             job.x0 is not None and not place.cycle,
-            planning.population(job, place.allowance),
+            self._population(place.allowance),
         )
         self._epoch = new_epochs(job, self._key(0), place.allowance, size, has_x0)
         if place.cost < place.record:
@@ -155,6 +187,10 @@ class Schedule:
         if self._is_local and self._place.allowance > 1:
             self._search_locally(lambda ledger: local.polish(ledger, self._point, self._place.cost))
         self._vote(has_epoch=True)
+        if (place := self._place).is_narrow:
+            place.narrow_spent += place.planned - self._left_in_cycle()
+            if self._epoch["ending"][0] == rules.SPENT:
+                place.narrow_growth = min(place.narrow_growth * _NARROW_GROWTH, _NARROW_GROWTH**6)
         self._enter(_POLISH, 0)
 
     def _vote(self, has_epoch: bool) -> None:
@@ -162,11 +198,14 @@ class Schedule:
         place, point = self._place, self._job.terms.rounded(self._point)
         epoch = self._epoch[0] if has_epoch else {"first_best": place.bar, "first_worst": -math.inf}
         record = place.record, self._record_point
-        place.votes = int(
-            planning.votes(self._job, place.votes, record, (place.cost, point), epoch)
-        )
+        is_same = bool(planning.agree(self._job, record, (place.cost, point), epoch))
+        place.votes = int(planning.votes(place.votes, is_same, place.record, place.cost, epoch))
+        place.is_disputed |= not is_same and place.record < math.inf
         if place.cost < place.record:
             place.record, self._record_point = place.cost, point
+            if not is_same:
+                place.record_cycle = place.cycle
+                place.record_evaluations = self._watch.tally.evaluations
 
     def _has_members(self) -> bool:
         return self._place.stage == _EVOLVE and bool(self._epoch["generation"][0])
@@ -185,6 +224,8 @@ class Schedule:
         self._point, self._record_point = state["point"], state["record_point"]
         job.check_members(np.array([self._point, self._record_point]), np.zeros(2, job.dtype), 2)
         self._log = state["log"].tolist()
+        if self._place.stage not in (_SCOUT, _REFINE, _EVOLVE, _POLISH):
+            raise ValueError("its stage is unknown")
         for name in EPOCH.names or ():
             self._epoch[name] = state["epoch"][name]
         if self._place.stage == _EVOLVE:

@@ -45,7 +45,9 @@ class Breeder:
         self.kind, self.is_exponential = MUTATIONS.index(name[:-3]), name.endswith("exp")
         self.deck = np.arange(len(units))
         """Shuffled again for each trial."""
-        self._below: Any = random.integers if isinstance(random, np.random.Generator) else random.randint
+        self._below: Any = (
+            random.integers if isinstance(random, np.random.Generator) else random.randint
+        )
 
     def one(self, member: int) -> tuple[Floats, Floats]:
         """The trial, and its point in the box."""
