@@ -20,7 +20,7 @@ def skip_without_many(backend: str) -> None:
 
 
 class Bbob:
-    """The share of the 51 targets that the default misses. Each sample is an instance."""
+    """The error is the share of the 51 targets that are missed. Each sample is an instance."""
 
     version, functions, instances, timeout = "1", problems.BBOB_FUNCTIONS, 5, 3600
     per_variable = problems.BBOB_EVALUATIONS_PER_VARIABLE
@@ -45,8 +45,8 @@ class Bbob:
         )
         return problems.bbob_share(result.value - problem.optimum.y)
 
-    @tracked("share missed")
-    def track_missed(self, dim: int) -> dict[str, Any]:
+    @tracked("error")
+    def track_error(self, dim: int) -> dict[str, Any]:
         shares = (
             np.mean([self.share(each, instance, dim) for each in self.functions])
             for instance in range(1, self.instances + 1)
@@ -91,7 +91,7 @@ class Cluster:
             problems.cluster_energy, problems.CLUSTER_BOUNDS, backend=backend, **options
         )
 
-    @tracked("seconds")
+    @tracked("seconds/run")
     def track_time(self, backend: str) -> dict[str, Any]:
         return samples(self.run(backend, seed).seconds for seed in range(self.seeds))
 

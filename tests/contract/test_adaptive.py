@@ -16,7 +16,7 @@ def terraces(x):
 
 CASES = {
     "auto": (exact_cost, 7, {"max_evals": 9000, "max_generations": 260}),
-    "jso": (exact_cost, 5, {"method": "jso", "max_evals": 1500, "max_generations": 60}),
+    "jso": (exact_cost, 5, {"method": "jso", "max_evals": 1500, "max_generations": 42}),
     "ties": (terraces, 3, {"method": "lshade", "max_evals": 9000, "max_generations": 25}),
     "x0": (exact_cost, 2, {"polish": False, "x0": [0.2, 0.1], "max_generations": 20}),
     "several to a thread": (

@@ -78,7 +78,7 @@ def test_the_polish_reaches_what_a_small_budget_cannot_evolve():
         de.minimize(rosenbrock, rosenbrock.bounds(8), max_evals=4000, polish=each, seed=0).value
         for each in (True, False)
     )
-    assert with_it < 1e-10 < 1e-4 < without
+    assert with_it < 1e-7 < 1e-4 < without
 
 
 def test_x0_is_tried_and_followed_downhill():

@@ -83,6 +83,7 @@ class AdaptiveJob(Task):
     method: Method
     is_population_fixed: bool
     """Every epoch starts with as many members as the first."""
+    is_one_of_many: bool = False
 
 
 class Run(ABC):

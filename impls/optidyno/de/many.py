@@ -88,8 +88,11 @@ def minimize_many(
     )
     checks.host_memory(count * (_BYTES_EACH + 8 * job.dim), by=f"a call with {count:,} problems")
     seeds = _seeds(seed, count)
-    if limits.is_open and isinstance(job, AdaptiveJob) and not job.is_population_fixed:
-        limits = replace(limits, evaluations=min(limits.evaluations, _MOST_PER_VARIABLE * job.dim))
+    if isinstance(job, AdaptiveJob):
+        job = replace(job, is_one_of_many=True)
+        if limits.is_open and not job.is_population_fixed:
+            most = min(limits.evaluations, _MOST_PER_VARIABLE * job.dim)
+            limits = replace(limits, evaluations=most)
     if max_seconds is not None:
         limits = replace(limits, seconds=checks.real("max_seconds", max_seconds, 0))
 

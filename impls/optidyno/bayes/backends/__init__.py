@@ -47,7 +47,7 @@ _CUDA = _OnGpu("cuda", "statistical", "torch_algebra", ("torch",))
 BACKENDS = (
     BayesBackend("sequential", "exact", "reference", ("torch",)),
     BayesBackend("stacked", "statistical", "reference", ("torch",)),
-    BayesBackend("processes", "rounding", "reference", ("torch", "loky")),
+    BayesBackend("processes", "rounding", "reference", ("torch",)),
     BayesBackend("greenlet", "rounding", "reference", ("torch", "greenlet")),
     _NUMBA,
     _CUDA,

@@ -18,7 +18,7 @@ _CLUSTER_SECONDS = 0.9e-6
 _CYCLES_PER_SECOND = 1.5e9
 _OPERATIONS_PER_GENE = 35  # to build a trial
 _LANES = 128  # in one multiprocessor
-_LONE_WARP_SLOWDOWN, _TO_SETTLE = 4, 1000
+_LONE_WARP_SLOWDOWN, _TO_SETTLE = 10, 1000
 
 
 @dataclass(frozen=True)

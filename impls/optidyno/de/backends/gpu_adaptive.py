@@ -47,6 +47,7 @@ def compile_kernel(job: AdaptiveJob, objective: DeviceObjective, architecture: i
         MEMORIES=job.method.memories,
         IS_JSO=job.method.is_jso,
         RECENTRES=job.method.recentres,
+        SPREADS=not job.is_one_of_many,
         MOST_THREADS=_MOST_THREADS,
         FIRST_CROSSOVER_DRAW=FIRST_CROSSOVER_DRAW,
         **{name: getattr(rules, name) for name in _SHARED_RULES.split()},

@@ -161,6 +161,7 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS)
   if (threadIdx.x == 0) *arena.epochs = epoch;
 }
 
+#if SPREADS
 enum Work { TRY, REPLACE, EVALUATE };
 
 // A thread for each member of one epoch. To `EVALUATE`, the rows are `capacity` plain points.
@@ -175,3 +176,4 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS)
   const real* const point = work == TRY ? arena.row(rank, TRIAL) : arena.rows + u64(rank) * DIM;
   arena.trial_costs[rank] = ranked_cost(arena, point);
 }
+#endif
