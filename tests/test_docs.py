@@ -20,7 +20,8 @@ BLOCKS = {
 
 
 @pytest.mark.parametrize("page", BLOCKS)
-def test_page(page):
+def test_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     scope = {}
     for block in BLOCKS[page]:
         exec(block, scope)

@@ -89,6 +89,11 @@ def test_x0_is_tried_and_followed_downhill():
     assert result.value == pytest.approx(-1)
 
 
+def test_a_box_of_one_point_converges_at_once():
+    result = de.minimize(np.sum, [(1, 1), (2, 2)])
+    assert (result.value, result.stop) == (3, "converged") and result.evaluations < 1000
+
+
 def test_a_plateau_is_not_convergence():
     assert de.minimize(lambda x: 1.0, [(0, 1)], seed=0).stop == "max_evals"
 

@@ -150,7 +150,7 @@ def _in_rounds(engine: Engine, problems: Problems) -> None:
 
             costs, best = epochs["best"], (problems.costs[rows], problems.points[rows])
             is_same = planning.agree(job, best, (costs, points), epochs)
-            votes[rows] = planning.votes(votes[rows], is_same, best[0], costs, epochs)
+            votes[rows] = planning.votes(job, votes[rows], is_same, best[0], costs, epochs)
             wins = costs <= best[0]
             problems.points[rows[wins]], problems.costs[rows[wins]] = points[wins], costs[wins]
             problems.evaluations[rows] += epochs["evaluations"]

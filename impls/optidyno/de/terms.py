@@ -49,6 +49,10 @@ class Terms:
     def __bool__(self) -> bool:
         return bool(self.constraints) or self.integers is not None
 
+    @property
+    def has_equalities(self) -> bool:
+        return any((each.low == each.high).any() for each in self.constraints)
+
     def rounded(self, points: Any) -> Any:
         if self.integers is None:
             return points

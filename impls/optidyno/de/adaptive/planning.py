@@ -52,9 +52,10 @@ def agree(job: AdaptiveJob, best: tuple[Any, Any], new: tuple[Any, Any], epoch: 
     """
     (best_cost, best_point), (cost, point) = best, new
     box, epsilon = job.objective, float(np.finfo(job.dtype).eps)
+    digits = 0.4 if job.terms.has_equalities else 0.8  # their tolerance blurs the cost
     with np.errstate(invalid="ignore", over="ignore"):
         fall = epoch["first_best"] - cost
-        noise = epsilon**0.8 * np.abs(cost) + epsilon * np.where(
+        noise = epsilon**digits * np.abs(cost) + epsilon * np.where(
             job.terms.is_feasible(fall), fall, 0
         )
         reach = max(_SAME_POINT, epsilon**0.5) * (box.upper / 2 - box.lower / 2)
@@ -62,7 +63,10 @@ def agree(job: AdaptiveJob, best: tuple[Any, Any], new: tuple[Any, Any], epoch: 
         return is_near | (np.abs(cost - best_cost) <= np.nan_to_num(noise, posinf=0))
 
 
-def votes(before: Any, is_same: Any, best_cost: Any, cost: Any, epoch: Any) -> Any:
+def votes(
+    job: AdaptiveJob, before: Any, is_same: Any, best_cost: Any, cost: Any, epoch: Any
+) -> Any:
     """How many epochs have ended at the best, once this one is counted."""
-    has_moved = cost < epoch["first_worst"]  # an epoch on a plateau has seen nothing
+    is_one_point = np.array_equal(job.objective.lower, job.objective.upper)
+    has_moved = (cost < epoch["first_worst"]) | is_one_point  # on a plateau, it has seen nothing
     return np.where(is_same, before + has_moved, np.where(cost < best_cost, has_moved, before))

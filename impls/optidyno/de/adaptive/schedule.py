@@ -189,7 +189,8 @@ class Schedule:
         self._vote(has_epoch=True)
         if (place := self._place).is_narrow:
             place.narrow_spent += place.planned - self._left_in_cycle()
-            if self._epoch["ending"][0] == rules.SPENT:
+            # More time does not help a population along an equality; the polish does that.
+            if self._epoch["ending"][0] == rules.SPENT and not self._job.terms.has_equalities:
                 place.narrow_growth = min(place.narrow_growth * _NARROW_GROWTH, _NARROW_GROWTH**6)
         self._enter(_POLISH, 0)
 
@@ -199,7 +200,9 @@ class Schedule:
         epoch = self._epoch[0] if has_epoch else {"first_best": place.bar, "first_worst": -math.inf}
         record = place.record, self._record_point
         is_same = bool(planning.agree(self._job, record, (place.cost, point), epoch))
-        place.votes = int(planning.votes(place.votes, is_same, place.record, place.cost, epoch))
+        place.votes = int(
+            planning.votes(self._job, place.votes, is_same, place.record, place.cost, epoch)
+        )
         place.is_disputed |= not is_same and place.record < math.inf
         if place.cost < place.record:
             place.record, self._record_point = place.cost, point

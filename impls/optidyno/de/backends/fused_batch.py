@@ -19,8 +19,8 @@ from optidyno.de.job import Job
 
 OUTCOME = np.dtype([("cost", np.float64), ("generations", np.uint32), ("has_converged", np.uint32)])
 
-_WARP, _MOST_THREADS, _MOST_VARIABLES = 32, 1024, 256
-_STATIC_SHARED_BYTES = 8192
+_WARP, _MOST_THREADS, _MOST_VARIABLES = 32, 1024, 128
+_STATIC_SHARED_BYTES = 1024
 _REGISTERS, _REGISTERS_BESIDE_TRIAL, _MOST_BLOCKS = 65_536, 48, 16
 
 
@@ -64,13 +64,17 @@ class FusedBatch:
         """Each problem's best point, and its `OUTCOME`."""
         job, runtime, pitch = self._job, self._runtime, padded(self._job.dim)
         points, outcomes = np.empty((len(keys), pitch), job.dtype), np.empty(len(keys), OUTCOME)
+        box = np.pad(
+            [job.objective.lower, job.objective.upper], ((0, 0), (0, pitch - job.dim))
+        ).tobytes()
         for part, tables in self._tables.in_parts(len(keys), data, points[0].nbytes):
             count = len(keys[part])
             rows = self._buffers.room("rows", points[part].nbytes)
             ends = self._buffers.room("outcomes", outcomes[part].nbytes)
-            parameters = (f"{RUN.itemsize}s", "Q", "Q", "Q", "I")
+            parameters = (f"{len(box)}s", f"{RUN.itemsize}s", "Q", "Q", "Q", "I")
             shape = count, _threads(job), _shared_bytes(job)
             runtime.kernel(self._cubin, "evolve", parameters, *shape)(
+                box,
                 packed_run(job, self._tables.fields | tables | {"rows": rows}),
                 self._buffers.upload("keys", keys[part]),
                 ends,

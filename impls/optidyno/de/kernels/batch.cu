@@ -13,6 +13,11 @@ struct Outcome {
   u32 generations, has_converged;
 };
 
+// As a kernel's parameter, it is read for free, where shared memory is the bottleneck.
+struct Box {
+  Quad lower[QUADS], upper[QUADS];
+};
+
 // As `_agree` in de/driver.py.
 __device__ __forceinline__ bool members_agree(const Run& run, const Quad* rows, real cost,
                                               double best) {
@@ -37,14 +42,11 @@ __device__ __forceinline__ bool members_agree(const Run& run, const Quad* rows, 
 
 // `common.rows` gets each problem's best point.
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
-    evolve(const __grid_constant__ Run common, const u64* keys, Outcome* outcomes, u64 reals_each,
-           u32 generations) {
+    evolve(const __grid_constant__ Box box, const __grid_constant__ Run common, const u64* keys,
+           Outcome* outcomes, u64 reals_each, u32 generations) {
   Run run = common;
   run.key = keys[blockIdx.x], run.reals += blockIdx.x * reals_each;
   extern __shared__ Quad rows[];
-  __shared__ Quad lower[QUADS], upper[QUADS];
-  for (int quad = threadIdx.x; quad < QUADS; quad += THREADS)
-    lower[quad] = run.lower[quad], upper[quad] = run.upper[quad];
 
   // Spare threads repeat the last member, which keeps every barrier out of a branch.
   const u32 member = min(threadIdx.x, run.population - 1);
@@ -62,8 +64,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     } else {
 #pragma unroll QUADS_UNROLLED
       for (int quad = 0; quad < QUADS; ++quad)
-        put_quad(trial, quad,
-                 trial_quad<PITCH>(run, plan, rows, best.row, quad, lower[quad], upper[quad]));
+        put_quad(trial, quad, trial_quad<PITCH>(run, plan, rows, best.row, quad, box.lower[quad],
+                                                box.upper[quad]));
     }
     const real trial_cost = ranked_cost(run, trial);
     __syncthreads();
