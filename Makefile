@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
-  same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case)"
+  same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case or \
+  same_members or one_that_minimize or own_data)"
 GATED := "de.Cpu and numba or Defaults or boolgp.CpuRun or Success11.track_generations or \
   bayes.CpuStudy or bayes.Regret or nemo.CpuOverhead or nemo.Table and model"
 

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from rich import box
 from rich.table import Table
 
 from optidyno.harness import bayes_bench, bench, boolgp_bench, nemo_bench
+from optidyno.harness.targets import Findings
 from optidyno.harness.units import ABSENT, with_prefix
 
 
@@ -106,9 +108,7 @@ def nemo_table(comparisons: list[nemo_bench.Comparison]) -> Table:
     return grid
 
 
-def footnotes(
-    comparisons: Sequence[boolgp_bench.Comparison | bayes_bench.Comparison | nemo_bench.Comparison],
-) -> Iterator[str]:
+def footnotes(comparisons: Sequence[Findings[Any]]) -> Iterator[str]:
     for each in comparisons:
         for target in each.targets:
             verdict = "met" if target.is_met else "MISSED"

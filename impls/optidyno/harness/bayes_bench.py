@@ -13,8 +13,8 @@ from optidyno.backend import why_missing
 from optidyno.errors import BackendUnavailable
 from optidyno.harness import bayes_studies as studies
 from optidyno.harness.bayes_studies import PEER, PLAIN, Task
-from optidyno.harness.bench import Target
 from optidyno.harness.pools import one_thread_each
+from optidyno.harness.targets import Findings, Target
 
 _FUNCTIONS, _DIMS = (1, 6, 10, 15, 20), (5, 20, 40)
 _SEEDS, _REGRET_TRIALS, _LEAST_REGRET = 10, 100, 1e-8
@@ -40,11 +40,7 @@ class Row:
     gpu_bytes: int | None = None
 
 
-@dataclass(frozen=True)
-class Comparison:
-    name: str
-    rows: list[Row]
-    targets: list[Target]
+Comparison = Findings[Row]
 
 
 def why_no_studies() -> str | None:

@@ -9,17 +9,11 @@ from typing import Any
 from optidyno.cuda import driver
 from optidyno.harness import machine
 from optidyno.harness.contenders import CONTENDERS, Contender
+from optidyno.harness.targets import Target
 from optidyno.harness.worker import Row, measure_apart
 from optidyno.harness.workloads import ANY_PEER, FULL, QUICK, Workload
 
 FORMAT, FORMAT_VERSION = "optidyno-bench", 1
-
-
-@dataclass(frozen=True)
-class Target:
-    goal: str
-    measured: float
-    is_met: bool
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 from optidyno import boolgp, meter
 from optidyno.backend import why_missing
 from optidyno.errors import BackendUnavailable, InvalidInput
-from optidyno.harness.bench import Target
+from optidyno.harness.targets import Findings, Target
 
 PEER = "deap"
 _TIMES_THE_PEER = 300
@@ -35,11 +35,7 @@ class Row:
     gpu_joules_per_operation: float | None = None
 
 
-@dataclass(frozen=True)
-class Comparison:
-    name: str
-    rows: list[Row]
-    targets: list[Target]
+Comparison = Findings[Row]
 
 
 def random_program(nodes: int, inputs: tuple[str, ...], seed: int) -> str:

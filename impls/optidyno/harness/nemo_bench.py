@@ -11,11 +11,11 @@ from typing import Any
 from optidyno import nemo
 from optidyno.backend import why_missing
 from optidyno.harness import nemo_runs as runs
-from optidyno.harness.bench import Target
 from optidyno.harness.nemo_runs import KERNEL_TUNER, OPTUNA
 from optidyno.harness.nemo_tables import MATMUL, Source, public_sources, truth_of
 from optidyno.harness.peers import kernel_tuner, optuna
 from optidyno.harness.pools import one_thread_each
+from optidyno.harness.targets import Findings, Target
 
 _DEFAULT, _BASELINES = "model", ("random", "parego")
 _TABLE_SEEDS, _PUBLISHED_SEEDS, _TIMED_SEEDS, _QUICK_SEEDS = 40, 30, 3, 5
@@ -41,11 +41,7 @@ class Row:
     seconds: float | None = None
 
 
-@dataclass(frozen=True)
-class Comparison:
-    name: str
-    rows: list[Row]
-    targets: list[Target]
+Comparison = Findings[Row]
 
 
 def _row(contender: str, done: Sequence[dict[str, Any]], **others: Any) -> Row:

@@ -21,7 +21,7 @@ OUTCOME = np.dtype([("cost", np.float64), ("generations", np.uint32), ("has_conv
 
 _WARP, _MOST_THREADS, _MOST_VARIABLES = 32, 1024, 128
 _STATIC_SHARED_BYTES = 1024
-_REGISTERS, _REGISTERS_BESIDE_TRIAL, _MOST_BLOCKS = 65_536, 48, 16
+_REGISTERS, _REGISTERS_BESIDE_TRIAL, _MOST_BLOCKS = 65_536, 32, 16
 
 
 def _threads(job: Job) -> int:
@@ -38,7 +38,7 @@ def fits(job: Job, device: Device) -> bool:
 
 
 def compile_kernel(job: Job, objective: DeviceObjective, architecture: int) -> bytes:
-    registers = (padded(job.dim) + _REGISTERS_BESIDE_TRIAL) * job.dtype.itemsize // 4
+    registers = (max(padded(job.dim), 32) + _REGISTERS_BESIDE_TRIAL) * job.dtype.itemsize // 4
     header = problem_header(
         job,
         objective,
