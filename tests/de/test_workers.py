@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from importlib.util import find_spec
 
 import pytest
 
@@ -75,8 +76,10 @@ def test_an_error_on_a_worker_is_raised():
         run(lambda x: x[3], workers=pool)
 
 
+@pytest.mark.skipif(not find_spec("distributed"), reason="Dask is not installed")
 def test_a_dask_cluster_survives_a_death(serial, fuse, tmp_path):
-    distributed = pytest.importorskip("distributed")
+    import distributed
+
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,

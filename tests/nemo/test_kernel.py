@@ -21,7 +21,7 @@ __global__ void scale(real* y, real* x, double factor, int size) {
   const int n = (blockIdx.x * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   if (HOW == FAULTS) __trap();
   if (HOW == SPINS && n == 0)
-    for (const long long start = clock64(); clock64() - start < 20'000'000'000;) {}
+    for (const long long start = clock64(); clock64() - start < 60'000'000'000;) {}
   if (n >= size || (HOW == HALF && n % 2)) return;
   y[n] = factor * x[n];
   if (HOW == SCRIBBLES) x[n] = y[n] = -1;
@@ -44,7 +44,7 @@ def runtime(request):
 
 def test_no_bad_configuration_ends_the_search_or_spoils_the_next(runtime):
     found = nemo.tune(
-        scaling(runtime=runtime), {"HOW": range(7)}, prefer="time", timeout=2, repeats=2
+        scaling(runtime=runtime), {"HOW": range(7)}, prefer="time", timeout=8, repeats=2
     )
     statuses = [each.status for each in found.trials]
     assert statuses == ["ok", "wrong", "wrong", "failed", "timeout", "failed", "ok"]

@@ -26,7 +26,8 @@ def polish(search: Search, result: Any, how: Any, disp: bool) -> None:
         )
 
     def cost(x: Floats) -> float:
-        return float(costs_of(search.function, cube.clipped(np.atleast_2d(x)), search.mapper)[0])
+        result.nfev += 1
+        return float(costs_of(search.function, x[None], search.mapper)[0])
 
     bounds, start = optimize.Bounds(lower, upper), result.x.copy()
     if callable(how):
@@ -35,29 +36,38 @@ def polish(search: Search, result: Any, how: Any, disp: bool) -> None:
             raise ValueError(
                 "The result from a user defined polishing function should return an OptimizeResult."
             )
+        result.nfev += found.get("nfev", 0)
     else:
         method = "trust-constr" if constraints else "L-BFGS-B"
         if disp:
             print(f"Polishing solution with '{method}'")
         fenced = [_fenced(each, cube.clipped) for each in constraints.given]
-        found = optimize.minimize(cost, start, method=method, bounds=bounds, constraints=fenced)
+        found = optimize.minimize(
+            partial(_extended, cost, cube.clipped),
+            start,
+            method=method,
+            bounds=bounds,
+            constraints=fenced,
+        )
 
-    result.nfev += found.get("nfev", 0)
     if found.fun < result.fun and found.success and ((lower <= found.x) & (found.x <= upper)).all():
         result.update(x=found.x, fun=found.fun, jac=found.get("jac"))
         result.population_energies[0] = found.fun
 
 
 def _fenced(constraint: Any, clipped: Any) -> Any:
-    """trust-constr steps outside the bounds, where a constraint may not be defined."""
     if not hasattr(constraint, "fun"):
         return constraint
     fenced = copy.copy(constraint)
-    for name in ("fun", "jac", "hess"):
-        if callable(function := getattr(constraint, name)):
-            setattr(fenced, name, partial(_within, function, clipped))
+    fenced.fun = partial(_extended, constraint.fun, clipped)
+    for name in ("jac", "hess"):
+        if callable(derivative := getattr(constraint, name)):
+            setattr(fenced, name, lambda x, *rest, of=derivative: of(clipped(x), *rest))
     return fenced
 
 
-def _within(function: Any, clipped: Any, x: Floats, *rest: Any) -> Any:
-    return function(clipped(x), *rest)
+def _extended(function: Any, clipped: Any, x: Floats) -> Any:
+    """trust-constr steps outside the box. There it gets a mirror image, which leaves no kink."""
+    if np.array_equal(edge := clipped(x), x):
+        return function(x)
+    return 2 * np.asarray(function(edge.copy())) - function(clipped(2 * edge - x))
