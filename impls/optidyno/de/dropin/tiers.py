@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from optidyno.compiler.evaluator import Evaluator
     from optidyno.de.dropin.kernel import Kernel
 
-PAYS_FOR_NUMBA, PAYS_FOR_STAGING = 30_000, 1_500  # evaluations
+PAYS_FOR_NUMBA, PAYS_FOR_STAGING = 45_000, 1_500  # evaluations
 _EXACT_CALLS = ("sqrt", "fabs", "floor", "ceil", "rint", "trunc", "copysign")
 _LARGEST_ARRAY = 1024  # past this, NumPy beats code that fills every SIMD lane with one point
 
