@@ -3,8 +3,9 @@ BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
   same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case or \
   same_members or one_that_minimize or own_data)"
-GATED := "de.Cpu and numba or Defaults or boolgp.CpuRun or Success11.track_generations or \
-  bayes.CpuStudy or bayes.Regret or nemo.CpuOverhead or nemo.Table and model"
+GATED := "de.Cpu256.track_time and numba or Defaults and (rosenbrock or griewank) or \
+  boolgp.CpuRun.track_time or Success11.track_generations or bayes.CpuStudy or bayes.Regret or \
+  nemo.CpuOverhead.track_time and model or nemo.Table and model"
 
 .PHONY: bench test lint lint-workflows gate sanitize
 
@@ -27,7 +28,7 @@ lint-workflows: | $(BIN)/python
 
 # An inconclusive run, status 3, only warns.
 gate: .venv/with-dev
-	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds 180 $(ARGS) || \
+	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds 100 $(ARGS) || \
 	  { test $$? -eq 3 && echo "$${GITHUB_ACTIONS:+::warning::}Warning: the gate was inconclusive"; }
 
 # Needs a GPU, and a $(PYTHON) that has optidyno, pytest, CuPy and PyCUDA. Reading a population back

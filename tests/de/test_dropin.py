@@ -144,6 +144,14 @@ def test_nothing_is_called_outside_the_box():
     assert result.success and result.fun == pytest.approx(0.5, abs=0.01)
 
 
+def test_a_polish_that_ends_a_hair_outside_is_kept(monkeypatch):
+    ended = scipy.optimize.OptimizeResult(x=np.array([0.5 - 1e-9, -1e-9]), fun=0.5, success=True)
+    monkeypatch.setattr(scipy.optimize, "minimize", lambda *args, **options: ended)
+    options = {"constraints": LinearConstraint([1, 1], 0.5, 2), "maxiter": 1, "rng": 0}
+    result = de.differential_evolution(lambda x: x[0] + 2 * x[1], [(0, 1)] * 2, **options)
+    assert result.fun == pytest.approx(0.5, abs=1e-6) and result.maxcv == 0 <= result.x.min()
+
+
 def test_workers_take_a_lambda():
     options = {"rng": 0, "maxiter": 3, "updating": "deferred", "polish": False}
     ours = de.differential_evolution(lambda x: x @ x, BOX, workers=2, **options)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from optidyno import nemo
+from optidyno import bayes, nemo
 from optidyno.nemo.backends.parego import tchebycheff
 from optidyno.nemo.backends.simplex import penalty
 from optidyno.nemo.problems import PUBLISHED
@@ -92,7 +92,18 @@ def test_the_ideals_that_have_a_closed_form(name, ideal):
     assert PUBLISHED[name].ideal == pytest.approx(ideal, abs=2e-3)
 
 
-def test_the_last_objective_is_refined_though_rows_past_a_threshold_are_far_better_on_it():
-    problem = nemo.problems.PUBLISHED["dtlz4a"]
-    options = {"prefer": problem.prefer, "max_evals": problem.max_evals, "noisy": False}
-    assert nemo.tune(problem, problem.space, seed=2, **options).metrics["f3"] < 1.05
+def test_the_last_objective_is_not_warped_below_the_answer(monkeypatch):
+    """Rows past a threshold can be far better on it, as on dtlz4a."""
+    told, update = [], bayes.Model.update
+
+    def listen(model, points, values, **options):
+        told.append((values.copy(), options["straight_to"]))
+        update(model, points, values, **options)
+
+    monkeypatch.setattr(bayes.Model, "update", listen)
+    options = {"prefer": ["a:20%", "b"], "max_evals": 12, "noisy": False, "seed": 0}
+    nemo.tune(
+        lambda config: {"a": 1 + config["x"], "b": -config["x"]}, {"x": (0.0, 1.0)}, **options
+    )
+    values, marks = told[-1]
+    assert marks[1] == values[values[:, 0] <= marks[0], 1].min() > values[:, 1].min()

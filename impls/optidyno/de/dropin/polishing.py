@@ -11,6 +11,8 @@ from optidyno.de.dropin.calling import costs_of
 from optidyno.de.dropin.cube import Floats
 from optidyno.de.dropin.search import Search
 
+_RETREATS = (0, 1e-8, 1e-6, 1e-4, 1e-2)
+
 
 def polish(search: Search, result: Any, how: Any, disp: bool) -> None:
     """Improves `result` in place, if it can."""
@@ -49,10 +51,22 @@ def polish(search: Search, result: Any, how: Any, disp: bool) -> None:
             bounds=bounds,
             constraints=fenced,
         )
+        ended = np.where(cube.integers, result.x, found.x)
+        if constraints and (inside := _drawn_in(search, ended, result.x)) is not None:
+            found.update(x=inside, fun=cost(inside))
 
     if found.fun < result.fun and found.success and ((lower <= found.x) & (found.x <= upper)).all():
         result.update(x=found.x, fun=found.fun, jac=found.get("jac"))
         result.population_energies[0] = found.fun
+
+
+def _drawn_in(search: Search, x: Floats, start: Floats) -> Floats | None:
+    """For an `x` that is a hair outside the box or a constraint, an allowed point next to it."""
+    for share in _RETREATS:
+        point = search.cube.clipped(x + share * (start - x))
+        if not search.constraints.at(point).any():
+            return None if np.array_equal(point, x) else point
+    return None
 
 
 def _fenced(constraint: Any, clipped: Any) -> Any:
