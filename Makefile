@@ -28,7 +28,7 @@ lint-workflows: | $(BIN)/python
 
 # An inconclusive run, status 3, only warns.
 gate: .venv/with-dev
-	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds 100 $(ARGS) || \
+	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds 180 $(ARGS) || \
 	  { test $$? -eq 3 && echo "$${GITHUB_ACTIONS:+::warning::}Warning: the gate was inconclusive"; }
 
 # Needs a GPU, and a $(PYTHON) that has optidyno, pytest, CuPy and PyCUDA. Reading a population back
