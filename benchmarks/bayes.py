@@ -1,27 +1,42 @@
 """The Gaussian-process sampler, in Optuna. Raise a class's `version` whenever its work changes."""
 
-import importlib.util
 import time
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-import optidyno
-from optidyno import meter
+from .tracking import (
+    ERROR_FLOOR,
+    Suite,
+    and_new,
+    joules,
+    part,
+    samples,
+    skip_if,
+    skip_unless_long,
+    skip_without,
+    skip_without_modules,
+    tracked,
+    tracked_energy,
+)
 
-from .tracking import ERROR_FLOOR, samples, skip_if, skip_without, tracked
-
-bayes: Any = getattr(optidyno, "bayes", None)  # earlier commits have none
+bayes = part("bayes")
 
 STARTUP_TRIALS = 10
 
 
 def require(backend: str) -> None:
     skip_without("bayes", backend)
-    for module in ("optuna", "ioh"):
-        skip_if(None if importlib.util.find_spec(module) else f"{module} is not installed")
+    skip_without_modules("optuna", "ioh")
+
+
+def require_iterations(backend: str) -> None:
+    skip_unless_long()
+    require(backend)
+    has_count = hasattr(bayes.GPSampler, "search_iterations")
+    skip_if(None if has_count else "this commit's sampler does not count its iterations")
 
 
 class Study:
@@ -67,12 +82,13 @@ def plain_study(backend: str, function: int, dim: int, suggestions: int) -> Outc
     return Outcome(seconds, float(np.mean(iterations)), study.regret)
 
 
-class Strategies:
+class Strategies(Suite):
     """The four published ways to search the acquisition function, and the tuned backend.
 
     Each sample is one BBOB function's study.
     """
 
+    title = "The published strategies"
     version, suggestions, functions = "1", 50, (1, 6, 10, 15, 20)
     param_names = ("backend", "dim")
     params = (["sequential", "stacked", "processes", "greenlet", "numba"], [5, 20, 40])
@@ -81,7 +97,7 @@ class Strategies:
         outcomes = {}
         for backend, dim in product(*self.params):
             try:
-                require(backend)
+                require_iterations(backend)
             except NotImplementedError:
                 continue
             plain_study(backend, 1, 2, 2)  # imports, compiles, and starts any workers
@@ -92,30 +108,30 @@ class Strategies:
     setup_cache.timeout = 3600
 
     def setup(self, outcomes: Any, backend: str, dim: int) -> None:
-        require(backend)
+        require_iterations(backend)
         self._outcomes = [Outcome(*each) for each in outcomes[backend, dim]]
 
-    @tracked("seconds/suggestion")
+    @tracked("time", "seconds/suggestion")
     def track_time(self, *_: Any) -> dict[str, Any]:
         return samples(each.seconds for each in self._outcomes)
 
-    @tracked("iterations")
+    @tracked("L-BFGS iterations", "iterations")
     def track_iterations(self, *_: Any) -> dict[str, Any]:
         """Of L-BFGS-B, for each start."""
         return samples(each.iterations for each in self._outcomes)
 
-    @tracked("error")
+    @tracked("regret", "error")
     def track_error(self, *_: Any) -> float:
         """The geometric mean of the regrets, since the functions' scales differ widely."""
         return float(np.exp(np.mean([np.log(each.regret) for each in self._outcomes])))
 
 
-class _Whole:
+class _Whole(Suite):
     """Whole studies of Rastrigin's function, with the default settings."""
 
     suggestions, dim = 90, 20
     param_names = ("backend",)
-    params = (["numba"],)
+    params = (and_new("bayes", "cpu", "numba"),)
 
     def setup(self, backend: str) -> None:
         require(backend)
@@ -128,18 +144,20 @@ class _Whole:
 
 
 class CpuStudy(_Whole):
+    title = "100 trials, 20 parameters, CPU"
     version, seeds = "1", 3
 
-    @tracked("seconds/suggestion")
+    @tracked("time", "seconds/suggestion")
     def track_time(self, backend: str) -> dict[str, Any]:
         studies = (self._started(backend, seed) for seed in range(self.seeds))
         return samples(each.seconds_each(self.suggestions) for each in studies)
 
 
 class Regret(_Whole):
+    title = "100 trials, 20 parameters"
     version, seeds = "1", 15
 
-    @tracked("error")
+    @tracked("regret", "error")
     def track_error(self, backend: str) -> dict[str, Any]:
         studies = [self._started(backend, seed) for seed in range(self.seeds)]
         for each in studies:
@@ -147,7 +165,7 @@ class Regret(_Whole):
         return samples(each.regret for each in studies)
 
 
-class _Resumed:
+class _Resumed(Suite):
     """Suggestions after many random trials."""
 
     param_names = ("backend",)
@@ -155,33 +173,36 @@ class _Resumed:
 
     def setup(self, backend: str) -> None:
         require(backend)
-        self._study = Study(15, self.dim, 0, backend=backend, n_startup_trials=self.trials)
-        self._study.seconds_each(self.trials + 1)
 
-    def _joules(self, counter: str) -> float:
-        reading = meter.measure(
-            lambda: self._study.seconds_each(1), gpu=0 if counter == "gpu" else None
-        )
-        return float(getattr(reading, counter).joules)
+    def _resumed(self, backend: str) -> Study:
+        """Not in `setup`, which runs even where the energy is then skipped."""
+        study = Study(15, self.dim, 0, backend=backend, n_startup_trials=self.trials)
+        study.seconds_each(self.trials + 1)
+        return study
 
-    @tracked("seconds/suggestion")
+    def _joules(self, backend: str, counter: str) -> float:
+        return joules(counter, partial(self._resumed(backend).seconds_each, 1))
+
+    @tracked("time", "seconds/suggestion")
     def track_time(self, backend: str) -> float:
-        return self._study.seconds_each(self.suggestions)
+        return self._resumed(backend).seconds_each(self.suggestions)
 
 
 class CpuResumed(_Resumed):
+    title = "After 200 trials, CPU"
     version, device, trials, suggestions = "1", "cpu", 200, 10
     params = (["sequential", "stacked", "processes", "greenlet", "numba"],)
 
-    @tracked("CPU joules/suggestion", setup=lambda backend: skip_if(meter.why_no_energy("cpu")))
+    @tracked_energy("cpu", "suggestion")
     def track_cpu_energy(self, backend: str) -> float:
-        return self._joules("cpu")
+        return self._joules(backend, "cpu")
 
 
 class GpuResumed(_Resumed):
+    title = "After 2,000 trials, GPU"
     version, device, trials, suggestions = "1", "cuda", 2000, 100
-    params = (["cuda"],)
+    params = (and_new("bayes", "cuda", "cuda"),)
 
-    @tracked("GPU joules/suggestion", setup=lambda backend: skip_if(meter.why_no_energy("gpu")))
+    @tracked_energy("gpu", "suggestion")
     def track_gpu_energy(self, backend: str) -> float:
-        return self._joules("gpu")
+        return self._joules(backend, "gpu")

@@ -3,17 +3,27 @@
 An operation is one node, leaf or gate, on one fitness case. GPop/s is 1 over seconds/operation.
 """
 
+import inspect
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-import optidyno
-from optidyno import meter
+from .tracking import (
+    Suite,
+    and_new,
+    joules,
+    meter,
+    part,
+    samples,
+    skip_if,
+    skip_without,
+    tracked,
+    tracked_energy,
+    tracked_gpu_memory,
+)
 
-from .tracking import samples, skip_if, skip_without, tracked
-
-boolgp: Any = getattr(optidyno, "boolgp", None)  # earlier commits have none
+boolgp = part("boolgp")
 
 AND = 248  # then OR, NAND and NOR
 SETTINGS = {
@@ -28,6 +38,12 @@ SETTINGS = {
     "shrink": 0,
     "progress": False,
 }
+
+
+def skip_without_settings(backend: str) -> None:
+    skip_without("boolgp", backend)
+    for name in SETTINGS.keys() - inspect.signature(boolgp.evolve).parameters.keys():
+        skip_if(f"this commit's evolve takes no {name}")
 
 
 @cache
@@ -48,10 +64,9 @@ def random_programs(count: int, nodes: int, inputs: int) -> list[bytes]:
     return [row.tobytes() for row in np.where(is_gate, gates, leaves)]
 
 
-class _Evaluation:
+class _Evaluation(Suite):
     """Random programs on a sample of the 37-multiplexer's cases, with no breeding."""
 
-    device: str
     population: int
     repeats: int
     nodes, cases, seeds = 255, 8192, 5
@@ -73,7 +88,7 @@ class _Evaluation:
 class _BySize(_Evaluation):
     param_names = ("backend", "nodes")
 
-    @tracked("seconds/operation")
+    @tracked("time", "seconds/operation")
     def track_time(self, backend: str, nodes: int) -> dict[str, Any]:
         return samples(self._seconds(backend, nodes))
 
@@ -81,28 +96,32 @@ class _BySize(_Evaluation):
 class _ByInterpreter(_Evaluation):
     param_names = ("backend", "interpreter")
 
-    @tracked("seconds/operation")
+    @tracked("time", "seconds/operation")
     def track_time(self, backend: str, interpreter: str) -> dict[str, Any]:
         repeats = self.repeats if interpreter == "tuned" else 1
         return samples(self._seconds(backend, interpreter=interpreter, repeats=repeats))
 
 
 class CpuSizes(_BySize):
+    title = "Programs by size, one core"
     version, device, population, repeats = "1", "cpu", 256, 10
     params = (["numba"], [15, 63, 255, 1023])
 
 
 class GpuSizes(_BySize):
+    title = "Programs by size, GPU"
     version, device, population, repeats, seeds = "1", "cuda", 2**16, 20, 3
     params = (["cupy"], [15, 63, 255, 1023])
 
 
 class CpuInterpreters(_ByInterpreter):
+    title = "Interpreters, one core"
     version, device, population, repeats = "1", "cpu", 256, 10
     params = (["numba"], ["branching", "branchless", "tuned"])
 
 
 class GpuInterpreters(_ByInterpreter):
+    title = "Interpreters, GPU"
     version, device, population, repeats, seeds = "1", "cuda", 2**16, 20, 3
     params = (["cupy", "pycuda"], ["branching", "branchless", "tuned"])
 
@@ -110,11 +129,12 @@ class GpuInterpreters(_ByInterpreter):
 class CpuWords(_Evaluation):
     """The branching interpreter on words, against itself on one case at a time."""
 
+    title = "Words against single cases, one core"
     version, device, population, repeats = "1", "cpu", 32, 1
     param_names = ("backend", "word_bits")
     params = (["numba"], [32, 64])
 
-    @tracked("seconds/second at one case a word")
+    @tracked("share of the time", "seconds/second at one case a word")
     def track_share_of_time(self, backend: str, word_bits: int) -> dict[str, Any]:
         """The gain is 1 over this."""
         words, single = (
@@ -124,17 +144,16 @@ class CpuWords(_Evaluation):
         return samples(np.divide(words, single))
 
 
-class _Run:
+class _Run(Suite):
     """A fixed number of generations on the 37-multiplexer, breeding and selection included."""
 
     param_names = ("backend",)
-    device: str
     population: int
     generations: int
     seeds = 3
 
     def setup(self, backend: str) -> None:
-        skip_without("boolgp", backend)
+        skip_without_settings(backend)
         self._run(backend, generations=1)
 
     def _run(self, backend: str, seed: int = 0, generations: int | None = None) -> Any:
@@ -153,50 +172,49 @@ class _Run:
 
     def _joules(self, backend: str, counter: str) -> float:
         results: list[Any] = []
-        reading = meter.measure(
-            lambda: results.append(self._run(backend)), gpu=0 if counter == "gpu" else None
-        )
-        return float(getattr(reading, counter).joules / results[0].operations)
+        used = joules(counter, lambda: results.append(self._run(backend)))
+        return float(used / results[0].operations)
 
-    @tracked("seconds/operation")
+    @tracked("time", "seconds/operation")
     def track_time(self, backend: str) -> dict[str, Any]:
         results = [self._run(backend, seed) for seed in range(self.seeds)]
         return samples(result.seconds / result.operations for result in results)
 
 
 class CpuRun(_Run):
+    title = "Whole generations, one core"
     version, device, population, generations = "1", "cpu", 1024, 30
-    params = (["numba"],)
+    params = (and_new("boolgp", "cpu", "numba"),)
 
-    @tracked("CPU joules/operation", setup=lambda backend: skip_if(meter.why_no_energy("cpu")))
+    @tracked_energy("cpu", "operation")
     def track_cpu_energy(self, backend: str) -> float:
         return self._joules(backend, "cpu")
 
 
 class GpuRun(_Run):
+    title = "Whole generations, GPU"
     version, device, population, generations = "1", "cuda", 2**16, 300
-    params = (["cupy", "pycuda"],)
+    params = (and_new("boolgp", "cuda", "cupy", "pycuda"),)
 
-    @tracked("GPU joules/operation", setup=lambda backend: skip_if(meter.why_no_energy("gpu")))
+    @tracked_energy("gpu", "operation")
     def track_gpu_energy(self, backend: str) -> float:
         return self._joules(backend, "gpu")
 
-    @tracked("bytes", setup=lambda backend: skip_if(meter.gpu_memory(lambda: None).why_not))
+    @tracked_gpu_memory
     def track_gpu_memory(self, backend: str) -> int | None:
         return meter.gpu_memory(lambda: self._run(backend, generations=30)).peak
 
 
-class _Success:
+class _Success(Suite):
     """How often, and how soon, the default population solves a multiplexer with no second try."""
 
     param_names = ("backend",)
-    device: str
     inputs: int
     generations: int
     seeds: int
 
     def setup(self, backend: str) -> None:
-        skip_without("boolgp", backend)
+        skip_without_settings(backend)
 
     def _results(self, backend: str) -> list[Any]:
         problem, limit = boolgp.multiplexer(self.inputs), self.generations
@@ -205,21 +223,23 @@ class _Success:
             for seed in range(self.seeds)
         ]
 
-    @tracked("runs/success")
+    @tracked("runs for each success", "runs/success")
     def track_runs_per_success(self, backend: str) -> float:
         """1 over the success rate. With no success, it counts half of one."""
         return self.seeds / max(sum(result.solved for result in self._results(backend)), 0.5)
 
-    @tracked("generations")
+    @tracked("generations to solve", "generations")
     def track_generations(self, backend: str) -> dict[str, Any]:
         return samples(result.generations for result in self._results(backend))
 
 
 class Success11(_Success):
+    title = "11-multiplexer, CPU"
     version, device, inputs, generations, seeds = "1", "cpu", 11, 200, 21
     params = (["numba"],)
 
 
 class Success20(_Success):
+    title = "20-multiplexer, GPU"
     version, device, inputs, generations, seeds = "1", "cuda", 20, 1000, 21
     params = (["cupy"],)

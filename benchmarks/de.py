@@ -6,9 +6,21 @@ from typing import Any
 import numpy as np
 
 import optidyno
-from optidyno import de, meter
+from optidyno import de
 
-from .tracking import ERROR_FLOOR, samples, skip_if, skip_without, tracked
+from .tracking import (
+    ERROR_FLOOR,
+    Suite,
+    and_new,
+    joules,
+    meter,
+    samples,
+    skip_if,
+    skip_without,
+    tracked,
+    tracked_energy,
+    tracked_gpu_memory,
+)
 
 
 def rastrigin(x: Any) -> float:
@@ -26,11 +38,10 @@ def rastrigin_of_rows(x: Any) -> Any:
     return 10.0 * x.shape[1] + (x * x - 10 * cosines).sum(1)
 
 
-class _Rastrigin:
+class _Rastrigin(Suite):
     """rand/1/bin for a fixed number of generations."""
 
     param_names = ("backend",)
-    device: str
     dtype: str
     population: int
     dim: int
@@ -65,15 +76,14 @@ class _Rastrigin:
         )
 
     def _joules(self, backend: str, counter: str) -> float:
-        reading = meter.measure(lambda: self._run(backend), gpu=0 if counter == "gpu" else None)
-        return float(getattr(reading, counter).joules) / (self.population * self.generations)
+        return joules(counter, lambda: self._run(backend)) / (self.population * self.generations)
 
-    @tracked("seconds/evaluation")
+    @tracked("time", "seconds/evaluation")
     def track_time(self, backend: str) -> dict[str, Any]:
         results = [self._run(backend, seed) for seed in range(self.seeds)]
         return samples(result.seconds / result.evaluations for result in results)
 
-    @tracked("error")
+    @tracked("error", "error")
     def track_error(self, backend: str) -> dict[str, Any]:
         return samples(
             max(self._run(backend, seed).value, ERROR_FLOOR) for seed in range(self.seeds)
@@ -81,69 +91,77 @@ class _Rastrigin:
 
 
 class _OnCpu(_Rastrigin):
-    params = (["numpy", "numba", "torch"],)
+    params = (and_new("de", "cpu", "numpy", "numba", "torch"),)
     device, dtype, dim, seeds = "cpu", "float64", 30, 11
 
     def setup_cache(self) -> None:
         """Fills Numba's disk cache, so that no benchmark's peak memory includes compiling."""
         de.minimize(rastrigin, [(-1, 1)], max_evals=100, backend="numba")
 
-    @tracked("CPU joules/evaluation", setup=lambda backend: skip_if(meter.why_no_energy("cpu")))
+    @tracked_energy("cpu", "evaluation")
     def track_cpu_energy(self, backend: str) -> float:
         return self._joules(backend, "cpu")
 
+    @tracked("peak memory", "bytes")
     def peakmem_process(self, backend: str) -> None:
         self._run(backend)
 
 
 class _OnGpu(_Rastrigin):
-    params = (["torch", "pycuda-stepwise", "cupy", "pycuda"],)
+    params = (and_new("de", "cuda", "torch", "pycuda-stepwise", "cupy", "pycuda"),)
     device, dtype = "cuda", "float32"
 
-    @tracked("GPU joules/evaluation", setup=lambda backend: skip_if(meter.why_no_energy("gpu")))
+    @tracked_energy("gpu", "evaluation")
     def track_gpu_energy(self, backend: str) -> float:
         return self._joules(backend, "gpu")
 
-    @tracked("bytes", setup=lambda backend: skip_if(meter.gpu_memory(lambda: None).why_not))
+    @tracked_gpu_memory
     def track_gpu_memory(self, backend: str) -> int | None:
         return meter.gpu_memory(lambda: self._run(backend)).peak
 
 
 class Cpu256(_OnCpu):
+    title = "Rastrigin 256 × 30, one core"
     version, population, generations = "1", 256, 500
 
 
 class Cpu4096(_OnCpu):
+    title = "Rastrigin 4,096 × 30, one core"
     version, population, generations = "1", 4096, 30
 
 
 class GpuSmall(_OnGpu):
+    title = "Rastrigin 256 × 30, GPU"
     version, population, dim, generations, seeds = "1", 256, 30, 2000, 7
 
 
 class GpuLarge(_OnGpu):
+    title = "Rastrigin 2²⁰ × 128, GPU"
     version, population, dim, generations, seeds = "1", 2**20, 128, 50, 5
 
 
 class GpuSmallFloat64(GpuSmall):
+    title = "Rastrigin 256 × 30, GPU, float64"
     params = (["cupy"],)
     dtype = "float64"
 
 
 class GpuLargeFloat64(GpuLarge):
+    title = "Rastrigin 2²⁰ × 128, GPU, float64"
     params = (["cupy"],)
     dtype = "float64"
 
 
-class Defaults:
+class Defaults(Suite):
     """How good an answer the default method gives for a fixed budget."""
 
+    title = "The default method, 10 variables"
     version = "1"
     param_names = ("problem",)
     params = (["sphere", "rosenbrock", "rastrigin", "schwefel", "ackley", "griewank"],)
     dim, max_evals, seeds = 10, 100_000, 31
 
-    @tracked("error")
+    @tracked("error", "error")
     def track_error(self, name: str) -> dict[str, Any]:
         problem = getattr(de.problems, name)
         results = (

@@ -1,15 +1,24 @@
 """Differential evolution on real work. Raise a class's `version` whenever its work changes."""
 
-import importlib.util
 from typing import Any
 
 import numpy as np
 
-from optidyno import de, meter
+from optidyno import de
 
 from . import de_problems as problems
 from .de import rastrigin
-from .tracking import samples, skip_if, skip_without, tracked
+from .tracking import (
+    Suite,
+    joules,
+    samples,
+    skip_if,
+    skip_unless_long,
+    skip_without,
+    skip_without_modules,
+    tracked,
+    tracked_energy,
+)
 
 MISSED_FLOOR = 1e-3
 
@@ -19,16 +28,18 @@ def skip_without_many(backend: str) -> None:
     skip_without("de", backend)
 
 
-class Bbob:
+class Bbob(Suite):
     """The error is the share of the 51 targets that are missed. Each sample is an instance."""
 
+    title = "BBOB's 24 functions"
     version, functions, instances, timeout = "1", problems.BBOB_FUNCTIONS, 5, 3600
     per_variable = problems.BBOB_EVALUATIONS_PER_VARIABLE
     param_names = ("dim",)
     params = ([10, 20],)
 
     def setup(self, dim: int) -> None:
-        skip_if(None if importlib.util.find_spec("ioh") else "ioh is not installed")
+        skip_unless_long()
+        skip_without_modules("ioh")
 
     def share(self, function: int, instance: int, dim: int) -> float:
         import ioh
@@ -45,7 +56,7 @@ class Bbob:
         )
         return problems.bbob_share(result.value - problem.optimum.y)
 
-    @tracked("error")
+    @tracked("share of targets missed", "error")
     def track_error(self, dim: int) -> dict[str, Any]:
         shares = (
             np.mean([self.share(each, instance, dim) for each in self.functions])
@@ -54,17 +65,19 @@ class Bbob:
         return samples(max(1 - float(share), MISSED_FLOOR) for share in shares)
 
 
-class Nist:
+class Nist(Suite):
     """The eight hard fits, with every argument at its default."""
 
+    title = "NIST's hard fits"
     version, names, seeds = "1", list(problems.NIST_MODELS), 5
 
     def setup(self) -> None:
+        skip_unless_long()
         folder = problems.nist_folder()
         skip_if(None if folder else "NIST's files were not found; set OPTIDYNO_DATA")
         self._fits = [problems.nist_fit(folder, name) for name in self.names]
 
-    @tracked("runs/success")
+    @tracked("runs for each success", "runs/success")
     def track_runs_per_success(self) -> float:
         """With no success at all, it counts half of one."""
         solved = [
@@ -75,14 +88,16 @@ class Nist:
         return len(solved) / (sum(solved) or 0.5)
 
 
-class Cluster:
+class Cluster(Suite):
     """The time to the 13-atom cluster's least energy. A miss counts as the whole limit."""
 
-    version, seeds, seconds = "1", 5, 10
+    title = "13-atom cluster"
+    version, device, seeds, seconds = "1", None, 5, 10
     param_names = ("backend",)
     params = (["numba", "cupy"],)
 
     def setup(self, backend: str) -> None:
+        skip_unless_long()
         skip_without("de", backend)
 
     def run(self, backend: str, seed: int) -> Any:
@@ -91,14 +106,15 @@ class Cluster:
             problems.cluster_energy, problems.CLUSTER_BOUNDS, backend=backend, **options
         )
 
-    @tracked("seconds/run")
+    @tracked("time", "seconds/run")
     def track_time(self, backend: str) -> dict[str, Any]:
         return samples(self.run(backend, seed).seconds for seed in range(self.seeds))
 
 
-class GpuManyRuns:
+class GpuManyRuns(Suite):
     """4,096 runs of 256 × 30 Rastrigin under rand/1/bin, in float32."""
 
+    title = "4,096 runs at once, GPU"
     version, device, runs, generations, seeds = "1", "cuda", 4096, 1000, 5
     param_names = ("backend",)
     params = (["cupy", "pycuda"],)
@@ -113,18 +129,18 @@ class GpuManyRuns:
         bounds, first = [(-5.12, 5.12)] * 30, seed * self.runs
         return de.minimize_many(rastrigin, bounds, seed=first, backend=backend, **options, **size)
 
-    @tracked("seconds/evaluation")
+    @tracked("time", "seconds/evaluation")
     def track_time(self, backend: str) -> dict[str, Any]:
         results = (self.run(backend, seed) for seed in range(self.seeds))
         return samples(each.seconds / each.evaluations.sum() for each in results)
 
-    @tracked("GPU joules/evaluation", setup=lambda backend: skip_if(meter.why_no_energy("gpu")))
+    @tracked_energy("gpu", "evaluation")
     def track_gpu_energy(self, backend: str) -> float:
-        joules = meter.measure(lambda: self.run(backend, 0)).gpu.joules
-        return float(joules / self.run(backend, 0).evaluations.sum())
+        used = joules("gpu", lambda: self.run(backend, 0))
+        return float(used / self.run(backend, 0).evaluations.sum())
 
 
-class _Fits:
+class _Fits(Suite):
     """Three parameters to 32 points, with every argument at its default."""
 
     version, seeds = "1", 3
@@ -139,20 +155,22 @@ class _Fits:
         options = {"data": self.curves, "seed": seed * self.fits, "backend": backend}
         return de.minimize_many(problems.decay_residual, problems.DECAY_BOUNDS, **options)
 
-    @tracked("seconds/fit")
+    @tracked("time", "seconds/fit")
     def track_time(self, backend: str) -> dict[str, Any]:
         return samples(self.run(backend, seed).seconds / self.fits for seed in range(self.seeds))
 
-    @tracked("runs/success")
+    @tracked("runs for each success", "runs/success")
     def track_runs_per_success(self, backend: str) -> float:
         return self.fits / (np.count_nonzero(self.run(backend, 0).value <= self.noise) or 0.5)
 
 
 class CpuFits(_Fits):
+    title = "100 curve fits, CPU"
     params = (["numba"],)
     device, fits = "cpu", 100
 
 
 class GpuFits(_Fits):
+    title = "100,000 curve fits, GPU"
     params = (["cupy"],)
     device, fits = "cuda", 100_000

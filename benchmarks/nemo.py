@@ -2,63 +2,85 @@
 
 import math
 import time
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import optidyno
-from optidyno import meter
+from .tracking import (
+    ERROR_FLOOR,
+    Suite,
+    and_new,
+    joules,
+    meter,
+    part,
+    samples,
+    skip_if,
+    skip_unless_long,
+    skip_without,
+    tracked,
+    tracked_energy,
+)
 
-from .tracking import ERROR_FLOOR, samples, skip_if, skip_without, tracked
-
-nemo: Any = getattr(optidyno, "nemo", None)  # earlier commits have none
+nemo = part("nemo")
 
 PREFER = [("time_ms", 0.2), "power_w"]
 EVALUATIONS = {"kno1": 62, "oka1": 53, "oka2": 59, "vlmop2": 56, "vlmop3": 87}
 EVALUATIONS |= {"dtlz1a": 141, "dtlz2a": 209, "dtlz4a": 241, "dtlz7a": 223}
 
 
-class Published:
+@cache
+def published_runs(backend: str, name: str, evaluations: int, seeds: int) -> list[Any]:
+    problem = nemo.problems.PUBLISHED[name]
+    options = {"prefer": problem.prefer, "max_evals": evaluations, "noisy": False}
+    return [
+        nemo.tune(problem, problem.space, backend=backend, seed=seed, **options)
+        for seed in range(seeds)
+    ]
+
+
+class Published(Suite):
     """The nine problems, at the published counts. Each sample is a seed."""
 
+    title = "The published problems"
     version, seeds, evaluations = "1", 7, EVALUATIONS
     param_names = ("backend", "problem")
     params = (["model", "simplex"], list(EVALUATIONS))
 
     def setup(self, backend: str, problem: str) -> None:
+        skip_unless_long()
         skip_without("nemo", backend)
         self._problem = nemo.problems.PUBLISHED[problem]
 
     def _scores(self, score: Any, backend: str, name: str) -> dict[str, Any]:
-        problem = self._problem
-        options = {"prefer": problem.prefer, "max_evals": self.evaluations[name], "noisy": False}
-        results = (
-            nemo.tune(problem, problem.space, backend=backend, seed=seed, **options)
-            for seed in range(self.seeds)
-        )
+        results = published_runs(backend, name, self.evaluations[name], self.seeds)
         return samples(max(score(each), ERROR_FLOOR) for each in results)
 
-    @tracked("error")
+    @tracked("answer's distance from the ideal", "error")
     def track_quality(self, backend: str, problem: str) -> dict[str, Any]:
         return self._scores(self._problem.quality, backend, problem)
 
-    @tracked("error")
+    @tracked("mean distance from the ideal", "error")
     def track_efficiency(self, backend: str, problem: str) -> dict[str, Any]:
         return self._scores(self._problem.efficiency, backend, problem)
 
 
-class Table:
+class Table(Suite):
     """14% of the matrix product's table, for time with 20% leeway and then power."""
 
+    title = "The matrix product's table"
     version, seeds, budget = "1", 40, 45
     param_names = ("backend",)
-    params = (["model", "simplex", "random"],)
+    params = (and_new("nemo", "cpu", "model", "simplex", "random"),)
 
     def setup(self, backend: str) -> None:
         skip_without("nemo", backend)
+        has_table = any(Path(nemo.__file__).parent.glob("*.csv"))
+        skip_if(None if has_table else "this commit has no built-in table")
         self._table = nemo.problems.matmul()
 
-    @tracked("runs/success")
+    @tracked("runs for each hit", "runs/success")
     def track_runs_per_hit(self, backend: str) -> float:
         """With no hit at all, it counts half of one."""
         trials = nemo.tune(self._table, prefer=PREFER, backend="exhaustive").trials
@@ -77,12 +99,13 @@ def bowl(config: dict[str, int]) -> dict[str, float]:
     return {"time_ms": 1 + distance / 20, "power_w": 100 + sum(powers)}
 
 
-class CpuOverhead:
+class CpuOverhead(Suite):
     """The tuner's own cost, in a space of 10⁹ points with an objective that is all but free."""
 
+    title = "The tuner itself, 10⁹ points"
     version, device, seeds, budget = "1", "cpu", 3, 100
     param_names = ("backend",)
-    params = (["model", "simplex"],)
+    params = (and_new("nemo", "cpu", "model", "simplex"),)
 
     def setup(self, backend: str) -> None:
         skip_without("nemo", backend)
@@ -95,14 +118,13 @@ class CpuOverhead:
         nemo.tune(bowl, space, prefer=PREFER, **options)
         return (time.perf_counter() - started) / budget
 
-    @tracked("seconds/evaluation")
+    @tracked("time", "seconds/evaluation")
     def track_time(self, backend: str) -> dict[str, Any]:
         return samples(self._seconds_each(backend, n, self.budget) for n in range(self.seeds))
 
-    @tracked("CPU joules/run", setup=lambda backend: skip_if(meter.why_no_energy("cpu")))
+    @tracked_energy("cpu", "run")
     def track_cpu_energy(self, backend: str) -> float:
-        reading = meter.measure(lambda: self._seconds_each(backend, 0, self.budget), gpu=None)
-        return float(reading.cpu.joules)
+        return joules("cpu", lambda: self._seconds_each(backend, 0, self.budget))
 
 
 SCALE = """
@@ -114,9 +136,10 @@ extern "C" __global__ void scale(float* out, const float* in) {
 """
 
 
-class GpuRun:
+class GpuRun(Suite):
     """A whole run on a real kernel, for time and then power: compiling, checking and metering."""
 
+    title = "Tuning a kernel, GPU"
     version, device, budget = "1", "cuda", 8
     param_names = ("backend",)
     params = (["model"],)
@@ -124,10 +147,9 @@ class GpuRun:
     def setup(self, backend: str) -> None:
         skip_without("nemo", backend)
         skip_without("de", "cupy")
-        skip_if(meter.why_no_energy("gpu"))
         nemo.tune(bowl, {"x": (1, 99)}, prefer=PREFER, max_evals=12, backend=backend)
 
-    @tracked("GPU joules/run")
+    @tracked_energy("gpu", "run")
     def track_gpu_energy(self, backend: str) -> float:
         data = np.arange(2**23, dtype=np.float32)
         kernel = nemo.Kernel(

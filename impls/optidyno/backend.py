@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 from optidyno.errors import BackendUnavailable, InvalidInput
 
 SYSTEMS = ("de", "boolgp", "bayes", "nemo")
+DEVICES = ("cpu", "cuda")
 
 Parity = Literal["exact", "rounding", "statistical"]
 

@@ -44,6 +44,12 @@ def check_writable(path: Path) -> None:
         raise InvalidInput(f"cannot write {path}: the folder {path.parent} is read-only")
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed `write_atomically` left. Nothing else may be writing there."""
+    for draft in folder.rglob(f".*.{'[0-9a-f]' * 8}.tmp"):
+        draft.unlink()
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
     data = content.encode() if isinstance(content, str) else content

@@ -1,19 +1,24 @@
 """`optidyno record`, on a scratch project that asv then reads."""
 
 import json
+import math
+import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from optidyno.cli import main
 from optidyno.harness import machine
+from optidyno.harness.record.store import store_listing
 from tests.harness.scratch import commit, configure, git, move_into, start, write
 
 SUITE = """
 import toy
-from .tracking import samples, skip_if
+from .tracking import Suite, samples, skip_if, skip_unless_long, tracked
 
 def track_value():
     return samples([toy.VALUE - 1, toy.VALUE, toy.VALUE + 5])
@@ -22,6 +27,48 @@ def track_absent():
     return 0
 
 track_absent.setup = lambda: skip_if("no such counter")
+"""
+SHARING = """
+import os, pathlib, time
+from .tracking import Suite, skip_if, skip_unless_long, tracked
+
+def obey(name):
+    order = os.environ.get(name)
+    skip_if(order == "skip")
+    if order == "raise":
+        raise ValueError("told to")
+    if order == "die":
+        os._exit(3)
+    if order:
+        pathlib.Path(order).touch()
+        while os.path.exists(order):
+            time.sleep(0.02)
+
+class Work(Suite):
+    title, version = "Work", "1"
+
+    @tracked("a", "id")
+    def track_a(self):
+        return os.getpid()
+
+    @tracked("b", "id", setup=lambda: obey("B"))
+    def track_b(self):
+        return os.getpid()
+
+    @tracked("c", "id")
+    def track_c(self):
+        return os.getpid()
+
+    @tracked("long", "id", setup=skip_unless_long)
+    def track_long(self):
+        return 1
+
+class OnGpu(Suite):
+    title, version, device = "On a GPU", "1", "cuda"
+
+    @tracked("memory", "bytes")
+    def track_memory(self):
+        return os.getpid()
 """
 
 
@@ -110,3 +157,88 @@ def test_other_layouts(project, monkeypatch, layout):
         monkeypatch.chdir(move_into("part"))
     assert main(["record", "HEAD", "-b", "value"]) == 0
     assert stored(git("rev-parse", "HEAD"))["suite.track_value"]["result"] == [10]
+
+
+@pytest.fixture
+def sharing(project):
+    write("benchmarks/suite.py", SHARING)
+    return lambda: {
+        name.rpartition("_")[2]: (row["result"] or [None])[0]
+        for name, row in stored(project).items()
+    }
+
+
+def held_at_b(*args):
+    """A recording that has stored track_a, and waits in track_b while the file "held" exists."""
+    command = [sys.executable, "-m", "optidyno", "record", "HEAD", *args]
+    variables = os.environ | {"B": str(Path("held").absolute())}
+    recording = subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL)
+    while not Path("held").exists():
+        assert recording.poll() is None
+        time.sleep(0.02)
+    return recording
+
+
+def test_tiers_devices_and_shared_processes(sharing):
+    assert main(["record", "HEAD", "--device", "cuda"]) == 0
+    assert sharing().keys() == {"memory"}
+    assert main(["record", "HEAD"]) == 0
+    found = sharing()
+    assert found["a"] == found["b"] == found["c"] != found["memory"] and math.isnan(found["long"])
+    assert main(["record", "HEAD", "--long", "--device", "cpu"]) == 0
+    assert (sharing()["long"], sharing()["memory"]) == (1, found["memory"])
+
+
+@pytest.mark.parametrize(("order", "status"), [("skip", 0), ("raise", 1), ("die", 1)])
+def test_a_skip_or_a_failure_keeps_what_was_measured(sharing, monkeypatch, order, status):
+    assert main(["record", "HEAD", "-b", "track_b"]) == 0
+    before = sharing()
+    monkeypatch.setenv("B", order)
+    assert main(["record", "HEAD", "--device", "cpu"]) == status
+    after = sharing()
+    assert after["b"] == before["b"] > 0
+    assert (after["a"] == after["c"]) == (not status)  # a failure may have spoilt its process
+
+
+def test_two_recordings_at_once_both_count(sharing):
+    first = held_at_b("--device", "cpu")
+    command = [sys.executable, "-m", "optidyno", "record", "HEAD", "--device", "cuda"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as second:
+        assert "Waiting for another recording" in second.stdout.readline()
+        Path("held").unlink()
+        second.communicate()
+    assert (first.wait(), second.returncode) == (0, 0)
+    assert sharing().keys() == {"a", "b", "c", "long", "memory"}
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_killed_recording_keeps_all_that_had_ended(sharing, number, status):
+    recording = held_at_b()
+    recording.send_signal(number)
+    assert recording.wait() == status
+    Path("held").unlink()
+    kept = sharing()
+    assert kept.keys() == {"a"}
+    draft = Path("results/.benchmarks.json.0123abcd.tmp")
+    draft.write_text("{")
+    assert main(["record", "HEAD", "-b", "track_c"]) == 0
+    assert sharing()["a"] == kept["a"] and not draft.exists()
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"version": 2}'])
+def test_a_damaged_file_is_named_and_left_alone(project, capsys, text):
+    python = "{}.{}".format(*sys.version_info)
+    path = Path("results", machine.describe()["machine"], f"{project[:8]}-existing-py{python}.json")
+    write(path, text)
+    assert main(["record", "HEAD"]) == 1
+    assert f"{path.name} is damaged" in capsys.readouterr().err and path.read_text() == text
+
+
+@pytest.mark.parametrize(("is_newest", "left"), [(False, ["old", "new"]), (True, ["old"])])
+def test_an_old_commit_does_not_hide_a_new_backend(tmp_path, is_newest, left):
+    def listing(*names):
+        return {"x": {"version": "1", "param_names": ["backend"], "params": [list(names)]}}
+
+    store_listing(tmp_path, listing("old", "new"), is_newest=True)
+    store_listing(tmp_path, listing("old"), is_newest)
+    assert json.loads((tmp_path / "benchmarks.json").read_text())["x"]["params"] == [left]

@@ -1,17 +1,23 @@
 """Every asv benchmark runs, shrunk, so that the suite cannot rot."""
 
 import json
+import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from asv_runner.discovery import disc_benchmarks
 
+from optidyno.errors import InvalidInput
+from optidyno.harness import snapshots
+from optidyno.harness.building import environment_with, search_path
 from optidyno.harness.gate.rules import Quantity, Rule
 from optidyno.harness.gate.worker import discovery
 from tests.conftest import skip_or_fail
 
-RESULTS = Path(__file__).parents[2] / "results"
+ROOT = Path(__file__).parents[2]
+RESULTS = ROOT / "results"
 SMALLEST = {"population": 32, "dim": 4, "generations": 5, "seeds": 2, "max_evals": 500}
 SMALLEST |= {"trials": 12, "suggestions": 2, "functions": (15,)}
 SMALLEST |= {"budget": 3, "evaluations": defaultdict(lambda: 6)}
@@ -25,7 +31,8 @@ CASES = [
 
 
 @pytest.mark.parametrize(("case", "index"), CASES)
-def test_runs_and_gives_positive_numbers(case, index, capsys):
+def test_runs_and_gives_positive_numbers(case, index, capsys, monkeypatch):
+    monkeypatch.setenv("OPTIDYNO_LONG", "1")
     suite = case.func.__self__
     assert suite.version
     vars(suite).update(SMALLEST)
@@ -41,6 +48,44 @@ def test_runs_and_gives_positive_numbers(case, index, capsys):
     value = case.do_run()
     case.do_teardown()
     assert min(value["samples"] if isinstance(value, dict) else [value]) > 0
+
+
+def test_each_has_a_name_of_its_own_and_is_lower_when_better():
+    found = list(disc_benchmarks("benchmarks"))
+    assert len({each.pretty_name for each in found}) == len(found)
+    for each in found:
+        assert each.pretty_name.startswith(f"{each.func.__self__.title}: ")
+        assert not Rule.of(each.unit, {}, 0).higher_is_better and each.unit != "unit"
+
+
+SETTING_UP = """
+import re, sys
+from asv_runner.discovery import disc_benchmarks
+for each in disc_benchmarks("benchmarks"):
+    if re.search(sys.argv[1], each.name):
+        each.set_param_idx(0)
+        each.set_cache(each.do_setup_cache() if "Strategies" in each.name else None)
+        assert each.do_setup(), each.name
+"""
+
+
+@pytest.mark.parametrize(
+    ("commit", "pattern", "reason"),
+    [
+        ("c71eebc", "^(boolgp|bayes|nemo)|Fits|Many|Cpu256.*energy", "has no meter"),
+        ("0d0bcda", "boolgp.(CpuRun|Success11)", "takes no parsimony"),
+        ("ba2bbab", "Strategies.track_time.*|nemo", "has no nemo"),
+        ("ee7b0e0", "nemo.Table", "no built-in table"),
+    ],
+)
+def test_an_old_commit_skips_what_it_cannot_run(tmp_path, commit, pattern, reason):
+    try:
+        snapshots.copy_commit(ROOT, commit, tmp_path)
+    except InvalidInput:
+        pytest.skip("this checkout lacks the project's history")
+    with environment_with(search_path(tmp_path / "impls") | {"OPTIDYNO_LONG": "1"}):
+        command = [sys.executable, "-c", SETTING_UP, pattern]
+        assert reason in subprocess.check_output(command, cwd=ROOT, text=True)
 
 
 def test_stored_results_still_open():

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from optidyno.backend import why_missing
+from optidyno.backend import DEVICES, why_missing
 from optidyno.errors import InvalidInput
 
 
@@ -11,7 +11,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "commits", nargs="+", metavar="COMMITS", help="commits, or ranges such as v1..main"
     )
-    parser.add_argument("-b", "--bench", metavar="REGEX", help="run only the benchmarks that match")
+    parser.add_argument(
+        "-b", "--bench", metavar="REGEX", help="run only the benchmarks that match, long ones too"
+    )
+    parser.add_argument("--long", action="store_true", help="also run the long tier")
+    parser.add_argument("--device", choices=DEVICES, help="only that device's benchmarks")
     parser.add_argument(
         "--machine", metavar="NAME", help="default: the GPU's model, or else the CPU's"
     )
@@ -20,10 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if reason := why_missing("asv", "record"):
         raise InvalidInput(reason)
-    from optidyno.harness.record import record
+    from optidyno.harness.record.api import Selection, record
 
     status = 0
-    for recording in record(arguments.commits, arguments.bench, arguments.machine):
+    selection = Selection(arguments.bench, arguments.device, arguments.long)
+    for recording in record(arguments.commits, selection, arguments.machine):
         if recording.path:
             print(f"\n{recording.commit[:8]}: stored in {recording.path}")
         if recording.problem:

@@ -9,13 +9,22 @@ from pathlib import Path
 from optidyno.cuda import driver
 
 
+def _cpu_field(name: str) -> str | None:
+    try:
+        found = re.search(rf"^{name}\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.M)
+    except OSError:
+        return None
+    return found[1] if found else None
+
+
 @cache
 def cpu_model() -> str:
-    try:  # py-cpuinfo takes a second, so ask Linux first
-        if found := re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.M):
-            return found[1]
-    except OSError:
-        pass
+    # py-cpuinfo takes a second, so ask Linux first.
+    if name := _cpu_field("model name"):
+        family, model = _cpu_field("cpu family"), _cpu_field("model")
+        # Virtual machines give whole generations of processors one name, such as "AMD EPYC".
+        is_vague = family and model and not re.search(r"\d{3}", name)
+        return f"{name}, family {family} model {model}" if is_vague else name
     import cpuinfo
 
     return str(cpuinfo.get_cpu_info().get("brand_raw") or platform.machine())

@@ -95,6 +95,12 @@ class Server:
             return Failure(f"skipped ({reason})" if reason else "skipped", is_skip=True)
         return None
 
+    def take_output(self) -> str:
+        """What has been printed since the last call."""
+        output = self._output()
+        self._log.truncate(0)
+        return output
+
     def pause(self, paused: bool) -> None:
         if self._worker:
             signal_group(self._worker, signal.SIGSTOP if paused else signal.SIGCONT)

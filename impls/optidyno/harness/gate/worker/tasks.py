@@ -11,6 +11,7 @@ from numbers import Number
 from pathlib import Path
 from typing import Any
 
+from asv_runner import run
 from asv_runner.benchmarks.mark import SkipNotImplemented
 from asv_runner.benchmarks.timeraw import TimerawBenchmark
 
@@ -83,6 +84,12 @@ class Tasks:
         except SkipNotImplemented as reason:
             return self._skip(reason)
         return {"values": values, "is_parallel": others.seen}
+
+    def run_for_asv(self, folder: str, arguments: list[str]) -> dict[str, Any]:
+        """What asv would start a process for."""
+        os.chdir(folder)
+        run._run(arguments)
+        return {}
 
     def finish(self) -> dict[str, Any]:
         self._benchmark.do_teardown()

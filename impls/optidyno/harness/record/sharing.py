@@ -1,0 +1,57 @@
+"""An asv environment in which a module's benchmarks may share one process.
+
+asv starts a process for each benchmark and each combination of its parameters. For GPU work,
+loading the libraries and compiling would then take longer than measuring.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from asv.environment import ExistingEnvironment
+
+from optidyno.harness.commits import plain_environment
+from optidyno.harness.gate.builds import Build
+from optidyno.harness.gate.processes import Failure, Server
+
+_START_SECONDS = 60
+
+
+class SharingEnvironment(ExistingEnvironment):  # type: ignore[misc]
+    def __init__(self, config: Any, scratch: Path, site: Path) -> None:
+        super().__init__(config, "same", {}, {})
+        (scratch / "tmp").mkdir()
+        self._build = Build("the commit", scratch, sys.executable, site, plain_environment())
+        self._server: Server | None = None
+        self._module = ""
+        self.sharers: set[str] = set()
+        """The names of the benchmarks that may."""
+
+    def run(self, args: list[str], **options: Any) -> Any:
+        """asv's arguments are its script, a command, the suite's folder and a benchmark."""
+        name = args[3].partition("-")[0] if args[1:2] == ["run"] else ""
+        module = name.partition(".")[0]
+        if name not in self.sharers or module != self._module:
+            self.close()  # so that it holds no memory while another process measures
+        if name not in self.sharers:
+            return super().run(args, **options)
+        try:
+            server, self._module = self._open(args[2]), module
+            server.send("run_for_asv", folder=options["cwd"], arguments=args[2:])
+            reply = server.receive(options["timeout"])
+        except Failure as failure:
+            return f"{failure.output}\nasv: benchmark {failure}", "", 1
+        output = server.take_output()
+        if "error" in reply:
+            self.close()  # a CUDA fault, for one, would fail every later benchmark too
+        return output, "", int("error" in reply)
+
+    def _open(self, suite: str) -> Server:
+        if self._server is None or not self._server.is_open:
+            self._server = Server(self._build, [suite, "", str(self._build.site)], {})
+            self._server.start_worker(_START_SECONDS)
+        return self._server
+
+    def close(self) -> None:
+        if self._server:
+            self._server.close()

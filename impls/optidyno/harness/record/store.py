@@ -1,0 +1,109 @@
+"""Adds to the results folder, so that no crash, kill or second recording can damage it."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from asv import util
+from asv.benchmarks import Benchmarks
+from asv.console import log
+from asv.machine import Machine
+from asv.results import Results
+
+from optidyno.files import check_writable, remove_drafts, write_atomically
+
+_LISTING = "benchmarks.json"
+
+
+@contextmanager
+def sole_use(folder: Path) -> Iterator[None]:
+    """Recordings take turns, since two at once would also spoil each other's timings."""
+    folder.mkdir(parents=True, exist_ok=True)
+    check_writable(folder / _LISTING)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            log.warning(f"Waiting for another recording into {folder} to end")
+            log.flush()
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        remove_drafts(folder)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def store_listing(folder: Path, benchmarks: dict[str, Any], is_newest: bool) -> None:
+    """An old commit lacks the newer backends, whose results asv would then no longer show."""
+    listing = dict(benchmarks)
+    for name, stored in ({} if is_newest else _stored_listing(folder)).items():
+        if name in listing and _covers(stored, listing[name]):
+            listing[name] = listing[name] | {"params": stored["params"]}
+    _write_json(folder / _LISTING, listing | {"version": Benchmarks.api_version})
+
+
+def _stored_listing(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / _LISTING).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):  # the suite gives all of it again
+        return {}
+
+
+def _covers(stored: Any, fresh: dict[str, Any]) -> bool:
+    if not isinstance(stored, dict):
+        return False
+    is_alike = all(stored.get(key) == fresh[key] for key in ("version", "param_names"))
+    columns = zip(stored.get("params", ()), fresh["params"], strict=False)
+    return is_alike and all(set(new) <= set(old) for old, new in columns)
+
+
+def _write_json(path: Path, content: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps(content, indent=4, sort_keys=True))
+
+
+class StoredResults(Results):  # type: ignore[misc]
+    """One commit's. Each benchmark is stored as it ends, so a kill loses only the one running."""
+
+    load = Results.load  # `load_data` would otherwise build one of these with asv's arguments
+
+    def __init__(
+        self,
+        folder: Path,
+        draft: Path,
+        machine: dict[str, str],
+        commit: str,
+        date: int,
+        python: str,
+    ) -> None:
+        # asv's own name for this environment would hold the interpreter's path.
+        name = f"existing-py{python}"
+        super().__init__(machine | {"python": python}, {}, commit, date, python, name, {})
+        self.path: Path = folder / self._filename
+        self._draft, self._machine = draft, machine
+        try:
+            self.load_data(str(folder))
+        except (util.UserError, ValueError, TypeError, AttributeError, IndexError) as error:
+            raise util.UserError(f"{self.path} is damaged ({error}); move it away") from None
+
+    def add_result(
+        self, benchmark: Any, result: Any, selected_idx: Any = None, **rest: Any
+    ) -> None:
+        """A skip or a failure never replaces a measurement."""
+        name = benchmark["name"]
+        if self.get_result_keys({name: benchmark}):
+            earlier = self.get_result_value(name, benchmark["params"])
+            chosen = range(len(earlier)) if selected_idx is None else selected_idx
+            selected_idx = [
+                n for n in chosen if util.is_na(earlier[n]) or not util.is_na(result.result[n])
+            ]
+        super().add_result(benchmark, result, selected_idx=selected_idx, **rest)
+        self.save(str(self._draft))  # asv writes in place
+        self.path.parent.mkdir(exist_ok=True)
+        description = self._machine | {"version": Machine.api_version}
+        _write_json(self.path.with_name("machine.json"), description)
+        write_atomically(self.path, (self._draft / self._filename).read_bytes())
