@@ -25,7 +25,7 @@ from optidyno import de, files
 from optidyno.backend import why_missing
 from optidyno.cuda import driver
 from optidyno.harness import machine
-from optidyno.harness.pools import one_thread_each
+from optidyno.harness.bench.pools import one_thread_each
 
 Rows = Iterator[dict[str, Any]]
 
@@ -147,7 +147,7 @@ def runs() -> Rows:
     work.setup("cupy")
     rates = {OURS: 1 / statistics.median(work.track_time("cupy")["samples"])}
     if not why_missing("evosax", "peers"):
-        from optidyno.harness.peers import evosax
+        from optidyno.harness.bench.peers import evosax
 
         rates["evosax, 256 runs"] = evosax.rate_of_many(
             runs=256, population=256, dim=30, generations=100

@@ -62,9 +62,9 @@ def placements(wanted=lambda backend: True):
 anywhere = placements()
 exact = placements(lambda backend: backend.parity == "exact" and backend.name != "numpy")
 adaptive = placements(lambda backend: backend.adapts)
-compiled = placements(lambda backend: backend.name not in ("numpy", "torch"))
-on_cuda = placements(lambda backend: backend.devices == ("cuda",))
-fused = placements(lambda backend: backend.name in ("cupy", "pycuda"))
+compiled = placements(lambda backend: backend.compiles)
+on_cuda = placements(lambda backend: backend.on_gpu)
+fused = placements(lambda backend: backend.is_fused)
 
 
 @pytest.fixture

@@ -3,8 +3,9 @@
 import importlib
 import importlib.util
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Literal, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Literal, TypeVar
 
 from optidyno.errors import BackendUnavailable, InvalidInput
 
@@ -20,6 +21,8 @@ class Backend(ABC):
     name: str
     parity: Parity
     """How closely it follows the reference. The contract tests hold it to this."""
+    devices: tuple[str, ...] = ("cpu",)
+    """Where it can run: "cpu", "cuda" or both."""
 
     @abstractmethod
     def why_not(self) -> str | None:
@@ -27,6 +30,34 @@ class Backend(ABC):
 
     def __repr__(self) -> str:
         return f"<backend {self.name}>"
+
+
+@dataclass(repr=False, eq=False)
+class Listed(Backend):
+    """A line in a system's `BACKENDS`. Its code, and the libraries behind it, load on first use."""
+
+    system: ClassVar[str]
+    name: str
+    module: str
+    """In the system's `backends` package."""
+    _: KW_ONLY
+    devices: tuple[str, ...] = ("cpu",)
+    parity: Parity = "exact"
+    check: Callable[[], str | None] = lambda: None
+    is_benched: bool = True
+    """False keeps a slow reference out of `optidyno bench`."""
+
+    def why_not(self) -> str | None:
+        return self.check()
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.devices == ("cuda",)
+
+    def call(self, function: str, *args: object, module: str | None = None) -> Any:
+        """The function takes the backend's name first, so that one module can serve several."""
+        loaded = importlib.import_module(f"optidyno.{self.system}.backends.{module or self.module}")
+        return getattr(loaded, function)(self.name, *args)
 
 
 AnyBackend = TypeVar("AnyBackend", bound=Backend)
@@ -37,6 +68,12 @@ def backends(system: str) -> list[Backend]:
     if system not in SYSTEMS:
         raise InvalidInput(f"unknown system {system!r}; choose from {', '.join(SYSTEMS)}")
     return list(importlib.import_module(f"optidyno.{system}.backends").BACKENDS)
+
+
+def benched(system: str, device: str) -> list[str]:
+    """The names of those that `optidyno bench` runs there."""
+    listed = (each for each in backends(system) if isinstance(each, Listed) and each.is_benched)
+    return [each.name for each in listed if device in each.devices]
 
 
 def require(name: str, among: Sequence[AnyBackend]) -> AnyBackend:

@@ -5,16 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from optidyno import files
-from optidyno.backend import why_missing
-from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno.errors import InvalidInput
 
 GREY, BLUE, ORANGE = "#b4b9c0", "#1f6fb2", "#d95f02"
 _FORMATS = (".png", ".svg", ".pdf")
 
 
 def check(path: Path | None) -> None:
-    if reason := why_missing("matplotlib", "plot"):
-        raise BackendUnavailable(f"cannot plot: {reason}")
     if path is not None:
         if path.suffix.lower() not in _FORMATS:
             raise InvalidInput(f"a plot's name must end in one of {', '.join(_FORMATS)}: {path}")

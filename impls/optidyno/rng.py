@@ -51,9 +51,13 @@ def draw(key: Words | int, counter: Words) -> Words:
     return z ^ top_bits(z, 33)
 
 
-def root_key(seed: int) -> int:
+def root_keys(seeds: Words | int) -> Words:
     """Hashed, so that no two seeds give shifted copies of one stream."""
-    return int(draw(signed(seed), np.zeros(1, np.int64))[0])
+    return draw(seeds, np.zeros(1, np.int64))
+
+
+def root_key(seed: int) -> int:
+    return int(root_keys(signed(seed))[0])
 
 
 def uniform(words: NDArray[np.int64]) -> NDArray[np.float64]:

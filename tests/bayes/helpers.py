@@ -9,7 +9,7 @@ BACKENDS = {backend.name: backend for backend in optidyno.backends("bayes")}
 
 
 def available(name):
-    skip_or_fail(BACKENDS[name].why_not(), needs_gpu=name == "cuda")
+    skip_or_fail(BACKENDS[name].why_not(), needs_gpu=BACKENDS[name].on_gpu)
     return name
 
 

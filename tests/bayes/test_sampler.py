@@ -10,7 +10,7 @@ import optuna
 import pytest
 
 from optidyno import BackendUnavailable, InvalidInput, bayes
-from tests.bayes.helpers import BACKENDS, bowl, floats, points, run
+from tests.bayes.helpers import bowl, floats, points, run
 
 
 def test_it_takes_every_argument_of_optunas_with_the_same_default():
@@ -342,6 +342,6 @@ def test_bad_arguments_are_refused_at_once(options, complaint):
 
 
 def test_a_backend_asked_for_by_name_never_falls_back(monkeypatch):
-    monkeypatch.setattr(BACKENDS["greenlet"], "needs", ("no_such_module",))
-    with pytest.raises(BackendUnavailable, match="no_such_module is not installed"):
+    monkeypatch.setitem(sys.modules, "greenlet", None)
+    with pytest.raises(BackendUnavailable, match="greenlet is not installed"):
         bayes.GPSampler(backend="greenlet")

@@ -11,7 +11,7 @@ BACKENDS = {backend.name: backend for backend in optidyno.backends("boolgp")}
 def among(*names):
     @pytest.fixture(params=names)
     def fixture(request):
-        skip_or_fail(BACKENDS[request.param].why_not(), needs_gpu=True)
+        skip_or_fail(BACKENDS[request.param].why_not(), BACKENDS[request.param].on_gpu)
         return request.param
 
     return fixture

@@ -7,9 +7,13 @@ import pytest
 
 from optidyno import boolgp
 from optidyno.cli import main
-from optidyno.harness import bench, boolgp_bench, contenders, worker, workloads
-from optidyno.harness.units import with_prefix
-from optidyno.harness.worker import Row
+from optidyno.harness.bench import boolgp as boolgp_bench
+from optidyno.harness.bench import de as bench
+from optidyno.harness.bench import de_contenders as contenders
+from optidyno.harness.bench import de_worker as worker
+from optidyno.harness.bench import de_workloads as workloads
+from optidyno.harness.bench.de_worker import Row
+from optidyno.harness.units import plain, scientific, with_prefix
 
 TINY = workloads.Workload("cpu", "float64", 16, 4, 20, (("scipy", 1e9),))
 
@@ -30,7 +34,7 @@ def test_bench_prints_a_table_and_writes_the_same_as_json(monkeypatch, tmp_path,
         ours["ratio_to_best_peer"]
         == ours["evaluations_per_second"] / scipy["evaluations_per_second"]
     )
-    assert f"{ours['error']:.4g}" in printed and "scipy (peer)" in printed
+    assert plain(ours["error"]) in printed and "scipy (peer)" in printed
     assert "Target MISSED" in printed and not workload["targets"][0]["is_met"]
     assert evox["evaluations_per_second"] is None and evox["skipped"] in printed
     assert ours["gpu_joules_per_evaluation"] is None
@@ -53,11 +57,11 @@ def test_bench_compares_boolgp_with_deap(monkeypatch, tmp_path, capsys):
     rates = {row["contender"]: row["operations_per_second"] for row in workload["rows"]}
     assert workload["targets"][0]["measured"] == rates["numba"] / rates["deap"]
     printed = capsys.readouterr().out
-    assert f"{rates['deap']:.2e}" in printed and "Target MISSED" in printed
+    assert scientific(rates["deap"]) in printed and "Target MISSED" in printed
 
 
 def test_bench_solves_on_the_gpu_or_says_why_not():
-    comparison = boolgp_bench._solving(11, 2, most_seconds=1e-9, least_rate=1)
+    (comparison,) = boolgp_bench._solving(11, 2, most_seconds=1e-9, least_rate=1)
     assert comparison.rows[0].contender == "cupy"
     assert all(row.skipped or row.runs[1]["proof"] for row in comparison.rows)
     verdicts = [target.is_met for target in comparison.targets[:2]]
@@ -66,7 +70,7 @@ def test_bench_solves_on_the_gpu_or_says_why_not():
 
 def test_deap_does_the_same_work():
     pytest.importorskip("deap")
-    from optidyno.harness.peers import deap
+    from optidyno.harness.bench.peers import deap
 
     problem = boolgp.multiplexer(6)
     programs = [boolgp_bench.random_program(31, problem.inputs, seed) for seed in range(20)]
@@ -87,8 +91,7 @@ def test_the_ratio_is_to_the_fastest_peer():
     rows = [
         Row(contender=n, is_peer=n != "ours", evaluations_per_second=r) for n, r in rates.items()
     ]
-    comparison = bench.Comparison(TINY, rows)
-    assert [comparison.ratio(row) for row in rows] == [9, 0.1, 1, None]
+    assert [row.ratio_to_best_peer for row in bench.judge(TINY, rows).rows] == [9, 0.1, 1, None]
 
 
 @pytest.mark.parametrize("name", ["scipy", "pygmo"])
@@ -101,10 +104,25 @@ def test_a_peer_does_the_whole_workload(name):
 
 
 @pytest.mark.parametrize(
-    ("number", "text"), [(999.7e3, "1 Ms"), (2.5e-6, "2.5 µs"), (12, "12 s"), (None, "–")]
+    ("number", "text"),
+    [(999.7e3, "1 Ms"), (2.5e-6, "2.5 µs"), (12, "12 s"), (0, "0 s"), (None, "–")],
 )
 def test_numbers_get_si_prefixes(number, text):
     assert with_prefix(number, "s") == text
+
+
+@pytest.mark.parametrize(
+    ("number", "text"),
+    [
+        (12749, "12,700"),
+        (-0.01234, "-0.0123"),
+        (1e-12, "10⁻¹²"),
+        (9.996e5, "10⁶"),
+        (11e6, "1.1×10⁷"),
+    ],
+)
+def test_numbers_get_three_figures(number, text):
+    assert plain(number) == text
 
 
 @pytest.mark.parametrize(

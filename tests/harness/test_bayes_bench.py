@@ -7,14 +7,15 @@ import pytest
 
 from optidyno.cli import main
 from optidyno.cuda import driver
-from optidyno.harness import bayes_bench
-from optidyno.harness.bayes_studies import Task
+from optidyno.harness.bench import bayes as bayes_bench
+from optidyno.harness.bench.bayes_studies import Task
+from optidyno.harness.bench.findings import Step
 
 
 def test_it_compares_speed_and_regret_with_optuna(monkeypatch, tmp_path, capsys):
     speed = partial(bayes_bench._speed, "tiny", [Task((1, 6), 2, 12, 0, is_integer=True)], 1e9)
     shrunk = {"_FUNCTIONS": (1,), "_DIMS": (2,), "_SEEDS": 2, "_REGRET_TRIALS": 10}
-    shrunk["FULL"] = ("cpu", speed), ("cpu", bayes_bench._regret)
+    shrunk["FULL"] = Step("cpu", speed), Step("cpu", bayes_bench._regret)
     for name, value in shrunk.items():
         monkeypatch.setattr(bayes_bench, name, value)
     assert main(["bench", "bayes", "--json", str(tmp_path / "out.json")]) == 0

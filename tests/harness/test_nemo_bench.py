@@ -4,9 +4,10 @@ import pytest
 
 from optidyno.backend import why_missing
 from optidyno.cli import main
-from optidyno.harness import nemo_bench, nemo_runs
-from optidyno.harness.nemo_tables import MATMUL, Truth, public_sources, truth_of
-from optidyno.harness.peers import kernel_tuner, optuna
+from optidyno.harness.bench import nemo as nemo_bench
+from optidyno.harness.bench import nemo_runs
+from optidyno.harness.bench.nemo_tables import MATMUL, Truth, public_sources, truth_of
+from optidyno.harness.bench.peers import kernel_tuner, optuna
 from tests.conftest import skip_or_fail
 
 COSTS = {(0,): (10, 100), (1,): (12, 80), (2,): (11, 83), (3,): (13, 50), (4,): None}

@@ -73,7 +73,6 @@ def test_it_says_what_it_gave_up_and_gained():
 
 
 def test_the_plot_shows_the_points_front_threshold_and_choice(tmp_path):
-    pytest.importorskip("matplotlib")
     found = choose([(2.0, 200), (2.24, 168), (3, 300)], ["a:20%", "b"])
     (panel,) = found.plot(tmp_path / "plot.png").axes
     measured, chosen = (each.get_offsets().tolist() for each in panel.collections)
@@ -88,7 +87,6 @@ def test_the_plot_shows_the_points_front_threshold_and_choice(tmp_path):
 
 
 def test_a_metric_s_name_stays_text_in_the_plot(tmp_path):
-    pytest.importorskip("matplotlib")
     found = nemo.tune(lambda config: config["x"], {"x": [1, 2]}, prefer=r"$\oops$ <b>")
     found.plot(tmp_path / "plot.svg")
     assert "<b>" not in (tmp_path / "plot.svg").read_text()

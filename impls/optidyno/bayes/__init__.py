@@ -7,10 +7,8 @@ the mean is good, or the uncertainty is wide.
 
 from typing import TYPE_CHECKING, Any
 
-from optidyno.backend import why_missing
 from optidyno.bayes.api import minimize
 from optidyno.bayes.model import Improvement, Model
-from optidyno.errors import BackendUnavailable
 
 if TYPE_CHECKING:
     from optidyno.bayes.sampler import GPSampler
@@ -19,11 +17,9 @@ __all__ = ["GPSampler", "Improvement", "Model", "minimize"]
 
 
 def __getattr__(name: str) -> Any:
-    # Loaded on first use, since `minimize` needs no Optuna.
+    # Loaded on first use, since Optuna is slow to import and `minimize` does not need it.
     if name != "GPSampler":
         raise AttributeError(f"module 'optidyno.bayes' has no attribute {name!r}")
-    if reason := why_missing("optuna", "optuna"):
-        raise BackendUnavailable(f"GPSampler is unavailable: {reason}")
     from optidyno.bayes.sampler import GPSampler
 
     return GPSampler

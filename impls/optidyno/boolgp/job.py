@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno import checks
-from optidyno.backend import Backend
+from optidyno.backend import Listed
 from optidyno.boolgp.gates import ARITY
 from optidyno.boolgp.netlist import Netlist
 from optidyno.boolgp.settings import TOURNAMENT, Settings
@@ -162,12 +162,16 @@ class Sweep(NamedTuple):
     """How many calls may run at once."""
 
 
-class BoolBackend(Backend):
-    on_gpu: bool
+class BoolBackend(Listed):
+    """Its module has `start(name, job)` and `sweep(name, netlist, engine)`."""
 
-    @abstractmethod
+    system = "boolgp"
+
     def start(self, job: Job) -> AbstractContextManager[Run]:
         """Compile and allocate."""
+        run: AbstractContextManager[Run] = self.call("start", job)
+        return run
 
-    @abstractmethod
-    def sweep(self, netlist: Netlist, engine: Engine) -> AbstractContextManager[Sweep]: ...
+    def sweep(self, netlist: Netlist, engine: Engine) -> AbstractContextManager[Sweep]:
+        sweep: AbstractContextManager[Sweep] = self.call("sweep", netlist, engine)
+        return sweep

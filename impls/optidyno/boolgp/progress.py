@@ -1,11 +1,11 @@
 """Reports on a run in progress, to a function or as a bar."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from optidyno.errors import InvalidInput
+from optidyno.progress import bar
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,34 +33,20 @@ def reporter(progress: bool | Report | None) -> Iterator[Report]:
         yield progress
     elif progress not in (None, True, False):
         raise InvalidInput(f"progress must be True, False or a function, not {progress!r:.80}")
-    elif progress or (progress is None and sys.stderr is not None and sys.stderr.isatty()):
-        with _bar() as report:
-            yield report
     else:
-        yield lambda progress: None
+        with bar(progress, quiet_seconds=0) as show:
+            if show:
+                show(None, "compiling")
+            yield lambda now: show and show(*_describe(now))
 
 
-@contextmanager
-def _bar() -> Iterator[Report]:
-    from rich import progress as rich
-    from rich.console import Console
-
-    columns = rich.BarColumn(16), rich.TimeElapsedColumn()
-    text = rich.TextColumn("{task.description}", markup=False)
-    with rich.Progress(*columns, text, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("compiling", total=None)
-
-        def show(now: Progress) -> None:
-            if now.errors is None or now.cases is None:
-                bar.update(task, description=f"{now.stage}: {now.gates:,} gates")
-                return
-            name = "".join(each for each in str(now.output) if each.isprintable())
-            description = (
-                f"{name:.12}: {now.errors:,} of {now.cases:,} wrong, "
-                f"generation {now.generations:,}, {now.operations / now.seconds:.1e} GPop/s"
-            )
-            # A guess gets half right. The bar is never full, or its clock would stop.
-            done = max(now.cases - 2 * now.errors, 0)
-            bar.update(task, description=description, completed=done, total=now.cases + 1)
-
-        yield show
+def _describe(now: Progress) -> tuple[float | None, str]:
+    if now.errors is None or now.cases is None:
+        return None, f"{now.stage}: {now.gates:,} gates"
+    name = "".join(each for each in str(now.output) if each.isprintable())
+    description = (
+        f"{name:.12}: {now.errors:,} of {now.cases:,} wrong, "
+        f"generation {now.generations:,}, {now.operations / now.seconds:.1e} GPop/s"
+    )
+    # A guess gets half right. The bar is never full, or its clock would stop.
+    return max(now.cases - 2 * now.errors, 0) / (now.cases + 1), description

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if reason := why_missing("asv", "record"):
+    if reason := why_missing("asv", "gate"):
         raise InvalidInput(reason)
     from optidyno.harness.record.api import Selection, record
 

@@ -19,10 +19,10 @@ from optidyno.de import workers as pools
 from optidyno.de.adaptive.schedule import Schedule
 from optidyno.de.driver import Driver
 from optidyno.de.job import Job
-from optidyno.de.progress import bar
 from optidyno.de.result import Progress, Result
 from optidyno.de.watch import Tally, Watch
 from optidyno.errors import InvalidInput
+from optidyno.progress import bar
 from optidyno.result import Stop
 
 
@@ -133,12 +133,12 @@ def minimize(
     with ExitStack() as stack:
         assert isinstance(job.call, pools.Caller)
         caller, show = stack.enter_context(closing(job.call)), stack.enter_context(bar(progress))
-        name, run, notes = selection.start(backend, job, limits, stack)
+        chosen, run, notes = selection.start(backend, job, limits, stack)
         started = time.perf_counter()
         caller.clock = clock = Clock(limits.seconds)
         tally = saved.tally if saved else Tally()
         watch = Watch(job, limits, clock, tally, callback, show)
-        watch.is_stepwise = name == "numpy" or (name == "torch" and bool(path))
+        watch.is_stepwise = not chosen.compiles and ("cuda" not in chosen.devices or bool(path))
         watch.sees_all = bool(history)
         search = (
             Driver(job, run, watch) if isinstance(job, Job) else Schedule(run, watch, bool(polish))
@@ -151,7 +151,7 @@ def minimize(
                 search.restore(saved.state)
         stop = _drive(search, watch)
         seconds = clock.seconds
-    return _result(watch, stop, name, seed, seconds, started - began, [*notes, run.note])
+    return _result(watch, stop, chosen.name, seed, seconds, started - began, [*notes, run.note])
 
 
 def _drive(search: Driver | Schedule, watch: Watch) -> Stop:

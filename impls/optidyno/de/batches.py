@@ -18,8 +18,8 @@ from optidyno.de.adaptive.engine import Engine, new_epochs
 from optidyno.de.backends import fused_batch
 from optidyno.de.driver import Driver
 from optidyno.de.job import DEBackend, Job, Task
-from optidyno.de.progress import Show
 from optidyno.de.watch import Limits, Tally, Watch
+from optidyno.progress import Show
 from optidyno.result import Stop
 
 _STEP_SECONDS, _STEP_GROWTH = 0.25, 16
@@ -104,7 +104,7 @@ def open_solver(backend: DEBackend, job: Task) -> Iterator[Solver]:
         with backend.start(job) as engine:
             yield engine
         return
-    if backend.name in ("cupy", "pycuda"):
+    if backend.is_fused:
         with open_runtime(backend.name, job.device) as runtime:
             if fused_batch.fits(job, runtime.device):
                 yield fused_batch.FusedBatch(job, runtime)

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno import checks
-from optidyno.backend import Backend
+from optidyno.backend import Listed
 from optidyno.compiler.objective import Objective
 from optidyno.de.adaptive.rules import Method
 from optidyno.de.strategies import Strategy
 from optidyno.de.terms import Terms
+from optidyno.errors import BackendUnavailable
 
 CROSSOVER_STEPS = 65_536
 """A gene's crossover draw has 16 bits, so that one word serves four genes."""
@@ -110,16 +111,32 @@ class Run(ABC):
         """Take up a search from its members, before any `advance`."""
 
 
-class DEBackend(Backend):
-    devices: tuple[str, ...]
-    """Where it can run: "cpu", "cuda" or both."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class DEBackend(Listed):
+    """Its module has `start(name, job)`."""
 
-    adapts: bool
-    """Whether it takes an `AdaptiveJob`."""
+    system = "de"
+    adaptive: str | None = None
+    """The module with its `start_adaptive(name, job)`, if it runs the adaptive methods."""
+    compiles: bool = False
+    """False if it calls the objective in Python."""
 
-    @abstractmethod
+    @property
+    def adapts(self) -> bool:
+        return self.adaptive is not None
+
+    @property
+    def is_fused(self) -> bool:
+        return self.module == "fused"
+
     def start(self, job: Task) -> AbstractContextManager[Any]:
         """Compile and allocate a `Run` for a `Job`, or an `Engine` for an `AdaptiveJob`.
 
         Raises `Unsupported` for an objective that it cannot take.
         """
+        is_classic = isinstance(job, Job)
+        if not (is_classic or self.adapts):
+            raise BackendUnavailable(f"backend {self.name!r} runs only the classic methods")
+        function, module = ("start", None) if is_classic else ("start_adaptive", self.adaptive)
+        opened: AbstractContextManager[Any] = self.call(function, job, module=module)
+        return opened

@@ -14,9 +14,9 @@ from optidyno import checks, rng
 from optidyno.clock import Clock, Halt
 from optidyno.de import batches, jobs, selection
 from optidyno.de.job import AdaptiveJob
-from optidyno.de.progress import bar
 from optidyno.de.result import Results
 from optidyno.errors import InvalidInput
+from optidyno.progress import bar
 from optidyno.result import Stop
 
 MOST_PROBLEMS = 2**30
@@ -98,14 +98,12 @@ def minimize_many(
 
     with ExitStack() as stack:
         show = stack.enter_context(bar(progress))
-        name, solver, notes = selection.start(
+        chosen, solver, notes = selection.start(
             backend, job, limits, stack, count, batches.open_solver
         )
         started, clock = time.perf_counter(), Clock(limits.seconds)
-        keys = rng.draw(seeds.view(np.int64), np.zeros(1, np.int64))
-        problems = batches.Problems(
-            job, limits, keys, arrays, clock, show, name in ("cupy", "pycuda")
-        )
+        keys = rng.root_keys(seeds.view(np.int64))
+        problems = batches.Problems(job, limits, keys, arrays, clock, show, chosen.is_fused)
         try:
             with clock.catching_ctrl_c():
                 batches.solve(solver, problems)
@@ -126,7 +124,7 @@ def minimize_many(
         seed=seeds,
         seconds=seconds,
         compile_seconds=started - began,
-        backend=name,
+        backend=chosen.name,
         notes=tuple(filter(None, [*notes, solver.note])),
     )
 

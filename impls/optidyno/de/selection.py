@@ -31,14 +31,14 @@ def start(
     stack: ExitStack,
     problems: int = 1,
     opener: Opener = lambda backend, job: backend.start(job),
-) -> tuple[str, Any, list[str]]:
-    """The backend's name, what it opened, and notes on any faster backend that was passed over."""
+) -> tuple[DEBackend, Any, list[str]]:
+    """The backend, what it opened, and notes on any faster backend that was passed over."""
     notes: list[str] = []
     if name == "auto":
         *hopefuls, last = _candidates(job, limits, problems, notes)
         for backend in hopefuls:
             try:
-                return backend.name, stack.enter_context(opener(backend, job)), notes
+                return backend, stack.enter_context(opener(backend, job)), notes
             except Unsupported as refusal:
                 notes.append(
                     f"The {backend.name} backend could not compile the objective: {refusal}."
@@ -50,7 +50,7 @@ def start(
     if job.device is not None and job.device.partition(":")[0] not in backend.devices:
         raise InvalidInput(f"backend {name!r} does not run on device {job.device!r}")
     try:
-        return name, stack.enter_context(opener(backend, job)), notes
+        return backend, stack.enter_context(opener(backend, job)), notes
     except Unsupported as refusal:
         remedy = 'use backend="auto", or see docs/objectives.md for what compiles'
         raise BackendUnavailable(

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from optidyno.clock import Clock, Halt
 from optidyno.de.job import Task
-from optidyno.de.progress import Show
 from optidyno.de.result import History, Progress
+from optidyno.progress import Show
 from optidyno.result import Stop
 
 _STEP_SECONDS = 0.05  # short enough for Ctrl-C and `max_seconds`, long enough to be free

@@ -6,9 +6,10 @@ from optidyno import meter
 from optidyno.backend import SYSTEMS, backends, why_missing
 from optidyno.boolgp.proof import compiled, sat
 from optidyno.cuda import driver
-from optidyno.harness import bayes_bench, machine
-from optidyno.harness.contenders import CONTENDERS
-from optidyno.harness.workloads import QUICK
+from optidyno.harness import machine
+from optidyno.harness.bench import bayes
+from optidyno.harness.bench.de_contenders import CONTENDERS
+from optidyno.harness.bench.de_workloads import QUICK
 
 
 class Finding(NamedTuple):
@@ -43,16 +44,15 @@ def examine() -> dict[str, list[Finding]]:
         ]
         + [
             Finding("deap", why_missing("deap", "peers")),
-            Finding("optuna", bayes_bench.why_no_peer()),
+            Finding("optuna", bayes.why_no_peer()),
+            Finding("ioh", why_missing("ioh", "peers")),
             Finding("kernel_tuner", why_missing("kernel_tuner", "peers")),
         ],
-        "For GPSampler": [Finding("optuna", why_missing("optuna", "optuna"))],
-        "For plots": [Finding("matplotlib", why_missing("matplotlib", "plot"))],
         "For proofs": [
             Finding("PySAT", sat.why_no_solver()),
             Finding("C compiler", compiled.why_no_compiler()),
         ],
-        "For record": [
-            Finding(name, why_missing(name, "record")) for name in ("asv", "setuptools")
+        "For record and gate": [
+            Finding(name, why_missing(name, "gate")) for name in ("asv", "setuptools")
         ],
     }

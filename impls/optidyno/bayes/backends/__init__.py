@@ -1,14 +1,10 @@
-"""The backends. Listing one here enrols it in the contract tests and `doctor`.
-
-Each one's code, and the libraries behind it, load only at its first suggestion.
-"""
+"""The backends. Listing one here enrols it in the tests, the suite, `doctor` and `bench`."""
 
 import importlib
 import warnings
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
-from optidyno.backend import Backend, Parity, require, why_missing
+from optidyno.backend import Listed, Parity, require, why_missing
 from optidyno.bayes.engine import Engine
 from optidyno.cuda.driver import why_no_gpu
 
@@ -16,39 +12,42 @@ _GPU_WINS_FROM = 1000
 """Trials. docs/performance.md has the measurement."""
 
 
-@dataclass(repr=False, eq=False)
-class BayesBackend(Backend):
-    name: str
-    parity: Parity
-    module: str
-    """Within this package. Its `engine` takes the backend's name."""
-    needs: tuple[str, ...] = ()
+class BayesBackend(Listed):
+    """Its module has `engine(name)`."""
 
-    def why_not(self) -> str | None:
-        missing = (why_missing(module, "torch") for module in self.needs)
-        return next(filter(None, missing), None)
+    system = "bayes"
 
 
-class _OnGpu(BayesBackend):
-    def why_not(self) -> str | None:
-        if reason := why_no_gpu() or super().why_not():
-            return reason
-        try:
-            torch = importlib.import_module("torch")
-        except (ImportError, OSError) as error:
-            return f"torch does not load ({error}); install it again"
-        if not torch.cuda.is_available():
-            return "this torch cannot use the GPU; install a CUDA build that suits the driver"
-        return None
+def _why_missing(*modules: str) -> str | None:
+    return next(filter(None, (why_missing(each, "torch") for each in modules)), None)
 
 
-_NUMBA = BayesBackend("numba", "statistical", "tuned")
-_CUDA = _OnGpu("cuda", "statistical", "torch_algebra", ("torch",))
+def _why_no_cuda() -> str | None:
+    if reason := why_no_gpu() or _why_missing("torch"):
+        return reason
+    try:
+        torch = importlib.import_module("torch")
+    except (ImportError, OSError) as error:
+        return f"torch does not load ({error}); install it again"
+    if not torch.cuda.is_available():
+        return "this torch cannot use the GPU; install a CUDA build that suits the driver"
+    return None
+
+
+def _published(name: str, parity: Parity, *needs: str) -> BayesBackend:
+    check = partial(_why_missing, "torch", *needs)
+    return BayesBackend(name, "reference", parity=parity, check=check, is_benched=False)
+
+
+_NUMBA = BayesBackend("numba", "tuned", parity="statistical")
+_CUDA = BayesBackend(
+    "cuda", "torch_algebra", devices=("cuda",), parity="statistical", check=_why_no_cuda
+)
 BACKENDS = (
-    BayesBackend("sequential", "exact", "reference", ("torch",)),
-    BayesBackend("stacked", "statistical", "reference", ("torch",)),
-    BayesBackend("processes", "rounding", "reference", ("torch",)),
-    BayesBackend("greenlet", "rounding", "reference", ("torch", "greenlet")),
+    _published("sequential", "exact"),
+    _published("stacked", "statistical"),
+    _published("processes", "rounding"),
+    _published("greenlet", "rounding", "greenlet"),
     _NUMBA,
     _CUDA,
 )
@@ -56,8 +55,7 @@ BACKENDS = (
 
 @cache
 def _engine(name: str) -> Engine:
-    module = importlib.import_module(f"{__name__}.{require(name, BACKENDS).module}")
-    engine: Engine = module.engine(name)
+    engine: Engine = require(name, BACKENDS).call("engine")
     return engine
 
 

@@ -128,12 +128,6 @@ class FusedRun(Run):
 
 
 @contextmanager
-def on_cupy(job: Job) -> Iterator[Run]:
-    with open_runtime("cupy", job.device) as runtime:
-        yield FusedRun(job, runtime)
-
-
-@contextmanager
-def on_pycuda(job: Job) -> Iterator[Run]:
-    with open_runtime("pycuda", job.device) as runtime:
+def start(name: str, job: Job) -> Iterator[Run]:
+    with open_runtime(name, job.device) as runtime:
         yield FusedRun(job, runtime)

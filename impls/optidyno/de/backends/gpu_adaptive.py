@@ -153,12 +153,6 @@ class GpuEngine(Engine):
 
 
 @contextmanager
-def on_cupy(job: AdaptiveJob) -> Iterator[Engine]:
-    with open_runtime("cupy", job.device) as runtime:
-        yield GpuEngine(job, runtime)
-
-
-@contextmanager
-def on_pycuda(job: AdaptiveJob) -> Iterator[Engine]:
-    with open_runtime("pycuda", job.device) as runtime:
+def start_adaptive(name: str, job: AdaptiveJob) -> Iterator[Engine]:
+    with open_runtime(name, job.device) as runtime:
         yield GpuEngine(job, runtime)

@@ -131,7 +131,7 @@ def _yield_function() -> int:
 
 
 @contextmanager
-def start(job: Job) -> Iterator[Run]:
+def start(name: str, job: Job) -> Iterator[Run]:
     # Our own threads, because Numba's pools break on fork or on calls from two threads at once.
     threads = job.threads or numba.config.NUMBA_NUM_THREADS
     with ThreadPoolExecutor(threads) as pool:

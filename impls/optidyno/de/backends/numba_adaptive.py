@@ -137,7 +137,7 @@ class NumbaEngine(Engine):
 
 
 @contextmanager
-def start(job: AdaptiveJob) -> Iterator[Engine]:
+def start_adaptive(name: str, job: AdaptiveJob) -> Iterator[Engine]:
     threads = job.threads or numba.config.NUMBA_NUM_THREADS
     with ThreadPoolExecutor(threads) as pool:
         yield NumbaEngine(job, pool, threads)

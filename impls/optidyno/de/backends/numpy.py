@@ -70,5 +70,5 @@ class NumpyRun(Run):
         self._points, self._costs, self.generations = points, costs, generations
 
 
-def start(job: Job) -> nullcontext[Run]:
+def start(name: str, job: Job) -> nullcontext[Run]:
     return nullcontext(NumpyRun(job))

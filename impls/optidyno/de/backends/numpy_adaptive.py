@@ -181,5 +181,5 @@ def _percent(epoch: Any) -> int:
     return int(100 * epoch["evaluations"] // epoch["allowance"])
 
 
-def start(job: AdaptiveJob) -> nullcontext[Engine]:
+def start_adaptive(name: str, job: AdaptiveJob) -> nullcontext[Engine]:
     return nullcontext(NumpyEngine(job))

@@ -122,6 +122,6 @@ class StepwiseRun(Run):
 
 
 @contextmanager
-def start(job: Job) -> Iterator[Run]:
+def start(name: str, job: Job) -> Iterator[Run]:
     with open_runtime("pycuda", job.device) as runtime:
         yield StepwiseRun(job, runtime)

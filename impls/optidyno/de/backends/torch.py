@@ -163,13 +163,13 @@ def _in_torch(job: Task) -> Iterator[None]:
 
 
 @contextmanager
-def start(job: Job) -> Iterator[Run]:
+def start(name: str, job: Job) -> Iterator[Run]:
     with _in_torch(job):
         yield TorchRun(job)
 
 
 @contextmanager
-def start_adaptive(job: AdaptiveJob) -> Iterator[Engine]:
+def start_adaptive(name: str, job: AdaptiveJob) -> Iterator[Engine]:
     """Adaptive populations are small, so they stay in NumPy, and only the trials travel."""
 
     def caller_of(objective: Objective) -> Costs:

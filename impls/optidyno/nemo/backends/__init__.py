@@ -1,34 +1,29 @@
-"""The ways to search. Listing one here enrols it in the contract tests and `doctor`.
+"""The backends. Listing one here enrols it in the tests, the suite, `doctor` and `bench`.
 
 They differ only in which configurations they try. One rule picks the answer from those.
 """
 
-import importlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from optidyno.backend import Backend, Parity, require
+from optidyno.backend import Listed, Parity, require
 from optidyno.errors import InvalidInput
 from optidyno.nemo.backends.search import Search
 from optidyno.nemo.kinds import Point
 from optidyno.nemo.space import Space
 
 
-@dataclass(repr=False, eq=False)
-class NemoBackend(Backend):
-    name: str
-    module: str
-    """Within this package, with a function of the backend's name."""
-    parity: Parity = "statistical"
+@dataclass(repr=False, eq=False, kw_only=True)
+class NemoBackend(Listed):
+    """Its module has `start(name, search)`."""
 
-    def why_not(self) -> None:
-        return None
+    system = "nemo"
+    parity: Parity = "statistical"
 
     def start(self, search: Search) -> Iterator[Point]:
         """Allowed points. Each is in the history by the time that the next is asked for."""
-        module = importlib.import_module(f"{__name__}.{self.module}")
-        points: Iterator[Point] = getattr(module, self.name)(search)
+        points: Iterator[Point] = self.call("start", search)
         return points
 
 
@@ -37,7 +32,7 @@ BACKENDS = (
     NemoBackend("simplex", "simplex"),
     NemoBackend("parego", "parego"),
     NemoBackend("random", "baselines"),
-    NemoBackend("exhaustive", "baselines", "exact"),
+    NemoBackend("exhaustive", "baselines", parity="exact", is_benched=False),
 )
 
 

@@ -6,9 +6,5 @@ from optidyno.nemo.backends.search import Search
 from optidyno.nemo.kinds import Point
 
 
-def random(search: Search) -> Iterator[Point]:
-    return search.shuffled
-
-
-def exhaustive(search: Search) -> Iterator[Point]:
-    return search.space.every_point()
+def start(name: str, search: Search) -> Iterator[Point]:
+    return search.shuffled if name == "random" else search.space.every_point()

@@ -20,7 +20,7 @@ _MOST_IN_DESIGN = 10
 _DESIGN_SHARE = 0.25
 
 
-def model(search: Search) -> Iterator[Point]:
+def start(name: str, search: Search) -> Iterator[Point]:
     return _steps(search, Proposer(search, warp=True))
 
 

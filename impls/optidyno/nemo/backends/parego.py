@@ -29,7 +29,7 @@ def _weights(objectives: int, random: np.random.Generator) -> Floats:
     return np.asarray((np.diff(bars, prepend=-1, append=slots) - 1) / steps)
 
 
-def parego(search: Search) -> Iterator[Point]:
+def start(name: str, search: Search) -> Iterator[Point]:
     return _steps(search, Proposer(search, warp=False))
 
 

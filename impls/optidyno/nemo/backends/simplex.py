@@ -126,7 +126,7 @@ def _round(search: Search, corner: Point) -> Iterator[Point]:
         simplex[np.abs(first - vertex).sum(axis=1).argmin()] = vertex
 
 
-def simplex(search: Search) -> Iterator[Point]:
+def start(name: str, search: Search) -> Iterator[Point]:
     given = list(islice(search.history.rows, 1))  # the user's start
     for corner in given:
         yield from _round(search, corner)

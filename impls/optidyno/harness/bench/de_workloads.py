@@ -1,7 +1,4 @@
-"""What `optidyno bench` runs: Rastrigin under rand/1/bin, for a fixed number of generations.
-
-The asv suite pins its own sizes in `benchmarks/`.
-"""
+"""What `optidyno bench de` runs: Rastrigin under rand/1/bin, for a fixed number of generations."""
 
 from dataclasses import dataclass
 

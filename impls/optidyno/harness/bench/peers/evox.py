@@ -10,8 +10,8 @@ from evox.problems.numerical import Rastrigin
 from evox.workflows import StdWorkflow
 
 from optidyno.errors import BackendUnavailable
-from optidyno.harness.contenders import Outcome, Prepared
-from optidyno.harness.workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
+from optidyno.harness.bench.de_contenders import Outcome, Prepared
+from optidyno.harness.bench.de_workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
 
 _STRIDE = 20  # generations in a graph, and in each step below
 _LAUNCH_BOUND_BYTES = 2**26  # with more, a graph saves nothing and would only hold memory

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.harness.nemo_tables import Key, Truth
+from optidyno.harness.bench.nemo_tables import Key, Truth
 
 _STRATEGIES = """adaptive_tabu_greywolf bayes_opt diff_evo dual_annealing firefly_algorithm
     genetic_algorithm greedy_ils greedy_mls hybrid_vndx pso simulated_annealing"""

@@ -1,6 +1,6 @@
 """Optuna's samplers for several objectives, searching a table."""
 
-from optidyno.harness.nemo_tables import Key, Truth
+from optidyno.harness.bench.nemo_tables import Key, Truth
 
 SAMPLERS = ("TPESampler", "NSGAIISampler")
 _MOST_ASKS_EACH = 10

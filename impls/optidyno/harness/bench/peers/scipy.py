@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import differential_evolution
 
-from optidyno.harness.contenders import Outcome, Prepared
-from optidyno.harness.workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
+from optidyno.harness.bench.de_contenders import Outcome, Prepared
+from optidyno.harness.bench.de_workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
 
 
 def prepare(workload: Workload) -> Prepared:

@@ -1,20 +1,20 @@
-"""What `optidyno bench bayes` runs, with its targets. The asv suite pins its own work."""
+"""What `optidyno bench bayes` runs, with its targets."""
 
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import optidyno
-from optidyno.backend import why_missing
+from optidyno.backend import benched, why_missing
 from optidyno.errors import BackendUnavailable
-from optidyno.harness import bayes_studies as studies
-from optidyno.harness.bayes_studies import PEER, PLAIN, Task
-from optidyno.harness.pools import one_thread_each
-from optidyno.harness.targets import Findings, Target
+from optidyno.harness.bench import bayes_studies as studies
+from optidyno.harness.bench.bayes_studies import PEER, PLAIN, RASTRIGIN, Task
+from optidyno.harness.bench.findings import Entry, Findings, Request, Step, Target
+from optidyno.harness.bench.pools import one_thread_each
 
 _FUNCTIONS, _DIMS = (1, 6, 10, 15, 20), (5, 20, 40)
 _SEEDS, _REGRET_TRIALS, _LEAST_REGRET = 10, 100, 1e-8
@@ -23,12 +23,7 @@ _SUGGESTIONS = 100  # enough there to take in one fit
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
-    """What was not measured is None."""
-
-    contender: str
-    is_peer: bool = False
-    skipped: str | None = None
+class Row(Entry):
     runs: list[dict[str, Any]] = field(default_factory=list)
     seconds: float | None = None
     """The mean, for a whole study or for one suggestion."""
@@ -43,36 +38,38 @@ class Row:
 Comparison = Findings[Row]
 
 
-def why_no_studies() -> str | None:
-    return next(filter(None, (why_missing(each, "peers") for each in ("optuna", "ioh"))), None)
-
-
 def why_no_peer() -> str | None:
     """Without greenlet, Optuna's sampler would quietly take its slower path."""
-    return why_no_studies() or why_missing("torch", "peers") or why_missing("greenlet", "peers")
+    return why_missing("torch", "peers") or why_missing("greenlet", "peers")
+
+
+def _why_not(backend: str) -> str | None:
+    return next(each.why_not() for each in optidyno.backends("bayes") if each.name == backend)
 
 
 def _speed(name: str, tasks: Sequence[Task], least: float | None) -> list[Comparison]:
     """The two take turns in one process, so that a busy machine slows them alike."""
-    reason = why_no_peer()
-    runs: dict[str, list[Any]] = {each: [] for each in ("numba", PEER)[: 1 if reason else 2]}
+    reasons = {each: _why_not(each) for each in benched("bayes", "cpu")} | {PEER: why_no_peer()}
+    runs: dict[str, list[Any]] = {each: [] for each, reason in reasons.items() if not reason}
     with one_thread_each(1) as pool:
         list(pool.map(studies.warm_up, runs))
         for task in tasks:
             for contender, done in runs.items():
                 done.append(pool.submit(studies.whole, contender, task).result())
     seconds = {each: statistics.mean(run["seconds"] for run in runs[each]) for each in runs}
-    ratio = None if reason else seconds[PEER] / seconds["numba"]
+    ratios = {each: seconds[PEER] / seconds[each] for each in runs if PEER in runs and each != PEER}
     rows = [
-        Row(contender="numba", runs=runs["numba"], seconds=seconds["numba"], speed_ratio=ratio),
         Row(
-            contender=PEER,
-            is_peer=True,
+            contender=each,
+            is_peer=each == PEER,
             skipped=reason,
-            runs=runs.get(PEER, []),
-            seconds=seconds.get(PEER),
-        ),
+            runs=runs.get(each, []),
+            seconds=seconds.get(each),
+            speed_ratio=ratios.get(each),
+        )
+        for each, reason in reasons.items()
     ]
+    ratio = ratios.get("numba")
     targets = (
         [Target(f"speed ≥ {least:g}× {PEER}", ratio, ratio >= least)] if ratio and least else []
     )
@@ -141,8 +138,7 @@ def _regret() -> list[Comparison]:
 
 
 def _resumed(backend: str, sizes: Sequence[int]) -> Iterator[Row]:
-    (chosen,) = (each for each in optidyno.backends("bayes") if each.name == backend)
-    if reason := chosen.why_not():
+    if reason := _why_not(backend):
         yield from (Row(contender=backend, skipped=reason) for _ in sizes)
         return
     with one_thread_each(1) as pool:
@@ -163,10 +159,15 @@ def _resumed(backend: str, sizes: Sequence[int]) -> Iterator[Row]:
 
 def _large(*sizes: int) -> list[Comparison]:
     """The CPU runs the smaller sizes too, to show where `auto` should move."""
-    rows = {trials: [row] for trials, row in zip(sizes, _resumed("cuda", sizes), strict=True)}
-    if smaller := [each for each in sizes if each <= _TARGET_TRIALS and rows[each][0].runs]:
-        for trials, row in zip(smaller, _resumed("numba", smaller), strict=True):
-            rows[trials].append(row)
+    rows: dict[int, list[Row]] = {trials: [] for trials in sizes}
+
+    def add(device: str, sizes: Sequence[int]) -> None:
+        for backend in benched("bayes", device) if sizes else ():
+            for trials, row in zip(sizes, _resumed(backend, sizes), strict=True):
+                rows[trials].append(row)
+
+    add("cuda", sizes)
+    add("cpu", [each for each in sizes if each <= _TARGET_TRIALS and rows[each][0].runs])
     comparisons = []
     for trials in sorted(sizes):
         warm, cold, targets = rows[trials][0].seconds, rows[trials][0].cold_seconds, []
@@ -184,31 +185,24 @@ def _floats(dim: int) -> list[Task]:
     return [Task((function,), dim, 300, 0) for function in _FUNCTIONS]
 
 
-Plan = tuple[tuple[str, Callable[[], list[Comparison]]], ...]
-
-QUICK: Plan = (
-    ("cpu", partial(_speed, "D=5", [Task((15,), 5, 60, 0)], None)),
-    ("cuda", partial(_large, _TARGET_TRIALS)),
+QUICK = (
+    Step("cpu", partial(_speed, "D=5", [Task((RASTRIGIN,), 5, 60, 0)], None)),
+    Step("cuda", partial(_large, _TARGET_TRIALS)),
 )
-FULL: Plan = (
-    *(("cpu", partial(_speed, f"D={dim}", _floats(dim), 25)) for dim in _DIMS),
-    ("cpu", partial(_speed, "10 integers", [Task((15,), 10, 100, 0, is_integer=True)], 10)),
-    ("cpu", partial(_speed, "2 objectives, D=5", [Task((1, 15), 5, 100, 0)], 10)),
-    ("cpu", partial(_speed, "3 objectives, D=5", [Task((1, 6, 15), 5, 100, 0)], 10)),
-    ("cpu", _regret),
+FULL = (
+    *(Step("cpu", partial(_speed, f"D={dim}", _floats(dim), 25)) for dim in _DIMS),
+    Step("cpu", partial(_speed, "10 integers", [Task((15,), 10, 100, 0, is_integer=True)], 10)),
+    Step("cpu", partial(_speed, "2 objectives, D=5", [Task((1, 15), 5, 100, 0)], 10)),
+    Step("cpu", partial(_speed, "3 objectives, D=5", [Task((1, 6, 15), 5, 100, 0)], 10)),
+    Step("cpu", _regret),
     # The target's size goes first, so that its cold start finds nothing prepared by another.
-    ("cuda", partial(_large, _TARGET_TRIALS, 500, 1000, 5000, 10_000)),
+    Step("cuda", partial(_large, _TARGET_TRIALS, 500, 1000, 5000, 10_000)),
 )
 
 
-def run(
-    quick: bool, device: str | None, on_progress: Callable[[int, int, str], None]
-) -> list[Comparison]:
-    if reason := why_no_studies():
-        return [Comparison("studies", [Row(contender="bayes", skipped=reason)], [])]
-    chosen = [work for place, work in (QUICK if quick else FULL) if device in (None, place)]
-    comparisons = []
-    for done, work in enumerate(chosen):
-        on_progress(done, len(chosen), "bayes")
-        comparisons += work()
-    return comparisons
+def plan(request: Request) -> Sequence[Step]:
+    steps: Sequence[Step] = QUICK if request.is_quick else FULL
+    if reason := why_missing("ioh", "peers"):
+        skipped = [Comparison("BBOB's functions", [Row(contender="bayes", skipped=reason)], [])]
+        return [QUICK[0], Step(request.device or "cpu", lambda: skipped)]
+    return steps

@@ -11,7 +11,7 @@ from optidyno import de
 from optidyno.backend import why_missing
 from optidyno.de.backends import BACKENDS
 from optidyno.de.job import DEBackend
-from optidyno.harness.workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
+from optidyno.harness.bench.de_workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
 
 
 class Outcome(NamedTuple):
@@ -91,16 +91,16 @@ def _peer(
         return None
 
     def prepare(workload: Workload) -> Prepared:
-        prepared: Prepared = importlib.import_module(f"optidyno.harness.peers.{name}").prepare(
-            workload
-        )
+        prepared: Prepared = importlib.import_module(
+            f"optidyno.harness.bench.peers.{name}"
+        ).prepare(workload)
         return prepared
 
     return Contender(name, devices, why_not, prepare, True, is_slow_to_start)
 
 
 CONTENDERS = (
-    *map(_backend, BACKENDS),
+    *(_backend(each) for each in BACKENDS if each.is_benched),
     _peer("scipy", ("cpu",)),
     _peer("pygmo", ("cpu",)),
     _peer("evox", ("cpu", "cuda"), is_slow_to_start=True),

@@ -1,21 +1,20 @@
-"""What `optidyno bench nemo` runs, with its targets. The asv suite pins its own work."""
+"""What `optidyno bench nemo` runs, with its targets."""
 
 import statistics
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from optidyno import nemo
-from optidyno.backend import why_missing
-from optidyno.harness import nemo_runs as runs
-from optidyno.harness.nemo_runs import KERNEL_TUNER, OPTUNA
-from optidyno.harness.nemo_tables import MATMUL, Source, public_sources, truth_of
-from optidyno.harness.peers import kernel_tuner, optuna
-from optidyno.harness.pools import one_thread_each
-from optidyno.harness.targets import Findings, Target
+from optidyno.backend import benched, why_missing
+from optidyno.harness.bench import nemo_runs as runs
+from optidyno.harness.bench.findings import Entry, Findings, Request, Step, Target
+from optidyno.harness.bench.nemo_runs import KERNEL_TUNER, OPTUNA
+from optidyno.harness.bench.nemo_tables import MATMUL, Source, public_sources, truth_of
+from optidyno.harness.bench.peers import kernel_tuner, optuna
+from optidyno.harness.bench.pools import one_thread_each
 
 _DEFAULT, _BASELINES = "model", ("random", "parego")
 _TABLE_SEEDS, _PUBLISHED_SEEDS, _TIMED_SEEDS, _QUICK_SEEDS = 40, 30, 3, 5
@@ -24,12 +23,9 @@ _LEAST_HITS, _MOST_SECONDS = 0.85, 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
-    """Means over the seeds. What was not measured is None."""
+class Row(Entry):
+    """Means over the seeds."""
 
-    contender: str
-    is_peer: bool = False
-    skipped: str | None = None
     setup: str = ""
     runs: dict[str, list[Any]] = field(default_factory=dict)
     """Each figure, by seed."""
@@ -79,7 +75,8 @@ def _table(pool: Executor, source: Source, is_quick: bool) -> Comparison:
     truth, seeds = truth_of(source), _QUICK_SEEDS if is_quick else _TABLE_SEEDS
     rows = [
         _row(each, list(pool.map(partial(runs.on_table, source, each, ()), range(seeds))))
-        for each in (_DEFAULT, "simplex", "random")
+        for each in benched("nemo", "cpu")
+        if each != "parego"  # its starting design alone would spend most of these budgets
     ]
     if len(source.metrics) > 1:
         rows += [_best_of(pool, source, OPTUNA, [(each,)], seeds) for each in optuna.SAMPLERS]
@@ -94,7 +91,7 @@ def _table(pool: Executor, source: Source, is_quick: bool) -> Comparison:
 def _published(pool: Executor, name: str) -> Comparison:
     started = {
         each: pool.map(partial(runs.on_published, name, each), range(_PUBLISHED_SEEDS))
-        for each in (_DEFAULT, "simplex", *_BASELINES)
+        for each in benched("nemo", "cpu")
     }
     rows = {each: _row(each, list(done)) for each, done in started.items()}
     ratios = {n: (rows[_DEFAULT].quality or 0) / (rows[n].quality or 1e-300) for n in _BASELINES}
@@ -103,35 +100,30 @@ def _published(pool: Executor, name: str) -> Comparison:
     return Comparison(f"{name}, {evaluations} evaluations", list(rows.values()), targets)
 
 
-def _own_time(work: Source | str, seeds: int) -> Comparison:
+def _own_time(work: Source | str, seeds: int) -> list[Comparison]:
     row = _row(_DEFAULT, [{"seconds": runs.seconds_each(work, seed)} for seed in range(seeds)])
     seconds = row.seconds or 0
     target = Target(f"≤ {_MOST_SECONDS} s an evaluation", seconds, seconds <= _MOST_SECONDS)
-    return Comparison(f"own time, {getattr(work, 'name', work)}", [row], [target])
+    return [Comparison(f"own time, {getattr(work, 'name', work)}", [row], [target])]
 
 
-def tables_in(folder: Path | None) -> list[Source]:
-    """Read now, so that a missing one is reported before any work is done."""
-    sources = [MATMUL, *(public_sources(folder) if folder else ())]
-    return [each for each in sources if truth_of(each)]
-
-
-def run(
-    sources: list[Source],
-    quick: bool,
-    device: str | None,
-    on_progress: Callable[[int, int, str], None],
-) -> list[Comparison]:
-    """The timed work goes first, and alone."""
-    if device == "cuda":
-        return []
-    timed: list[Source | str] = [MATMUL] if quick else [*sources[:2], runs.VAST, "dtlz2a"]
+def _in_a_pool(work: Callable[..., Comparison], *args: object) -> list[Comparison]:
     with one_thread_each() as pool:
-        plan = [partial(_own_time, each, 1 if quick else _TIMED_SEEDS) for each in timed]
-        plan += [partial(_table, pool, each, quick) for each in sources[: 1 if quick else None]]
-        plan += [partial(_published, pool, each) for each in nemo.problems.PUBLISHED if not quick]
-        comparisons = []
-        for done, work in enumerate(plan):
-            on_progress(done, len(plan), "nemo")
-            comparisons.append(work())
-    return comparisons
+        return [work(pool, *args)]
+
+
+def plan(request: Request) -> list[Step]:
+    if request.device == "cuda":
+        return []
+    sources = [MATMUL, *(public_sources(request.data) if request.data else ())]
+    for source in sources:  # so that a missing one is reported before any work is done
+        truth_of(source)
+    steps: list[Callable[[], list[Comparison]]]
+    if request.is_quick:
+        steps = [partial(_own_time, MATMUL, 1), partial(_in_a_pool, _table, MATMUL, True)]
+    else:
+        timed: list[Source | str] = [*sources[:2], runs.VAST, "dtlz2a"]
+        steps = [partial(_own_time, each, _TIMED_SEEDS) for each in timed]
+        steps += [partial(_in_a_pool, _table, each, False) for each in sources]
+        steps += [partial(_in_a_pool, _published, each) for each in nemo.problems.PUBLISHED]
+    return [Step("cpu", each) for each in steps]

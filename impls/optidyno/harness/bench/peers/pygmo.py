@@ -4,8 +4,8 @@ import time
 
 import pygmo
 
-from optidyno.harness.contenders import Outcome, Prepared
-from optidyno.harness.workloads import MUTATION, RECOMBINATION, Workload
+from optidyno.harness.bench.de_contenders import Outcome, Prepared
+from optidyno.harness.bench.de_workloads import MUTATION, RECOMBINATION, Workload
 
 _RAND_1_BIN = 7
 

@@ -1,4 +1,4 @@
-"""The Optuna studies that `bayes_bench.py` measures, each in a worker process with one thread."""
+"""The Optuna studies that `bayes.py` measures, each in a worker process with one thread."""
 
 import gc
 import statistics
@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from optidyno import bayes, meter
+from optidyno import bayes, de, meter
 
 PEER = "optuna"
 PLAIN = "numba, warp=False"
+RASTRIGIN = 0
+"""Stands among BBOB's numbers for a shifted Rastrigin function, which needs no `ioh`."""
 _WARM_UP_TRIALS = 12
 
 
@@ -24,11 +26,19 @@ class Task(NamedTuple):
     is_integer: bool = False
 
 
-def _objective(task: Task) -> Callable[[Any], list[float]]:
-    """Each function's height above its optimum. Every seed has an instance of its own."""
+def _height(function: int, task: Task) -> Callable[[list[float]], float]:
+    """Above the function's optimum. Every seed has an instance of its own."""
+    if function == RASTRIGIN:
+        optimum = np.random.default_rng(task.seed).uniform(-4, 4, task.dim)
+        return lambda x: float(de.problems.rastrigin(x - optimum))
     import ioh
 
-    problems = [ioh.get_problem(each, task.seed + 1, task.dim) for each in task.functions]
+    problem: Any = ioh.get_problem(function, task.seed + 1, task.dim)
+    return lambda x: problem(x) - problem.optimum.y
+
+
+def _objective(task: Task) -> Callable[[Any], list[float]]:
+    heights = [_height(each, task) for each in task.functions]
     names = [f"x{axis}" for axis in range(task.dim)]
 
     def objective(trial: Any) -> list[float]:
@@ -36,7 +46,7 @@ def _objective(task: Task) -> Callable[[Any], list[float]]:
             x = [trial.suggest_int(name, -50, 50) / 10 for name in names]
         else:
             x = [trial.suggest_float(name, -5, 5) for name in names]
-        return [problem(x) - problem.optimum.y for problem in problems]
+        return [height(x) for height in heights]
 
     return objective
 
@@ -63,7 +73,7 @@ def _seconds(study: Any, objective: Callable[[Any], list[float]], trials: int) -
 
 def warm_up(contender: str) -> float:
     """The seconds for imports, compiled code and, on a GPU, its libraries."""
-    task, started = Task((1,), 20, _WARM_UP_TRIALS, 0), time.perf_counter()
+    task, started = Task((RASTRIGIN,), 20, _WARM_UP_TRIALS, 0), time.perf_counter()
     _study(contender, task).optimize(_objective(task), n_trials=task.trials)
     return time.perf_counter() - started
 

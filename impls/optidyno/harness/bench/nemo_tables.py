@@ -67,15 +67,15 @@ class Truth(NamedTuple):
         if not seen:
             return {"hit_rate": 0, "slowdown": None}
         everything = [each for each in self.costs.values() if each]
-        answer, ideal, fastest = _answer(seen), _answer(everything), min(everything)[0]
-        is_hit = answer[0] <= (1 + LEEWAY) * fastest and all(
+        chosen, ideal, fastest = answer(seen), answer(everything), min(everything)[0]
+        is_hit = chosen[0] <= (1 + LEEWAY) * fastest and all(
             ours <= (1 + POWER_MARGIN) * least
-            for ours, least in zip(answer[1:], ideal[1:], strict=True)
+            for ours, least in zip(chosen[1:], ideal[1:], strict=True)
         )
-        return {"hit_rate": int(is_hit), "slowdown": answer[0] / fastest}
+        return {"hit_rate": int(is_hit), "slowdown": chosen[0] / fastest}
 
 
-def _answer(costs: Sequence[tuple[float, ...]]) -> tuple[float, ...]:
+def answer(costs: Sequence[tuple[float, ...]]) -> tuple[float, ...]:
     limit = (1 + LEEWAY) * min(costs)[0]
     return min(costs, key=lambda each: each[::-1] if each[0] <= limit else (math.inf,))
 

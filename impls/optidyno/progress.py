@@ -1,4 +1,4 @@
-"""The progress bar."""
+"""The progress bar that every system and command shows."""
 
 import sys
 import time
@@ -11,18 +11,16 @@ from optidyno.errors import InvalidInput
 Show = Callable[[float | None, str], None]
 """Takes the share that is done, if that is known, and a few words."""
 
-_QUIET_SECONDS = 1.0
-
 
 @contextmanager
-def bar(progress: bool | None) -> Iterator[Show | None]:
+def bar(progress: bool | None, quiet_seconds: float = 1.0) -> Iterator[Show | None]:
     """Unless told, it appears only in a terminal, and only once a run has lasted a while."""
     if progress not in (None, True, False):
         raise InvalidInput(f"progress must be True or False, not {progress!r:.80}; see callback")
     if not (progress or (progress is None and sys.stderr is not None and sys.stderr.isatty())):
         yield None
         return
-    due = time.perf_counter() + (0 if progress else _QUIET_SECONDS)
+    due = time.perf_counter() + (0 if progress else quiet_seconds)
     shown: list[Any] = []
 
     def show(share: float | None, text: str) -> None:
@@ -40,7 +38,8 @@ def _display(transient: bool) -> Any:
     from rich import progress as rich
     from rich.console import Console
 
-    columns = rich.BarColumn(16), rich.TimeElapsedColumn(), rich.TextColumn("{task.description}")
+    text = rich.TextColumn("{task.description}", markup=False)
+    columns = rich.BarColumn(16), rich.TimeElapsedColumn(), text
     console = Console(stderr=True)
     display = rich.Progress(*columns, console=console, transient=transient, redirect_stdout=False)
     display.add_task("", total=None)

@@ -1,12 +1,12 @@
-"""The single tuning runs that `nemo_bench.py` gathers."""
+"""The single tuning runs that `nemo.py` gathers."""
 
 import math
 import time
 from typing import Any
 
 from optidyno import nemo
-from optidyno.harness.nemo_tables import Source, truth_of
-from optidyno.harness.peers import kernel_tuner, optuna
+from optidyno.harness.bench.nemo_tables import Source, truth_of
+from optidyno.harness.bench.peers import kernel_tuner, optuna
 
 OPTUNA, KERNEL_TUNER = "optuna", "kernel_tuner"
 VAST = "10⁹ points"

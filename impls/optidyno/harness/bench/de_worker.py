@@ -10,28 +10,24 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from optidyno import meter
 from optidyno.cuda.nvrtc import CompileError
 from optidyno.errors import BackendUnavailable, InvalidInput
-from optidyno.harness.contenders import CONTENDERS, Contender, Outcome, Prepared
-from optidyno.harness.workloads import PROBLEM, Workload
+from optidyno.harness.bench.de_contenders import CONTENDERS, Contender, Outcome, Prepared
+from optidyno.harness.bench.de_workloads import PROBLEM, Workload
+from optidyno.harness.bench.findings import Entry
+from optidyno.harness.bench.pools import ONE_THREAD
 
-_TIMEOUT_SECONDS = 900
+_TIMEOUT_SECONDS, _SEEDS_KEPT = 900, 25
 _ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
-    """What was not measured is None."""
-
-    contender: str
-    is_peer: bool
+class Row(Entry):
     version: str | None = None
-    skipped: str | None = None
     failed: str | None = None
     setup: str = ""
     runs: int = 0
@@ -40,6 +36,9 @@ class Row:
     spread: float | None = None
     """The interquartile range of the runs' rates, over their median."""
     error: float | None = None
+    errors: list[float] = field(default_factory=list)
+    """Of the first runs, by seed."""
+    ratio_to_best_peer: float | None = None
     compile_seconds: float | None = None
     gpu_joules_per_evaluation: float | None = None
     gpu_idle_watts: float | None = None
@@ -112,6 +111,7 @@ def measure(contender: Contender, workload: Workload, seconds: float) -> Row:
         seconds_per_generation=workload.population / rate,
         spread=(quartiles[2] - quartiles[0]) / rate if quartiles else None,
         error=statistics.median(outcome.best for outcome in outcomes) - PROBLEM.minimum,
+        errors=[outcome.best - PROBLEM.minimum for outcome in outcomes[:_SEEDS_KEPT]],
         compile_seconds=compile_seconds,
         gpu_joules_per_evaluation=reading.gpu.joules and reading.gpu.joules / evaluations,
         gpu_idle_watts=reading.gpu.idle_watts,

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from evosax.algorithms import DifferentialEvolution
 
 from optidyno.errors import BackendUnavailable
-from optidyno.harness.contenders import Outcome, Prepared
-from optidyno.harness.workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
+from optidyno.harness.bench.de_contenders import Outcome, Prepared
+from optidyno.harness.bench.de_workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
 
 
 def _rastrigin(x: Any) -> Any:

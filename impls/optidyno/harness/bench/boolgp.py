@@ -1,17 +1,18 @@
-"""What `optidyno bench boolgp` runs, with its targets. The asv suite pins its own work."""
+"""What `optidyno bench boolgp` runs, with its targets."""
 
 import random
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from optidyno import boolgp, meter
-from optidyno.backend import why_missing
+from optidyno.backend import benched, why_missing
+from optidyno.boolgp.backends import BY_NAME
 from optidyno.errors import BackendUnavailable, InvalidInput
-from optidyno.harness.targets import Findings, Target
+from optidyno.harness.bench.findings import Entry, Findings, Request, Step, Target
 
 PEER = "deap"
 _TIMES_THE_PEER = 300
@@ -21,12 +22,9 @@ _TURNS, _SECONDS_PER_TURN = 9, 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
-    """Medians over the runs. What was not measured is None."""
+class Row(Entry):
+    """Medians over the runs."""
 
-    contender: str
-    is_peer: bool = False
-    skipped: str | None = None
     runs: list[dict[str, Any]] = field(default_factory=list)
     operations_per_second: float | None = None
     seconds: float | None = None
@@ -50,7 +48,7 @@ def random_program(nodes: int, inputs: tuple[str, ...], seed: int) -> str:
     return " ".join(reversed(backwards))
 
 
-def _evaluation(inputs: int, cases: int) -> Comparison:
+def _evaluation(inputs: int, cases: int) -> list[Comparison]:
     """The contenders take turns on the same programs, so that a busy machine slows them alike."""
     problem = boolgp.multiplexer(inputs)
     programs = [random_program(_NODES, problem.inputs, seed) for seed in range(_PROGRAMS)]
@@ -59,9 +57,11 @@ def _evaluation(inputs: int, cases: int) -> Comparison:
         options: dict[str, Any] = {"cases": cases, "threads": 1, "seed": 1}
         return boolgp.score(programs, problem, backend=backend, repeats=repeats, **options).seconds
 
-    timers = {name: partial(ours, name) for name in ("numpy", "numba")}
-    if not (why_no_peer := why_missing(PEER, "peers")):
-        from optidyno.harness.peers import deap
+    reasons = {name: BY_NAME[name].why_not() for name in benched("boolgp", "cpu")}
+    timers = {name: partial(ours, name) for name, reason in reasons.items() if not reason}
+    reasons[PEER] = why_missing(PEER, "peers")
+    if not reasons[PEER]:
+        from optidyno.harness.bench.peers import deap
 
         timers[PEER] = partial(_time, deap.prepare(programs, problem, cases))
     repeats = {name: int(_SECONDS_PER_TURN / timer(1)) + 1 for name, timer in timers.items()}
@@ -79,12 +79,12 @@ def _evaluation(inputs: int, cases: int) -> Comparison:
         )
         for name, rate in rates.items()
     ]
-    name = f"1 CPU core, evaluating {problem.name} on {cases:,} cases"
-    if why_no_peer:
-        return Comparison(name, [*rows, Row(contender=PEER, is_peer=True, skipped=why_no_peer)], [])
-    ratio = rates["numba"] / rates[PEER]
-    target = Target(f"speed ≥ {_TIMES_THE_PEER}× {PEER}", ratio, ratio >= _TIMES_THE_PEER)
-    return Comparison(name, rows, [target])
+    rows += [Row(contender=n, is_peer=n == PEER, skipped=why) for n, why in reasons.items() if why]
+    targets = []
+    if PEER in rates:
+        ratio, least = rates["numba"] / rates[PEER], _TIMES_THE_PEER
+        targets.append(Target(f"speed ≥ {least}× {PEER}", ratio, ratio >= least))
+    return [Comparison(f"1 CPU core, evaluating {problem.name} on {cases:,} cases", rows, targets)]
 
 
 def _time(work: Callable[[], object], repeats: int) -> float:
@@ -95,11 +95,13 @@ def _time(work: Callable[[], object], repeats: int) -> float:
 
 
 def _on_a_gpu(measure: Callable[[str], Row]) -> list[Row]:
-    """Through the first runtime that works. Both load the same kernels."""
-    rows: list[Row] = []
-    for backend in ("cupy", "pycuda"):
+    """Backends of one module load the same kernels, so the first that works stands for them."""
+    rows, done = [], set()
+    for backend in benched("boolgp", "cuda"):
         try:
-            return [*rows, measure(backend)]
+            if BY_NAME[backend].module not in done:
+                rows.append(measure(backend))
+                done.add(BY_NAME[backend].module)
         except (BackendUnavailable, InvalidInput) as refusal:  # such as too little memory
             rows.append(Row(contender=backend, skipped=str(refusal)))
     return rows
@@ -134,7 +136,9 @@ def _solve(problem: boolgp.Problem, seeds: int, backend: str) -> Row:
     )
 
 
-def _solving(inputs: int, seeds: int, most_seconds: float, least_rate: float = 0) -> Comparison:
+def _solving(
+    inputs: int, seeds: int, most_seconds: float, least_rate: float = 0
+) -> list[Comparison]:
     rows = _on_a_gpu(partial(_solve, boolgp.multiplexer(inputs), seeds))
     targets = []
     for row in (row for row in rows if row.runs):
@@ -146,7 +150,7 @@ def _solving(inputs: int, seeds: int, most_seconds: float, least_rate: float = 0
             targets.append(Target(f"≥ {least_rate:.1e} GPop/s", rate, rate >= least_rate))
         if least_rate and row.gpu_bytes:
             targets.append(Target("≤ 1 GiB", row.gpu_bytes / 2**30, row.gpu_bytes <= 2**30))
-    return Comparison(f"GPU, solving mux{inputs}", rows, targets)
+    return [Comparison(f"GPU, solving mux{inputs}", rows, targets)]
 
 
 def _sweep(backend: str) -> Row:
@@ -159,28 +163,21 @@ def _sweep(backend: str) -> Row:
     return Row(contender=backend, runs=runs, seconds=statistics.median(n["seconds"] for n in runs))
 
 
-def _validation() -> Comparison:
+def _validation() -> list[Comparison]:
     rows = _on_a_gpu(_sweep)
     targets = [Target("≤ 1 s", row.seconds, row.seconds <= 1) for row in rows if row.seconds]
-    return Comparison("GPU, all 2³⁷ cases of a 1,001-node program", rows, targets)
+    return [Comparison("GPU, all 2³⁷ cases of a 1,001-node program", rows, targets)]
 
 
-QUICK = (("cpu", partial(_evaluation, 20, 2048)), ("cuda", partial(_solving, 20, 3, 1.5)))
+QUICK = (Step("cpu", partial(_evaluation, 20, 2048)), Step("cuda", partial(_solving, 20, 3, 1.5)))
 FULL = (
     *QUICK,
-    ("cpu", partial(_evaluation, 37, 8192)),
-    ("cuda", partial(_solving, 37, 3, 20, 1.5e14)),
-    ("cuda", partial(_solving, 70, 1, 180)),
-    ("cuda", _validation),
+    Step("cpu", partial(_evaluation, 37, 8192)),
+    Step("cuda", partial(_solving, 37, 3, 20, 1.5e14)),
+    Step("cuda", partial(_solving, 70, 1, 180)),
+    Step("cuda", _validation),
 )
 
 
-def run(
-    quick: bool, device: str | None, on_progress: Callable[[int, int, str], None]
-) -> list[Comparison]:
-    chosen = [work for place, work in (QUICK if quick else FULL) if device in (None, place)]
-    comparisons = []
-    for done, work in enumerate(chosen):
-        on_progress(done, len(chosen), "boolgp")
-        comparisons.append(work())
-    return comparisons
+def plan(request: Request) -> Sequence[Step]:
+    return QUICK if request.is_quick else FULL
