@@ -3,6 +3,8 @@
 python examples/compare_with_abc.py ex00.truth ex10.truth ...
 """
 
+import argparse
+import json
 import re
 import shutil
 import statistics
@@ -10,12 +12,11 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from optidyno import boolgp
 
 ABC = shutil.which("berkeley-abc") or shutil.which("abc") or sys.exit("install Berkeley ABC")
-SEEDS = range(1, 6)
-DEEPSYN_SECONDS = 5
 READ = "read_truth -xf in.truth; collapse; sop; fx; strash; "
 # &deepsyn calls this standard script by name, and Debian's build comes without it.
 COMPRESS2RS = (
@@ -34,23 +35,34 @@ def ands_after(commands: str, folder: str) -> int:
     return int(re.findall(r"and =\s*(\d+)", abc(f"{READ}{commands}; print_stats", folder))[-1])
 
 
-print(
-    f"| Table | optidyno | Its median time | ABC `dc2` × 10 | ABC `&deepsyn -T {DEEPSYN_SECONDS}` |"
-)
-for path in map(Path, sys.argv[1:]):
+def compare(path: Path, seeds: range, deepsyn_seconds: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copyfile(path, Path(folder, "in.truth"))
         Path(folder, "abc.rc").write_text(f'alias compress2rs "{COMPRESS2RS}"\n')
-        results = [boolgp.evolve(boolgp.read(path), cost="ands", seed=n, threads=1) for n in SEEDS]
+        results = [boolgp.evolve(boolgp.read(path), cost="ands", seed=n, threads=1) for n in seeds]
         for result in results:
             result.solution.write(Path(folder, "out.aig"))
             if "Networks are equivalent" not in abc(READ + "cec -n out.aig", folder):
                 sys.exit(f"ABC finds the circuit for {path} wrong")
-        quick = ands_after("; ".join(["dc2"] * 10), folder)
-        deep = [
-            ands_after(f"&get; &deepsyn -T {DEEPSYN_SECONDS} -S {seed}; &put", folder)
-            for seed in SEEDS
-        ]
-    ours = sorted(result.solution.and_count for result in results)
-    seconds = statistics.median(result.seconds + result.shrink_seconds for result in results)
-    print(f"| {path.stem} | {ours} | {seconds:.1f} s | {quick} | {sorted(deep)} |", flush=True)
+        deepsyn = f"&get; &deepsyn -T {deepsyn_seconds} -S {{}}; &put"
+        return {
+            "table": path.stem,
+            "ours": [result.solution.and_count for result in results],
+            "seconds": statistics.median(each.seconds + each.shrink_seconds for each in results),
+            "dc2": ands_after("; ".join(["dc2"] * 10), folder),
+            "deepsyn": [ands_after(deepsyn.format(seed), folder) for seed in seeds],
+        }
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("tables", nargs="+", type=Path)
+parser.add_argument("--seeds", type=int, default=5)
+parser.add_argument("--deepsyn-seconds", type=int, default=5)
+parser.add_argument("--json", type=Path, metavar="FILE", help="also write the counts here")
+arguments = parser.parse_args()
+rows = []
+for table in arguments.tables:
+    rows.append(compare(table, range(1, arguments.seeds + 1), arguments.deepsyn_seconds))
+    print(rows[-1], flush=True)
+if arguments.json:
+    arguments.json.write_text(json.dumps({"tables": rows}) + "\n")

@@ -63,8 +63,10 @@ def record(kernel: nemo.Kernel, path: Path) -> nemo.Result:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--record", type=Path, metavar="FILE")
-    if table := parser.parse_args().record:
+    parser.add_argument("--max-evals", type=int, default=45)
+    arguments = parser.parse_args()
+    if table := arguments.record:
         result = record(matmul_kernel(), table)
     else:
-        result = nemo.tune(matmul_kernel(), SPACE, prefer=PREFER, max_evals=45)
+        result = nemo.tune(matmul_kernel(), SPACE, prefer=PREFER, max_evals=arguments.max_evals)
     print(result.explain(), *result.notes, sep="\n")

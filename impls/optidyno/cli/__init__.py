@@ -4,25 +4,29 @@ import argparse
 import os
 import sys
 
-from optidyno.cli import bench, doctor, evolve, gate, record, tune
+from optidyno.cli import bench, doctor, evolve, gate, record, report, tune
 from optidyno.errors import OptidynoError
 
 _BAD_INPUT, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
 
 
-def main(argv: list[str] | None = None) -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="optidyno", description="Fast optimisers, measured for speed, energy and accuracy."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (doctor, evolve, tune, bench, gate, record):
+    for module in (doctor, evolve, tune, bench, gate, record, report):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ×
     try:

@@ -1,0 +1,42 @@
+"""Write stored results as one HTML page that works offline."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from optidyno.errors import InvalidInput
+from optidyno.files import check_writable, write_atomically
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        nargs="*",
+        type=Path,
+        metavar="SOURCE",
+        help="a file from bench --json, a folder of them, or asv's results folder; default: "
+        "results/ and docs/measurements/, or else the bench files in this folder",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("report.html"),
+        metavar="FILE",
+        help="default: %(default)s",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from optidyno.harness.report import page, sources
+
+    output = arguments.output
+    check_writable(output)
+    if output.suffix.lower() == ".json":
+        raise InvalidInput(f"{output} would be overwritten with HTML; name sources without -o")
+    evidence = sources.gather(arguments.sources)
+    if output.exists() and any(output.samefile(each) for each in evidence.paths):
+        raise InvalidInput(f"{output} is one of the sources; write the report to another file")
+    write_atomically(output, page.render(evidence))
+    print(f"Wrote {output}", file=sys.stderr)
+    return 0

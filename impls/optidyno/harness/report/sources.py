@@ -1,0 +1,105 @@
+"""Finds and reads what a report is made of."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from optidyno import files
+from optidyno.errors import InvalidInput
+from optidyno.harness import shapes
+from optidyno.harness.bench import stored
+from optidyno.harness.bench.stored import Workload
+from optidyno.harness.report import answers, asv_results
+from optidyno.harness.report.asv_results import History
+
+RESULTS, MEASUREMENTS = Path("results"), Path("docs/measurements")
+_MOST_BYTES, _MOST_SCORES = 16 * 2**20, 2000
+_REMEDY = "run `optidyno bench --quick --json bench.json`, and then `optidyno report bench.json`"
+
+
+@dataclass
+class Evidence:
+    workloads: list[Workload] = field(default_factory=list)
+    history: History = field(default_factory=History)
+    paths: list[Path] = field(default_factory=list)
+    """Every file that was read."""
+
+    def of(self, system: str) -> list[Workload]:
+        return [each for each in self.workloads if each.system == system]
+
+
+def gather(given: Sequence[Path]) -> Evidence:
+    """With none given: the results of this checkout, or else the bench files in this folder."""
+    usual = [each for each in (RESULTS, MEASUREMENTS) if each.is_dir()]
+    evidence = Evidence()
+    for path in given or usual:
+        _add(evidence, path)
+    if not (given or evidence.paths):
+        _add(evidence, Path())
+    if not (any(each.measures for each in evidence.workloads) or evidence.history.readings):
+        place = ", ".join(map(str, given)) or "results/ or this folder"
+        raise InvalidInput(f"there are no measurements in {place}; {_REMEDY}")
+    if sum(len(each.scores) + 1 for each in evidence.workloads) > _MOST_SCORES:
+        raise InvalidInput(f"the bench files hold more than the limit of {_MOST_SCORES:,} rows")
+    evidence.workloads = list(_told_apart(evidence.workloads))
+    return evidence
+
+
+def _add(evidence: Evidence, path: Path) -> None:
+    if not path.exists():
+        raise InvalidInput(f"there is no file or folder {path}")
+    if (path / asv_results.LISTING).is_file():
+        with _reading(evidence, path / asv_results.LISTING) as document:
+            listing = asv_results.benchmarks(document)
+        for each in asv_results.result_files(path):
+            with _reading(evidence, each) as document:
+                evidence.history.add(listing, document, path)
+    elif path.is_dir():
+        for each in filter(_is_ours, sorted(path.glob("*.json"))):
+            _add(evidence, each)
+    elif not any(path.samefile(each) for each in evidence.paths):
+        with _reading(evidence, path) as document:
+            evidence.workloads += _workloads(document)
+
+
+def _is_ours(path: Path) -> bool:
+    """A folder may hold any other JSON. A damaged file of ours is still reported."""
+    try:
+        text = files.read_text(path, _MOST_BYTES)
+    except (InvalidInput, OSError):
+        return False
+    return f'"{stored.FORMAT}"' in text or answers.is_in(text)
+
+
+def _workloads(document: dict[str, Any]) -> list[Workload]:
+    if document.get("format") == stored.FORMAT:
+        return stored.workloads(document)
+    if found := answers.workloads(document):
+        return found
+    raise InvalidInput("it is not from `optidyno bench --json`; for asv's results, name the folder")
+
+
+@contextmanager
+def _reading(evidence: Evidence, path: Path) -> Iterator[dict[str, Any]]:
+    try:
+        try:
+            document = json.loads(files.read_text(path, _MOST_BYTES))
+        except InvalidInput:
+            raise
+        except (ValueError, RecursionError) as error:
+            raise InvalidInput(f"it is not JSON ({error})") from None
+        yield shapes.mapping(document, "its content")
+    except InvalidInput as error:
+        raise InvalidInput(f"cannot read {path}: {error}") from None
+    evidence.paths.append(path)
+
+
+def _told_apart(workloads: Sequence[Workload]) -> Iterator[Workload]:
+    seen: Counter[tuple[str, str, str]] = Counter()
+    for each in workloads:
+        seen[key := (each.system, each.machine, each.name)] += 1
+        yield each if seen[key] == 1 else replace(each, name=f"{each.name}, run {seen[key]}")
