@@ -7,10 +7,20 @@ GATED := "de.Cpu256.track_time and numba or Defaults and (rosenbrock or griewank
   boolgp.CpuRun.track_time or Success11.track_generations or bayes.CpuStudy or bayes.Regret or \
   nemo.CpuOverhead.track_time and model or nemo.Table and model"
 
-.PHONY: bench test lint lint-workflows gate sanitize
+.PHONY: bench publish figures check-install test lint lint-workflows gate sanitize
 
 bench: .venv/with-peers
 	$(BIN)/optidyno bench $(ARGS)
+
+publish: .venv/with-gate
+	$(BIN)/asv publish --no-pull
+	$(BIN)/optidyno report -o .asv/html/report.html
+
+figures: .venv/with-gate
+	$(BIN)/python -m tools.figures
+
+check-install:
+	$(PYTHON) -m tools.check_install $(ARGS)
 
 test: lint
 	$(BIN)/pytest -n 2 $(ARGS)
@@ -47,11 +57,15 @@ CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,
 
 # Peers are optional, and not all have wheels everywhere, so one that fails is only left out.
 .venv/with-peers: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[record$(CUDA)]"
+	$(BIN)/pip install -q -e ".[gate$(CUDA)]"
 	-$(BIN)/pip install -q --only-binary :all: pygmo
 	-$(BIN)/pip install -q --only-binary :all: deap
-	-$(BIN)/pip install -q --only-binary :all: optuna ioh greenlet loky
+	-$(BIN)/pip install -q --only-binary :all: ioh greenlet
 	-$(BIN)/pip install -q --only-binary :all: kernel-tuner
+	touch $@
+
+.venv/with-gate: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[gate]"
 	touch $@
 
 .venv/with-dev: pyproject.toml | $(BIN)/python

@@ -1,35 +1,108 @@
-"""The code in the manual runs."""
+"""The manual's code runs, its commands and links exist, and its figures are the stored ones."""
 
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from optidyno import cli
+from tests.boolgp.conftest import tool
+from tools import figures
+
 ROOT = Path(__file__).parents[1]
-BLOCKS = {
-    page.name: blocks
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-    if (
-        blocks := re.findall(
-            r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S
-        )
-    )
+PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+ON_A_CPU = {
+    "fit_growth_curve": r"squared error 45\.",
+    "evolve_adder": r"[78] gates, exhaustive proof",
+    "search_with_optuna": r"loss 0\.00.*'layers': 4, 'activation': 'gelu'",
+    "trade_time_for_power": r"power_w: .*-1\d(\.\d)?%",
 }
+ON_A_GPU = {"tune_matmul_kernel": "chosen: ", "check_gpu_meter": r"counter \d+\.\d W"}
 
 
-@pytest.mark.parametrize("page", BLOCKS)
-def test_page(page, tmp_path, monkeypatch):
+def blocks(page, language):
+    text = PAGES[page].read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
+
+
+def commands(page):
+    """Those written out in full, rather than as a synopsis."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    chosen = (n for n in lines if n.startswith("optidyno ") and " [" not in n.partition("#")[0])
+    return [shlex.split(each, comments=True)[1:] for each in chosen]
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", [each for each in PAGES if blocks(each, "python")])
+def test_python(page):
     scope = {}
-    for block in BLOCKS[page]:
+    for block in blocks(page, "python"):
         exec(block, scope)
         if "result" in scope:
             assert scope["result"].notes == ()
             assert scope["result"].value < 1e-6
+    if "Ackley" in scope:
+        assert min(scope["Ackley"]().track_time("numba")["samples"]) > 0
 
 
-def test_growth_curve_example():
-    script = ROOT / "examples" / "fit_growth_curve.py"
-    assert "squared error 45." in subprocess.check_output([sys.executable, script], text=True)
+def test_every_command_parses():
+    found = [command for page in PAGES for command in commands(page)]
+    assert len(found) > 12 and all(cli._parser().parse_args(each).run for each in found)
+
+
+def test_the_readme_s_commands_run():
+    assert [cli.main(each) for each in commands("README.md")] == [0] * 5
+    assert Path("out.blif").exists() and Path("report.html").exists()
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links(page):
+    for file, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page].read_text("utf-8")
+    ):
+        target = PAGES[page].parent / file if file else PAGES[page]
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", n).replace(" ", "-") for n in headings]
+
+
+@pytest.mark.parametrize("page", figures.PAGES, ids=lambda page: page.name)
+def test_the_figures_are_the_stored_ones(page):
+    text = page.read_text(encoding="utf-8")
+    assert "<!-- figures" in text and figures.filled(page) == text, "run `make figures`"
+
+
+def example(name, *args):
+    command = [sys.executable, ROOT / f"examples/{name}.py", *args]
+    return subprocess.check_output(command, text=True)
+
+
+@pytest.mark.parametrize("name", ON_A_CPU)
+def test_example(name):
+    assert re.search(ON_A_CPU[name], example(name))
+
+
+@pytest.mark.parametrize("name", ON_A_GPU)
+def test_example_on_a_gpu(name, gpu):
+    brief = ["--max-evals", "4"] if name == "tune_matmul_kernel" else []
+    assert re.search(ON_A_GPU[name], example(name, *brief))
+
+
+def test_the_comparison_with_abc():
+    tool("berkeley-abc", "abc")
+    Path("majority.truth").write_text("11101000\n")
+    printed = example("compare_with_abc", "majority.truth", "--seeds=1", "--deepsyn-seconds=1")
+    assert "'ours': [4]" in printed
+
+
+def test_no_example_is_left_out():
+    found = {each.stem for each in ROOT.glob("examples/*.py")}
+    assert found == {*ON_A_CPU, *ON_A_GPU, "compare_with_abc"}

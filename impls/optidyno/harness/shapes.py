@@ -46,4 +46,5 @@ def numbers(value: Any) -> list[float]:
 def hardware(machine: Any) -> str:
     """The GPU, or else the CPU, of a machine's description."""
     fields = mapping(machine, "machine")
-    return text(fields.get("gpu") or fields.get("cpu") or fields.get("machine"), "its name")
+    name = text(fields.get("gpu") or fields.get("cpu") or fields.get("machine"), "its name")
+    return name.replace("(R)", "").replace("(TM)", "")

@@ -14,10 +14,11 @@ from optidyno.errors import BackendUnavailable
 from optidyno.harness.bench import bayes_studies as studies
 from optidyno.harness.bench.bayes_studies import PEER, PLAIN, RASTRIGIN, Task
 from optidyno.harness.bench.findings import Entry, Findings, Request, Step, Target
+from optidyno.harness.bench.measures import regret_over
 from optidyno.harness.bench.pools import one_thread_each
 
 _FUNCTIONS, _DIMS = (1, 6, 10, 15, 20), (5, 20, 40)
-_SEEDS, _REGRET_TRIALS, _LEAST_REGRET = 10, 100, 1e-8
+_SEEDS, _REGRET_TRIALS = 10, 100
 _TARGET_TRIALS = 2000
 _SUGGESTIONS = 100  # enough there to take in one fit
 
@@ -84,7 +85,7 @@ def regret_ratio(
 
     cells = defaultdict(list)
     for mine, other in zip(ours, theirs, strict=True):
-        ratio = max(mine["regret"], _LEAST_REGRET) / max(other["regret"], _LEAST_REGRET)
+        ratio = regret_over(mine["regret"], other["regret"])
         cells[mine["functions"], mine["dim"]].append(math.log(ratio))
     mean = statistics.mean(map(statistics.mean, cells.values()))
     error = math.sqrt(sum(statistics.variance(each) / len(each) for each in cells.values())) / len(

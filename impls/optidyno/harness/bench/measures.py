@@ -18,6 +18,7 @@ class Measure(NamedTuple):
 
 _SECONDS, _JOULES = (partial(units.with_prefix, unit=each) for each in "sJ")
 _COUNT = partial(units.with_prefix, unit="")
+_LEAST_REGRET = 1e-8
 _SHARE = "{:.0%}".format
 _MEMORY = Measure("gpu_bytes", "memory", "Peak GPU memory", units.mebibytes)
 
@@ -70,3 +71,7 @@ MEASURES = {
 
 def measure(system: str, key: str) -> Measure:
     return next(each for each in MEASURES[system] if each.key == key)
+
+
+def regret_over(ours: float, theirs: float) -> float:
+    return max(ours, _LEAST_REGRET) / max(theirs, _LEAST_REGRET)

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 
 from optidyno.harness import units
+from optidyno.harness.bench.measures import regret_over
 from optidyno.harness.bench.stored import Workload
 from optidyno.harness.report import charts
 from optidyno.harness.report.asv_results import History
@@ -15,7 +16,7 @@ _BY_RUN = {
     "error": "Error; less is better",
     "share": "Share of the targets reached; more is better",
     "generations": "Generations to a proved circuit; less is better",
-    "regret": "Regret; less is better",
+    "regret": "Regret over the peer's in the same run; less is better",
     "quality": "The answer's distance from the ideal; less is better",
     "slowdown": "The answer's time over the best",
 }
@@ -41,17 +42,26 @@ def _card(title: str, subtitle: str, runs: Mapping[Mark, Sequence[float]], write
 
 def _of_benches(workloads: Sequence[Workload]) -> Iterator[Card]:
     for key, meaning in _BY_RUN.items():
-        cards = []
         for workload in workloads:
             runs = {
                 Mark(each.name, each.is_peer): each.runs[key]
                 for each in workload.scores
                 if len(each.runs.get(key, ())) >= _FEWEST_RUNS
             }
+            runs = _over_the_peer(runs) if key == "regret" else runs
             if runs:
                 subtitle = f"{meaning}. {workload.machine}"
-                cards.append(_card(workload.name, subtitle, runs, units.plain))
-        yield from cards
+                yield _card(workload.name, subtitle, runs, units.plain)
+
+
+def _over_the_peer(runs: Mapping[Mark, list[float]]) -> dict[Mark, list[float]]:
+    """The runs are paired, and of functions whose scales differ widely."""
+    theirs = next((each for mark, each in runs.items() if mark.is_peer), [])
+    return {
+        mark: list(map(regret_over, ours, theirs))
+        for mark, ours in runs.items()
+        if not mark.is_peer and len(ours) == len(theirs)
+    }
 
 
 def _of_the_suite(history: History, system: str) -> Iterator[Card]:

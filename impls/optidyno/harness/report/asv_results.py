@@ -22,6 +22,7 @@ class Benchmark(NamedTuple):
     title: str
     unit: str
     version: str
+    parameter_names: tuple[str, ...]
 
     @property
     def system(self) -> str:
@@ -51,7 +52,9 @@ class Reading(NamedTuple):
 
     @property
     def label(self) -> str:
-        return ", ".join(self.parameters) or "default"
+        names = itertools.chain(self.benchmark.parameter_names, itertools.repeat(""))
+        pairs = zip(names, self.parameters, strict=False)
+        return ", ".join(f"{n}={each}" if each.isdecimal() else each for n, each in pairs) or "all"
 
 
 @dataclass
@@ -112,7 +115,9 @@ def benchmarks(document: dict[str, Any]) -> dict[str, Benchmark]:
     for name in document.keys() - {"version"}:
         fields = shapes.mapping(document[name], name)
         texts = name, fields.get("pretty_name") or name, fields.get("unit"), fields.get("version")
-        found[name] = Benchmark(*(shapes.text(each, f"each field of {name}") for each in texts))
+        own, title, unit, version = (shapes.text(each, f"each field of {name}") for each in texts)
+        names = tuple(shapes.text(each, "a parameter") for each in _part(fields, "param_names"))
+        found[name] = Benchmark(own, title, unit, version, names)
     return found
 
 

@@ -20,7 +20,7 @@ Write = Callable[[float], str]
 Line = Sequence[tuple[float, float]]
 
 INK, PALE = "#39414d", "#8db9dd"
-_WIDTH, _LABEL_WIDTH, _WIDE_RATIO, _MOST_TICKS = 4.3, 22, 30, 12
+_WIDTH, _LABEL_WIDTH, _WIDE_RATIO, _MOST_TICKS = 4.3, 24, 60, 14
 _OURS = (BLUE, "#1b9e77", "#7b5ea7", "#17b3c9", "#5d6b7c", "#c2549b", "#8aa62b", "#b08a2e")
 _PEERS = (ORANGE, "#e6a100", "#b03a2e", "#8c613c")
 _MARKERS = "osD^vPX"
@@ -73,8 +73,8 @@ def to_svg(chart: Chart) -> str:
     return "<svg" + text.getvalue().partition("<svg")[2]
 
 
-def _short(label: str, lines: int = 2) -> str:
-    return textwrap.fill(label, _LABEL_WIDTH, max_lines=lines, placeholder="…")
+def _short(label: str) -> str:
+    return textwrap.fill(label, _LABEL_WIDTH, max_lines=3, placeholder="…")
 
 
 def _styles(marks: Sequence[Mark]) -> dict[Mark, dict[str, str]]:
@@ -101,15 +101,16 @@ def _scale(
     axes: Any, axis: str, values: Sequence[float], write: Write, is_log: bool = False
 ) -> None:
     low, high, ticks = min(values), max(values), getattr(axes, f"{axis}axis")
-    if low > 0 and (is_log or high > _WIDE_RATIO * low):
+    even = ticker.MaxNLocator(4, steps=[1, 2, 2.5, 5, 10])
+    if low == high:
+        ticks.set_ticks([low])
+    elif low > 0 and (is_log or high > _WIDE_RATIO * low):
         axes.set(**{f"{axis}scale": "log", f"{axis}lim": _log_limits(low, high)})
         steps = (1,) if high > _WIDE_RATIO * low else (1, 2, 5) if high > 3 * low else None
-        ticks.set_major_locator(
-            ticker.LogLocator(subs=steps, numticks=5) if steps else ticker.MaxNLocator(4)
-        )
+        ticks.set_major_locator(ticker.LogLocator(subs=steps, numticks=5) if steps else even)
         ticks.set_minor_locator(ticker.NullLocator())
     else:
-        ticks.set_major_locator(ticker.MaxNLocator(4))
+        ticks.set_major_locator(even)
     ticks.set_major_formatter(lambda value, _: write(value))
     axes.grid(axis=axis)
 
@@ -126,7 +127,7 @@ def _rows(axes: Any, names: Sequence[str]) -> None:
 
 
 def _rows_height(names: Sequence[str]) -> float:
-    return len(names) * (0.34 if max(map(len, names)) > _LABEL_WIDTH else 0.27)
+    return len(names) * (0.27 + 0.11 * max(_short(each).count("\n") for each in names))
 
 
 def bars(values: Mapping[Mark, float], write: Write, best: Mark | None = None) -> Chart:
@@ -158,7 +159,7 @@ def dots(rows: Mapping[str, Mapping[Mark, float]], write: Write) -> Chart:
         _rows(axes, list(rows))
         _legend(axes, handles)
 
-    return Chart(0.4 + 0.42 * len(rows) + _legend_height([each.name for each in styles]), draw)
+    return Chart(0.4 + 0.48 * len(rows) + _legend_height([each.name for each in styles]), draw)
 
 
 def strips(runs: Mapping[Mark, Sequence[float]], write: Write) -> Chart:

@@ -39,7 +39,7 @@ def _tile(system: str, workloads: Sequence[Workload]) -> Tile:
     if speeds := sorted(each.speed for each in leads if each.speed):
         ends = dict.fromkeys(map(units.plain, (speeds[0], speeds[-1])))
         figure = f"{'–'.join(ends)}×"
-        lines = ["the speed of the fastest peer", f"Level or ahead on {level} workloads"]
+        lines = ["the speed of the fastest peer that ran", f"Level or ahead on {level} workloads"]
     elif leads:
         figure, lines = level, ["workloads level with the best peer, or ahead"]
     else:

@@ -12,7 +12,7 @@ from optidyno.harness.report.cards import Card, Table, Topic, by_contender, by_m
 from optidyno.harness.report.charts import Mark
 from optidyno.harness.report.sources import Evidence
 
-_MOST_BAR_CHARTS = 5
+_MOST_BAR_CHARTS = 6
 
 
 class Lead(NamedTuple):
@@ -74,13 +74,20 @@ def _values(workload: Workload, key: str) -> dict[Mark, float]:
 
 def _cards(group: Sequence[Workload], measure: Measure) -> Iterator[Card]:
     machine, key = group[0].machine, measure.key
-    if len(group) > _MOST_BAR_CHARTS or all(len(each.having(key)) == 1 for each in group):
-        chart = charts.dots({each.name: _values(each, key) for each in group}, measure.write)
+    rows = {each.name: _values(each, key) for each in group}
+    marks = {mark for row in rows.values() for mark in row}
+    has_peer = any(each.is_peer for each in marks)
+    if len(group) > (_MOST_BAR_CHARTS if has_peer else 1) or len(marks) == 1:
+        if len(marks) == 1:
+            values = {Mark(name, n.is_peer): row[n] for name, row in rows.items() for n in row}
+            chart = charts.bars(values, measure.write)
+        else:
+            chart = charts.dots(rows, measure.write)
         yield Card(direction(measure), machine, by_contender(group, measure), chart)
         return
     for each in group:
         sign = -1 if measure.higher_is_better else 1
-        values = dict(sorted(_values(each, key).items(), key=lambda pair: sign * pair[1]))
+        values = dict(sorted(rows[each.name].items(), key=lambda pair: sign * pair[1]))
         chart = charts.bars(values, measure.write, next((n for n in values if not n.is_peer), None))
         yield Card(each.name, f"{direction(measure)}. {machine}", by_measure(each), chart)
 

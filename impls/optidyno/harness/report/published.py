@@ -12,7 +12,7 @@ from optidyno.harness.report.charts import Axis, Mark
 from optidyno.harness.report.sources import Evidence
 
 _STEPWISE, _FUSED, _RATE = "pycuda-stepwise", "pycuda", "evaluations_per_second"
-_LANGDON_RATES = {"whole runs": 57e9, "peak": 212e9, "later": 665e9}
+_LANGDON_RATES = {"2010": 57e9, "2010, at peak": 212e9, "later": 665e9}
 _LANGDON_GAINS = {32: 24, 64: 60}
 _IRIE_GAINS = {"published batching": (2.0, 2.5), "published processes": (1.5, 1.5)}
 _STRATEGIES = ("greenlet", "stacked", "processes")
@@ -110,7 +110,7 @@ def _by_size(readings: Sequence[Reading]) -> dict[tuple[str, int], float]:
 
 def program_sizes(history: History) -> Iterator[Card]:
     lines = {}
-    for kind, prefix in (("Gpu", ""), ("Cpu", "One core of ")):
+    for kind, prefix in (("Gpu", ""), ("Cpu", "1 core, ")):
         for readings in history.latest_of(f"boolgp.{kind}Sizes.track_time")[-1:]:
             if line := [(nodes, 1 / each) for (_, nodes), each in _by_size(readings).items()]:
                 lines[prefix + history.origin(readings[0])] = line

@@ -9,6 +9,10 @@ from optidyno.harness.report.asv_results import History, Reading
 from optidyno.harness.report.cards import Card, Table, Topic, pivot
 from optidyno.harness.report.charts import Axis, Mark
 
+_NOTE = (
+    "Each line is over its first value, and names its latest. Less is better. Times also move with "
+    "the machine's other load: `optidyno gate BASE HEAD` tells a change from that."
+)
 _NOISE = (0.75, 1.33)
 """Always on the axis, so that a few percent does not look like a cliff."""
 
@@ -22,25 +26,36 @@ def topics(history: History, system: str) -> Iterator[Topic]:
         yield Topic("History", [], "None is stored: `optidyno record` measures commits.")
     ranked = sorted(machines, key=lambda name: -sum(map(len, machines[name])))
     for machine in ranked:
-        several = [each for each in machines[machine] if each[0].commit != each[-1].commit]
-        cards = [_trend(each) for each in several]
-        if once := [n for each in machines[machine] if each not in several for n in each]:
-            cards.append(_single(once))
-        note = "Each line is over its first value, and names its latest. Less is better."
-        yield Topic(f"History on {machine}", cards, note * bool(several), machine != ranked[0])
+        moving = [each for each in machines[machine] if _moves(each)]
+        cards = [
+            _trend(each) for each in sorted(moving, key=lambda n: "time" not in n[0].benchmark.name)
+        ]
+        if level := [each for each in machines[machine] if not _moves(each)]:
+            cards.append(_level(level))
+        yield Topic(f"History on {machine}", cards, _NOTE * bool(moving), machine != ranked[0])
+
+
+def _by_label(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
+    lines = defaultdict(list)
+    for each in readings:
+        lines[each.label].append(each)
+    return lines
+
+
+def _moves(readings: Sequence[Reading]) -> bool:
+    return any(
+        each.value != line[0].value for line in _by_label(readings).values() for each in line
+    )
 
 
 def _trend(readings: Sequence[Reading]) -> Card:
     benchmark = readings[0].benchmark
     places = {commit: n for n, commit in enumerate(dict.fromkeys(n.commit for n in readings))}
-    by_label = defaultdict(list)
-    for each in readings:
-        by_label[each.label].append(each)
     lines = {
         Mark(f"{label}: {benchmark.write(line[-1].value)}"): [
             (places[each.commit], each.value / line[0].value) for each in line
         ]
-        for label, line in by_label.items()
+        for label, line in _by_label(readings).items()
     }
     across = Axis("", str, {n: commit.name for commit, n in places.items()}, is_log=False)
     chart = charts.plot(lines, across, Axis("", units.times, takes_in=_NOISE))
@@ -48,13 +63,14 @@ def _trend(readings: Sequence[Reading]) -> Card:
     return Card(benchmark.title, benchmark.unit, table, chart)
 
 
-def _single(readings: Sequence[Reading]) -> Card:
-    rows = [
-        [n.benchmark.title, n.label, n.benchmark.write(n.value), n.benchmark.unit, n.commit.name]
-        for n in readings
-    ]
-    table = Table(["Benchmark", "Case", "Value", "Of", "Commit"], rows)
-    return Card("Measured at one commit", "Less is better", table)
+def _level(benchmarks: Sequence[Sequence[Reading]]) -> Card:
+    rows = []
+    for line in (line for readings in benchmarks for line in _by_label(readings).values()):
+        (benchmark, *_), span = line[0], dict.fromkeys(n.commit.name for n in (line[0], line[-1]))
+        value = benchmark.write(line[0].value)
+        rows.append([benchmark.title, line[0].label, value, benchmark.unit, " to ".join(span)])
+    table = Table(["Benchmark", "Case", "Value", "Of", "Commits"], rows)
+    return Card("Unchanged, or measured once", "Less is better", table)
 
 
 def commits(history: History) -> Topic:
@@ -67,4 +83,4 @@ def commits(history: History) -> Topic:
     ]
     table = Table(["Commit", "Message", "Date, UTC", "Machines"], rows)
     note = f"{history.outdated:,} results are left out, since their benchmarks have changed."
-    return Topic("Commits", [Card("", "", table)], note * bool(history.outdated))
+    return Topic("Those with stored results", [Card("", "", table)], note * bool(history.outdated))

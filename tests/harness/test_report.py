@@ -1,0 +1,133 @@
+"""What `optidyno report` makes of its files. tests/pages has the page itself."""
+
+import copy
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from optidyno.cli import main
+from optidyno.errors import InvalidInput
+from optidyno.harness.bench.stored import Score, Workload
+from optidyno.harness.report import charts, page, peers, published, sources, trends
+
+ROOT = Path(__file__).parents[2]
+RELEASED = ROOT / "tests/cli/bench-version-1.json"
+BENCH = json.loads(RELEASED.read_bytes())
+RESULT = json.loads(next(ROOT.glob("results/nvidia*/942cf85a-*")).read_bytes())
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def results_folder(*documents):
+    Path("results/box").mkdir(parents=True, exist_ok=True)
+    shutil.copy(ROOT / "results/benchmarks.json", "results")
+    for number, each in enumerate(documents):
+        Path(f"results/box/{number}.json").write_text(json.dumps(each))
+    return sources.gather([])
+
+
+@pytest.mark.parametrize(
+    ("system", "key", "theirs", "speed", "is_level"),
+    [
+        ("de", "evaluations_per_second", [1, 2], 4, True),
+        ("bayes", "seconds", [1, 2], 0.25, False),
+        ("bayes", "seconds", [12, 20], 3, True),
+        ("nemo", "hit_rate", [8, 9], None, False),
+    ],
+)
+def test_our_best_is_set_against_the_best_peer(system, key, theirs, speed, is_level):
+    scores = [Score("ours", False, {key: n}) for n in (4, 8)]
+    scores += [Score("peer", True, {key: n}) for n in theirs]
+    (lead,) = peers.leads([Workload(system, "", "", scores)])
+    assert (lead.speed, lead.is_level) == (speed, is_level)
+
+
+def test_history_is_in_order_of_date_and_leaves_out_other_work():
+    def at(day, value, version="1"):
+        row = [[value, float("nan")], [["'cupy'", "'pycuda'"]], version]
+        results = {"boolgp.GpuRun.track_time": row}
+        return RESULT | {"commit_hash": f"{9 - day}" * 40, "date": day * 1e8, "results": results}
+
+    history = results_folder(at(2, 1e-9), at(1, 4e-9), at(3, 7e-9, version="0")).history
+    ((card,),) = (each.cards for each in trends.topics(history, "boolgp"))
+    assert card.table == (["Commit", "cupy"], [["8888888", "4 ns"], ["7777777", "1 ns"]])
+    assert history.outdated == 1
+
+
+def test_the_published_comparisons_use_the_stored_figures():
+    evidence = sources.gather([ROOT / "results"])
+    (fusing,) = published.fusing(evidence)
+    stored = json.loads(next(ROOT.glob("results/nvidia*/10eb5a24-*")).read_bytes())["results"]
+    if "10eb5a2" in fusing.subtitle:
+        _, stepwise, _, fused = stored["de.GpuLarge.track_time"][0]
+        assert fusing.table.rows[0][-1] == f"{stepwise / fused:.3g}×"
+    assert all(float(row[-1][:-1]) > 1 for row in fusing.table.rows)
+    assert published.nemo_table([], "quality").table.rows[0][:2] == ["kno1", "– [2.385]"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_ordinary_variations_read_alike(encoding):
+    Path("other.json").write_text("[not ours")
+    Path("run.json").write_text(json.dumps(BENCH, indent=2), encoding, newline="\r\n")
+    assert sources.gather([]).workloads == sources.gather([RELEASED, RELEASED]).workloads != []
+
+
+@pytest.mark.parametrize(
+    ("content", "args", "message"),
+    [
+        (None, [], "optidyno bench --quick --json"),
+        (None, ["in.txt"], "there is no file"),
+        ("", ["in.txt"], "in.txt: it is not JSON"),
+        ("[" * 10**5, ["in.txt"], "it is not JSON"),
+        ("[]", ["in.txt"], "must be an object"),
+        ("{}", ["in.txt"], "not from `optidyno bench --json`"),
+        (" " * (2**24 + 1), ["in.txt"], "limit of 16 MiB"),
+        (BENCH | {"version": 2}, ["in.txt"], "upgrade optidyno"),
+        (BENCH | {"systems": {"de": [3]}}, ["in.txt"], "each of de must be an object"),
+        (BENCH | {"systems": {}}, ["in.txt"], "no measurements"),
+        (BENCH | {"systems": {"de": BENCH["systems"]["de"] * 400}}, ["in.txt"], "2,000 rows"),
+        (BENCH, ["in.txt", "-o", "in.txt"], "one of the sources"),
+        (BENCH, ["-o", "bench.json"], "overwritten"),
+        (BENCH, ["in.txt", "-o", "no/report.html"], "no folder"),
+    ],
+    ids=lambda each: each[:20] if isinstance(each, str) else "",
+)
+def test_bad_input_is_named_and_nothing_is_lost(content, args, message, capsys):
+    Path("report.html").write_text("earlier")
+    if content is not None:
+        Path("in.txt").write_text(content if isinstance(content, str) else json.dumps(content))
+    assert main(["report", *args]) == 2
+    assert message in capsys.readouterr().err and Path("report.html").read_text() == "earlier"
+
+
+def places(value):
+    for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(each, dict | list):
+            yield from places(each)
+
+
+ODD = [None, True, 0, -1, 1e308, 10**400, float("nan"), "", "\ud800$", [], [[]], [0, "x"], {}]
+
+
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.booleans(), st.randoms(use_true_random=False))
+def test_any_damage_gives_a_page_or_a_message(monkeypatch, is_bench, random):
+    monkeypatch.setattr(charts, "to_svg", lambda chart: f"<svg>{chart.height}</svg>")
+    document = copy.deepcopy(BENCH if is_bench else RESULT)
+    for holder, key in random.sample(list(places(document)), 6):
+        holder[key] = random.choice(ODD)
+    Path("bench.json").write_text(json.dumps(document))
+    try:
+        evidence = sources.gather([Path("bench.json")]) if is_bench else results_folder(document)
+    except InvalidInput as error:
+        assert str(error).startswith(("cannot read", "there are no measurements"))
+    else:
+        assert page.render(evidence).encode().endswith(b"</html>")

@@ -1,0 +1,1 @@
+"""What maintainers run on the project itself: the install check, and the manual's figures."""
