@@ -1,4 +1,5 @@
 PYTHON ?= python3
+GATE_SECONDS ?= 180
 BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
   same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case or \
@@ -38,7 +39,7 @@ lint-workflows: | $(BIN)/python
 
 # An inconclusive run, status 3, only warns.
 gate: .venv/with-dev
-	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds 180 $(ARGS) || \
+	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds $(GATE_SECONDS) $(ARGS) || \
 	  { test $$? -eq 3 && echo "$${GITHUB_ACTIONS:+::warning::}Warning: the gate was inconclusive"; }
 
 # Needs a GPU, and a $(PYTHON) that has optidyno, pytest, CuPy and PyCUDA. Reading a population back

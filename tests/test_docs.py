@@ -18,7 +18,7 @@ ON_A_CPU = {
     "fit_growth_curve": r"squared error 45\.",
     "evolve_adder": r"[78] gates, exhaustive proof",
     "search_with_optuna": r"loss 0\.00.*'layers': 4, 'activation': 'gelu'",
-    "trade_time_for_power": r"power_w: .*-1\d(\.\d)?%",
+    "trade_time_for_power": r"gave up 19\.4% in time_ms",
 }
 ON_A_GPU = {"tune_matmul_kernel": "chosen: ", "check_gpu_meter": r"counter \d+\.\d W"}
 

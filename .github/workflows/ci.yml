@@ -31,6 +31,8 @@ jobs:
 
       - name: Test
         run: make test
+        env:
+          OPTIDYNO_REQUIRE_BROWSER: "1"
 
       - name: Gate
         if: ${{ !cancelled() }}
@@ -47,3 +49,22 @@ jobs:
         with:
           name: gate
           path: build/gate
+
+  install:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    strategy:
+      matrix:
+        python: ["3.11", "3.12", "3.13"]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - name: From a wheel
+        run: make check-install
+      - name: From the git URL
+        run: make check-install ARGS=--git

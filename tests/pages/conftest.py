@@ -19,7 +19,7 @@ def program(*names):
 
 @pytest.fixture(scope="module")
 def browser():
-    path = program("chromium", "google-chrome", "chromium-browser")
+    path = program("chromium", "google-chrome")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -74,7 +74,8 @@ def test_the_stored_history_has_readable_names_and_units(page, modules, tmp_path
     assert all(each["pretty_name"] in shown for each in BENCHMARKS.values())
 
     page.get_by_text(BENCHMARKS["de.Cpu256.track_time"]["pretty_name"]).first.click()
-    page.locator("#main-graph").get_by_text("seconds/evaluation").wait_for()
+    label = "$('#main-graph').data('plot')?.getYAxes()[0].options.axisLabel"
+    assert page.wait_for_function(label).json_value() == "seconds/evaluation"
     page.goto(f"{SITE}#/summarylist")
     page.locator("#summarylist-body td").first.wait_for()
 
