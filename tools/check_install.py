@@ -19,14 +19,22 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ("fit_growth_curve", "evolve_adder", "search_with_optuna", "trade_time_for_power")
 _NEVER_IN_THE_BASE = ("torch", "cupy", "pycuda", "cuda")
-_HELP_SECONDS = 0.3
+_HELP_SECONDS, _MOST_SECONDS = 0.3, 300
+_ON_WORKERS = """from optidyno import de
+print(de.minimize(lambda x: x[0], [(0, 1)], max_evals=50, workers=2).stop)"""
 
 
 def run(*command: str | Path, cwd: Path, env: dict[str, str] | None = None) -> str:
-    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
+    """It writes to a file, since a pipe would stay open for any process that it left behind."""
+    with tempfile.TemporaryFile("w+") as log:
+        try:
+            status = subprocess.call(command, cwd=cwd, env=env, stdout=log, timeout=_MOST_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            sys.exit(f"FAILED: {error}")
+        log.seek(0)
+        if status:
+            sys.exit(f"FAILED: {' '.join(map(str, command))}\n{log.read()}")
+        return log.read()
 
 
 def require(holds: object, claim: str) -> None:
@@ -41,7 +49,7 @@ def wheel(pip: Path, folder: Path) -> Path:
     shutil.copytree(ROOT / "impls/optidyno", source / "impls/optidyno")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    run(pip, "wheel", "--no-deps", "--wheel-dir", folder, source, cwd=folder)
+    run(pip, "-qq", "wheel", "--no-deps", "--wheel-dir", folder, source, cwd=folder)
     shutil.rmtree(source)
     return next(folder.glob("optidyno-*.whl"))
 
@@ -74,6 +82,7 @@ def use(environment: Path, folder: Path) -> None:
     require(ran == {"de", "boolgp", "bayes", "nemo"}, "bench --quick measures all four systems")
     user("optidyno", "report")
     require("<svg" in (folder / "report.html").read_text(encoding="utf-8"), "report")
+    require("max_evals" in user("python", "-c", _ON_WORKERS), "worker processes end")
     for name in EXAMPLES:
         require(user("python", shutil.copy(ROOT / f"examples/{name}.py", folder)), name)
 
@@ -97,7 +106,7 @@ def main() -> None:
         source = f"git+{ROOT.as_uri()}" if arguments.git else wheel(pip, folder)
         # Only wheels, since a dependency built from its source might need a compiler.
         only_wheels = "--only-binary=:all:", "--no-binary=optidyno"
-        run(pip, "install", "--no-compile", *only_wheels, source, cwd=folder)
+        run(pip, "-qq", "install", "--no-compile", *only_wheels, source, cwd=folder)
         use(folder / "env", folder)
 
 
