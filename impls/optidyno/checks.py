@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -92,3 +92,9 @@ def path(name: str, value: Any) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise InvalidInput(f"{name} must be a path, not {value!r:.80}")
     return Path(value)
+
+
+def stored_counts(what: str, values: Iterable[Any], least: int = 0, limit: int = 2**63) -> None:
+    """For a file's reader, which reports any ValueError as damage."""
+    if not all(type(each) is int and least <= each < limit for each in values):
+        raise ValueError(f"its {what} are out of range")

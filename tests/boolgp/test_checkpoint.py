@@ -123,3 +123,24 @@ def test_a_file_that_does_not_fit_is_refused_and_kept(tmp_path, make, options, m
     with pytest.raises(InvalidInput, match=message):
         boolgp.evolve(**{"problem": PROBLEM} | options, checkpoint=tmp_path / "run")
     assert (tmp_path / "run").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda run: run["parts"].pop(),
+        lambda run: run["parts"].clear(),
+        lambda run: run["parts"][0].update(output=3),
+        lambda run: run["parts"][0].update(attempt=0.5),
+        lambda run: run["parts"][2].update(fixed=[["i", 0]]),
+        lambda run: run["parts"][2].update(fixed=[[6, 0]]),
+        lambda run: run["parts"][2].update(fixed=[[]]),
+        lambda run: run["population"].update(review=[0, "x"]),
+        lambda run: run["population"]["standing"].update(nodes=[]),
+        lambda run: run["population"]["standing"].update(improved_at=10**6),
+    ],
+)
+def test_a_well_formed_archive_with_nonsense_in_it_is_refused(tmp_path, change):
+    rewritten(tmp_path / "run", change)
+    with pytest.raises(InvalidInput, match="damaged"):
+        boolgp.evolve(PROBLEM, checkpoint=tmp_path / "run")

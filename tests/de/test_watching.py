@@ -164,6 +164,9 @@ def test_another_runs_checkpoint_is_refused_and_kept(saved, change):
         (lambda run: run["state"]["epoch"].update(memory=6), "do not fit"),
         (lambda run: run["state"].update(stage="?"), "damaged"),
         (lambda run: run.pop("state"), "damaged"),
+        (lambda run: run.update(evaluations=10**400), "out of range"),
+        (lambda run: run["state"].update(planned=-1), "out of range"),
+        (lambda run: run["state"].update(votes=1e99), "out of range"),
     ],
 )
 def test_a_damaged_checkpoint_is_refused(saved, damage, message):

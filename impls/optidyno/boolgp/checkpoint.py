@@ -3,21 +3,23 @@
 import io
 import json
 import zipfile
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from optidyno import files, rng
+from optidyno import checks, files, rng
 from optidyno.boolgp import programs, settings
 from optidyno.boolgp.job import Standing, most_pinned
-from optidyno.boolgp.parts import Part
+from optidyno.boolgp.parts import Part, join
 from optidyno.boolgp.problem import Problem, spec_of
 from optidyno.boolgp.state import Population, State
 from optidyno.errors import InvalidInput
 
 FORMAT, VERSION = "optidyno-boolgp-checkpoint", 1
 _COUNTS = ("generations", "operations", "counterexamples")
+_MOST_JSON_BYTES = 2**28
 
 
 def save(path: Path, problem: Problem, state: State, seconds: float) -> None:
@@ -49,7 +51,8 @@ def save(path: Path, problem: Problem, state: State, seconds: float) -> None:
 def load(path: Path, problem: Problem) -> State:
     try:
         with zipfile.ZipFile(path) as archive:
-            run = json.loads(archive.read("run.json"))
+            with archive.open("run.json") as stream:  # compressed, so its size says nothing
+                run = json.loads(stream.read(_MOST_JSON_BYTES))
             if run["format"] != FORMAT:
                 raise ValueError("it has another format")
             is_later, made_for = run["version"] > VERSION, run["problem"]
@@ -80,7 +83,10 @@ def _state(run: dict[str, Any], joined: bytes, problem: Problem) -> State:
         for each in run["parts"]
     ]
     state = State(settings.check(run["settings"]), rng.choose_seed(run["seed"]), parts)
-    vars(state).update({name: int(run[name]) for name in _COUNTS}, seconds=float(run["seconds"]))
+    _check_parts(state, problem)
+    checks.stored_counts("counts", (run[name] for name in _COUNTS), limit=2**100)
+    seconds = checks.real("seconds", run["seconds"], 0)
+    vars(state).update({name: run[name] for name in _COUNTS}, seconds=seconds)
     if saved := run["population"]:
         best = saved["standing"]["best"]
         standing = Standing(**saved["standing"] | {"best": program(best) if best else b""})
@@ -94,13 +100,36 @@ def _state(run: dict[str, Any], joined: bytes, problem: Problem) -> State:
     return state
 
 
+def _check_parts(state: State, problem: Problem) -> None:
+    """Each output's parts must cover its cases once."""
+    inputs, covered = len(problem.inputs), [Fraction()] * len(problem.outputs)
+    for part in state.parts:
+        splits = dict(part.fixed)
+        checks.stored_counts("parts", (part.output, part.attempt))
+        checks.stored_counts("splits", splits, limit=inputs)
+        checks.stored_counts("splits", splits.values(), limit=2)
+        checks.real("share_wrong", part.share_wrong, 0, 1)
+        if len(splits) < len(part.fixed) or part.state not in ("open", "solved", "stalled"):
+            raise ValueError("a part is malformed")
+        covered[part.output] += Fraction(1, 2 ** len(splits))
+    if set(covered) != {1}:
+        raise ValueError("its parts do not cover the problem")
+    join(state.parts, inputs, state.settings.gates)  # fails if two halves do not match
+
+
 def _check_population(population: Population, limits: settings.Settings, inputs: int) -> None:
     """The kernels trust these sizes."""
     parents, (rows, columns) = population.parents, population.pinned.shape
+    now, (reviewed_at, errors_then) = population.standing, population.review
+    checks.stored_counts("counts", (now.generations, now.best_errors, errors_then), limit=2**32)
+    checks.stored_counts("counts", (now.improved_at, reviewed_at), limit=now.generations + 1)
+    checks.stored_counts("counts", [now.nodes])
     fits = (
         len(parents)
         == limits.population // settings.TOURNAMENT * bool(population.standing.generations)
         and max(map(len, [*parents, population.standing.best])) <= limits.max_nodes
+        and bool(now.best) == bool(now.generations)
+        and now.is_candidate in (False, bool(now.best))
         and rows == inputs + 1
         and columns <= most_pinned(limits.cases)
     )

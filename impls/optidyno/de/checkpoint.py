@@ -1,4 +1,4 @@
-"""Checkpoints: a zip archive of `run.json` and NumPy arrays. See docs/de.md."""
+"""Checkpoints: a zip archive of `run.json` and NumPy arrays. See docs/de-long-runs.md."""
 
 import hashlib
 import io
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from optidyno import files, rng
+from optidyno import checks, files, rng
 from optidyno.de.job import AdaptiveJob, Job
 from optidyno.de.watch import Tally
 from optidyno.errors import InvalidInput, OptidynoError
@@ -111,9 +111,9 @@ def load(path: Path) -> Saved:
             if name.endswith(".npy")
         }
         history = [(int(a), b, int(c), d) for a, b, c, d in arrays.pop("history").tolist()]
-        counts = int(run["evaluations"]), int(run["generations"])
-        if min(counts) < 1:
-            raise ValueError("it has no generations")
+        counts = run["evaluations"], run["generations"]
+        checks.stored_counts("counts", counts, least=1)
+        checks.stored_counts("history's counts", (n for row in history for n in row[::2]))
         tally = Tally(*counts, float(run["cost"]), arrays.pop("best"), history)
         return Saved(
             dict(run["identity"]), rng.choose_seed(run["seed"]), tally, run["state"] | arrays

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
+from optidyno import checks, rng
 from optidyno.de.adaptive import local, planning, rules
 from optidyno.de.adaptive.engine import EPOCH, Engine, Members, new_epochs
 from optidyno.de.adaptive.ledger import Ledger, Spent
@@ -224,6 +224,10 @@ class Schedule:
     def restore(self, state: dict[str, Any]) -> None:
         job = self._job
         self._place = _Place(**{k: type(v)(state[k]) for k, v in asdict(self._place).items()})
+        counts = {k: v for k, v in asdict(self._place).items() if type(v) is int}
+        # A stage's allowance is what the earlier ones left, which can be less than nothing.
+        checks.stored_counts("counts", [abs(counts.pop("allowance")), counts.pop("cycle") + 1])
+        checks.stored_counts("counts", counts.values())
         self._point, self._record_point = state["point"], state["record_point"]
         job.check_members(np.array([self._point, self._record_point]), np.zeros(2, job.dtype), 2)
         self._log = state["log"].tolist()
