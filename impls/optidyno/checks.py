@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import sys
 from collections.abc import Collection, Iterable
 from numbers import Real
 from pathlib import Path
@@ -17,8 +18,10 @@ _MAX_THREADS = 4096
 
 
 def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or value != value:
         raise InvalidInput(f"{name} must be a number, not {value!r}")
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise InvalidInput(f"{name} is too large a number")
     if not low <= float(value) <= high:
         span = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
         raise InvalidInput(f"{name} must be {span}, not {value!r}")

@@ -51,6 +51,7 @@ sphere = de.problems.sphere
         ({"method": "lshade", "population": 2**21}, "lshade's population must be from 1 to"),
         ({"max_generations": 0}, "max_generations"),
         ({"callback": 1}, "callback must be callable"),
+        ({"max_evals": 10**400}, "too large a number"),
         ({"progress": print}, "progress must be True or False"),
         ({"checkpoint": "no/such/folder/run.zip"}, "there is no folder"),
         ({"workers": 0}, "workers must be from 1"),
@@ -173,3 +174,9 @@ def test_built_in_problems(name, optimum, at_one_two):
     problem = getattr(de.problems, name)
     assert problem([optimum] * 7) == pytest.approx(problem.minimum, abs=1e-9)
     assert problem([1.0, 2.0]) == pytest.approx(at_one_two)
+
+
+@pytest.mark.parametrize("method", ["auto", "jso", "rand1bin"])
+def test_a_budget_that_means_no_limit(method):
+    options = {"method": method, "max_evals": 1e30, "max_generations": 3, "backend": "numpy"}
+    assert de.minimize(sum, [(0, 1)] * 2, **options).stop == "max_generations"

@@ -1,6 +1,5 @@
 """What `optidyno bench` prints."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rich import box
@@ -8,7 +7,7 @@ from rich.table import Table
 
 from optidyno.harness import units
 from optidyno.harness.bench.measures import MEASURES
-from optidyno.harness.bench.stored import Workload
+from optidyno.harness.bench.stored import Workload, absences
 
 
 def table(system: str, workloads: Sequence[Workload]) -> Table:
@@ -26,16 +25,9 @@ def table(system: str, workloads: Sequence[Workload]) -> Table:
 
 
 def footnotes(workloads: Sequence[Workload]) -> Iterator[str]:
-    affected: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for workload in workloads:
         for target in workload.targets:
             verdict, measured = "met" if target.is_met else "MISSED", units.plain(target.measured)
             yield f"Target {verdict}: {workload.name}: {target.goal} ({measured})"
-        labels = {"skipped": "Skipped", "failed": "FAILED"}
-        labels[f"why_no_{workload.device}_energy"] = "No energy for"
-        place = " (GPU)" if workload.device == "gpu" else ""
-        for score in workload.scores:
-            for key in labels.keys() & score.reasons.keys():
-                affected[labels[key], score.reasons[key]][score.name + place] = None
-    for (label, reason), names in affected.items():
-        yield f"{label} {', '.join(names)}: {reason}"
+    for label, names, reason in absences(workloads):
+        yield f"{label} {names}: {reason}"

@@ -14,7 +14,7 @@ from optidyno import rng
 from optidyno.clock import Clock, Halt
 from optidyno.cuda.selection import open_runtime
 from optidyno.de.adaptive import planning, rules
-from optidyno.de.adaptive.engine import Engine, new_epochs
+from optidyno.de.adaptive.engine import TO_THE_END, Engine, new_epochs
 from optidyno.de.backends import fused_batch
 from optidyno.de.driver import Driver
 from optidyno.de.job import DEBackend, Job, Task
@@ -137,7 +137,7 @@ def solve(solver: Solver, problems: Problems) -> None:
 
 def _in_rounds(engine: Engine, problems: Problems) -> None:
     """Every unfinished problem gets an epoch, twice as long as its last, until two agree."""
-    job, budget = engine.job, int(min(problems.limits.evaluations, 2**62))
+    job, budget = engine.job, int(min(problems.limits.evaluations, TO_THE_END))
     votes, cycle = np.zeros(len(problems.keys), np.int64), 0
     while not problems.stops.all():
         for rows in problems.unfinished():

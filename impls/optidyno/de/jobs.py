@@ -10,6 +10,7 @@ from optidyno.checks import count, real
 from optidyno.compiler.objective import Objective
 from optidyno.de import checks, terms
 from optidyno.de.adaptive import planning, rules
+from optidyno.de.adaptive.engine import TO_THE_END
 from optidyno.de.adaptive.rules import Method
 from optidyno.de.backends import BACKENDS
 from optidyno.de.job import AdaptiveJob, Job
@@ -61,7 +62,8 @@ def make(
         Objective(func, args, bool(vectorized), *box, len(data)), constraints, integrality
     )
     start = checks.start_point(x0, box)
-    plain, budget = stated.plain, None if max_evals is None else count("max_evals", max_evals)
+    plain = stated.plain
+    budget = None if max_evals is None else min(count("max_evals", max_evals), TO_THE_END)
     asked = None if population is None else count("population", population, checks.MAX_POPULATION)
     task: dict[str, Any] = {
         "objective": stated.folded(),

@@ -1,10 +1,12 @@
 """Takes parsed JSON on no trust: each function returns the shape that it names, or says why not."""
 
+import re
 from typing import Any
 
 from optidyno.errors import InvalidInput
 
 _LONGEST_TEXT = 400
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _TINIEST, _LARGEST = 1e-100, 1e100  # so that no ratio or axis overflows
 
 
@@ -28,7 +30,7 @@ def text(value: Any, name: str) -> str:
     """On one line, with nothing that a terminal would obey or an encoder refuse."""
     if not isinstance(value, str):
         raise InvalidInput(f"{name:.80} must be a string")
-    return "".join(each if each.isprintable() else " " for each in value[:_LONGEST_TEXT])
+    return _UNSAFE.sub(" ", value[:_LONGEST_TEXT])
 
 
 def number(value: Any) -> float | None:

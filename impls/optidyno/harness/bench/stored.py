@@ -1,6 +1,7 @@
 """Reads what `optidyno bench --json` writes, into one shape for all the systems."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,6 +62,19 @@ class Workload:
             side = (each for each in self.having(first.key) if each.is_peer == is_peer)
             return pick(side, key=lambda each: each.figures[first.key], default=None)
         return None
+
+
+def absences(found: Sequence[Workload]) -> list[tuple[str, str, str]]:
+    """What happened, such as "Skipped"; to whom; and why."""
+    affected: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for workload in found:
+        labels = {"skipped": "Skipped", "failed": "FAILED"}
+        labels[f"why_no_{workload.device}_energy"] = "No energy for"
+        place = " (GPU)" if workload.device == "gpu" else ""
+        for score in workload.scores:
+            for key in labels.keys() & score.reasons.keys():
+                affected[labels[key], score.reasons[key]][score.name + place] = None
+    return [(label, ", ".join(names), reason) for (label, reason), names in affected.items()]
 
 
 def workloads(document: dict[str, Any]) -> list[Workload]:

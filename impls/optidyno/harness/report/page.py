@@ -39,13 +39,13 @@ def _tile(system: str, workloads: Sequence[Workload]) -> Tile:
     if speeds := sorted(each.speed for each in leads if each.speed):
         ends = dict.fromkeys(map(units.plain, (speeds[0], speeds[-1])))
         figure = f"{'–'.join(ends)}×"
-        lines = ["the speed of the fastest peer that ran", f"Level or ahead on {level} workloads"]
+        lines = ["the speed of the fastest peer that ran", f"Level or ahead: {level}"]
     elif leads:
         figure, lines = level, ["workloads level with the best peer, or ahead"]
     else:
         figure, lines = units.ABSENT, ["no peer was measured"]
     if verdicts := [target.is_met for each in workloads for target in each.targets]:
-        lines.append(f"{sum(verdicts)} of {len(verdicts)} targets met")
+        lines.append(f"Targets met: {sum(verdicts)} of {len(verdicts)}")
     return Tile(system, TITLES[system], figure, lines)
 
 

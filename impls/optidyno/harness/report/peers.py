@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from optidyno.harness import units
 from optidyno.harness.bench.measures import Measure
-from optidyno.harness.bench.stored import Workload
+from optidyno.harness.bench.stored import Workload, absences
 from optidyno.harness.report import charts
 from optidyno.harness.report.cards import Card, Table, Topic, by_contender, by_measure, direction
 from optidyno.harness.report.charts import Mark
@@ -57,15 +57,10 @@ def topic(evidence: Evidence, system: str) -> Topic:
     cards = [card for (_, measure), group in groups.items() for card in _cards(group, measure)]
     if table := targets(workloads):
         cards.append(Card("Targets", "Each as the bench judged it", table))
-    reasons = (
-        f"{score.name}, {key}: {score.reasons[key]}."
-        for each in workloads
-        for score in each.scores
-        for key in ("skipped", "failed")
-        if key in score.reasons
-    )
-    absent = "" if cards else f"Not measured: `optidyno bench {system} --json FILE` measures it. "
-    return Topic("Backends against peers", cards, absent + " ".join(dict.fromkeys(reasons)))
+    note = "" if cards else f"Not measured: `optidyno bench {system} --json FILE` measures it."
+    if rows := [[f"{label} {names}", reason] for label, names, reason in absences(workloads)]:
+        cards.append(Card("What is absent", "", Table(["", "Why"], rows)))
+    return Topic("Backends against peers", cards, note)
 
 
 def _values(workload: Workload, key: str) -> dict[Mark, float]:
