@@ -39,3 +39,17 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(UnicodeError):
         files.write_atomically(path, "new \ud800")
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_person_is_told_once_of_a_kernel_s_compiling(capsys, monkeypatch, is_terminal):
+    import numba
+
+    from optidyno import jit
+
+    ours, other = numba.njit(lambda x: x + 1), numba.njit(lambda x: x)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    jit.announce("a kernel", ours)
+    assert (other(1), capsys.readouterr().err) == (1, "")
+    assert (ours(1), ours(1.0)) == (2, 2)
+    assert capsys.readouterr().err.count("compiling a kernel") == is_terminal

@@ -1,13 +1,15 @@
 """How every system's Numba kernels are compiled and cached, and given memory."""
 
 import hashlib
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 from optidyno import rng
@@ -23,6 +25,29 @@ internal = numba.njit(**INTERNAL)
 inlined = numba.njit(forceinline=True, **INTERNAL)
 expanded = numba.njit(inline="always", **INTERNAL)
 """Slower to compile, but the only way for a function to return part of an array."""
+
+
+class Notice(event.Listener):  # type: ignore[misc]
+    """Says why a first run is slow. Numba raises the event only for what its disk cache lacks."""
+
+    def __init__(self, what: str, kernels: Sequence[Any] | None = None) -> None:
+        self._what, self._kernels, self._is_given = what, kernels, False
+
+    def on_start(self, compiling: Any) -> None:
+        is_ours = self._kernels is None or compiling.data["dispatcher"] in self._kernels
+        if is_ours and not self._is_given and sys.stderr is not None:
+            line = f"optidyno: compiling {self._what}; this takes a few seconds, once per install"
+            print(line, file=sys.stderr, flush=True)
+            self._is_given = True
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def announce(what: str, *kernels: Any) -> None:
+    """To a person at a terminal."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        event.register("numba:compile", Notice(what, kernels))
 
 
 def cached(function: Any, uses: Iterable[ModuleType], **options: Any) -> Any:

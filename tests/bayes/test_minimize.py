@@ -126,3 +126,9 @@ def test_the_first_run_says_that_it_compiles_and_needs_neither_torch_nor_optuna(
         for _ in range(2)
     )
     assert first.stderr.count(b"once per install") == 1 and second.stderr == b""
+
+
+def test_args_and_a_time_limit():
+    result = bayes.minimize(lambda x, y: x[0] + y, [(0, 1)], args=(7,), max_evals=99, max_seconds=0)
+    assert (result.stop, result.evaluations) == ("max_seconds", 1)
+    assert result.value == result.solution[0] + 7

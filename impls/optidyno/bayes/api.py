@@ -26,15 +26,18 @@ def minimize(
     bounds: Any,
     *,
     max_evals: int,
+    args: tuple[Any, ...] = (),
+    max_seconds: float | None = None,
     backend: str = "auto",
     seed: int | None = None,
 ) -> Result:
-    """Find the least value of a costly `func(x)` in a box, in few evaluations.
+    """Find the least value of a costly `func(x, *args)` in a box, in few evaluations.
 
     Args:
         func: A function of one point. NaN marks a failure, and the search learns to avoid those.
         bounds: A (lower, upper) pair for each variable, or SciPy's `Bounds`.
         max_evals: The number of evaluations.
+        max_seconds: No evaluation but the first begins after this long.
         backend: "auto", or a name from `optidyno.backends("bayes")`, which never falls back.
         seed: With none, one is drawn and reported in the result.
 
@@ -45,6 +48,8 @@ def minimize(
         raise InvalidInput(f"func must be callable, not {func!r:.80}")
     lower, upper = checks.box(bounds, np.dtype(np.float64), MOST_AXES)
     budget, seed = checks.count("max_evals", max_evals, _MOST_EVALS), rng.choose_seed(seed)
+    seconds = math.inf if max_seconds is None else checks.real("max_seconds", max_seconds, 0)
+    args = tuple(args) if isinstance(args, tuple | list) else (args,)
     choice, free = Choice(backend), np.flatnonzero(lower < upper)
     choice.check()
     choice.engine(0)  # compiles
@@ -68,7 +73,10 @@ def minimize(
             points[done] = (
                 startup[done] if done < len(startup) else advisor.suggest(evidence, random)
             )
-            costs[done] = _cost(func(solution_at(points[done])))
+            if done and time.perf_counter() - started >= seconds:
+                stop = Stop.MAX_SECONDS
+                break
+            costs[done] = _cost(func(solution_at(points[done]), *args))
             done += 1
     except KeyboardInterrupt:
         if not done:

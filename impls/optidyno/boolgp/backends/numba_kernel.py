@@ -145,3 +145,4 @@ _SOURCES = (
     *(interpreters, numba_breeding, numba_sampling, numba_state, numba_vectors),
 )
 play, sweep = jit.cached(_play, _SOURCES), jit.cached(_sweep, _SOURCES)
+jit.announce("genetic programming", play)

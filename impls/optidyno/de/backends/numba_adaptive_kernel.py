@@ -272,3 +272,4 @@ def _work(arena: Arena, epochs: Any, data: Any, bests: Any, job: int, begin: int
 
 
 work = jit.cached(_work, uses=(simd, choices, rules, program, to_llvm))
+jit.announce("adaptive differential evolution", work)

@@ -250,3 +250,4 @@ def _evolve(search: Search, own: Workspace, end: int) -> None:
 
 
 evolve = jit.cached(_evolve, uses=(simd, choices, strategies, lanes, program, to_llvm))
+jit.announce("the classic strategies", evolve)

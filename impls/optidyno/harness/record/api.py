@@ -99,6 +99,7 @@ def _record_one(
 ) -> Recording:
     repository, folder = Path(config.repo), Path(config.results_dir)
     date = 1000 * int(commits.git(repository, "show", "-s", "--format=%ct", commit))
+    head = commits.git(repository, "rev-parse", "--revs-only", "HEAD")
     python = "{}.{}".format(*sys.version_info)
     results = StoredResults(folder, scratch / "results", description, commit, date, python)
     site = _build(config, commit, scratch)
@@ -109,7 +110,7 @@ def _record_one(
         _check_loaded(config.project, site, Path(config.benchmark_dir).resolve().parent)
         everything = Benchmarks.discover(config, _NoRepository(), [environment], [commit])
         suite = selection.of(config, everything)
-        store_listing(folder, everything, commit == commits.resolve_one(repository, "HEAD"))
+        store_listing(folder, everything, commit == head)
         environment.sharers = {name for name, each in suite.items() if each.get("shares_process")}
         log.set_nitems(sum(each.get("rounds", 1) for each in suite.values()))
         for others in (suite.keys() - environment.sharers, environment.sharers):
