@@ -62,14 +62,18 @@ def test_history_is_in_order_of_date_and_leaves_out_other_work():
 
 
 def test_the_published_comparisons_use_the_stored_figures():
-    evidence = sources.gather([ROOT / "results"])
-    (fusing,) = published.fusing(evidence)
-    stored = json.loads(next(ROOT.glob("results/nvidia*/10eb5a24-*")).read_bytes())["results"]
-    if "10eb5a2" in fusing.subtitle:
-        _, stepwise, _, fused = stored["de.GpuLarge.track_time"][0]
-        assert fusing.table.rows[0][-1] == f"{stepwise / fused:.3g}×"
-    assert all(float(row[-1][:-1]) > 1 for row in fusing.table.rows)
-    assert published.nemo_table([], "quality").table.rows[0][:2] == ["kno1", "– [2.385]"]
+    def row(values, *params):
+        return [values, list(params), "1"]
+
+    results = {
+        "de.GpuSmall.track_time": row([8e-9, 2e-9], ["'pycuda-stepwise'", "'pycuda'"]),
+        "boolgp.CpuSizes.track_time": row([4e-12], ["'numba'"], ["15"]),
+        "bayes.Strategies.track_time": row([0.6, 0.2], ["'sequential'", "'greenlet'"], ["5"]),
+    }
+    topics = published.topics(results_folder(RESULT | {"results": results}))
+    fusing, sizes, strategies, nemo = (each.cards[0].table.rows for each in topics)
+    assert fusing[0][1:] == ["125 M", "500 M", "4×"] and sizes == [["15", "2.5×10¹¹"]]
+    assert strategies[1] == ["greenlet", "200 ms, 3×"] and nemo[0][:2] == ["kno1", "– [2.385]"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
