@@ -65,7 +65,7 @@ def _over_the_peer(runs: Mapping[Mark, list[float]]) -> dict[Mark, list[float]]:
 
 
 def _of_the_suite(history: History, system: str) -> Iterator[Card]:
-    """A seed gives the same answer anywhere, so one machine is enough: the most recent."""
+    """A seed gives much the same answer anywhere, so one machine is enough: the most recent."""
     oldest_first = sorted(history.latest(system), key=lambda readings: readings[0].commit)
     for benchmark, readings in sorted({each[0].benchmark: each for each in oldest_first}.items()):
         runs = {Mark(n.label): n.samples for n in readings if len(n.samples) >= _FEWEST_RUNS}
