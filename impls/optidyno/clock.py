@@ -1,4 +1,4 @@
-"""Times a run, and ends it at a point where its state is whole: on Ctrl-C, or when time is up."""
+"""Times a run, and ends it where its state is whole: for Ctrl-C, a callback or the time limit."""
 
 import signal
 import threading
@@ -17,7 +17,7 @@ class Halt(Exception):
 
 class Clock:
     def __init__(self, max_seconds: float) -> None:
-        self.is_interrupted = False
+        self.is_interrupted = self.is_called_off = False
         self.set_aside: dict[str, float] = defaultdict(float)
         self._began, self._max_seconds = time.perf_counter(), max_seconds
 
@@ -41,6 +41,8 @@ class Clock:
     def pause(self) -> None:
         if self.is_interrupted:
             raise Halt(Stop.INTERRUPTED)
+        if self.is_called_off:
+            raise Halt(Stop.CALLBACK)
         if self.remaining <= 0:
             raise Halt(Stop.MAX_SECONDS)
 

@@ -7,13 +7,13 @@ the mean is good, or the uncertainty is wide.
 
 from typing import TYPE_CHECKING, Any
 
-from optidyno.bayes.api import minimize
+from optidyno.bayes.api import Progress, minimize
 from optidyno.bayes.model import Improvement, Model
 
 if TYPE_CHECKING:
     from optidyno.bayes.sampler import GPSampler
 
-__all__ = ["GPSampler", "Improvement", "Model", "minimize"]
+__all__ = ["GPSampler", "Improvement", "Model", "Progress", "minimize"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,22 @@ from optidyno.bayes.evidence import Evidence
 from optidyno.bayes.search import MOST_AXES, sobol
 from optidyno.bayes.space import Axis, Space
 from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.progress import asks_to_stop, bar, check_callback
 from optidyno.result import Result, Stop
 
 _STARTUP_EVALS = 10
 _MOST_EVALS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Progress:
+    """What a callback gets, after each evaluation."""
+
+    solution: Floats
+    value: float
+    """The best so far. Infinite while every evaluation has failed."""
+    evaluations: int
+    seconds: float
 
 
 def minimize(
@@ -30,6 +43,8 @@ def minimize(
     max_seconds: float | None = None,
     backend: str = "auto",
     seed: int | None = None,
+    callback: Callable[[Progress], object] | None = None,
+    progress: bool | None = None,
 ) -> Result:
     """Find the least value of a costly `func(x, *args)` in a box, in few evaluations.
 
@@ -40,12 +55,15 @@ def minimize(
         max_seconds: No evaluation but the first begins after this long.
         backend: "auto", or a name from `optidyno.backends("bayes")`, which never falls back.
         seed: With none, one is drawn and reported in the result.
+        callback: Takes a `Progress` after each evaluation, and returns True to stop the run.
+        progress: Whether to show a bar. By default a long run in a terminal has one.
 
     Ctrl-C returns the best point so far.
     """
     began = time.perf_counter()
     if not callable(func):
         raise InvalidInput(f"func must be callable, not {func!r:.80}")
+    check_callback(callback)
     lower, upper = checks.box(bounds, np.dtype(np.float64), MOST_AXES)
     budget, seed = checks.count("max_evals", max_evals, _MOST_EVALS), rng.choose_seed(seed)
     seconds = math.inf if max_seconds is None else checks.real("max_seconds", max_seconds, 0)
@@ -67,34 +85,49 @@ def minimize(
         solution[free] = space.decode(point)
         return np.asarray(solution)
 
+    def so_far() -> Progress:
+        ranked = np.fmin(costs[:done, 0], math.inf)
+        return Progress(
+            solution=solution_at(points[ranked.argmin()]),
+            value=float(ranked.min()),
+            evaluations=done,
+            seconds=time.perf_counter() - started,
+        )
+
     try:
-        while done < budget:
-            evidence = Evidence(points[:done], costs[:done], costs[:done, :0], points[:0])
-            points[done] = (
-                startup[done] if done < len(startup) else advisor.suggest(evidence, random)
-            )
-            if done and time.perf_counter() - started >= seconds:
-                stop = Stop.MAX_SECONDS
-                break
-            costs[done] = _cost(func(solution_at(points[done]), *args))
-            done += 1
+        with bar(progress) as show:
+            while done < budget:
+                evidence = Evidence(points[:done], costs[:done], costs[:done, :0], points[:0])
+                points[done] = (
+                    startup[done] if done < len(startup) else advisor.suggest(evidence, random)
+                )
+                if done and time.perf_counter() - started >= seconds:
+                    stop = Stop.MAX_SECONDS
+                    break
+                costs[done] = _cost(func(solution_at(points[done]), *args))
+                done += 1
+                if show:
+                    show(done / budget, f"best {so_far().value:.10g}, {done:,} evaluations")
+                if callback and asks_to_stop(callback, so_far()):
+                    stop = Stop.CALLBACK
+                    break
     except KeyboardInterrupt:
         if not done:
             raise
         stop = Stop.INTERRUPTED
 
-    ranked = np.where(np.isnan(costs[:done, 0]), math.inf, costs[:done, 0])
-    value = float(ranked.min())
+    best = so_far()
+    all_failed = best.value == math.inf
     return Result(
-        solution=solution_at(points[ranked.argmin()]),
-        value=value,
+        solution=best.solution,
+        value=best.value,
         evaluations=done,
-        seconds=time.perf_counter() - started,
+        seconds=best.seconds,
         stop=stop,
         backend=choice.name,
         seed=seed,
         compile_seconds=started - began,
-        notes=("The objective was NaN or infinite at every point tried.",) * (value == math.inf),
+        notes=("The objective was NaN or infinite at every point tried.",) * all_failed,
     )
 
 

@@ -19,6 +19,7 @@ from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.state import State
 from optidyno.clock import Clock
 from optidyno.errors import InvalidInput
+from optidyno.progress import check_callback
 
 _MAX_GENERATIONS = 100_000
 _TYPICAL_GENERATIONS = 100
@@ -36,6 +37,7 @@ def evolve(
     cost: str = "gates",
     holdout: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    callback: Report | None = None,
     progress: bool | Report | None = None,
     population: int | None = None,
     cases: int | None = None,
@@ -66,6 +68,7 @@ def evolve(
         cost: What shrinking counts: "gates", or "ands" for AND gates with free inverters.
         holdout: The share of a table's rows to keep back, and to report the accuracy on.
         checkpoint: A file to save to, each minute and at the end. If it exists, the run resumes.
+        callback: Takes a `Progress` after each generation, and returns True to stop the run.
         progress: A bar, or a function that takes a `Progress`. By default, a bar on a terminal.
         population: A multiple of 4.
         cases: The size of a sample, a multiple of 32. A table with no more is used whole.
@@ -106,6 +109,7 @@ def evolve(
     )
     effort = float(shrink) if isinstance(shrink, bool) else checks.real("shrink", shrink, 0, 1e6)
     cost = checks.one_of("cost", cost, COSTS)
+    check_callback(callback)
     spec, notes = spec_of(problem), list[str]()
     path = None if checkpoint is None else checks.path("checkpoint", checkpoint)
     with clock.timing("compile"):
@@ -122,6 +126,7 @@ def evolve(
             effort=effort,
             cost=cost,
             path=path,
+            callback=callback,
             show=show,
             notes=notes,
         ).run()

@@ -17,10 +17,12 @@ from optidyno.boolgp.spec import Spec, Table
 from optidyno.boolgp.state import State
 from optidyno.clock import Clock, Halt
 from optidyno.errors import InvalidInput
+from optidyno.progress import asks_to_stop
 from optidyno.result import Stop
 
 _SEARCH_KEY, _HOLDOUT_KEY, _SHRINK_KEY, _VERDICT_KEY = range(4)
 _ESTIMATE_COLUMNS = 2**15
+_CUT_SHORT = (Stop.INTERRUPTED, Stop.CALLBACK, Stop.MAX_SECONDS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,7 @@ class Driver:
     effort: float
     cost: str
     path: Path | None
+    callback: Report | None
     show: Report
     notes: list[str]
 
@@ -50,9 +53,10 @@ class Driver:
                 "search", output=problem.outputs[output], errors=errors, cases=cases
             ),
             save=self._save if self.path else None,
+            sees_all=self.callback is not None,
         ).run()
         netlist = parts.join(state.parts, spec.inputs, state.settings.gates)
-        if self.effort and netlist.gates and stop not in (Stop.INTERRUPTED, Stop.MAX_SECONDS):
+        if self.effort and netlist.gates and stop not in _CUT_SHORT:
             kept = spec if stop == Stop.SOLVED else spec.as_answered_by(netlist)
             netlist = self._shrink(netlist, kept) if kept else netlist
 
@@ -89,8 +93,11 @@ class Driver:
 
     def _report(self, stage: str, **details: Any) -> None:
         details |= {"generations": self.state.generations, "operations": self.state.operations}
+        now = Progress(stage=stage, seconds=self._seconds(), **details)
         try:
-            self.show(Progress(stage=stage, seconds=self._seconds(), **details))
+            self.show(now)
+            if self.callback and not self.clock.is_called_off:
+                self.clock.is_called_off = asks_to_stop(self.callback, now)
         except KeyboardInterrupt:
             self.clock.is_interrupted = True
 

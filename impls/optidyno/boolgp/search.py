@@ -35,6 +35,8 @@ class Search:
     report: Callable[[int, int, int], None]
     """Takes an output's place, the fewest errors, and the cases."""
     save: Callable[[], None] | None
+    sees_all: bool
+    """Reports every generation."""
     _saved_at: float = 0.0
 
     def run(self) -> Stop:
@@ -122,7 +124,7 @@ class Search:
             state.operations += (run.standing.nodes - before.nodes) * job.exam.cases
             self.report(examiner.part.output, run.standing.best_errors, job.exam.cases)
             fitting = int(done * min(_STEP_SECONDS, self.clock.remaining) / max(seconds, 1e-9))
-            step = max(min(fitting, 2 * done, _MOST_QUEUED), 1)
+            step = 1 if self.sees_all else max(min(fitting, 2 * done, _MOST_QUEUED), 1)
 
     def _patience_left(self, now: Standing, population: Population, examiner: Examiner) -> int:
         """The generations until the next chance of a stall, or 0 if it has stalled."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from optidyno.clock import Clock, Halt
 from optidyno.de.job import Task
 from optidyno.de.result import History, Progress
-from optidyno.progress import Show
+from optidyno.progress import Show, asks_to_stop
 from optidyno.result import Stop
 
 _STEP_SECONDS = 0.05  # short enough for Ctrl-C and `max_seconds`, long enough to be free
@@ -62,7 +62,6 @@ class Watch:
 
     def __post_init__(self) -> None:
         self._earlier_seconds = self.tally.seconds
-        self._is_called_off = False
         self._step, self._began, self._save_at = 1, 0.0, _SAVE_SECONDS
 
     @property
@@ -78,7 +77,7 @@ class Watch:
         target = self.task.target
         if target is not None and self.tally.evaluations and self.tally.cost <= target:
             raise Halt(Stop.TARGET)
-        if self._is_called_off:
+        if self.clock.is_called_off:
             raise Halt(Stop.CALLBACK)
 
     def allow(self, population: int) -> int:
@@ -125,10 +124,7 @@ class Watch:
                 seconds=seconds,
                 stage=stage,
             )
-            try:
-                self._is_called_off = bool(self.callback(progress))
-            except StopIteration:
-                self._is_called_off = True
+            self.clock.is_called_off = asks_to_stop(self.callback, progress)
 
     def count_unfinished(self, points: NDArray[Any], costs: NDArray[Any]) -> None:
         """The part of a generation that was evaluated before Ctrl-C."""

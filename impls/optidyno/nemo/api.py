@@ -8,7 +8,6 @@ from os import PathLike
 from typing import Any
 
 from optidyno import checks, rng
-from optidyno.errors import InvalidInput
 from optidyno.nemo.history import Trial
 from optidyno.nemo.kinds import Config
 from optidyno.nemo.log import Log
@@ -17,6 +16,7 @@ from optidyno.nemo.objectives.function import Function
 from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.result import Result, result_of, trial_of
 from optidyno.nemo.session import MOST_EVALS, Plan, Session
+from optidyno.progress import Show, bar, check_callback
 from optidyno.result import Stop
 
 _SEARCH_SHARE = 0.9  # of a time limit, where the rest may be needed for repeats
@@ -39,6 +39,7 @@ def tune(
     repeats: int = 5,
     log: str | PathLike[str] | None = None,
     callback: Callable[[Trial], object] | None = None,
+    progress: bool = False,
 ) -> Result:
     """Find the one configuration that best suits a ranking of metrics.
 
@@ -57,6 +58,7 @@ def tune(
         repeats: How many measurements a contender gets. They are outside `max_evals`.
         log: A file that takes each measurement as it happens. If it exists, the run resumes.
         callback: Called with the configuration's `Trial` after each measurement.
+        progress: Whether to show a bar. It is off, since drawing it can disturb a timing.
 
     Ctrl-C returns the best so far.
     """
@@ -65,8 +67,7 @@ def tune(
     seconds = math.inf if max_seconds is None else checks.real("max_seconds", max_seconds, 0)
     if timeout is not None:
         timeout = checks.real("timeout", timeout, 1e-3, _LONGEST_TIMEOUT)
-    if callback is not None and not callable(callback):
-        raise InvalidInput(f"callback must be callable, not {callback!r:.80}")
+    check_callback(callback)
     if max_evals is None and seconds < math.inf:
         max_evals = MOST_EVALS
     noisy = subject.is_noisy if noisy is None else noisy
@@ -75,6 +76,7 @@ def tune(
     chosen_seed = rng.choose_seed(seed)
 
     with ExitStack() as stack:
+        show = stack.enter_context(bar(progress))
         measure = stack.enter_context(subject.open(searched, ranking.metrics, timeout))
         opened = None
         if log is not None:
@@ -85,7 +87,7 @@ def tune(
         session = Session(plan, chosen_seed, opened)
         started = time.perf_counter()
         try:
-            _drive(session, measure, seconds, callback)
+            _drive(session, measure, seconds, callback, show)
         except KeyboardInterrupt:
             session.take_in_log()
             if not session.history.successes:
@@ -95,7 +97,11 @@ def tune(
 
 
 def _drive(
-    session: Session, measure: Measure, seconds: float, callback: Callable[[Trial], object] | None
+    session: Session,
+    measure: Measure,
+    seconds: float,
+    callback: Callable[[Trial], object] | None,
+    show: Show | None,
 ) -> None:
     space, log, started = session.plan.space, session.log, time.perf_counter()
     to_search = seconds * (1 if session.plan.is_noisy is False else _SEARCH_SHARE)
@@ -114,7 +120,11 @@ def _drive(
         session.tell(point, measurement)
         if callback:
             callback(trial_of(session, session.history.rows[point]))
-        if (elapsed := time.perf_counter() - started) < to_search:
+        elapsed, done = time.perf_counter() - started, len(session.history)
+        if show:
+            share = max(done / session.plan.budget, elapsed / max(seconds, 1e-9))
+            show(share, f"{done:,} evaluations")
+        if elapsed < to_search:
             session.spend(elapsed / to_search)
         else:
             session.stop = session.stop or Stop.MAX_SECONDS
