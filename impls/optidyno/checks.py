@@ -35,6 +35,20 @@ def count(name: str, value: Any, high: float = math.inf) -> int:
     return int(value)
 
 
+def max_seconds(value: Any) -> float:
+    return math.inf if value is None else real("max_seconds", value, 0)
+
+
+def args(value: Any) -> tuple[Any, ...]:
+    """An objective's further arguments. One may be given bare."""
+    return tuple(value) if isinstance(value, tuple | list) else (value,)
+
+
+def callback(value: Any) -> None:
+    if value is not None and not callable(value):
+        raise InvalidInput(f"callback must be callable, not {value!r:.80}")
+
+
 def box(bounds: Any, dtype: np.dtype[Any], most: int) -> tuple[NDArray[Any], NDArray[Any]]:
     if hasattr(bounds, "lb") and hasattr(bounds, "ub"):  # SciPy's Bounds
         bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))

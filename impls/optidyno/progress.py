@@ -12,11 +12,6 @@ Show = Callable[[float | None, str], None]
 """Takes the share that is done, if that is known, and a few words."""
 
 
-def check_callback(callback: object) -> None:
-    if callback is not None and not callable(callback):
-        raise InvalidInput(f"callback must be callable, not {callback!r:.80}")
-
-
 def asks_to_stop(callback: Callable[[Any], object], now: object) -> bool:
     try:
         return bool(callback(now))

@@ -16,7 +16,7 @@ from optidyno.bayes.evidence import Evidence
 from optidyno.bayes.search import MOST_AXES, sobol
 from optidyno.bayes.space import Axis, Space
 from optidyno.errors import InvalidInput, ObjectiveError
-from optidyno.progress import asks_to_stop, bar, check_callback
+from optidyno.progress import asks_to_stop, bar
 from optidyno.result import Result, Stop
 
 _STARTUP_EVALS = 10
@@ -63,11 +63,10 @@ def minimize(
     began = time.perf_counter()
     if not callable(func):
         raise InvalidInput(f"func must be callable, not {func!r:.80}")
-    check_callback(callback)
+    checks.callback(callback)
     lower, upper = checks.box(bounds, np.dtype(np.float64), MOST_AXES)
     budget, seed = checks.count("max_evals", max_evals, _MOST_EVALS), rng.choose_seed(seed)
-    seconds = math.inf if max_seconds is None else checks.real("max_seconds", max_seconds, 0)
-    args = tuple(args) if isinstance(args, tuple | list) else (args,)
+    seconds, args = checks.max_seconds(max_seconds), checks.args(args)
     choice, free = Choice(backend), np.flatnonzero(lower < upper)
     choice.check()
     choice.engine(0)  # compiles

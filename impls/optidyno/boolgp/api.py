@@ -1,6 +1,5 @@
 """`boolgp.evolve`."""
 
-import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,7 +18,6 @@ from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.state import State
 from optidyno.clock import Clock
 from optidyno.errors import InvalidInput
-from optidyno.progress import check_callback
 
 _MAX_GENERATIONS = 100_000
 _TYPICAL_GENERATIONS = 100
@@ -103,13 +101,13 @@ def evolve(
         "split": split,
         "holdout": holdout,
     }
-    clock = Clock(math.inf if max_seconds is None else checks.real("max_seconds", max_seconds, 0))
+    clock = Clock(checks.max_seconds(max_seconds))
     limit = checks.count(
         "max_generations", _MAX_GENERATIONS if max_generations is None else max_generations
     )
     effort = float(shrink) if isinstance(shrink, bool) else checks.real("shrink", shrink, 0, 1e6)
     cost = checks.one_of("cost", cost, COSTS)
-    check_callback(callback)
+    checks.callback(callback)
     spec, notes = spec_of(problem), list[str]()
     path = None if checkpoint is None else checks.path("checkpoint", checkpoint)
     with clock.timing("compile"):

@@ -22,7 +22,7 @@ from optidyno.de.job import Job
 from optidyno.de.result import Progress, Result
 from optidyno.de.watch import Tally, Watch
 from optidyno.errors import InvalidInput
-from optidyno.progress import bar, check_callback
+from optidyno.progress import bar
 from optidyno.result import Stop
 
 
@@ -90,7 +90,7 @@ def minimize(
     grows with the number of variables. Ctrl-C returns the best so far.
     """
     began = time.perf_counter()
-    check_callback(callback)
+    checks.callback(callback)
     if (workers := pools.checked(workers)) is not None:
         if backend not in ("auto", "numpy"):
             raise InvalidInput(

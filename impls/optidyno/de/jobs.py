@@ -57,7 +57,7 @@ def make(
     if not callable(func) and not isinstance(func, str):
         raise InvalidInput(f"func must be callable, or a string of CUDA C, not {func!r:.80}")
     box = common.box(bounds, checks.number_type(dtype), checks.MAX_DIM)
-    args = (*data, *(args if isinstance(args, tuple | list) else (args,)))
+    args = (*data, *common.args(args))
     stated = terms.read(
         Objective(func, args, bool(vectorized), *box, len(data)), constraints, integrality
     )
@@ -117,7 +117,7 @@ def _population(
 
 
 def _limits(budget: int | None, max_seconds: Any, max_generations: Any, most: int) -> Limits:
-    seconds = math.inf if max_seconds is None else real("max_seconds", max_seconds, 0)
+    seconds = common.max_seconds(max_seconds)
     generations = math.inf if max_generations is None else count("max_generations", max_generations)
     is_open = budget is None and seconds == math.inf
     return Limits(most if is_open else budget or math.inf, seconds, generations, is_open)

@@ -94,7 +94,7 @@ def minimize_many(
             most = min(limits.evaluations, _MOST_PER_VARIABLE * job.dim)
             limits = replace(limits, evaluations=most)
     if max_seconds is not None:
-        limits = replace(limits, seconds=checks.real("max_seconds", max_seconds, 0))
+        limits = replace(limits, seconds=checks.max_seconds(max_seconds))
 
     with ExitStack() as stack:
         show = stack.enter_context(bar(progress))

@@ -16,7 +16,7 @@ from optidyno.nemo.objectives.function import Function
 from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.result import Result, result_of, trial_of
 from optidyno.nemo.session import MOST_EVALS, Plan, Session
-from optidyno.progress import Show, bar, check_callback
+from optidyno.progress import Show, bar
 from optidyno.result import Stop
 
 _SEARCH_SHARE = 0.9  # of a time limit, where the rest may be needed for repeats
@@ -64,10 +64,10 @@ def tune(
     """
     began = time.perf_counter()
     subject = objective if isinstance(objective, Objective) else Function(objective)
-    seconds = math.inf if max_seconds is None else checks.real("max_seconds", max_seconds, 0)
+    seconds = checks.max_seconds(max_seconds)
     if timeout is not None:
         timeout = checks.real("timeout", timeout, 1e-3, _LONGEST_TIMEOUT)
-    check_callback(callback)
+    checks.callback(callback)
     if max_evals is None and seconds < math.inf:
         max_evals = MOST_EVALS
     noisy = subject.is_noisy if noisy is None else noisy

@@ -202,8 +202,7 @@ FULL = (
 
 
 def plan(request: Request) -> Sequence[Step]:
-    steps: Sequence[Step] = QUICK if request.is_quick else FULL
     if reason := why_missing("ioh", "peers"):
         skipped = [Comparison("BBOB's functions", [Row(contender="bayes", skipped=reason)], [])]
         return [QUICK[0], Step(request.device or "cpu", lambda: skipped)]
-    return steps
+    return QUICK if request.is_quick else FULL

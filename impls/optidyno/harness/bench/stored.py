@@ -57,11 +57,11 @@ class Workload:
 
     def best(self, *, is_peer: bool) -> Score | None:
         """By the workload's first measure."""
-        for first in self.measures[:1]:
-            pick = max if first.higher_is_better else min
-            side = (each for each in self.having(first.key) if each.is_peer == is_peer)
-            return pick(side, key=lambda each: each.figures[first.key], default=None)
-        return None
+        if (first := next(iter(self.measures), None)) is None:
+            return None
+        pick = max if first.higher_is_better else min
+        side = (each for each in self.having(first.key) if each.is_peer == is_peer)
+        return pick(side, key=lambda each: each.figures[first.key], default=None)
 
 
 def absences(found: Sequence[Workload]) -> list[tuple[str, str, str]]:
@@ -122,11 +122,14 @@ def _score(name: str, row: dict[str, Any], has_namesake: bool) -> Score:
 
 
 def _runs(row: dict[str, Any]) -> dict[str, list[float]]:
-    """They are kept as a list for each figure, or as an object for each run."""
+    """They are kept as a list for each figure, as an object for each run, or as DE's errors."""
     runs = row.get("runs")
-    columns = defaultdict(list, runs if isinstance(runs, dict) else {"error": row.get("errors")})
-    for run in runs if isinstance(runs, list) else ():
-        for key, value in shapes.mapping(run, "a run").items():
-            columns[key] = columns[key] or []
-            columns[key].append(value)
+    columns: dict[str, Any] = {"error": row.get("errors")}
+    if isinstance(runs, dict):
+        columns = runs
+    elif isinstance(runs, list):
+        columns = defaultdict(list)
+        for run in runs:
+            for key, value in shapes.mapping(run, "a run").items():
+                columns[key].append(value)
     return {key: found for key, each in columns.items() if (found := shapes.numbers(each))}

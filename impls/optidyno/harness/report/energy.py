@@ -10,7 +10,7 @@ from optidyno.harness.bench.stored import Workload
 from optidyno.harness.report import charts
 from optidyno.harness.report.asv_results import History
 from optidyno.harness.report.cards import Card, Table, Topic
-from optidyno.harness.report.charts import Axis, Mark
+from optidyno.harness.report.charts import Axis, Line, Mark
 from optidyno.harness.report.sources import Evidence
 
 Spots = dict[Mark, tuple[float, float]]
@@ -31,9 +31,12 @@ def topic(evidence: Evidence, system: str) -> Topic:
     return Topic("Speed against energy", [*cards, *([_trade_off()] * (system == "nemo"))], note)
 
 
-def _card(title: str, subtitle: str, spots: Spots, speed: Axis, energy: Axis) -> Card:
+def _card(
+    title: str, subtitle: str, spots: Spots, speed: Axis, energy: Axis, *, cloud: Line = ()
+) -> Card:
     rows = [[mark.name, speed.write(x), energy.write(y)] for mark, (x, y) in spots.items()]
-    chart = charts.plot({n: [spot] for n, spot in spots.items()}, speed, energy, is_joined=False)
+    series = {mark: [spot] for mark, spot in spots.items()}
+    chart = charts.plot(series, speed, energy, is_joined=False, cloud=cloud)
     return Card(title, subtitle, Table(["", speed.label, energy.label], rows), chart)
 
 
@@ -79,12 +82,11 @@ def _trade_off() -> Card:
         Mark("the fastest"): min(costs),
         Mark(f"least power within {LEEWAY:.0%}"): (time, power),
     }
-    across, up = Axis("Time, ms", units.plain), Axis("Power, W", units.plain, is_log=False)
-    series = {mark: [spot] for mark, spot in spots.items()}
-    rows = [[mark.name, *map(units.plain, spot)] for mark, spot in spots.items()]
-    return Card(
+    return _card(
         "What the tuner chooses among",
         f"The built-in table: {len(costs)} configurations of a matrix product, recorded on an H100",
-        Table(["", across.label, up.label], rows),
-        charts.plot(series, across, up, is_joined=False, cloud=costs),
+        spots,
+        Axis("Time, ms", units.plain),
+        Axis("Power, W", units.plain, is_log=False),
+        cloud=costs,
     )

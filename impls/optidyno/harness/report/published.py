@@ -76,10 +76,9 @@ def fusing(evidence: Evidence) -> Iterator[Card]:
     for each in evidence.of("de"):
         rates = {n.name: n.figures[_RATE] for n in each.having(_RATE)}
         by_machine.setdefault(each.machine, {})[each.name] = rates
-    for readings in (
-        evidence.history.latest("de") if not any(map(_gains, by_machine.values())) else ()
-    ):
-        if readings[0].benchmark.name.endswith(".track_time"):
+    if not any(map(_gains, by_machine.values())):  # no bench file has both, so try the suite
+        latest = evidence.history.latest("de")
+        for readings in (n for n in latest if n[0].benchmark.name.endswith(".track_time")):
             works = by_machine.setdefault(evidence.history.origin(readings[0]), {})
             works[readings[0].benchmark.title] = {each.label: 1 / each.value for each in readings}
     write = measure("de", _RATE).write
