@@ -15,6 +15,11 @@ class Halt(Exception):
         self.stop = stop
 
 
+def next_step(done: int, took: float, seconds: float, most: int) -> int:
+    """How much work fits in `seconds` at the last step's pace, from 1 to `most`."""
+    return max(int(min(done * seconds / max(took, 1e-9), most)), 1)
+
+
 class Clock:
     def __init__(self, max_seconds: float) -> None:
         self.is_interrupted = self.is_called_off = False

@@ -14,7 +14,7 @@ from optidyno.boolgp.job import Job, Run, Standing, most_pinned
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.state import Population, State
-from optidyno.clock import Clock, Halt
+from optidyno.clock import Clock, Halt, next_step
 from optidyno.result import Stop
 
 _STEP_SECONDS = 0.1  # short enough for Ctrl-C and `max_seconds`, long enough to be free
@@ -118,13 +118,13 @@ class Search:
 
             started = time.perf_counter()
             run.advance(min(step, patience, self.max_generations - state.generations))
-            seconds = time.perf_counter() - started
+            took = time.perf_counter() - started
             done = run.standing.generations - before.generations
             state.generations += done
             state.operations += (run.standing.nodes - before.nodes) * job.exam.cases
             self.report(examiner.part.output, run.standing.best_errors, job.exam.cases)
-            fitting = int(done * min(_STEP_SECONDS, self.clock.remaining) / max(seconds, 1e-9))
-            step = 1 if self.sees_all else max(min(fitting, 2 * done, _MOST_QUEUED), 1)
+            most = 1 if self.sees_all else min(2 * done, _MOST_QUEUED)
+            step = next_step(done, took, min(_STEP_SECONDS, self.clock.remaining), most)
 
     def _patience_left(self, now: Standing, population: Population, examiner: Examiner) -> int:
         """The generations until the next chance of a stall, or 0 if it has stalled."""

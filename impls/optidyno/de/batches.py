@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno import rng
-from optidyno.clock import Clock, Halt
+from optidyno.clock import Clock, Halt, next_step
 from optidyno.cuda.selection import open_runtime
 from optidyno.de.adaptive import planning, rules
 from optidyno.de.adaptive.engine import TO_THE_END, Engine, new_epochs
@@ -57,8 +57,8 @@ class Problems:
                 self.clock.pause()
             part, rows, began = rows[:step], rows[step:], time.perf_counter()
             yield part
-            fitting = step * _STEP_SECONDS / max(time.perf_counter() - began, 1e-9)
-            step = max(int(min(fitting, step * _STEP_GROWTH)), fewest)
+            took = time.perf_counter() - began
+            step = max(next_step(step, took, _STEP_SECONDS, step * _STEP_GROWTH), fewest)
             left -= int(np.count_nonzero(self.stops[part]))
             if self.show:
                 done, count = len(self.keys) - left, len(self.keys)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.clock import Clock, Halt
+from optidyno.clock import Clock, Halt, next_step
 from optidyno.de.job import Task
 from optidyno.de.result import History, Progress
 from optidyno.progress import Show, asks_to_stop
@@ -99,9 +99,8 @@ class Watch:
 
     def pace(self, generations: int) -> None:
         """Sizes the next step by the one just made."""
-        allowed = min(_STEP_SECONDS, self.clock.remaining)
-        fitting = generations * allowed / max(time.perf_counter() - self._began, 1e-9)
-        self._step = max(int(min(fitting, max(generations * _STEP_GROWTH, self._step))), 1)
+        took, most = time.perf_counter() - self._began, max(generations * _STEP_GROWTH, self._step)
+        self._step = next_step(generations, took, min(_STEP_SECONDS, self.clock.remaining), most)
 
     def offer(self, cost: float, point: NDArray[Any]) -> None:
         if cost <= self.tally.cost:
