@@ -33,20 +33,33 @@ def mean_watts(seconds: float) -> float:
     return float(np.trapezoid(watts, times)) / (times[-1] - times[0])
 
 
-def block(calls: int) -> float:
+def joules_of(energy: meter.Energy) -> float:
+    if energy.joules is None:
+        raise SystemExit(energy.why_not)
+    return energy.joules
+
+
+def repeated(seconds: float) -> float:
+    return joules_of(meter.measure(work, seconds=seconds).gpu)
+
+
+def block(seconds: float) -> float:
+    """By the clock: a fixed count of calls could end too soon to be read."""
     with meter.Meter() as reading:
-        for _ in range(calls):
+        calls, end = 0, time.perf_counter() + seconds
+        while time.perf_counter() < end:
             work()
-    return reading.gpu.joules / calls
+            calls += 1
+    return joules_of(reading.gpu) / calls
 
 
 if reason := meter.why_no_energy("gpu"):
     raise SystemExit(reason)
-one_call = meter.measure(work, seconds=2).seconds  # also warms the card
+repeated(2)  # warms the card
 for name, joules in {
-    "measure, 0.5 s": [meter.measure(work, seconds=0.5).gpu.joules for _ in range(8)],
-    "measure, 1 s": [meter.measure(work).gpu.joules for _ in range(8)],
-    "Meter, 1 s block": [block(round(1 / one_call)) for _ in range(8)],
+    "measure, 0.5 s": [repeated(0.5) for _ in range(8)],
+    "measure, 1 s": [repeated(1) for _ in range(8)],
+    "Meter, 1 s block": [block(1) for _ in range(8)],
 }.items():
     middle = statistics.median(joules)
     worst = max(abs(each / middle - 1) for each in joules)
@@ -55,5 +68,5 @@ for name, joules in {
 with ThreadPoolExecutor(1) as pool:
     integrated = pool.submit(lambda: time.sleep(1) or mean_watts(3))
     steady = meter.measure(work, seconds=4)
-counted = steady.gpu.joules / steady.seconds
+counted = joules_of(steady.gpu) / steady.seconds
 print(f"counter {counted:.1f} W, integrated power {integrated.result():.1f} W")
