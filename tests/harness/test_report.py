@@ -61,6 +61,21 @@ def test_history_is_in_order_of_date_and_leaves_out_other_work():
     assert history.outdated == 1
 
 
+@pytest.mark.parametrize(
+    ("cpus", "ending"),
+    [("AAA", "from that."), ("ABA", ": A (0000000, 2222222); B (1111111).")],
+)
+def test_a_change_of_host_is_not_passed_off_as_a_commit_s(cpus, ending):
+    def at(day, cpu):
+        results = {"boolgp.GpuRun.track_time": [[1.0 + day], [["'cupy'"]], "1"]}
+        commit = {"commit_hash": f"{day}" * 40, "date": day * 1e8, "results": results}
+        return RESULT | commit | {"params": RESULT["params"] | {"cpu": cpu}}
+
+    history = results_folder(*(at(*each) for each in enumerate(cpus))).history
+    (topic,) = trends.topics(history, "boolgp")
+    assert topic.note.endswith(ending)
+
+
 def test_the_published_comparisons_use_the_stored_figures():
     def row(values, *params):
         return [values, list(params), "1"]

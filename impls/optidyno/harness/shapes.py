@@ -45,8 +45,8 @@ def numbers(value: Any) -> list[float]:
     return [each for each in found if each is not None]
 
 
-def hardware(machine: Any) -> str:
-    """The GPU, or else the CPU, of a machine's description."""
+def hardware(machine: Any, parts: tuple[str, ...] = ("gpu", "cpu")) -> str:
+    """The first of those parts that a machine's description has."""
     fields = mapping(machine, "machine")
-    name = text(fields.get("gpu") or fields.get("cpu") or fields.get("machine"), "its name")
+    name = text(next(filter(None, map(fields.get, (*parts, "machine"))), None), "its name")
     return name.replace("(R)", "").replace("(TM)", "")

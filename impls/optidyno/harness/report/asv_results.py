@@ -65,6 +65,8 @@ class History:
     """How many were left out, since their benchmark's work has changed."""
     hardware: dict[str, str] = field(default_factory=dict)
     """By machine."""
+    processors: dict[tuple[str, Commit], str] = field(default_factory=dict)
+    """By machine and commit. A rented GPU keeps its name while its host changes."""
 
     def add(self, listing: dict[str, Benchmark], document: dict[str, Any], folder: Path) -> None:
         _check_version(document)
@@ -72,6 +74,7 @@ class History:
         machine = shapes.text(description.get("machine"), "machine")
         self.hardware[machine] = shapes.hardware(description)
         commit = _commit(document, folder)
+        self.processors[machine, commit] = shapes.hardware(description, ("cpu",))
         columns = [shapes.text(n, "a column") for n in _part(document, "result_columns")]
         for name, cells in shapes.mapping(document.get("results"), "results").items():
             row = dict(zip(columns, shapes.sequence(cells, name), strict=False))

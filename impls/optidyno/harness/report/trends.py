@@ -32,7 +32,18 @@ def topics(history: History, system: str) -> Iterator[Topic]:
         ]
         if level := [each for each in machines[machine] if not _moves(each)]:
             cards.append(_level(level))
-        yield Topic(f"History on {machine}", cards, _NOTE * bool(moving), machine != ranked[0])
+        note = (_NOTE + _change_of_processor(history, machines[machine])) * bool(moving)
+        yield Topic(f"History on {machine}", cards, note, machine != ranked[0])
+
+
+def _change_of_processor(history: History, series: Sequence[Sequence[Reading]]) -> str:
+    names = defaultdict(list)
+    for machine, commit in sorted({(n.machine, n.commit) for each in series for n in each}):
+        names[history.processors[machine, commit]].append(commit.name)
+    if len(names) == 1:
+        return ""
+    listed = "; ".join(f"{processor} ({', '.join(each)})" for processor, each in names.items())
+    return f" The CPU differs between these commits, which moves times and energy too: {listed}."
 
 
 def _by_label(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
