@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from optidyno.cli import main
+from tests.boolgp.conftest import tool
 
 
 @pytest.fixture(autouse=True)
@@ -15,6 +16,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def test_solves_and_writes(capsys):
+    tool("cc")
     assert main(["evolve", "mux6", "--seed", "1", "-o", "out.BLIF", "--check-c"]) == 0
     printed, written = capsys.readouterr().out, Path("out.BLIF").read_text()
     assert ".inputs a0 a1 d0 d1 d2 d3\n.outputs y\n" in written
@@ -83,5 +85,7 @@ def test_ctrl_c_writes_the_best_so_far_and_a_checkpoint():
     ],
 )
 def test_bad_input_is_refused_before_any_work(arguments, message, capsys):
+    if "--check-c" in arguments:
+        tool("cc")
     assert main(["evolve", *arguments.split()]) == 2
     assert message in capsys.readouterr().err
