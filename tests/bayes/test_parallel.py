@@ -16,6 +16,7 @@ from scipy.spatial.distance import pdist
 from optidyno import InvalidInput, bayes
 from optidyno.bayes import sharing
 from optidyno.bayes.backends.tuned_model import TunedModel
+from tests import released
 from tests.bayes.helpers import bowl, floats, points, run
 
 
@@ -148,7 +149,7 @@ def test_a_subclass_keeps_its_own_attributes():
 
 
 def test_version_1_of_the_pickle_opens_whole():
-    sampler = pickle.loads(Path(__file__).with_name("sampler-version-1.pickle").read_bytes())
+    sampler = pickle.loads((released.FIXTURES / "sampler-version-1.pickle").read_bytes())
     state = sampler.__getstate__()
     assert (state["n_startup_trials"], state["deterministic_objective"]) == (5, True)
     assert state["parameters"] == ["x0", "x1", "x2"]

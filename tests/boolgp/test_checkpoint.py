@@ -1,17 +1,17 @@
 import json
 import shutil
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from optidyno import InvalidInput, boolgp
 from optidyno.boolgp import checkpoint, search
 from tests.boolgp.helpers import summary
+from tests.released import FIXTURES
 
 PROBLEM = boolgp.comparator(4)
 OPTIONS = {"seed": 5, "population": 64, "patience": 6, "cases": 32, "shrink": 0.02}
-RELEASED = Path(__file__).with_name("checkpoint-version-1.zip")
+RELEASED = FIXTURES / "boolgp-checkpoint-version-1.zip"
 
 
 def stopped_at(generations, path, **options):

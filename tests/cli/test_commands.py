@@ -14,6 +14,7 @@ from optidyno.harness.bench import de_worker as worker
 from optidyno.harness.bench import de_workloads as workloads
 from optidyno.harness.bench.de_worker import Row
 from optidyno.harness.units import plain, scientific, with_prefix
+from tests.released import FIXTURES
 
 TINY = workloads.Workload("cpu", "float64", 16, 4, 20, (("scipy", 1e9),))
 
@@ -39,7 +40,7 @@ def test_bench_prints_a_table_and_writes_the_same_as_json(monkeypatch, tmp_path,
     assert evox["evaluations_per_second"] is None and evox["skipped"] in printed
     assert ours["gpu_joules_per_evaluation"] is None
 
-    released = json.loads((Path(__file__).parent / "bench-version-1.json").read_text())
+    released = json.loads((FIXTURES / "bench-version-1.json").read_text())
     (old_workload, *_) = released["systems"]["de"]
     assert (report["format"], report["version"]) == (released["format"], released["version"])
     for old, new in ((released, report), (old_workload, workload), (old_workload["rows"][0], ours)):

@@ -4,7 +4,6 @@ import json
 import shutil
 import signal
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +13,7 @@ from hypothesis import strategies as st
 import optidyno
 from optidyno import de
 from optidyno.de import watch
+from tests import released
 from tests.contract.helpers import assert_same_run
 from tests.de.test_default import Spy
 
@@ -125,7 +125,7 @@ FIXTURES = {"auto": {"max_evals": 1500}, "rand1bin": {"max_evals": 1500, "popula
 
 @pytest.mark.parametrize("method", FIXTURES)
 def test_version_1_resumes(method, tmp_path):
-    path = shutil.copy(Path(__file__).with_name(f"checkpoint-version-1-{method}.zip"), tmp_path)
+    path = shutil.copy(released.FIXTURES / f"de-checkpoint-version-1-{method}.zip", tmp_path)
     result = de.minimize(
         spy := Spy(valley), BOX, method=method, checkpoint=path, **FIXTURES[method]
     )

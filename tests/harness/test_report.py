@@ -15,7 +15,7 @@ from optidyno.harness.bench.stored import Score, Workload
 from optidyno.harness.report import charts, page, peers, published, sources, trends
 
 ROOT = Path(__file__).parents[2]
-RELEASED = ROOT / "tests/cli/bench-version-1.json"
+RELEASED = ROOT / "tests/released/fixtures/bench-version-1.json"
 BENCH = json.loads(RELEASED.read_bytes())
 RESULT = json.loads(next(ROOT.glob("results/nvidia*/942cf85a-*")).read_bytes())
 

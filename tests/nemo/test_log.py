@@ -3,14 +3,14 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from optidyno import InvalidInput, nemo
 from tests.nemo.helpers import GRID, PREFER, Counted, kernel_like, tried
+from tests.released import FIXTURES
 
-FIXTURE = Path(__file__).with_name("log-version-1.jsonl")
+FIXTURE = FIXTURES / "tuning-log-version-1.jsonl"
 
 
 @pytest.fixture

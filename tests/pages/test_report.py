@@ -61,7 +61,7 @@ def test_names_and_messages_stay_text(page, tmp_path, monkeypatch, has_results):
         scratch.write("results/any/one.json", json.dumps(stored))
         shutil.copy(ROOT / "results/benchmarks.json", "results")
     else:
-        bench = json.loads((ROOT / "tests/cli/bench-version-1.json").read_bytes())
+        bench = json.loads((ROOT / "tests/released/fixtures/bench-version-1.json").read_bytes())
         bench["machine"] = {"machine": MARKUP, "cpu": MARKUP}
         work = bench["systems"]["de"][0]
         work["name"], work["rows"][0]["contender"] = MARKUP, "<img src=x>$\\frac$"

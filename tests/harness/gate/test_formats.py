@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 from xml.etree import ElementTree
 
 from hypothesis import example, given
@@ -9,6 +8,7 @@ from markdown_it import MarkdownIt
 from optidyno.harness.gate import formats
 from optidyno.harness.gate.report import Report, Row, Verdict
 from tests.harness.scratch import commit, start
+from tests.released import FIXTURES
 
 SUITE = """
 import toy
@@ -42,7 +42,7 @@ def test_every_format_of_one_run(gate, tmp_path):
     outcomes = {case.get("name"): case[0].tag for case in suite}
     assert outcomes == {"track_crash": "error", "track_rate": "failure", "track_same": "system-out"}
 
-    released = json.loads(Path(__file__).with_name("gate-version-1.json").read_text())
+    released = json.loads((FIXTURES / "gate-version-1.json").read_text())
     assert shape(released) <= shape(json.loads((tmp_path / "report.json").read_text()))
 
 
