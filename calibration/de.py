@@ -22,8 +22,8 @@ from benchmarks import de_problems as problems
 from calibration.de_rivals import RIVALS, least_cost
 from calibration.reporting import Rows, report
 from optidyno import de
-from optidyno.backend import why_missing
-from optidyno.cuda import driver
+from optidyno.core.backend import why_missing
+from optidyno.devices.cuda import driver
 from optidyno.harness.bench.pools import one_thread_each
 
 OURS = "optidyno"

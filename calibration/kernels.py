@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from optidyno import boolgp, de, files, meter, nemo
+from optidyno import boolgp, de, meter, nemo
 from optidyno.boolgp.backends import gpu_layout
+from optidyno.core import files
 from optidyno.de.backends import fused_layout
 
 Work = Callable[[], tuple[float, object]]

@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 
 from calibration.scratch import Outcome
 from optidyno import InvalidInput
-from optidyno.files import check_writable, write_atomically
+from optidyno.core.files import check_writable, write_atomically
 from optidyno.harness import machine
 
 _LEAST_CAUGHT = {1.1: 0.9, 1.25: 0.99}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from optidyno import files
+from optidyno.core import files
 from optidyno.harness import machine
 
 Rows = Iterator[dict[str, Any]]

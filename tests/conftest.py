@@ -6,7 +6,7 @@ import pytest
 from hypothesis import Phase, settings
 
 import optidyno
-from optidyno.cuda import driver
+from optidyno.devices.cuda import driver
 
 # No shrinking: each attempt may compile, so it takes minutes.
 settings.register_profile(

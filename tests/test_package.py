@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import optidyno
-from optidyno import files
+from optidyno.core import files
 
 
 def modules_after(statement):
@@ -45,7 +45,7 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 def test_a_person_is_told_once_of_a_kernel_s_compiling(capsys, monkeypatch, is_terminal):
     import numba
 
-    from optidyno import jit
+    from optidyno.devices.cpu import jit
 
     ours, other = numba.njit(lambda x: x + 1), numba.njit(lambda x: x)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)

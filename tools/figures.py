@@ -10,7 +10,7 @@ from pathlib import Path
 
 from matplotlib.ticker import NullLocator
 
-from optidyno import figures, files
+from optidyno.core import files, plots
 from optidyno.harness import units
 from optidyno.harness.report import charts, peers
 from optidyno.harness.report.cards import Table
@@ -46,7 +46,7 @@ def draw_picture(path: Path) -> None:
     with charts.figure(7.6, 2.3) as canvas:
         axes = canvas.subplots()
         bars = axes.barh(
-            list(_PICTURED.values()), [n - 1 for n in speeds], 0.62, 1, color=figures.BLUE
+            list(_PICTURED.values()), [n - 1 for n in speeds], 0.62, 1, color=plots.BLUE
         )
         labels = (f"{units.times(n)} {each.peer}" for n, each in zip(speeds, leads, strict=True))
         axes.bar_label(bars, labels, padding=5)
@@ -60,7 +60,7 @@ def draw_picture(path: Path) -> None:
         axes.tick_params(axis="y", length=0)
         axes.grid(axis="x")
         axes.invert_yaxis()
-        figures.save(canvas, path)
+        plots.save(canvas, path)
 
 
 if __name__ == "__main__":

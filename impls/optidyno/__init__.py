@@ -1,11 +1,12 @@
 """Fast optimisers, measured for speed, energy and accuracy."""
 
 import importlib
-from types import ModuleType
+from typing import Any
 
-from optidyno.backend import Backend, backends
-from optidyno.errors import BackendUnavailable, InvalidInput, ObjectiveError, OptidynoError
-from optidyno.result import Result, Stop
+from optidyno.core import aliases
+from optidyno.core.backend import Backend, backends
+from optidyno.core.errors import BackendUnavailable, InvalidInput, ObjectiveError, OptidynoError
+from optidyno.core.result import Result, Stop
 
 __all__ = [
     "Backend",
@@ -18,8 +19,12 @@ __all__ = [
     "backends",
 ]
 
+aliases.register(__name__, {name: [f"core.{name}"] for name in ("backend", "errors", "result")})
 
-def __getattr__(name: str) -> ModuleType:
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
     # Loaded on first use, so that `import optidyno` stays quick.
     if name in ("bayes", "boolgp", "de", "meter", "nemo"):
         return importlib.import_module(f"optidyno.{name}")

@@ -14,7 +14,7 @@ from optidyno import BackendUnavailable, InvalidInput, boolgp
 from optidyno.boolgp import checkpoint, gates, parts, programs, search, selection
 from optidyno.boolgp.job import Engine, Standing
 from optidyno.boolgp.progress import reporter
-from optidyno.cuda import driver
+from optidyno.devices.cuda import driver
 from tests.boolgp import helpers
 from tests.boolgp.helpers import every_case, number, summary
 

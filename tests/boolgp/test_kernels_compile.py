@@ -1,6 +1,7 @@
 """Every kernel compiles, and fits its GPU, with no GPU."""
 
 import pytest
+from tests.cuda.test_kernels_compile import H100, T4
 
 from optidyno import BackendUnavailable, boolgp
 from optidyno.boolgp import settings
@@ -8,9 +9,8 @@ from optidyno.boolgp.backends import gpu_layout
 from optidyno.boolgp.exams import Examiner
 from optidyno.boolgp.job import Engine, Job
 from optidyno.boolgp.parts import Part
-from optidyno.cuda import nvrtc
+from optidyno.devices.cuda import nvrtc
 from tests.boolgp.helpers import ALL_GATES
-from tests.cuda.test_kernels_compile import H100, T4
 
 pytestmark = pytest.mark.skipif(bool(nvrtc.why_no_compiler()), reason=str(nvrtc.why_no_compiler()))
 

@@ -4,7 +4,7 @@ import pytest
 from optidyno import boolgp
 from optidyno.boolgp import draws, sampling, words
 from optidyno.boolgp.backends import reference
-from optidyno.rng import draw, signed
+from optidyno.core.rng import draw, signed
 
 
 def samples_met(monkeypatch, problem, sampler, population, generations=1, cases=8192):

@@ -7,7 +7,7 @@ from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
 import optidyno
 from optidyno import de
-from optidyno.cuda import driver
+from optidyno.devices.cuda import driver
 
 sphere = de.problems.sphere
 

@@ -11,8 +11,8 @@ import scipy.optimize
 
 from optidyno import de
 from optidyno.compiler.values.scalar import scalars
-from optidyno.cuda.nvrtc import CompileError
 from optidyno.de import selection
+from optidyno.devices.cuda.nvrtc import CompileError
 
 BOX = [(-1, 1)] * 6
 calls = 0

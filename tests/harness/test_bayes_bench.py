@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from optidyno.cli import main
-from optidyno.cuda import driver
+from optidyno.devices.cuda import driver
 from optidyno.harness.bench import bayes as bayes_bench
 from optidyno.harness.bench.bayes_studies import Task
 from optidyno.harness.bench.findings import Step

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from optidyno.backend import why_missing
 from optidyno.cli import main
+from optidyno.core.backend import why_missing
 from optidyno.harness.bench import nemo as nemo_bench
 from optidyno.harness.bench import nemo_runs
 from optidyno.harness.bench.nemo_tables import MATMUL, Truth, public_sources, truth_of

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from optidyno.cli import main
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness.bench.stored import Score, Workload
 from optidyno.harness.report import charts, page, peers, published, sources, trends
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from asv_runner.discovery import disc_benchmarks
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness import snapshots
 from optidyno.harness.building import environment_with, search_path
 from optidyno.harness.gate.rules import Quantity, Rule

@@ -7,7 +7,7 @@ import pynvml
 import pytest
 
 from optidyno import meter
-from optidyno.cuda import driver
+from optidyno.devices.cuda import driver
 from optidyno.meter import counter, nvml, windows
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from optidyno import InvalidInput, ObjectiveError, meter, nemo
-from optidyno.cuda import driver, nvrtc
-from optidyno.cuda.selection import why_no_runtime
+from optidyno.devices.cuda import driver, nvrtc
+from optidyno.devices.cuda.selection import why_no_runtime
 from tests.conftest import skip_or_fail
 
 SIZE = 2**20

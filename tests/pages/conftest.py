@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from optidyno.backend import why_missing
+from optidyno.core.backend import why_missing
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness import commits
 from tests.harness import scratch
 from tests.pages.conftest import program

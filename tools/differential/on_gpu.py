@@ -7,8 +7,8 @@ import numpy as np
 
 from optidyno.compiler.codegen import cuda
 from optidyno.compiler.ir import FAULT_SLOT, Program
-from optidyno.cuda import nvrtc
-from optidyno.cuda.selection import open_runtime
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.selection import open_runtime
 
 _KERNEL = Path(__file__).with_name("evaluate.cu")
 

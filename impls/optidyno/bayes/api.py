@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from optidyno import checks, rng
 from optidyno.bayes.advisor import Advisor
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.backends import Choice
 from optidyno.bayes.evidence import Evidence
 from optidyno.bayes.search import MOST_AXES, sobol
 from optidyno.bayes.space import Axis, Space
-from optidyno.errors import InvalidInput, ObjectiveError
-from optidyno.progress import asks_to_stop, bar
-from optidyno.result import Result, Stop
+from optidyno.core import checks, rng
+from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.progress import asks_to_stop, bar
+from optidyno.core.result import Result, Stop
 
 _STARTUP_EVALS = 10
 _MOST_EVALS = 100_000

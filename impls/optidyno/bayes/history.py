@@ -13,7 +13,7 @@ from optidyno.bayes import sharing
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.evidence import Evidence
 from optidyno.bayes.parameters import Parameters
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 
 def _is_same(earlier: FrozenTrial, now: FrozenTrial) -> bool:

@@ -11,7 +11,7 @@ from optidyno.bayes.backends import Choice
 from optidyno.bayes.engine import Acquisition, Engine, Goal
 from optidyno.bayes.failures import FailureRate, Fenced
 from optidyno.bayes.surrogate import Learned, Surrogate, Warped
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _SETTLED_ROWS, _PATIENCE = 100, 5
 

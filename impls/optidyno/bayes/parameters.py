@@ -13,7 +13,7 @@ from optuna.distributions import (
 
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.space import Axis, Space
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 
 def _axis(name: str, distribution: BaseDistribution) -> Axis:

@@ -12,14 +12,14 @@ from optuna.samplers import BaseSampler, RandomSampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
-from optidyno import checks, rng
 from optidyno.bayes import sharing
 from optidyno.bayes.advisor import Advisor
 from optidyno.bayes.backends import Choice
 from optidyno.bayes.history import History
 from optidyno.bayes.parameters import Parameters
 from optidyno.bayes.surrogate import Learned
-from optidyno.errors import InvalidInput
+from optidyno.core import checks, rng
+from optidyno.core.errors import InvalidInput
 
 _PICKLE_VERSION = 1
 _MOST_REDRAWS = 5

@@ -12,7 +12,7 @@ import numpy as np
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.engine import Acquisition, Summits
 from optidyno.bayes.space import Space
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 CANDIDATES = 2048
 STARTS = 10

@@ -13,7 +13,7 @@ from typing import Any
 from optuna.study import Study
 from optuna.trial import FrozenTrial
 
-from optidyno.errors import ObjectiveError
+from optidyno.core.errors import ObjectiveError
 
 _SUGGESTION = "gp:relative_params"
 _LONGEST_TEXT = 2045  # what fits a column of Optuna's tables

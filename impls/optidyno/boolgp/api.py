@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from optidyno import checks, files, rng
 from optidyno.boolgp import checkpoint as checkpoints
 from optidyno.boolgp import parts, selection, settings
 from optidyno.boolgp.driver import Driver
@@ -16,8 +15,9 @@ from optidyno.boolgp.result import Result
 from optidyno.boolgp.shrink import COSTS
 from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.state import State
-from optidyno.clock import Clock
-from optidyno.errors import InvalidInput
+from optidyno.core import checks, files, rng
+from optidyno.core.clock import Clock
+from optidyno.core.errors import InvalidInput
 
 _MAX_GENERATIONS = 100_000
 _TYPICAL_GENERATIONS = 100

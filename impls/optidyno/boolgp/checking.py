@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optidyno import checks
 from optidyno.boolgp import selection, words
 from optidyno.boolgp.circuit import Circuit
 from optidyno.boolgp.job import Sweep
@@ -14,7 +13,8 @@ from optidyno.boolgp.netlist import Netlist
 from optidyno.boolgp.problem import Problem, spec_of
 from optidyno.boolgp.proof import compiled, exhaustive, sat
 from optidyno.boolgp.spec import Spec
-from optidyno.errors import InvalidInput
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
 
 _METHODS = ("auto", "exhaustive", "sat", "c")
 

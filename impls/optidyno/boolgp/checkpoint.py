@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from optidyno import checks, files, rng
 from optidyno.boolgp import programs, settings
 from optidyno.boolgp.job import Standing, most_pinned
 from optidyno.boolgp.parts import Part, join
 from optidyno.boolgp.problem import Problem, spec_of
 from optidyno.boolgp.state import Population, State
-from optidyno.errors import InvalidInput
+from optidyno.core import checks, files, rng
+from optidyno.core.errors import InvalidInput
 
 FORMAT, VERSION = "optidyno-boolgp-checkpoint", 1
 _COUNTS = ("generations", "operations", "counterexamples")

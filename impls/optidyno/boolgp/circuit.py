@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from optidyno import files
 from optidyno.boolgp import aig, programs, words, writers
 from optidyno.boolgp.netlist import Builder, Netlist
 from optidyno.boolgp.problem import check_names, default_outputs
-from optidyno.errors import InvalidInput
+from optidyno.core import files
+from optidyno.core.errors import InvalidInput
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,10 +1,10 @@
-"""`optidyno.rng` on Python's integers, one draw at a time, and the tree of keys for a population.
+"""`core.rng` on Python's integers, one draw at a time, and the tree of keys for a population.
 
 population -> generation g -> child i, at 2 i
                            -> sample s, at 2 s + 1
 """
 
-from optidyno import rng
+from optidyno.core import rng
 
 _MASK = 2**64 - 1
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from optidyno import rng
 from optidyno.boolgp import checkpoint, draws, parts, words
 from optidyno.boolgp.circuit import Circuit
 from optidyno.boolgp.netlist import Netlist
@@ -15,10 +14,11 @@ from optidyno.boolgp.result import Result
 from optidyno.boolgp.search import Search
 from optidyno.boolgp.spec import Spec, Table
 from optidyno.boolgp.state import State
-from optidyno.clock import Clock, Halt
-from optidyno.errors import InvalidInput
-from optidyno.progress import asks_to_stop
-from optidyno.result import Stop
+from optidyno.core import rng
+from optidyno.core.clock import Clock, Halt
+from optidyno.core.errors import InvalidInput
+from optidyno.core.progress import asks_to_stop
+from optidyno.core.result import Stop
 
 _SEARCH_KEY, _HOLDOUT_KEY, _SHRINK_KEY, _VERDICT_KEY = range(4)
 _ESTIMATE_COLUMNS = 2**15

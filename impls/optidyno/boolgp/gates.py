@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
-from optidyno import checks
-from optidyno.errors import InvalidInput
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
 
 AND, OR, NAND, NOR, XOR, XNOR, NOT, IF = range(248, 256)
 MAX_INPUTS = AND

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import checks
-from optidyno.backend import Listed
 from optidyno.boolgp.gates import ARITY
 from optidyno.boolgp.netlist import Netlist
 from optidyno.boolgp.settings import TOURNAMENT, Settings
 from optidyno.boolgp.words import Words, columns_for
+from optidyno.core import checks
+from optidyno.core.backend import Listed
 
 INTERPRETERS = ("tuned", "branching", "branchless")
 SHARE_STEPS = 2**16

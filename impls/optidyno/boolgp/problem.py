@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from optidyno.boolgp.gates import MAX_INPUTS
 from optidyno.boolgp.spec import Spec
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 MAX_OUTPUTS = 1024
 

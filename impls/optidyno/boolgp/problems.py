@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from optidyno import checks
 from optidyno.boolgp.gates import AND, IF, MAX_INPUTS, OR, XOR
 from optidyno.boolgp.netlist import Builder
 from optidyno.boolgp.problem import Problem, numbered
 from optidyno.boolgp.spec import Formula, Spec
-from optidyno.errors import InvalidInput
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
 
 _ADDRESS_BITS = {bits + 2**bits: bits for bits in range(1, 8)}
 _MOST_MULTIPLIER_BITS = 16

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.boolgp.gates import ARITY, CODES, MAX_INPUTS, NAMES
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _RISE = np.array([1 - arity for arity in ARITY], np.int8)
 

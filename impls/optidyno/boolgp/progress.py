@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from optidyno.errors import InvalidInput
-from optidyno.progress import bar
+from optidyno.core.errors import InvalidInput
+from optidyno.core.progress import bar
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import checks, rng
 from optidyno.boolgp import programs, selection, settings
 from optidyno.boolgp.exams import Examiner
 from optidyno.boolgp.gates import AND, NAMES
@@ -15,7 +14,8 @@ from optidyno.boolgp.job import Job
 from optidyno.boolgp.parts import Part
 from optidyno.boolgp.problem import Problem, spec_of
 from optidyno.boolgp.settings import MAX_NODES, TOURNAMENT
-from optidyno.errors import InvalidInput
+from optidyno.core import checks, rng
+from optidyno.core.errors import InvalidInput
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -14,8 +14,8 @@ from optidyno.boolgp.job import Job, Run, Standing, most_pinned
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.state import Population, State
-from optidyno.clock import Clock, Halt, next_step
-from optidyno.result import Stop
+from optidyno.core.clock import Clock, Halt, next_step
+from optidyno.core.result import Stop
 
 _STEP_SECONDS = 0.1  # short enough for Ctrl-C and `max_seconds`, long enough to be free
 _MOST_QUEUED = 64  # on a GPU, those queued behind a candidate are wasted launches

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from optidyno import checks
-from optidyno.backend import require
 from optidyno.boolgp.backends import BACKENDS, BY_NAME
 from optidyno.boolgp.job import INTERPRETERS, BoolBackend, Engine
-from optidyno.cuda import driver
-from optidyno.errors import InvalidInput
+from optidyno.core import checks
+from optidyno.core.backend import require
+from optidyno.core.errors import InvalidInput
+from optidyno.devices.cuda import driver
 
 _WORD_BITS = (1, 32, 64)
 WORTH_A_GPU = 5e11

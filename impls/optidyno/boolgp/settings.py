@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from optidyno import checks
 from optidyno.boolgp import gates
 from optidyno.boolgp.spec import Spec
 from optidyno.boolgp.words import WORD
-from optidyno.errors import InvalidInput
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
 
 TOURNAMENT = 4
 SAMPLERS = ("splitmix", "park-miller")

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
-from optidyno.errors import InvalidInput
+from optidyno.core import rng
+from optidyno.core.errors import InvalidInput
 
 Words = NDArray[np.uint32]
 Bits = NDArray[np.bool_]

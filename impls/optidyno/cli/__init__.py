@@ -5,7 +5,7 @@ import os
 import sys
 
 from optidyno.cli import bench, doctor, evolve, gate, record, report, tune
-from optidyno.errors import OptidynoError
+from optidyno.core.errors import OptidynoError
 
 _BAD_INPUT, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
 

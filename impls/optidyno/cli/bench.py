@@ -5,8 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from optidyno.backend import DEVICES, SYSTEMS
-from optidyno.files import check_writable, write_atomically
+from optidyno.core.backend import DEVICES, SYSTEMS
+from optidyno.core.files import check_writable, write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,9 +21,9 @@ def run(arguments: argparse.Namespace) -> int:
     from rich.console import Console
 
     from optidyno.cli import bench_tables as tables
+    from optidyno.core.progress import bar
     from optidyno.harness.bench import api, stored
     from optidyno.harness.bench.findings import Request
-    from optidyno.progress import bar
 
     if arguments.json:
         check_writable(arguments.json)

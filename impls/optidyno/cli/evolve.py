@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from optidyno.errors import BackendUnavailable, InvalidInput
-from optidyno.files import check_writable
+from optidyno.core.errors import BackendUnavailable, InvalidInput
+from optidyno.core.files import check_writable
 
 if TYPE_CHECKING:
     from optidyno.boolgp import Problem, Result

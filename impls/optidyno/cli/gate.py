@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 
-from optidyno.backend import why_missing
-from optidyno.errors import InvalidInput
-from optidyno.files import check_writable, write_atomically
+from optidyno.core.backend import why_missing
+from optidyno.core.errors import InvalidInput
+from optidyno.core.files import check_writable, write_atomically
 
 _FORMATS = {"markdown": "Markdown, for a pull request", "junit": "JUnit XML", "json": "JSON"}
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")

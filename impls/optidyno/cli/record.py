@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from optidyno.backend import DEVICES, why_missing
-from optidyno.errors import InvalidInput
+from optidyno.core.backend import DEVICES, why_missing
+from optidyno.core.errors import InvalidInput
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from optidyno.errors import InvalidInput
-from optidyno.files import check_writable, write_atomically
+from optidyno.core.errors import InvalidInput
+from optidyno.core.files import check_writable, write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

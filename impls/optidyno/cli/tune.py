@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from optidyno import files
 from optidyno.cli.tune_values import pairs, value, values
-from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.core import files
+from optidyno.core.errors import InvalidInput, ObjectiveError
 
 if TYPE_CHECKING:
     from optidyno.nemo import Command, Table, Trial
@@ -58,7 +58,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from optidyno import figures, nemo
+    from optidyno import nemo
+    from optidyno.core import plots
     from optidyno.nemo.preferences import Ranking
 
     if not arguments.prefer:
@@ -68,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     metrics = Ranking(arguments.prefer).metrics
     objective, space = _command(arguments) if arguments.command else _table(arguments, metrics)
     if arguments.plot:
-        figures.check(arguments.plot)
+        plots.check(arguments.plot)
     log = arguments.log or (_usual_log(arguments) if arguments.command else None)
     start = {name: value(text) for name, text in pairs("--start", arguments.start).items()}
     options = {name: getattr(arguments, name) for name in _PASSED_ON}

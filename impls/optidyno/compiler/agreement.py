@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
-from optidyno.errors import ObjectiveError
+from optidyno.core import rng
+from optidyno.core.errors import ObjectiveError
 
 Costs = Callable[[NDArray[Any]], NDArray[Any]]
 

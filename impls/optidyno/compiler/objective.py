@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
 from optidyno.compiler import math_errors
 from optidyno.compiler.agreement import Comparison, Disagreement
 from optidyno.compiler.codegen import cuda
 from optidyno.compiler.ir import LANES, Op, Program
 from optidyno.compiler.passes import precision
 from optidyno.compiler.refusal import NeedsPython, Unsupported
-from optidyno.errors import ObjectiveError
+from optidyno.core import rng
+from optidyno.core.errors import ObjectiveError
 
 if TYPE_CHECKING:
     from optidyno.compiler.codegen.evaluator import Evaluator

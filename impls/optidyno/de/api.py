@@ -10,18 +10,18 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from optidyno import checks, files, rng
 from optidyno.compiler.agreement import Disagreement
 from optidyno.compiler.codegen.cuda import NeedsCpu
+from optidyno.core import checks, files, rng
+from optidyno.core.errors import InvalidInput
+from optidyno.core.progress import bar
+from optidyno.core.result import Stop
 from optidyno.de import audit, jobs
 from optidyno.de import checkpoint as checkpoints
 from optidyno.de import workers as pools
 from optidyno.de.attempt import Attempt
 from optidyno.de.result import Progress, Result
 from optidyno.de.watch import Watch
-from optidyno.errors import InvalidInput
-from optidyno.progress import bar
-from optidyno.result import Stop
 
 
 def minimize(

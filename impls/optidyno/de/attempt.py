@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.clock import Clock, Halt
+from optidyno.core.clock import Clock, Halt
+from optidyno.core.progress import Show
+from optidyno.core.result import Stop
 from optidyno.de import checkpoint as checkpoints
 from optidyno.de import selection
 from optidyno.de import workers as pools
@@ -20,8 +22,6 @@ from optidyno.de.driver import Driver
 from optidyno.de.job import AdaptiveJob, Job
 from optidyno.de.result import Progress
 from optidyno.de.watch import Limits, Tally, Watch
-from optidyno.progress import Show
-from optidyno.result import Stop
 
 
 @dataclass

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
-from optidyno.clock import Clock, Halt, next_step
-from optidyno.cuda.selection import open_runtime
+from optidyno.core import rng
+from optidyno.core.clock import Clock, Halt, next_step
+from optidyno.core.progress import Show
+from optidyno.core.result import Stop
 from optidyno.de import audit
 from optidyno.de.adaptive import planning, rules
 from optidyno.de.adaptive.engine import TO_THE_END, Engine, new_epochs
@@ -20,8 +21,7 @@ from optidyno.de.backends import fused_batch
 from optidyno.de.driver import Driver
 from optidyno.de.job import DEBackend, Job, Task
 from optidyno.de.watch import Limits, Tally, Watch
-from optidyno.progress import Show
-from optidyno.result import Stop
+from optidyno.devices.cuda.selection import open_runtime
 
 _STEP_SECONDS, _STEP_GROWTH = 0.25, 16
 _FEWEST_ON_GPU = 4096

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from optidyno import checks, files, rng
+from optidyno.core import checks, files, rng
+from optidyno.core.errors import InvalidInput, OptidynoError
 from optidyno.de.job import AdaptiveJob, Job
 from optidyno.de.watch import Tally
-from optidyno.errors import InvalidInput, OptidynoError
 
 FORMAT, VERSION = "optidyno-de-checkpoint", 1
 

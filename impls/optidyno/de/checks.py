@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.core.errors import InvalidInput
 from optidyno.de.adaptive.rules import METHODS, Method
 from optidyno.de.strategies import STRATEGIES, Strategy
-from optidyno.errors import InvalidInput
 
 MAX_POPULATION = 2**30
 MAX_DIM = 2**26

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
+from optidyno.core import rng
+from optidyno.core.rng import Words
 from optidyno.de.job import Job
-from optidyno.rng import Words
 
 FIRST_DONOR_DRAW, FIRST_CROSSOVER_DRAW = 1, 4
 

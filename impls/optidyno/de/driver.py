@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from optidyno.core.result import Stop
 from optidyno.de.job import Job, Run
 from optidyno.de.watch import Watch
-from optidyno.result import Stop
 
 CONVERGENCE_PERIOD = 50  # generations
 _SAMPLE = 64

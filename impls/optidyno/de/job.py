@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import checks
-from optidyno.backend import Listed
 from optidyno.compiler.objective import Objective
+from optidyno.core import checks
+from optidyno.core.backend import Listed
+from optidyno.core.errors import BackendUnavailable
 from optidyno.de.adaptive.rules import Method
 from optidyno.de.strategies import Strategy
 from optidyno.de.terms import Terms
-from optidyno.errors import BackendUnavailable
 
 CROSSOVER_STEPS = 65_536
 """A gene's crossover draw has 16 bits, so that one word serves four genes."""

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from optidyno import checks as common
-from optidyno import rng
-from optidyno.checks import count, real
 from optidyno.compiler.objective import Objective
+from optidyno.core import checks as common
+from optidyno.core import rng
+from optidyno.core.checks import count, real
+from optidyno.core.errors import InvalidInput
 from optidyno.de import checks, terms
 from optidyno.de.adaptive import planning, rules
 from optidyno.de.adaptive.engine import TO_THE_END
@@ -17,7 +18,6 @@ from optidyno.de.job import AdaptiveJob, Job
 from optidyno.de.strategies import STRATEGIES, Strategy
 from optidyno.de.watch import Limits
 from optidyno.de.workers import Caller
-from optidyno.errors import InvalidInput
 
 # Of the classic settings tried, these solved the most built-in and NIST problems.
 _CLASSIC_AUTO, _CLASSIC_AUTO_MUTATION = STRATEGIES["rand1exp"], 0.7

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from optidyno import checks, rng
-from optidyno.clock import Clock, Halt
 from optidyno.compiler.agreement import Disagreement
 from optidyno.compiler.codegen.cuda import NeedsCpu
+from optidyno.core import checks, rng
+from optidyno.core.clock import Clock, Halt
+from optidyno.core.errors import InvalidInput
+from optidyno.core.progress import bar
+from optidyno.core.result import Stop
 from optidyno.de import audit, batches, jobs, selection
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.result import Results
-from optidyno.errors import InvalidInput
-from optidyno.progress import bar
-from optidyno.result import Stop
 
 MOST_PROBLEMS = 2**30
 _MOST_PER_VARIABLE = 62_000  # five rounds

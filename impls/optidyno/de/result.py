@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import optidyno
-from optidyno import checks, figures
-from optidyno.result import Stop
+from optidyno.core import checks, plots
+from optidyno.core.result import Stop
 
 _RATIO_FOR_LOG_SCALE = 1e3
 
@@ -55,22 +55,22 @@ class Result(optidyno.Result):
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """A Matplotlib figure of the history, saved too if a PNG, SVG or PDF file is named."""
         file = None if path is None else checks.path("path", path)
-        figures.check(file)
+        plots.check(file)
         from matplotlib.figure import Figure
 
         figure = Figure(figsize=(6.4, 4.8), layout="constrained")
         top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 1))
         spent, values, sizes, _ = self.history
         known = values[np.isfinite(values)]
-        top.plot(spent, values, drawstyle="steps-post", color=figures.BLUE)
+        top.plot(spent, values, drawstyle="steps-post", color=plots.BLUE)
         top.set_ylabel("best value")
         magnitudes = np.abs(known[known != 0])
         if len(magnitudes) and known.max() / _RATIO_FOR_LOG_SCALE > magnitudes.min():
             near_zero = {} if known.min() > 0 else {"linthresh": magnitudes.min()}
             top.set_yscale("symlog" if near_zero else "log", **near_zero)
-        bottom.plot(spent, sizes, drawstyle="steps-pre", color=figures.GREY)
+        bottom.plot(spent, sizes, drawstyle="steps-pre", color=plots.GREY)
         bottom.set(xlabel="evaluations", ylabel="population", ylim=(0, None))
-        figures.save(figure, file)
+        plots.save(figure, file)
         return figure
 
 

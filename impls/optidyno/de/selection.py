@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-from optidyno.backend import require
 from optidyno.compiler.refusal import Unsupported
-from optidyno.cuda import driver
+from optidyno.core.backend import require
+from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.de import tiers
 from optidyno.de.backends import BACKENDS
 from optidyno.de.backends.fused_layout import seconds_by_blocks, seconds_per_generation
 from optidyno.de.job import DEBackend, Job, Task
 from optidyno.de.watch import Limits
-from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno.devices.cuda import driver
 
 _BY_NAME = {backend.name: backend for backend in BACKENDS}
 _GPU_START_SECONDS = 1.5  # imports, a context and NVRTC

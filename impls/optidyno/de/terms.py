@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.math_errors import or_nan
 from optidyno.compiler.objective import Objective
-from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.core.errors import InvalidInput, ObjectiveError
 
 _CEILING_AND_PENALTY = {4: (1e27, 1e33), 8: (1e200, 1e260)}
 _MISMATCH = "a constraint returned shape {}, but its limits have {}"

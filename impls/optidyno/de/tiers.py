@@ -20,7 +20,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import cache
 from optidyno.compiler import math_errors
 from optidyno.compiler.ir import Program
 from optidyno.compiler.refusal import Unsupported
@@ -30,6 +29,7 @@ from optidyno.de.backends.numpy import NumpyRun
 from optidyno.de.backends.numpy_adaptive import NumpyEngine
 from optidyno.de.job import AdaptiveJob, DEBackend, Job, Run, Task
 from optidyno.de.watch import Watch
+from optidyno.devices import cache
 
 _COMPILE_SECONDS, _SECONDS_PER_OPERATION = 0.015, 1e-4
 _TRIAL_SECONDS = 3e-6

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.clock import Clock, Halt, next_step
+from optidyno.core.clock import Clock, Halt, next_step
+from optidyno.core.progress import Show, asks_to_stop
+from optidyno.core.result import Stop
 from optidyno.de.audit import Audit
 from optidyno.de.job import Task
 from optidyno.de.result import History, Progress
-from optidyno.progress import Show, asks_to_stop
-from optidyno.result import Stop
 
 _STEP_SECONDS = 0.05  # short enough for Ctrl-C and `max_seconds`, long enough to be free
 _STEP_GROWTH = 32

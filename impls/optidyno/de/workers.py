@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import checks
-from optidyno.clock import Clock, Halt
 from optidyno.compiler.objective import Objective
-from optidyno.errors import InvalidInput, ObjectiveError
-from optidyno.result import Stop
+from optidyno.core import checks
+from optidyno.core.clock import Clock, Halt
+from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.result import Stop
 
 _MOST_WORKERS = 4096
 _TASKS_PER_WORKER, _MOST_TASKS, _BATCHES = 4, 1024, 16

@@ -8,7 +8,7 @@ from typing import Any
 from asv import util
 from asv.config import Config
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _LARGEST_BYTES = 64 * 1024  # asv's JSON5 parser reads about 50 kB a second
 _TEXTS = ("project", "repo", "repo_subdir", "benchmark_dir", "results_dir", "env_dir", "html_dir")

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from optidyno.errors import OptidynoError
+from optidyno.core.errors import OptidynoError
 from optidyno.harness.commits import plain_environment
 
 _OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")

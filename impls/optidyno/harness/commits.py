@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 # Git sets these for its hooks. They would point every command at the user's repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")

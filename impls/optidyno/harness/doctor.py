@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
-from optidyno import cache, files, meter
-from optidyno.backend import SYSTEMS, backends, why_missing
+from optidyno import meter
 from optidyno.boolgp.proof import compiled, sat
-from optidyno.cuda import driver
-from optidyno.errors import InvalidInput
+from optidyno.core import files
+from optidyno.core.backend import SYSTEMS, backends, why_missing
+from optidyno.core.errors import InvalidInput
+from optidyno.devices import cache
+from optidyno.devices.cuda import driver
 from optidyno.harness import machine
 from optidyno.harness.bench import bayes
 from optidyno.harness.bench.de_contenders import CONTENDERS

@@ -6,7 +6,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from optidyno.cuda import driver
+from optidyno.devices.cuda import driver
 
 
 def _cpu_field(name: str) -> str | None:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from optidyno.cuda import driver
+from optidyno.devices.cuda import driver
 from optidyno.meter.counter import Unavailable
 from optidyno.meter.nvml import NvmlCounter
 

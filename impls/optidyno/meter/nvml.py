@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pynvml
 
-from optidyno.cuda import driver
-from optidyno.errors import BackendUnavailable
+from optidyno.core.errors import BackendUnavailable
+from optidyno.devices.cuda import driver
 from optidyno.meter.counter import Counter, Unavailable
 
 _MIG = "this GPU is a MIG slice, and only the whole card has counters"

@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, Literal, Self
 
-from optidyno.cuda import driver
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
+from optidyno.devices.cuda import driver
 from optidyno.meter.counter import Counter, Tick, Unavailable
 from optidyno.meter.nvml import NvmlCounter
 from optidyno.meter.rapl import RaplCounter

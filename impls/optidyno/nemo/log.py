@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from optidyno import files
-from optidyno.errors import InvalidInput
+from optidyno.core import files
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.history import FAILED, STATUSES, Measurement
 from optidyno.nemo.kinds import Config
 from optidyno.nemo.parameters import is_number

@@ -15,8 +15,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from optidyno import checks, files, rng
-from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.core import checks, files, rng
+from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.result import Stop
 from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.kinds import Config, Point
 from optidyno.nemo.log import Log
@@ -25,7 +26,6 @@ from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.result import Result, result_of
 from optidyno.nemo.session import Plan, Session
 from optidyno.nemo.space import Space
-from optidyno.result import Stop
 
 _WINDOW = 15
 _DEVIATIONS = 3

@@ -17,7 +17,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.kinds import Floats
 
 MOST_VALUES = 2**20

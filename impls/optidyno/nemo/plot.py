@@ -5,8 +5,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from optidyno import figures
-from optidyno.figures import BLUE, GREY, ORANGE
+from optidyno.core import plots
+from optidyno.core.plots import BLUE, GREY, ORANGE
 from optidyno.nemo.history import OK, Trial
 from optidyno.nemo.preferences import Prefer
 from optidyno.nemo.result import Result
@@ -15,7 +15,7 @@ _WIDE_RATIO = 4
 
 
 def draw(result: Result, path: Path | None) -> Any:
-    figures.check(path)
+    plots.check(path)
     from matplotlib.figure import Figure
 
     pairs: list[tuple[Prefer | None, Prefer]] = [*pairwise(result.prefer)]
@@ -25,7 +25,7 @@ def draw(result: Result, path: Path | None) -> Any:
     for panel, (across, up) in zip(panels, pairs, strict=True):
         _draw_panel(panel, result, across, up)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    figures.save(figure, path)
+    plots.save(figure, path)
     return figure
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from optidyno import checks
-from optidyno.errors import InvalidInput
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.kinds import Floats
 
 _MOST_PREFERENCES = 16

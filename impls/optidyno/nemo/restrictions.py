@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.kinds import Config
 
 Restriction = Callable[[Config], Any]

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 import optidyno
-from optidyno import checks
-from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.result import Stop
 from optidyno.nemo.history import OK, Trial, combined
 from optidyno.nemo.kinds import Config
 from optidyno.nemo.parameters import is_number, label_of
 from optidyno.nemo.preferences import Prefer
 from optidyno.nemo.session import Session
-from optidyno.result import Stop
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

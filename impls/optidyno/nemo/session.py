@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from optidyno import checks
-from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.result import Stop
 from optidyno.nemo import backends, confirming
 from optidyno.nemo.backends.search import Search
 from optidyno.nemo.history import FAILED, OK, History, Measurement
@@ -18,7 +19,6 @@ from optidyno.nemo.kinds import Point
 from optidyno.nemo.log import Log
 from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.space import MOST_DRAWS, Space
-from optidyno.result import Stop
 
 MOST_EVALS = 10**6
 _EVALS_PER_PARAMETER, _LEAST_DEFAULT, _MOST_DEFAULT = 20, 50, 200

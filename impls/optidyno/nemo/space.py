@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.kinds import Config, Floats, Point
 from optidyno.nemo.parameters import label_of, parameter
 from optidyno.nemo.restrictions import restrictions_from

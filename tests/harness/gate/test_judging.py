@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness.gate import keywords, statistics
 from optidyno.harness.gate.evidence import Evidence
 from optidyno.harness.gate.rules import Quantity, Rule

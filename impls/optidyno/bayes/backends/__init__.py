@@ -4,9 +4,9 @@ import importlib
 import warnings
 from functools import cache, partial
 
-from optidyno.backend import Listed, Parity, require, why_missing
 from optidyno.bayes.engine import Engine
-from optidyno.cuda.driver import why_no_gpu
+from optidyno.core.backend import Listed, Parity, require, why_missing
+from optidyno.devices.cuda.driver import why_no_gpu
 
 _GPU_WINS_FROM = 1000
 """Trials. docs/performance.md has the measurement."""

@@ -6,10 +6,10 @@ LAPACK reads columns where NumPy stores rows, so it sees each lower triangle as 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from optidyno import checks
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.backends import numba_covariance as compiled
 from optidyno.bayes.backends.algebra import Algebra, Kernel, Terms
+from optidyno.core import checks
 
 
 class CpuAlgebra(Algebra):

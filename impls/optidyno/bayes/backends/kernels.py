@@ -5,8 +5,8 @@ from typing import Any
 
 import numba
 
-from optidyno import jit
 from optidyno.bayes import engine
+from optidyno.devices.cpu import jit
 
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}

@@ -7,10 +7,10 @@ import numpy as np
 import scipy.optimize
 import torch
 
-from optidyno import checks
 from optidyno.bayes import prior
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.engine import Model
+from optidyno.core import checks
 
 _FIT_TOLERANCE = 1e-2
 _ENTRIES_AT_ONCE = 2**23

@@ -16,7 +16,7 @@ from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.backends.algebra import Algebra, Kernel, Terms
 from optidyno.bayes.backends.tuned import TunedEngine
 from optidyno.bayes.engine import Engine
-from optidyno.errors import BackendUnavailable
+from optidyno.core.errors import BackendUnavailable
 
 
 class TorchAlgebra(Algebra):

@@ -3,9 +3,9 @@
 import numpy as np
 from numba.core import event
 
-from optidyno import jit
 from optidyno.bayes import boxes, prior
 from optidyno.bayes.engine import Engine, Goal
+from optidyno.devices.cpu import jit
 
 
 def warm_up(engine: Engine) -> None:

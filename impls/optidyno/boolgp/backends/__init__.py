@@ -3,7 +3,7 @@
 from functools import partial
 
 from optidyno.boolgp.job import BoolBackend
-from optidyno.cuda.selection import why_no_runtime
+from optidyno.devices.cuda.selection import why_no_runtime
 
 BACKENDS = (
     BoolBackend("scalar", "reference", is_benched=False),

@@ -15,8 +15,8 @@ from optidyno.boolgp.backends.gpu_layout import compile_kernel
 from optidyno.boolgp.job import Engine, Job, Run, Standing, Sweep, most_pinned
 from optidyno.boolgp.netlist import Netlist
 from optidyno.boolgp.words import Words
-from optidyno.cuda.runtime import Launch, Runtime
-from optidyno.cuda.selection import open_runtime
+from optidyno.devices.cuda.runtime import Launch, Runtime
+from optidyno.devices.cuda.selection import open_runtime
 
 # These match the structs in kernels/search.cuh.
 _WIDE_FIELDS = """children lengths errors parents depths parent_lengths samples table pinned

@@ -10,9 +10,9 @@ from optidyno.boolgp.job import Job
 from optidyno.boolgp.netlist import Netlist
 from optidyno.boolgp.settings import TOURNAMENT
 from optidyno.boolgp.writers import c
-from optidyno.cuda import nvrtc
-from optidyno.cuda.driver import Device
-from optidyno.errors import BackendUnavailable
+from optidyno.core.errors import BackendUnavailable
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.driver import Device
 
 KERNELS = Path(__file__).parent.parent / "kernels"
 

@@ -19,7 +19,7 @@ from optidyno.boolgp.job import INTERPRETERS, Engine, Job, Run, Sweep
 from optidyno.boolgp.netlist import Netlist
 from optidyno.boolgp.settings import MAX_INITIAL_DEPTH, TOURNAMENT
 from optidyno.boolgp.words import Words
-from optidyno.memory import aligned_zeros
+from optidyno.devices.cpu.memory import aligned_zeros
 
 _SECONDS_PER_THREAD = 300e-6  # with less to do in a generation, a thread is not worth waking
 _SWEEP_COLUMNS = 2**17

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from optidyno import jit
 from optidyno.boolgp.backends.numba_state import ARITY, Rules, Winners
 from optidyno.boolgp.breeding import ATTEMPTS, LEAF_ACCEPTANCE, MUTATION_DEPTH
 from optidyno.boolgp.job import SHARE_STEPS
-from optidyno.jit import below, draw
+from optidyno.devices.cpu import jit
+from optidyno.devices.cpu.jit import below, draw
 
 
 @jit.internal

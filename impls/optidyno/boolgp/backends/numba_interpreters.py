@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from optidyno import jit
 from optidyno.boolgp.backends import numba_vectors as vectors
 from optidyno.boolgp.backends.numba_state import ARITY, CODE, FIRST, HOME, LAST, MIDDLE
 from optidyno.boolgp.gates import AND, FUNCTIONS, IF, NAND, NOR, NOT, OR, XNOR, XOR
 from optidyno.boolgp.words import ONES
+from optidyno.devices.cpu import jit
 
 NARROW, MEDIUM, WIDE = 8, 64, 128
 """The columns that a tile may have."""

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from optidyno import jit
 from optidyno.boolgp import breeding, gates, job, sampling, settings, words
 from optidyno.boolgp.backends import numba_breeding, numba_sampling, numba_state, numba_vectors
 from optidyno.boolgp.backends import numba_interpreters as interpreters
@@ -16,6 +15,7 @@ from optidyno.boolgp.gates import NOR
 from optidyno.boolgp.settings import TOURNAMENT
 from optidyno.boolgp.words import ONES, WORD
 from optidyno.compiler.codegen import lanes
+from optidyno.devices.cpu import jit
 
 _NODES, _STEPS, _VALUE = range(3)
 

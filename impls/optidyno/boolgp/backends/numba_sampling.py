@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from optidyno import jit
 from optidyno.boolgp import words
 from optidyno.boolgp.backends.numba_interpreters import execute
 from optidyno.boolgp.backends.numba_state import Source
 from optidyno.boolgp.sampling import BITS_PER_DRAW, MODULUS, MULTIPLIER
 from optidyno.boolgp.words import ONES
-from optidyno.jit import below, draw
+from optidyno.devices.cpu import jit
+from optidyno.devices.cpu.jit import below, draw
 
 PATTERNS = np.array(words.PATTERNS, np.uint32)
 

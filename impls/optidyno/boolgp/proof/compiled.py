@@ -18,7 +18,7 @@ from optidyno.boolgp.netlist import Netlist
 from optidyno.boolgp.spec import Cases, Formula
 from optidyno.boolgp.words import Words
 from optidyno.boolgp.writers import Named, c
-from optidyno.errors import BackendUnavailable
+from optidyno.core.errors import BackendUnavailable
 
 _HARNESS = Path(__file__).with_name("harness.c")
 _SWEEP_COLUMNS = 2**22

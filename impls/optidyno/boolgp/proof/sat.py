@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from optidyno.boolgp.gates import AND, IF, NAND, NOR, NOT, OR, XNOR
 from optidyno.boolgp.netlist import Netlist
-from optidyno.errors import BackendUnavailable
+from optidyno.core.errors import BackendUnavailable
 
 _CONFLICTS_PER_TURN = 5000
 

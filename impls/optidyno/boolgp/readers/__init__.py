@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optidyno import checks
 from optidyno.boolgp import words
 from optidyno.boolgp.problem import Problem, check_size, default_outputs, numbered
 from optidyno.boolgp.readers import csv, pla, rows, text, truth
 from optidyno.boolgp.spec import Spec
-from optidyno.errors import InvalidInput
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
 
 _FORMATS = {".pla": "pla", ".espresso": "pla", ".truth": "truth", ".csv": "csv", ".tsv": "csv"}
 

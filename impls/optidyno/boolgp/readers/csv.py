@@ -12,7 +12,7 @@ from optidyno.boolgp.problem import Problem, check_names
 from optidyno.boolgp.readers import rows
 from optidyno.boolgp.readers.text import Line
 from optidyno.boolgp.spec import Spec
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _SEPARATORS = ",;\t| "
 _UNKNOWN = 2

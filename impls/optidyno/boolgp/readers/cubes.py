@@ -16,7 +16,7 @@ from optidyno.boolgp.gates import AND, OR
 from optidyno.boolgp.netlist import Builder
 from optidyno.boolgp.readers import rows
 from optidyno.boolgp.spec import MOST_TABULATED_INPUTS, Formula, Spec, Table
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _ZERO, _ONE, _DASH = b"01-"
 MAX_WIDE_CUBES = 2**13

@@ -7,7 +7,7 @@ import numpy as np
 from optidyno.boolgp.problem import Problem, check_names, check_size, default_outputs, numbered
 from optidyno.boolgp.readers import cubes, rows
 from optidyno.boolgp.readers.text import Line, without_comments
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 _SETTINGS = (".i", ".o", ".p", ".ilb", ".ob", ".type")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.boolgp.spec import Table
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 MAX_ROWS = 2**20
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from optidyno import files
 from optidyno.boolgp.readers.rows import MAX_ROWS
-from optidyno.errors import InvalidInput
+from optidyno.core import files
+from optidyno.core.errors import InvalidInput
 
 MAX_BYTES = 2**26
 MAX_LINES = MAX_ROWS + 2**12  # with room for a header and comments

@@ -9,7 +9,7 @@ from optidyno.boolgp.problem import Problem, check_size, default_outputs, number
 from optidyno.boolgp.readers import rows
 from optidyno.boolgp.readers.text import Line, without_comments
 from optidyno.boolgp.spec import Spec, Table
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _TITLE = r"[^\W\d]{2}"
 

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import jit
 from optidyno.boolgp import gates
 from optidyno.boolgp.gates import AND, IF, NAND, NOR, NOT, OR, XNOR, XOR
-from optidyno.jit import below, draw
+from optidyno.devices.cpu import jit
+from optidyno.devices.cpu.jit import below, draw
 
 CHAIN = 3
 SIZE, DRAWS = range(2)

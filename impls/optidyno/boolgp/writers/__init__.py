@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from optidyno import checks
 from optidyno.boolgp.writers import aiger, blif, c, verilog
 from optidyno.boolgp.writers.names import Named
-from optidyno.errors import InvalidInput
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
 
 __all__ = ["Named", "form_of", "write"]
 

@@ -27,8 +27,8 @@ from optidyno.compiler.ir import (
 from optidyno.compiler.passes import precision
 from optidyno.compiler.passes.placement import stored_kind
 from optidyno.compiler.refusal import Unsupported
-from optidyno.cuda.driver import Device
-from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.devices.cuda.driver import Device
 
 MAX_WORKING_NUMBERS = 16_384
 _THREADS_PER_MULTIPROCESSOR, _MOST_MEMORY = 2048, 0.75

@@ -15,8 +15,8 @@ from optidyno.compiler.codegen.machine_code import machine_code
 from optidyno.compiler.ir import CALLBACK_SLOT, FAULT_SLOT, LANES, Fault, Program, padded
 from optidyno.compiler.passes import precision
 from optidyno.compiler.refusal import Unsupported
-from optidyno.errors import ObjectiveError
-from optidyno.memory import aligned_zeros
+from optidyno.core.errors import ObjectiveError
+from optidyno.devices.cpu.memory import aligned_zeros
 
 _MAX_SCRATCH_BYTES = 2**31
 _SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 6)

@@ -10,11 +10,11 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from optidyno import cache
 from optidyno.compiler.codegen.llvm import ENTRY_POINT, to_llvm
 from optidyno.compiler.codegen.text import to_text
 from optidyno.compiler.codegen.vector_math import load_from_libmvec
 from optidyno.compiler.ir import Program
+from optidyno.devices import cache
 
 _MOST_LOADED = 64
 _VECTOR_SYMBOL = re.compile(rb"_ZGVdN\w+")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
+from optidyno.core import rng
 from optidyno.de.adaptive import constrained
 from optidyno.de.adaptive.descent import Descent
 from optidyno.de.adaptive.ledger import Ledger

@@ -21,12 +21,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import checks, rng
+from optidyno.core import checks, rng
+from optidyno.core.result import Stop
 from optidyno.de.adaptive import local, planning, rules
 from optidyno.de.adaptive.engine import EPOCH, Engine, Members, new_epochs
 from optidyno.de.adaptive.ledger import Ledger, Spent
 from optidyno.de.watch import Watch
-from optidyno.result import Stop
 
 _SCOUT, _REFINE, _EVOLVE, _POLISH = "scout", "refine", "evolve", "polish"
 _SCOUT_SHARE, _REFINE_SHARE = 0.13, 0.02

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from optidyno.backend import why_missing
-from optidyno.cuda import nvrtc
-from optidyno.cuda.selection import why_no_runtime
+from optidyno.core.backend import why_missing
 from optidyno.de.backends.cuda_source import HEADERS
 from optidyno.de.job import DEBackend
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.selection import why_no_runtime
 
 
 def _why_no_stepwise() -> str | None:

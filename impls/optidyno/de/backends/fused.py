@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.codegen.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
-from optidyno.cuda import nvrtc
-from optidyno.cuda.runtime import Runtime
-from optidyno.cuda.selection import open_runtime
 from optidyno.de.backends.cuda_source import KERNELS, problem_header
 from optidyno.de.backends.fused_layout import Layout, choose_layout
 from optidyno.de.backends.gpu_tables import Tables
 from optidyno.de.job import Job, Run
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.runtime import Runtime
+from optidyno.devices.cuda.selection import open_runtime
 
 # These match the structs in kernels/tile.cuh.
 _ADDRESSES = "rows costs slots lower upper x0 reals ints status champions"

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.codegen.cuda import DeviceObjective
 from optidyno.compiler.ir import QUAD, padded
-from optidyno.cuda import nvrtc
-from optidyno.cuda.driver import Device
-from optidyno.cuda.runtime import Runtime
 from optidyno.de.backends.cuda_source import KERNELS, problem_header
 from optidyno.de.backends.fused import RUN, packed_run
 from optidyno.de.backends.gpu_tables import Buffers, Tables
 from optidyno.de.driver import CONVERGENCE_PERIOD
 from optidyno.de.job import Job
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.driver import Device
+from optidyno.devices.cuda.runtime import Runtime
 
 OUTCOME = np.dtype([("cost", np.float64), ("generations", np.uint32), ("has_converged", np.uint32)])
 

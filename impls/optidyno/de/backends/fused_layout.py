@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from optidyno.compiler.ir import QUAD, padded
-from optidyno.cuda.driver import Device
 from optidyno.de.job import Job, Task
+from optidyno.devices.cuda.driver import Device
 
 _STATIC_SHARED_BYTES = 1024  # the kernels' own small arrays
 _TILE_BYTES = 40 * 1024

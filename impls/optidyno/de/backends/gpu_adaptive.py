@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.codegen.cuda import DeviceObjective
-from optidyno.cuda import nvrtc
-from optidyno.cuda.runtime import Runtime
-from optidyno.cuda.selection import open_runtime
 from optidyno.de.adaptive import rules
 from optidyno.de.adaptive.engine import EPOCH, TO_THE_END, Engine, Epochs, Members
 from optidyno.de.backends.cuda_source import KERNELS, header
 from optidyno.de.backends.gpu_tables import Buffers, Tables
 from optidyno.de.choices import FIRST_CROSSOVER_DRAW
 from optidyno.de.job import AdaptiveJob
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.runtime import Runtime
+from optidyno.devices.cuda.selection import open_runtime
 
 # These match kernels/adaptive.cuh and kernels/adaptive.cu.
 _ADDRESSES = (

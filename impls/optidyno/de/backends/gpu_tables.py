@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.ir import padded
-from optidyno.cuda.runtime import Runtime
 from optidyno.de.adaptive.engine import side_by_side
 from optidyno.de.job import Task
+from optidyno.devices.cuda.runtime import Runtime
 
 _BYTES_AT_ONCE = 2**29
 

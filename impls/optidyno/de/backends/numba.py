@@ -18,7 +18,7 @@ from optidyno.de.backends.numba_kernel import NEXT_TICKET, TICKETS_DONE, Search,
 from optidyno.de.backends.numba_objective import CpuObjective
 from optidyno.de.job import Job, Run
 from optidyno.de.strategies import BEST
-from optidyno.memory import aligned_zeros
+from optidyno.devices.cpu.memory import aligned_zeros
 
 # With less work than this in a generation, a thread loses more to cache traffic than it gains.
 _SECONDS_PER_THREAD = 40e-6

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import jit
 from optidyno.compiler import ir
 from optidyno.compiler.ir import LANES
 from optidyno.de import choices
@@ -17,6 +16,7 @@ from optidyno.de.adaptive import rules
 from optidyno.de.adaptive.rules import FEWEST_MEMBERS, ONE, QUANTILES
 from optidyno.de.backends import numba_intrinsics as simd
 from optidyno.de.choices import FIRST_CROSSOVER_DRAW
+from optidyno.devices.cpu import jit
 
 POINT, ARCHIVED, TRIAL, ROWS_IN_HOME = range(4)
 EVOLVE, TRY, SETTLE, EVALUATE = range(4)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import jit
 from optidyno.compiler import ir
 from optidyno.compiler.codegen import lanes
 from optidyno.compiler.ir import LANES, QUAD
@@ -18,6 +17,7 @@ from optidyno.de import choices, strategies
 from optidyno.de.backends import numba_intrinsics as simd
 from optidyno.de.choices import FIRST_CROSSOVER_DRAW, FIRST_DONOR_DRAW
 from optidyno.de.strategies import BEST, SELF
+from optidyno.devices.cpu import jit
 
 NEXT_TICKET, TICKETS_DONE, HALTED = 0, 8, 9  # in `counters`; the first has its own cache line
 _SPINS_BEFORE_YIELDING = 2000

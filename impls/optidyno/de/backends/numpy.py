@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
+from optidyno.core import rng
 from optidyno.de import choices
 from optidyno.de.job import Costs, Job, Run, Task
 from optidyno.de.strategies import BEST, mutant

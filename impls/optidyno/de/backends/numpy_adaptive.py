@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import rng
 from optidyno.compiler.objective import Objective
+from optidyno.core import rng
 from optidyno.de.adaptive import rules
 from optidyno.de.adaptive.engine import TO_THE_END, Engine, Epochs, Members
 from optidyno.de.adaptive.rules import ONE, QUANTILES

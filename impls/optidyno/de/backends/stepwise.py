@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.codegen.cuda import DeviceObjective, real_alias
-from optidyno.cuda import nvrtc
-from optidyno.cuda.runtime import Launch, Runtime
-from optidyno.cuda.selection import open_runtime
+from optidyno.core.errors import BackendUnavailable
 from optidyno.de.backends.cuda_source import HEADERS, KERNELS, problem_header
 from optidyno.de.job import Job, Run
 from optidyno.de.strategies import BEST
-from optidyno.errors import BackendUnavailable
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.runtime import Launch, Runtime
+from optidyno.devices.cuda.selection import open_runtime
 
 _THREADS = 256
 _MOST_GENERATOR_BLOCKS = 1024

@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from optidyno import rng
 from optidyno.compiler.objective import Objective
+from optidyno.core import rng
+from optidyno.core.errors import BackendUnavailable, InvalidInput, ObjectiveError
 from optidyno.de import choices
 from optidyno.de.adaptive.engine import Engine
 from optidyno.de.backends.numpy_adaptive import NumpyEngine
 from optidyno.de.job import AdaptiveJob, Costs, Job, Run, Task
 from optidyno.de.strategies import BEST, mutant
-from optidyno.errors import BackendUnavailable, InvalidInput, ObjectiveError
 
 # The choices do not depend on the population, so many generations can share each small kernel.
 _GENES_DRAWN_AT_ONCE = 2**22

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import checks
+from optidyno.core import checks
 
 Floats = NDArray[np.float64]
 Random = np.random.Generator | np.random.RandomState

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno import jit
 from optidyno.compiler import ir
 from optidyno.compiler.codegen.evaluator import Evaluator
 from optidyno.compiler.ir import FAULT_SLOT, LANES, padded
@@ -14,6 +13,7 @@ from optidyno.de.backends import numba_intrinsics as simd
 from optidyno.de.dropin import breeding
 from optidyno.de.dropin.breeding import DONORS, Breeder
 from optidyno.de.dropin.cube import Floats
+from optidyno.devices.cpu import jit
 
 # Numba takes arrays far more quickly than a tuple of them, so the state is packed into two.
 _NEXT_BITS, _NEXT_SHARE, _STATE, _IS_LEGACY, _KIND, _IS_EXPONENTIAL = range(6)

@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 import optidyno
-from optidyno.backend import benched, why_missing
-from optidyno.errors import BackendUnavailable
+from optidyno.core.backend import benched, why_missing
+from optidyno.core.errors import BackendUnavailable
 from optidyno.harness.bench import bayes_studies as studies
 from optidyno.harness.bench.bayes_studies import PEER, PLAIN, RASTRIGIN, Task
 from optidyno.harness.bench.findings import Entry, Findings, Request, Step, Target

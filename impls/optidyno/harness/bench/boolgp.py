@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any
 
 from optidyno import boolgp, meter
-from optidyno.backend import benched, why_missing
 from optidyno.boolgp.backends import BY_NAME
-from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno.core.backend import benched, why_missing
+from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.harness.bench.findings import Entry, Findings, Request, Step, Target
 
 PEER = "deap"

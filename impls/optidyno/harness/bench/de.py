@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
-from optidyno.cuda import driver
+from optidyno.devices.cuda import driver
 from optidyno.harness.bench.de_contenders import CONTENDERS, Contender
 from optidyno.harness.bench.de_worker import Row, measure_apart
 from optidyno.harness.bench.de_workloads import ANY_PEER, FULL, QUICK, Workload

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from optidyno import de
-from optidyno.backend import why_missing
+from optidyno.core.backend import why_missing
 from optidyno.de.backends import BACKENDS
 from optidyno.de.job import DEBackend
 from optidyno.harness.bench.de_workloads import MUTATION, PROBLEM, RECOMBINATION, Workload

@@ -14,8 +14,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from optidyno import meter
-from optidyno.cuda.nvrtc import CompileError
-from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno.core.errors import BackendUnavailable, InvalidInput
+from optidyno.devices.cuda.nvrtc import CompileError
 from optidyno.harness.bench.de_contenders import CONTENDERS, Contender, Outcome, Prepared
 from optidyno.harness.bench.de_workloads import PROBLEM, Workload
 from optidyno.harness.bench.findings import Entry

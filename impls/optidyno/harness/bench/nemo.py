@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from optidyno import nemo
-from optidyno.backend import benched, why_missing
+from optidyno.core.backend import benched, why_missing
 from optidyno.harness.bench import nemo_runs as runs
 from optidyno.harness.bench.findings import Entry, Findings, Request, Step, Target
 from optidyno.harness.bench.nemo_runs import KERNEL_TUNER, OPTUNA

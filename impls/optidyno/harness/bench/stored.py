@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness import shapes
 from optidyno.harness.bench.findings import Target
 from optidyno.harness.bench.measures import MEASURES, Measure

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from optidyno.errors import InvalidInput, OptidynoError
+from optidyno.core.errors import InvalidInput, OptidynoError
 from optidyno.harness import asv_config, commits
 from optidyno.harness.gate import keywords
 from optidyno.harness.gate.bisection import Bisection

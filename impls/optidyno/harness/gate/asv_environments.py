@@ -12,7 +12,7 @@ from asv import environment, util
 from asv.console import log
 from asv.plugin_manager import plugin_manager
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness.building import BuildFailed, environment_with
 from optidyno.harness.gate.project import Project
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness import commits
 from optidyno.harness.building import BuildFailed
 from optidyno.harness.gate.builds import WORKING_TREE

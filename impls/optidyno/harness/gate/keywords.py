@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _LONGEST = 10_000
 _OPERATORS = ("and", "or", "not", "(", ")")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness.gate.report import Row, Verdict
 from optidyno.harness.gate.sides import Restart, Side
 from optidyno.harness.gate.trial import Entry

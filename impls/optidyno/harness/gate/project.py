@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness import asv_config
 from optidyno.harness.commits import git, list_files
 

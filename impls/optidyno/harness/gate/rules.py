@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Self
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _ACCURACY_FLOOR = 1e-12
 _NO_FLOOR = 1e-300

@@ -16,7 +16,7 @@ from asv.benchmarks import Benchmarks
 from asv.console import log
 from asv.runner import run_benchmarks
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.harness import asv_config, commits, machine, snapshots
 from optidyno.harness.building import BuildFailed, Installation, environment_with, search_path
 from optidyno.harness.record.sharing import SharingEnvironment

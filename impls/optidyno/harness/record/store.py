@@ -14,7 +14,7 @@ from asv.console import log
 from asv.machine import Machine
 from asv.results import Results
 
-from optidyno.files import check_writable, remove_drafts, write_atomically
+from optidyno.core.files import check_writable, remove_drafts, write_atomically
 
 _LISTING = "benchmarks.json"
 

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from optidyno.backend import SYSTEMS
-from optidyno.errors import InvalidInput
+from optidyno.core.backend import SYSTEMS
+from optidyno.core.errors import InvalidInput
 from optidyno.harness import commits, shapes, units
 
 LISTING = "benchmarks.json"

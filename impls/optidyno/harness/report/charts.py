@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from optidyno.figures import BLUE, GREY, ORANGE
+from optidyno.core.plots import BLUE, GREY, ORANGE
 
 Write = Callable[[float], str]
 Line = Sequence[tuple[float, float]]

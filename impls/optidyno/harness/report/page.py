@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jinja2
 
-from optidyno.backend import SYSTEMS
+from optidyno.core.backend import SYSTEMS
 from optidyno.harness import units
 from optidyno.harness.bench.stored import Workload
 from optidyno.harness.report import accuracy, charts, energy, peers, published, trends

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from optidyno import files
-from optidyno.errors import InvalidInput
+from optidyno.core import files
+from optidyno.core.errors import InvalidInput
 from optidyno.harness import shapes
 from optidyno.harness.bench import stored
 from optidyno.harness.bench.stored import Workload

@@ -7,8 +7,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from optidyno.backend import Listed, Parity, require
-from optidyno.errors import InvalidInput
+from optidyno.core.backend import Listed, Parity, require
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.backends.search import Search
 from optidyno.nemo.kinds import Point
 from optidyno.nemo.space import Space

@@ -9,8 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from optidyno import checks, meter
-from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno import meter
+from optidyno.core import checks
+from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.nemo.history import FAILED, TIMEOUT, WRONG, Measurement
 from optidyno.nemo.kinds import Config
 from optidyno.nemo.objectives import Measure, Objective, processes, templates

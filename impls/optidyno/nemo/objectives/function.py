@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from optidyno.errors import InvalidInput, ObjectiveError
+from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.nemo.history import FAILED, TIMEOUT, WRONG, Measurement
 from optidyno.nemo.kinds import Config
 from optidyno.nemo.objectives import Measure, Objective

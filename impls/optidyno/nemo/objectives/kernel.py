@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from optidyno import checks, files, meter
-from optidyno.cuda import driver, nvrtc
-from optidyno.cuda.selection import why_no_runtime
-from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno import meter
+from optidyno.core import checks, files
+from optidyno.core.errors import BackendUnavailable, InvalidInput
+from optidyno.devices.cuda import driver, nvrtc
+from optidyno.devices.cuda.selection import why_no_runtime
 from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.kinds import Config
 from optidyno.nemo.objectives import Measure, Objective

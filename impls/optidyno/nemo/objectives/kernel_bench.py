@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno import meter
-from optidyno.cuda import driver
-from optidyno.cuda.runtime import Runtime
+from optidyno.devices.cuda import driver
+from optidyno.devices.cuda.runtime import Runtime
 from optidyno.nemo.history import FAILED, WRONG, Measurement
 
 _BATCH_SECONDS = 0.01  # against which a wait for the GPU costs little

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.history import FAILED, OK, Measurement, combined
 from optidyno.nemo.kinds import Config
 from optidyno.nemo.objectives import Measure, Objective

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.kinds import Config
 from optidyno.nemo.space import Space
 

@@ -12,9 +12,9 @@ import time
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
-from optidyno.cuda import driver
-from optidyno.cuda.selection import open_runtime
-from optidyno.errors import BackendUnavailable
+from optidyno.core.errors import BackendUnavailable
+from optidyno.devices.cuda import driver
+from optidyno.devices.cuda.selection import open_runtime
 from optidyno.nemo.history import FAILED, TIMEOUT, Measurement
 from optidyno.nemo.objectives.kernel_bench import Bench, Order, Setup
 

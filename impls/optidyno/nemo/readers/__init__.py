@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
-from optidyno import checks, files
-from optidyno.errors import InvalidInput
+from optidyno.core import checks, files
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo import log
 from optidyno.nemo.objectives.table import Row, Table, matching
 from optidyno.nemo.readers import cells, csv, kernel_tuner

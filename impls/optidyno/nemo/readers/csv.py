@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.history import FAILED, STATUSES, Measurement
 from optidyno.nemo.objectives.table import Row, matching
 from optidyno.nemo.parameters import is_number

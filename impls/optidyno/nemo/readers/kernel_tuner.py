@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.objectives.table import Row
 from optidyno.nemo.parameters import is_number

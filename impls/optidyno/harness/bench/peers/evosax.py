@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from evosax.algorithms import DifferentialEvolution
 
-from optidyno.errors import BackendUnavailable
+from optidyno.core.errors import BackendUnavailable
 from optidyno.harness.bench.de_contenders import Outcome, Prepared
 from optidyno.harness.bench.de_workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
 

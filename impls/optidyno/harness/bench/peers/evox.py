@@ -9,7 +9,7 @@ from evox.algorithms import DE
 from evox.problems.numerical import Rastrigin
 from evox.workflows import StdWorkflow
 
-from optidyno.errors import BackendUnavailable
+from optidyno.core.errors import BackendUnavailable
 from optidyno.harness.bench.de_contenders import Outcome, Prepared
 from optidyno.harness.bench.de_workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
 

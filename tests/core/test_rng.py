@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from optidyno import rng
+from optidyno.core import rng
 
 
 def test_is_splitmix64():

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from optidyno.result import Stop
+from optidyno.core.result import Stop
 
 
 class Halt(Exception):

@@ -8,11 +8,11 @@ import pytest
 
 from optidyno import de
 from optidyno.compiler.refusal import Unsupported
-from optidyno.cuda import nvrtc
-from optidyno.cuda.driver import Device
 from optidyno.de import selection
 from optidyno.de.backends import fused, fused_batch, fused_layout, gpu_adaptive, stepwise
 from optidyno.de.backends.cuda_source import KERNELS
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.driver import Device
 from tests.contract.test_compiled import CUDA_C
 from tests.corpus import DIM, STAGED
 

@@ -5,9 +5,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from optidyno import cache as disk
-from optidyno.backend import why_missing
-from optidyno.errors import BackendUnavailable
+from optidyno.core.backend import why_missing
+from optidyno.core.errors import BackendUnavailable
+from optidyno.devices import cache as disk
 
 # Without fused multiply-add, the GPU's arithmetic rounds as NumPy's does.
 _OPTIONS = ("--std=c++17", "--fmad=false", "--generate-line-info")

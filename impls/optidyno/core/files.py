@@ -7,7 +7,7 @@ import secrets
 import zlib
 from pathlib import Path
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 
 def cache_folder() -> Path:

@@ -2,9 +2,9 @@
 
 import importlib
 
-from optidyno.backend import why_missing
-from optidyno.cuda import driver, nvrtc
-from optidyno.cuda.runtime import Runtime
+from optidyno.core.backend import why_missing
+from optidyno.devices.cuda import driver, nvrtc
+from optidyno.devices.cuda.runtime import Runtime
 
 _EXTRAS = {"cupy": "cuda13", "pycuda": "pycuda"}
 
@@ -13,7 +13,7 @@ def why_no_runtime(name: str) -> str | None:
     if reason := driver.why_no_gpu() or why_missing(name, _EXTRAS[name]) or nvrtc.why_no_compiler():
         return reason
     try:
-        importlib.import_module(f"optidyno.cuda.{name}")
+        importlib.import_module(f"optidyno.devices.cuda.{name}")
     except ImportError as error:
         cause = " ".join(str(error).split())[:200]
         return f"{name} does not import ({cause}); reinstall it for this machine's CUDA version"
@@ -22,6 +22,6 @@ def why_no_runtime(name: str) -> str | None:
 
 def open_runtime(name: str, device: str | None) -> Runtime:
     """`device` is "cuda:N", or else the first GPU is used."""
-    kind = getattr(importlib.import_module(f"optidyno.cuda.{name}"), f"{name.title()}Runtime")
+    kind = getattr(importlib.import_module(f"{__package__}.{name}"), f"{name.title()}Runtime")
     runtime: Runtime = kind(int((device or "").partition(":")[2] or 0))
     return runtime

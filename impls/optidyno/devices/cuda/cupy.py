@@ -9,7 +9,7 @@ from typing import Any
 import cupy
 from numpy.typing import NDArray
 
-from optidyno.cuda.runtime import Launch, Runtime, Shape, in_3d
+from optidyno.devices.cuda.runtime import Launch, Runtime, Shape, in_3d
 
 _OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation
 _MAX_DYNAMIC_SHARED_BYTES = 8  # CUfunction_attribute

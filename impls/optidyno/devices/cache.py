@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from optidyno import files
+from optidyno.core import files
 
 MOST_BYTES = 2**29
 _CHECKSUM_BYTES = 32

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
 
 _MAX_THREADS = 4096
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, TypeVar
 
-from optidyno.errors import BackendUnavailable, InvalidInput
+from optidyno.core.errors import BackendUnavailable, InvalidInput
 
 SYSTEMS = ("de", "boolgp", "bayes", "nemo")
 DEVICES = ("cpu", "cuda")

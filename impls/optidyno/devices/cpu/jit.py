@@ -12,7 +12,8 @@ import numpy as np
 from numba.core import caching, event, serialize
 from numba.core.runtime import rtsys
 
-from optidyno import cache, rng
+from optidyno.core import rng
+from optidyno.devices import cache
 
 # No reference counts: kernels allocate nothing, and they would cost an atomic for each call.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}

@@ -7,7 +7,7 @@ from typing import Any
 import pycuda.driver as cuda
 from numpy.typing import NDArray
 
-from optidyno.cuda.runtime import Launch, Runtime, Shape, in_3d
+from optidyno.devices.cuda.runtime import Launch, Runtime, Shape, in_3d
 
 
 @cache

@@ -4,8 +4,8 @@ import io
 from pathlib import Path
 from typing import Any
 
-from optidyno import files
-from optidyno.errors import InvalidInput
+from optidyno.core import files
+from optidyno.core.errors import InvalidInput
 
 GREY, BLUE, ORANGE = "#b4b9c0", "#1f6fb2", "#d95f02"
 _FORMATS = (".png", ".svg", ".pdf")

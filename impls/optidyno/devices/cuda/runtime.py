@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.cuda import driver
-from optidyno.errors import InvalidInput
+from optidyno.core.errors import InvalidInput
+from optidyno.devices.cuda import driver
 
 Launch = Callable[..., None]
 """Queues a kernel. Its arguments are Python numbers, and bytes for a struct."""

@@ -7,7 +7,7 @@ import uuid
 from dataclasses import dataclass
 from functools import cache
 
-from optidyno.errors import BackendUnavailable
+from optidyno.core.errors import BackendUnavailable
 
 # CUdevice_attribute, from cuda.h
 _MULTIPROCESSORS, _MAJOR, _MINOR, _SHARED_BYTES_OPT_IN = 16, 75, 76, 97

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from optidyno import cache, cli, de
+from optidyno import cli, de
 from optidyno.compiler.codegen import machine_code
-from optidyno.cuda import nvrtc
 from optidyno.de import jobs
+from optidyno.devices import cache
+from optidyno.devices.cuda import nvrtc
 
 DAMAGE = {
     "empty": lambda data: b"",
@@ -94,7 +95,7 @@ def test_a_gpu_kernel_is_kept_and_rebuilt(monkeypatch):
     monkeypatch.setattr(
         nvrtc, "compile_source", lambda *a, **k: made.append(1) or compile_(*a, **k)
     )
-    kernel = Path(__file__).parents[1] / "tools/differential/evaluate.cu"
+    kernel = Path(__file__).parents[2] / "tools/differential/evaluate.cu"
     problem = jobs.make(np.sum, [(0, 1)])[0].objective.for_gpu().source
 
     def cubin():

@@ -1,0 +1,1 @@
+"""Compiling and running code on a CPU or a GPU."""

@@ -1,0 +1,1 @@
+"""Numba's compiler and cache, and memory for compiled code."""
