@@ -97,7 +97,7 @@ def test_an_evolution_that_was_called_off_resumes_exactly(tmp_path):
     assert resumed.solution.export("blif") == whole.solution.export("blif")
 
 
-def test_a_circuit_is_still_proved_when_its_shrinking_is_called_off():
+def test_a_circuit_is_still_proved_when_its_shrinking_is_cancelled():
     problem = boolgp.multiplexer(11)
     result = boolgp.evolve(problem, seed=1, callback=lambda now: now.stage == "shrink")
     assert result.stop == "solved"

@@ -6,11 +6,12 @@ from typing import Any
 from optidyno.core import aliases
 from optidyno.core.backend import Backend, backends
 from optidyno.core.errors import BackendUnavailable, InvalidInput, ObjectiveError, OptidynoError
-from optidyno.core.result import Result, Stop
+from optidyno.core.result import History, Result, Stop
 
 __all__ = [
     "Backend",
     "BackendUnavailable",
+    "History",
     "InvalidInput",
     "ObjectiveError",
     "OptidynoError",

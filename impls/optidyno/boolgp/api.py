@@ -118,7 +118,7 @@ def evolve(
         return Driver(
             problem=problem,
             state=state,
-            prover=Prover(chosen, engine, clock.pause),
+            prover=Prover(chosen, engine, clock.halt_if_due),
             clock=clock,
             max_generations=limit,
             effort=effort,

@@ -96,8 +96,8 @@ class Driver:
         now = Progress(stage=stage, seconds=self._seconds(), **details)
         try:
             self.show(now)
-            if self.callback and not self.clock.is_called_off:
-                self.clock.is_called_off = asks_to_stop(self.callback, now)
+            if self.callback and not self.clock.is_cancelled:
+                self.clock.is_cancelled = asks_to_stop(self.callback, now)
         except KeyboardInterrupt:
             self.clock.is_interrupted = True
 

@@ -110,7 +110,7 @@ class Search:
             if state.generations >= self.max_generations:
                 raise Halt(Stop.MAX_GENERATIONS)
             if state.generations:
-                self.clock.pause()
+                self.clock.halt_if_due()
             if self.save and self.clock.seconds - self._saved_at >= CHECKPOINT_SECONDS:
                 self._fetch(run, population)
                 self.save()

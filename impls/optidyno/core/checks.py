@@ -44,9 +44,16 @@ def args(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, tuple | list) else (value,)
 
 
-def callback(value: Any) -> None:
+def callback(value: Any) -> Any:
     if value is not None and not callable(value):
         raise InvalidInput(f"callback must be callable, not {value!r:.80}")
+    return value
+
+
+def progress(value: Any) -> Any:
+    if value not in (None, True, False):
+        raise InvalidInput(f"progress must be True or False, not {value!r:.80}; see callback")
+    return value
 
 
 def box(bounds: Any, dtype: np.dtype[Any], most: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -76,6 +83,39 @@ def box(bounds: Any, dtype: np.dtype[Any], most: int) -> tuple[NDArray[Any], NDA
     inner_lower = np.where(lower < pairs[:, 0], np.nextafter(lower, upper), lower)
     inner_upper = np.where(upper > pairs[:, 1], np.nextafter(upper, inner_lower), upper)
     return inner_lower, inner_upper
+
+
+def points(name: str, given: Any, lower: NDArray[Any], upper: NDArray[Any]) -> NDArray[Any]:
+    """One point or several, inside a box, as rows of the box's type."""
+    try:
+        array = np.array(given, np.float64, ndmin=1)
+    except (TypeError, ValueError):
+        raise InvalidInput(f"{name} must be a sequence of numbers, or several as long") from None
+    if array.shape == (0,):
+        array = array.reshape(0, len(lower))
+    if array.ndim > 2 or array.shape[-1] != len(lower):
+        raise InvalidInput(f"{name} has shape {array.shape}, but there are {len(lower)} bounds")
+    with np.errstate(over="ignore"):  # a point on a bound may round to just outside it
+        inside = (np.nextafter(lower, -np.inf) <= array) & (array <= np.nextafter(upper, np.inf))
+    if not inside.all():
+        place = tuple(np.argwhere(~inside)[0].tolist())
+        span = f"[{lower[place[-1]]}, {upper[place[-1]]}]"
+        raise InvalidInput(f"{name}{list(place)} = {array[place]} is outside {span}")
+    return np.atleast_2d(array.astype(lower.dtype).clip(lower, upper))
+
+
+def told_values(values: Any, points: int) -> NDArray[np.float64]:
+    """The values that an `Optimizer` is told, one for each point. None is a failure, as NaN is."""
+    try:
+        given = np.asarray(list(values) if hasattr(values, "__next__") else values)
+        if given.dtype.kind not in "biufO" or any(isinstance(n, str | bytes) for n in given.flat):
+            raise TypeError
+        array = given.astype(np.float64).ravel()
+    except (TypeError, ValueError):
+        raise InvalidInput(f"values must be real numbers, not {values!r:.80}") from None
+    if len(array) != points:
+        raise InvalidInput(f"there are {points:,} points, but {len(array):,} values")
+    return array
 
 
 def device(name: Any) -> str | None:

@@ -1,4 +1,4 @@
-"""Times a run, and ends it where its state is whole: for Ctrl-C, a callback or the time limit."""
+"""Times a run, and notes Ctrl-C so that the run can end where its state is consistent."""
 
 import signal
 import threading
@@ -11,6 +11,8 @@ from optidyno.core.result import Stop
 
 
 class Halt(Exception):
+    """Ends a run from any depth. The search's state must be consistent where it is raised."""
+
     def __init__(self, stop: Stop) -> None:
         self.stop = stop
 
@@ -21,10 +23,19 @@ def next_step(done: int, took: float, seconds: float, most: int) -> int:
 
 
 class Clock:
+    """The time that a run has used, and whether Ctrl-C or a callback has asked it to stop."""
+
     def __init__(self, max_seconds: float) -> None:
-        self.is_interrupted = self.is_called_off = False
+        self.is_interrupted = self.is_cancelled = False
         self.set_aside: dict[str, float] = defaultdict(float)
         self._began, self._max_seconds = time.perf_counter(), max_seconds
+        self._is_started = self._raises_at_once = False
+
+    def start(self) -> None:
+        """Counts all the time before the first call as compilation."""
+        if not self._is_started:
+            self.set_aside["compile"] += self.seconds
+            self._is_started = True
 
     @property
     def seconds(self) -> float:
@@ -37,19 +48,35 @@ class Clock:
 
     @contextmanager
     def timing(self, purpose: str) -> Iterator[None]:
+        """Adds the block's time to `set_aside[purpose]`."""
         before = self.seconds
         try:
             yield
         finally:
             self.set_aside[purpose] += self.seconds - before
 
-    def pause(self) -> None:
+    def halt_if_due(self) -> None:
+        """Raises `Halt` for Ctrl-C, a callback or the time limit."""
         if self.is_interrupted:
             raise Halt(Stop.INTERRUPTED)
-        if self.is_called_off:
+        if self.is_cancelled:
             raise Halt(Stop.CALLBACK)
         if self.remaining <= 0:
             raise Halt(Stop.MAX_SECONDS)
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """For a long call that changes no state: Ctrl-C abandons it at once, with `Halt`."""
+        try:
+            self._raises_at_once = True
+            if self.is_interrupted:
+                raise KeyboardInterrupt
+            yield
+        except KeyboardInterrupt:
+            self.is_interrupted = True
+            raise Halt(Stop.INTERRUPTED) from None
+        finally:
+            self._raises_at_once = False
 
     @contextmanager
     def catching_ctrl_c(self) -> Iterator[None]:
@@ -58,6 +85,8 @@ class Clock:
         def note(number: int, frame: object) -> None:
             self.is_interrupted = True
             signal.signal(signal.SIGINT, signal.default_int_handler)
+            if self._raises_at_once:
+                raise KeyboardInterrupt
 
         is_ours = (
             threading.current_thread() is threading.main_thread()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from optidyno.core.errors import InvalidInput
+from optidyno.core import checks
 
 Show = Callable[[float | None, str], None]
 """Takes the share that is done, if that is known, and a few words."""
@@ -22,8 +22,7 @@ def asks_to_stop(callback: Callable[[Any], object], now: object) -> bool:
 @contextmanager
 def bar(progress: bool | None, quiet_seconds: float = 1.0) -> Iterator[Show | None]:
     """Unless told, it appears only in a terminal, and only once a run has lasted a while."""
-    if progress not in (None, True, False):
-        raise InvalidInput(f"progress must be True or False, not {progress!r:.80}; see callback")
+    checks.progress(progress)
     if not (progress or (progress is None and sys.stderr is not None and sys.stderr.isatty())):
         yield None
         return

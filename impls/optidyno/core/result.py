@@ -1,8 +1,17 @@
-"""What every optimiser returns."""
+"""What every optimiser returns. This module loads no NumPy, so that `import optidyno` is quick."""
 
+import math
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_MOST_CHARACTERS = 300
 
 
 class Stop(StrEnum):
@@ -18,11 +27,47 @@ class Stop(StrEnum):
     STALLED = "stalled"
     INTERRUPTED = "interrupted"
     CALLBACK = "callback"
+    RUNNING = "running"
+    """It has not ended: an `Optimizer` has more to ask."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+MESSAGES = {
+    Stop.TARGET: "The target was reached.",
+    Stop.CONVERGED: "The search converged.",
+    Stop.MAX_EVALS: "The budget of evaluations was used up.",
+    Stop.MAX_SECONDS: "The time limit was reached.",
+    Stop.MAX_GENERATIONS: "The limit on generations was reached.",
+    Stop.SOLVED: "The problem was solved.",
+    Stop.EXHAUSTED: "Every point was tried.",
+    Stop.STALLED: "The search stalled.",
+    Stop.INTERRUPTED: "The run was interrupted.",
+    Stop.CALLBACK: "The callback stopped the run.",
+    Stop.RUNNING: "The search is not over.",
+}
+
+
+class History(NamedTuple):
+    """Columns, with an entry for each step of the run."""
+
+    evaluations: "NDArray[np.int64]"
+    value: "NDArray[np.float64]"
+    """The best so far."""
+    population: "NDArray[np.int64]"
+    """The points in one generation of that step."""
+    seconds: "NDArray[np.float64]"
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[int, float, int, float]]) -> "History":
+        """From rows."""
+        import numpy as np
+
+        evaluations, value, population, seconds = np.array(list(rows), float).reshape(-1, 4).T
+        return cls(evaluations.astype(np.int64), value, population.astype(np.int64), seconds)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
-    """The best solution found, and how it was found."""
+    """The best solution found, and how it was found. A subclass must also pass `repr=False`."""
 
     solution: Any
     value: float
@@ -37,3 +82,79 @@ class Result:
     """Wall time spent before the search on imports, compilation and allocation."""
     notes: tuple[str, ...] = ()
     """Anything else worth knowing, such as why the objective took a slow path."""
+    history: History = None  # type: ignore[assignment]
+    """Where none was recorded, it has only the end of the run."""
+    fell_short: bool = False
+    """It missed its `target`, or had no budget and met a limit before it converged."""
+
+    def __post_init__(self) -> None:
+        if self.history is None:
+            end = self.evaluations, self.value, 1, self.seconds
+            vars(self)["history"] = History.of([end])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles from before `history` lack it."""
+        vars(self).update(state)
+        self.__post_init__()
+
+    @property
+    def x(self) -> Any:
+        """SciPy's name for `solution`."""
+        return self.solution
+
+    @property
+    def fun(self) -> float:
+        """SciPy's name for `value`."""
+        return self.value
+
+    @property
+    def nfev(self) -> int:
+        """SciPy's name for `evaluations`."""
+        return self.evaluations
+
+    @property
+    def success(self) -> bool:
+        """It has a valid solution, did not fall short, and was not stopped from outside."""
+        is_cut_off = self.stop in (Stop.INTERRUPTED, Stop.CALLBACK)
+        return bool(self.value < math.inf) and not (self.fell_short or is_cut_off)
+
+    @property
+    def message(self) -> str:
+        """Why the run ended, and what it did not achieve."""
+        if not self.value < math.inf:
+            return f"{MESSAGES[self.stop]} No valid solution was found."
+        return MESSAGES[self.stop] + " It fell short of its goal." * self.fell_short
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """A Matplotlib figure of the history, saved too if a PNG, SVG or PDF file is named."""
+        from optidyno.core import plots
+
+        return plots.drawn(lambda figure: plots.history(figure, self.history), path)
+
+    def _summary(self) -> dict[str, object]:
+        """The lines that it prints as. A subclass adds its own."""
+        return {
+            "message": self.message,
+            "success": self.success,
+            "value": f"{self.value:.10g}",
+            "solution": self.solution,
+            "evaluations": f"{self.evaluations:,} in {self.seconds:.3g} s",
+            "backend": self.backend,
+            "seed": self.seed,
+        }
+
+    def __repr__(self) -> str:
+        return summary([*self._summary().items(), *(("note", each) for each in self.notes)])
+
+
+def summary(rows: list[tuple[str, object]]) -> str:
+    """A line for each name and value, with long values cut short."""
+    import numpy as np
+
+    width, lines = max(len(name) for name, _ in rows), []
+    for name, value in rows:
+        with np.printoptions(threshold=12, edgeitems=3):
+            text = " ".join(str(value).split())
+        cut = text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]} ..."
+        lines.append(f"{name:>{width}}: {cut}")
+    return "\n".join(lines)

@@ -6,7 +6,7 @@ serves as the key of a sub-stream, which gives a tree:
     seed -> generation -> member -> that member's draws
 
 So a result does not depend on the thread count or the backend, and a run can resume anywhere.
-`cuda/rng.cuh` is the same generator for the GPU.
+`devices/cuda/rng.cuh` is the same generator for the GPU.
 """
 
 import secrets
@@ -21,18 +21,23 @@ from optidyno.core.errors import InvalidInput
 GAMMA = 0x9E3779B97F4A7C15
 FIRST_MULTIPLIER = 0xBF58476D1CE4E5B9
 SECOND_MULTIPLIER = 0x94D049BB133111EB
+_SEED_BITS = 53  # so that a seed survives a trip through a float, as in JSON
 
 Words = Any
 """A NumPy or torch array of int64. It is signed because torch has no unsigned arithmetic."""
 
 
 def choose_seed(seed: object) -> int:
-    """The user's seed, checked, or a fresh one."""
+    """The user's seed, checked, or one drawn from their generator, or a fresh one."""
     if seed is None:
-        return secrets.randbits(53)  # survives a trip through a float, as in JSON
-    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**64:
-        raise InvalidInput(f"seed must be an integer from 0 to 2**64 - 1, not {seed!r}")
-    return int(seed)
+        return secrets.randbits(_SEED_BITS)
+    if isinstance(seed, Integral) and 0 <= int(seed) < 2**64:
+        return int(seed)
+    if isinstance(seed, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence):
+        return int(np.random.default_rng(seed).integers(2**_SEED_BITS))
+    raise InvalidInput(
+        f"seed must be an integer from 0 to 2**64 - 1, or a NumPy Generator, not {seed!r:.80}"
+    )
 
 
 def signed(word: int) -> int:

@@ -66,7 +66,7 @@ class Problems:
         left, step = len(rows), fewest
         while len(rows):
             if self.evaluations[0]:
-                self.clock.pause()
+                self.clock.halt_if_due()
             part, rows, began = rows[:step], rows[step:], time.perf_counter()
             yield part
             took = time.perf_counter() - began
@@ -137,7 +137,7 @@ def solve(solver: Solver, problems: Problems) -> None:
             for row in rows:
                 solver.solve(problems, row)
                 if row + 1 < len(problems.keys):
-                    problems.clock.pause()
+                    problems.clock.halt_if_due()
             continue
         generations = int(problems.limits.evaluations // size)
         points, outcomes = solver.finish(problems.keys[rows], problems.data_of(rows), generations)

@@ -1,18 +1,15 @@
 """What `minimize` and `minimize_many` report."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import optidyno
-from optidyno.core import checks, plots
+from optidyno.core.result import History as History  # pickles look for it here
 from optidyno.core.result import Stop
-
-_RATIO_FOR_LOG_SCALE = 1e3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,47 +28,13 @@ class Progress:
     """"evolve", or "polish" in a local search."""
 
 
-class History(NamedTuple):
-    """Columns, with an entry for each time that the search was looked at."""
-
-    evaluations: NDArray[np.int64]
-    value: NDArray[np.float64]
-    """The best so far."""
-    population: NDArray[np.int64]
-    seconds: NDArray[np.float64]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(optidyno.Result):
+    """What `minimize` returns."""
+
     generations: int
     violation: float
     """The total by which the solution breaks the constraints. If it is not 0, `value` is inf."""
-    history: History
-
-    def __repr__(self) -> str:
-        shown = (f"{name}={each!r}" for name, each in vars(self).items() if name != "history")
-        return f"Result({', '.join(shown)})"
-
-    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """A Matplotlib figure of the history, saved too if a PNG, SVG or PDF file is named."""
-        file = None if path is None else checks.path("path", path)
-        plots.check(file)
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(6.4, 4.8), layout="constrained")
-        top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 1))
-        spent, values, sizes, _ = self.history
-        known = values[np.isfinite(values)]
-        top.plot(spent, values, drawstyle="steps-post", color=plots.BLUE)
-        top.set_ylabel("best value")
-        magnitudes = np.abs(known[known != 0])
-        if len(magnitudes) and known.max() / _RATIO_FOR_LOG_SCALE > magnitudes.min():
-            near_zero = {} if known.min() > 0 else {"linthresh": magnitudes.min()}
-            top.set_yscale("symlog" if near_zero else "log", **near_zero)
-        bottom.plot(spent, sizes, drawstyle="steps-pre", color=plots.GREY)
-        bottom.set(xlabel="evaluations", ylabel="population", ylim=(0, None))
-        plots.save(figure, file)
-        return figure
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -79,7 +79,7 @@ class Watch:
         target = self.task.target
         if target is not None and self.tally.evaluations and self.tally.cost <= target:
             raise Halt(Stop.TARGET)
-        if self.clock.is_called_off:
+        if self.clock.is_cancelled:
             raise Halt(Stop.CALLBACK)
 
     def allow(self, population: int) -> int:
@@ -91,7 +91,7 @@ class Watch:
         if self.tally.generations >= self.limits.generations:
             raise Halt(Stop.MAX_GENERATIONS)
         if self.tally.evaluations:
-            self.clock.pause()
+            self.clock.halt_if_due()
         if self.audit and self.tally.point is not None:
             self.audit.check_if_due(self.tally.point, self.tally.cost)
         if self.save and (now := self.clock.seconds) >= self._save_at:
@@ -144,7 +144,7 @@ class Watch:
                 seconds=seconds,
                 stage=stage,
             )
-            self.clock.is_called_off = asks_to_stop(self.callback, progress)
+            self.clock.is_cancelled = asks_to_stop(self.callback, progress)
 
     def count_unfinished(self, points: NDArray[Any], costs: NDArray[Any]) -> None:
         """The part of a generation that was evaluated before Ctrl-C."""

@@ -1,0 +1,97 @@
+"""A digest of the data in an objective's `args`, by which a checkpoint knows its problem."""
+
+import hashlib
+from collections import deque
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from functools import partial
+from numbers import Integral, Number
+from os import PathLike
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+_MOST_OBJECTS_DEEP = 3
+
+
+def fingerprint(data: Any) -> str:
+    """The same in every process for equal data, whether that is in a list, an array or a Series.
+
+    Of an object that is not plain data, only arrays and fractional numbers count. Its text and
+    integers are more often a name, a handle or a counter, which differ from one process to another.
+    """
+    digest = hashlib.sha256()
+    for part in _parts(data, 0, set()):
+        digest.update(hashlib.sha256(part).digest())
+    return digest.hexdigest()
+
+
+def _parts(value: Any, depth: int, ancestors: set[int]) -> Iterator[bytes]:
+    """`depth` counts the objects that are not plain data on the way to this one."""
+    if isinstance(value, str | bytes | PathLike | Enum | range | None) or (
+        isinstance(value, Integral) and (depth or not _is_small_integer(value))
+    ):
+        yield from () if depth else [str(value).encode(errors="backslashreplace")]
+    elif (array := _as_numbers(value)) is not None:
+        yield from _of_array(array)
+    elif id(value) not in ancestors and not isinstance(value, type | ModuleType):
+        is_plain, children = _contents(value)
+        if (depth := depth + (not is_plain)) <= _MOST_OBJECTS_DEEP:
+            yield from () if depth else [b"%d" % len(children)]
+            for child in children:
+                yield from _parts(child, depth, ancestors | {id(value)})
+
+
+def _is_small_integer(value: Any) -> bool:
+    """A float holds it exactly."""
+    return isinstance(value, Integral) and abs(int(value)) < 2**53
+
+
+def _as_numbers(value: Any) -> Any:
+    """An array of real or complex numbers, or None."""
+    if isinstance(value, list | tuple | deque):
+        is_flat = all(isinstance(n, float | np.floating) or _is_small_integer(n) for n in value)
+        return np.array(value, float) if value and is_flat else None
+    if isinstance(value, Number):
+        return np.array(value if isinstance(value, complex) else float(value))  # type: ignore[arg-type]
+    is_plain = isinstance(value, np.ndarray | np.generic) and not np.ma.is_masked(value)
+    return np.asarray(value) if is_plain and value.dtype.kind in "biufcmM" else None
+
+
+def _of_array(array: Any) -> Iterator[bytes]:
+    kind = array.dtype.kind
+    is_exact = kind in "bf" or (kind in "iu" and np.abs(array).max(initial=0) < 2**53)
+    yield repr(array.shape).encode()
+    yield np.asarray(array, "<f8" if is_exact else None).tobytes()
+
+
+def _contents(value: Any) -> tuple[bool, list[Any]]:
+    """Whether it is plain data, and what it holds."""
+    if isinstance(value, list | tuple | deque):
+        return True, list(value)
+    if isinstance(value, Mapping | Set):
+        items = value.items() if isinstance(value, Mapping) else value
+        return True, sorted(items, key=fingerprint)
+    if isinstance(value, np.ndarray | np.generic):  # of text, records or objects, or masked
+        return True, [value.tolist()]
+    if isinstance(value, partial):
+        return True, [value.args, value.keywords]
+    if isinstance(value, SimpleNamespace):
+        return True, [vars(value)]
+    if is_dataclass(value):
+        return True, [getattr(value, each.name, None) for each in fields(value)]
+    if hasattr(value, "tocoo"):  # SciPy's sparse arrays
+        entries = value.tocoo()
+        return True, [entries.shape, entries.coords, entries.data]
+    if hasattr(value, "columns"):  # a table, whose columns may differ in type
+        return True, [(str(name), value[name]) for name in value.columns]
+    if hasattr(value, "to_numpy"):
+        return True, [value.to_numpy()]
+    if hasattr(value, "tolist"):  # torch, CuPy, JAX and the standard library's arrays
+        return True, [np.array(value.tolist())]
+    if hasattr(value, "isoformat"):
+        return True, [value.isoformat()]
+    attributes = getattr(getattr(value, "__self__", value), "__dict__", {})
+    return False, [each for _, each in sorted(attributes.items())]
