@@ -5,7 +5,7 @@ then power". Each leeway sets a threshold, and the next objective is minimised a
 configurations within every threshold so far (after Chen and Hollingsworth).
 """
 
-from optidyno.nemo import problems
+from optidyno.nemo import moved, problems  # noqa: F401
 from optidyno.nemo.api import tune
 from optidyno.nemo.history import Trial
 from optidyno.nemo.objectives.command import Command
@@ -13,10 +13,10 @@ from optidyno.nemo.objectives.function import WrongOutput
 from optidyno.nemo.objectives.kernel import Kernel, Output
 from optidyno.nemo.objectives.table import Table
 from optidyno.nemo.online import Online
-from optidyno.nemo.parameters import Ordered
 from optidyno.nemo.preferences import Prefer
 from optidyno.nemo.readers import read
 from optidyno.nemo.result import Result
+from optidyno.nemo.spaces.parameters import Ordered
 
 __all__ = [
     "Command",

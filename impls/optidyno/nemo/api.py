@@ -11,13 +11,13 @@ from optidyno.core import checks, rng
 from optidyno.core.progress import Show, bar
 from optidyno.core.result import Stop
 from optidyno.nemo.history import Trial
-from optidyno.nemo.kinds import Config
 from optidyno.nemo.log import Log
 from optidyno.nemo.objectives import Measure, Objective
 from optidyno.nemo.objectives.function import Function
 from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.result import Result, result_of, trial_of
-from optidyno.nemo.session import MOST_EVALS, Plan, Session
+from optidyno.nemo.search.session import MOST_EVALS, Plan, Session
+from optidyno.nemo.types import Config
 
 _SEARCH_SHARE = 0.9  # of a time limit, where the rest may be needed for repeats
 _LONGEST_TIMEOUT = 10**6

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from optidyno.nemo.kinds import Config, Floats, Point
 from optidyno.nemo.preferences import Ranking, Verdict
+from optidyno.nemo.types import Config, Floats, Point
 
 OK, FAILED, WRONG, TIMEOUT = STATUSES = "ok", "failed", "wrong", "timeout"
 _LONGEST_DETAIL = 2000

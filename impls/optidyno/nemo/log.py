@@ -15,8 +15,8 @@ from typing import Any
 from optidyno.core import files
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.history import FAILED, STATUSES, Measurement
-from optidyno.nemo.kinds import Config
-from optidyno.nemo.parameters import is_number
+from optidyno.nemo.spaces.parameters import is_number
+from optidyno.nemo.types import Config
 
 FORMAT, VERSION = "optidyno-tuning-log", 1
 MOST_BYTES = 2**28

@@ -19,13 +19,13 @@ from optidyno.core import checks, files, rng
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.result import Stop
 from optidyno.nemo.history import FAILED, Measurement
-from optidyno.nemo.kinds import Config, Point
 from optidyno.nemo.log import Log
 from optidyno.nemo.objectives.function import measurement_of
 from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.result import Result, result_of
-from optidyno.nemo.session import Plan, Session
-from optidyno.nemo.space import Space
+from optidyno.nemo.search.session import Plan, Session
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Config, Point
 
 _WINDOW = 15
 _DEVIATIONS = 3

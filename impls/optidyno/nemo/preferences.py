@@ -10,7 +10,7 @@ import numpy as np
 
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.kinds import Floats
+from optidyno.nemo.types import Floats
 
 _MOST_PREFERENCES = 16
 _ROUNDING = 1e-12  # so that 3.6 is within 20% of 3

@@ -15,10 +15,10 @@ from optidyno.core import checks
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.result import Stop
 from optidyno.nemo.history import OK, Trial, combined
-from optidyno.nemo.kinds import Config
-from optidyno.nemo.parameters import is_number, label_of
 from optidyno.nemo.preferences import Prefer
-from optidyno.nemo.session import Session
+from optidyno.nemo.search.session import Session
+from optidyno.nemo.spaces.parameters import is_number, label_of
+from optidyno.nemo.types import Config
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from optidyno.core.backend import Listed, Parity, require
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.backends.search import Search
-from optidyno.nemo.kinds import Point
-from optidyno.nemo.space import Space
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Point
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from optidyno.nemo.backends.search import Search
-from optidyno.nemo.kinds import Point
+from optidyno.nemo.types import Point
 
 
 def start(name: str, search: Search) -> Iterator[Point]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from optidyno.nemo.kinds import Floats
-from optidyno.nemo.space import Space
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Floats
 
 
 class Features:

@@ -11,7 +11,7 @@ import numpy as np
 
 from optidyno.nemo.backends.proposing import Proposer
 from optidyno.nemo.backends.search import Search
-from optidyno.nemo.kinds import Point
+from optidyno.nemo.types import Point
 
 _FIRST_ALONE = 0.3
 """The share of the budget that goes to the first objective, before any other."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from optidyno.nemo.backends.proposing import Proposer
 from optidyno.nemo.backends.search import Search
-from optidyno.nemo.kinds import Floats, Point
+from optidyno.nemo.types import Floats, Point
 
 _RHO = 0.05
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from optidyno import bayes
 from optidyno.nemo.backends.features import Features
 from optidyno.nemo.backends.search import Search
-from optidyno.nemo.kinds import Floats, Point
-from optidyno.nemo.space import points_of
+from optidyno.nemo.spaces.space import points_of
+from optidyno.nemo.types import Floats, Point
 
 _CANDIDATES, _MOST_SCREENED = 1024, 2**13
 _DRAWS_PER_RENEWAL, _RENEWAL_GROWTH = 4096, 1.1

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from optidyno.nemo.history import History
-from optidyno.nemo.kinds import Floats, Point
-from optidyno.nemo.space import Space, points_of
+from optidyno.nemo.spaces.space import Space, points_of
+from optidyno.nemo.types import Floats, Point
 
 
 @dataclass

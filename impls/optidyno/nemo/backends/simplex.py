@@ -12,8 +12,8 @@ from itertools import islice
 import numpy as np
 
 from optidyno.nemo.backends.search import Search
-from optidyno.nemo.kinds import Floats, Point
-from optidyno.nemo.space import points_of
+from optidyno.nemo.spaces.space import points_of
+from optidyno.nemo.types import Floats, Point
 
 _EDGE = 0.5  # of the first simplex, as a share of each range
 _CONVERGED = 2e-3

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from optidyno.nemo.history import Measurement
-from optidyno.nemo.kinds import Config
-from optidyno.nemo.space import Space
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Config
 
 Measure = Callable[[Config], Measurement]
 """A configuration's own failure is returned. Only what no other would escape is raised."""

@@ -11,9 +11,9 @@ from typing import Any
 
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.nemo.history import FAILED, TIMEOUT, WRONG, Measurement
-from optidyno.nemo.kinds import Config
 from optidyno.nemo.objectives import Measure, Objective
-from optidyno.nemo.space import Space
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Config
 
 
 class WrongOutput(Exception):

@@ -18,7 +18,7 @@ from typing import Any, cast
 import numpy as np
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.kinds import Floats
+from optidyno.nemo.types import Floats
 
 MOST_VALUES = 2**20
 _MOST_INTEGERS = 2**50  # a place is a float

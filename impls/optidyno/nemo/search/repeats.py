@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from optidyno.nemo.history import OK, History
-from optidyno.nemo.kinds import Floats, Point
+from optidyno.nemo.types import Floats, Point
 
 _WORLDS = 48
 _LEAST_CHANCE = 0.05

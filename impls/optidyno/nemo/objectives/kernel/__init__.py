@@ -21,11 +21,11 @@ from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.devices.cuda import driver, nvrtc
 from optidyno.devices.cuda.selection import why_no_runtime
 from optidyno.nemo.history import FAILED, Measurement
-from optidyno.nemo.kinds import Config
 from optidyno.nemo.objectives import Measure, Objective
-from optidyno.nemo.objectives.kernel_bench import Argument, Order, Setup
-from optidyno.nemo.objectives.worker import Worker
-from optidyno.nemo.space import Space
+from optidyno.nemo.objectives.kernel.timing import Argument, Order, Setup
+from optidyno.nemo.objectives.kernel.worker import Worker
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Config
 
 _METRICS = ("time", "power", "energy")
 _RUNTIMES = ("cupy", "pycuda")

@@ -12,13 +12,14 @@ import numpy as np
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.result import Stop
-from optidyno.nemo import backends, confirming
+from optidyno.nemo import backends
 from optidyno.nemo.backends.search import Search
 from optidyno.nemo.history import FAILED, OK, History, Measurement
-from optidyno.nemo.kinds import Point
 from optidyno.nemo.log import Log
 from optidyno.nemo.preferences import Ranking
-from optidyno.nemo.space import MOST_DRAWS, Space
+from optidyno.nemo.search.repeats import contenders
+from optidyno.nemo.spaces.space import MOST_DRAWS, Space
+from optidyno.nemo.types import Point
 
 MOST_EVALS = 10**6
 _EVALS_PER_PARAMETER, _LEAST_DEFAULT, _MOST_DEFAULT = 20, 50, 200
@@ -113,7 +114,7 @@ class Session:
             elif not self._replayed(point) and point not in history and len(history) < plan.budget:
                 yield point
         self.take_in_log()
-        yield from confirming.contenders(history, plan.is_noisy, plan.repeats, self._random)
+        yield from contenders(history, plan.is_noisy, plan.repeats, self._random)
 
     def _replayed(self, point: Point) -> bool:
         """The search retraces its log, and so resumes in just the state that it was in.

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.kinds import Config
-from optidyno.nemo.space import Space
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Config
 
 Template = list[str]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.kinds import Config
+from optidyno.nemo.types import Config
 
 Restriction = Callable[[Config], Any]
 

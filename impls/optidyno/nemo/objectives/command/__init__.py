@@ -13,10 +13,11 @@ from optidyno import meter
 from optidyno.core import checks
 from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.nemo.history import FAILED, TIMEOUT, WRONG, Measurement
-from optidyno.nemo.kinds import Config
-from optidyno.nemo.objectives import Measure, Objective, processes, templates
+from optidyno.nemo.objectives import Measure, Objective
+from optidyno.nemo.objectives.command import processes, templates
 from optidyno.nemo.objectives.function import measurement_of
-from optidyno.nemo.space import Space
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Config
 
 _METERED = re.compile(r"(cpu|gpu)_(energy|power)")
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)"

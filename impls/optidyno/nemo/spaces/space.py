@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.kinds import Config, Floats, Point
-from optidyno.nemo.parameters import label_of, parameter
-from optidyno.nemo.restrictions import restrictions_from
+from optidyno.nemo.spaces.parameters import label_of, parameter
+from optidyno.nemo.spaces.restrictions import restrictions_from
+from optidyno.nemo.types import Config, Floats, Point
 
 MOST_PARAMETERS = 200
 MOST_LISTED = 2**14

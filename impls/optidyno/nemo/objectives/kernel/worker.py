@@ -16,7 +16,7 @@ from optidyno.core.errors import BackendUnavailable
 from optidyno.devices.cuda import driver
 from optidyno.devices.cuda.selection import open_runtime
 from optidyno.nemo.history import FAILED, TIMEOUT, Measurement
-from optidyno.nemo.objectives.kernel_bench import Bench, Order, Setup
+from optidyno.nemo.objectives.kernel.timing import Bench, Order, Setup
 
 # Not multiprocessing's own start, which would run the user's script again.
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as worker; worker.serve()"

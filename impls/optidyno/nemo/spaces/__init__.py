@@ -1,0 +1,1 @@
+"""Search spaces: the kinds of parameter, and the restrictions on them."""
