@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from optidyno.boolgp import Circuit, Problem
-from optidyno.boolgp.spec import Formula, Spec
+from optidyno.boolgp.problems.spec import Formula, Spec
 
 ALL_GATES = "and,or,nand,nor,xor,xnor,not,if"
 MEANINGS = {

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from optidyno import InvalidInput, boolgp
-from optidyno.boolgp import checkpoint, search
+from optidyno.boolgp.evolution import checkpoint, search
 from tests.boolgp.helpers import summary
 from tests.released import FIXTURES
 

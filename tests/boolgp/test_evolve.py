@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 
 import optidyno
 from optidyno import BackendUnavailable, InvalidInput, boolgp
-from optidyno.boolgp import checkpoint, gates, parts, programs, search, selection
-from optidyno.boolgp.job import Engine, Standing
+from optidyno.boolgp.backends import selection
+from optidyno.boolgp.backends.job import Engine, Standing
+from optidyno.boolgp.circuits import gates, programs
+from optidyno.boolgp.evolution import checkpoint, parts, search
 from optidyno.boolgp.progress import reporter
 from optidyno.devices.cuda import driver
 from tests.boolgp import helpers

@@ -5,10 +5,10 @@ from tests.cuda.test_kernels_compile import H100, T4
 
 from optidyno import BackendUnavailable, boolgp
 from optidyno.boolgp import settings
-from optidyno.boolgp.backends import gpu_layout
-from optidyno.boolgp.exams import Examiner
-from optidyno.boolgp.job import Engine, Job
-from optidyno.boolgp.parts import Part
+from optidyno.boolgp.backends.cuda import layout as gpu_layout
+from optidyno.boolgp.backends.job import Engine, Job
+from optidyno.boolgp.evolution.fitness_cases import Examiner
+from optidyno.boolgp.evolution.parts import Part
 from optidyno.devices.cuda import nvrtc
 from tests.boolgp.helpers import ALL_GATES
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from optidyno import InvalidInput, boolgp
-from optidyno.boolgp import problems, words
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.problems import builtin as problems
 from tests.boolgp.helpers import number
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from optidyno import BackendUnavailable, InvalidInput, boolgp
 from optidyno.boolgp import Circuit
 from optidyno.boolgp.backends import BY_NAME
-from optidyno.boolgp.job import Engine
+from optidyno.boolgp.backends.job import Engine
 from optidyno.boolgp.proof import prover, sat
 from tests.boolgp import helpers
 from tests.boolgp.conftest import tool
@@ -79,7 +79,7 @@ def test_what_sat_cannot_decide_is_swept(monkeypatch):
 def test_a_hard_sat_proof_can_be_stopped():
     problem = boolgp.multiplier(12)
     swapped = [*range(12, 24), *range(12)]
-    builder = boolgp.netlist.Builder(24)
+    builder = boolgp.circuits.netlist.Builder(24)
     commuted = builder.finish(builder.add_netlist(problem._spec.formula.netlist, swapped)[:24])
     with pytest.raises(sat.Undecided):
         sat.first_case(problem._spec.formula.miter(commuted), lambda: None, turns=1)

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optidyno import InvalidInput, boolgp
-from optidyno.boolgp import words
-from optidyno.boolgp.readers import text
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.formats.readers import text
 from tests.boolgp.helpers import every_case, number
 
 PLA = ".i 3\n.o 2\n.ilb a b c\n.ob f g\n.p 3\n1-0 10\n011 1-\n00- 01\n.e\n"

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from optidyno import boolgp
-from optidyno.boolgp import draws, sampling, words
-from optidyno.boolgp.backends import reference
+from optidyno.boolgp import draws
+from optidyno.boolgp.backends.reference import run as reference
+from optidyno.boolgp.backends.reference import sampling
+from optidyno.boolgp.circuits import words
 from optidyno.core.rng import draw, signed
 
 

@@ -3,11 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optidyno import boolgp
-from optidyno.boolgp import Circuit, gates
+from optidyno.boolgp import Circuit
 from optidyno.boolgp.backends import BY_NAME
-from optidyno.boolgp.job import Engine
+from optidyno.boolgp.backends.job import Engine
+from optidyno.boolgp.circuits import gates
 from optidyno.boolgp.proof.prover import Prover
-from optidyno.boolgp.shrink.annealing import Annealer
+from optidyno.boolgp.shrinking.annealing import Annealer
 from tests.boolgp import helpers
 
 NAMES = tuple(f"x{place}" for place in range(7))

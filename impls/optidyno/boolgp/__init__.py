@@ -4,13 +4,21 @@ Each bit of a word is one fitness case, so one machine instruction runs a gate o
 After W. B. Langdon, "A Many Threaded CUDA Interpreter for Genetic Programming", EuroGP 2010.
 """
 
+from optidyno.boolgp import moved  # noqa: F401
 from optidyno.boolgp.api import evolve
 from optidyno.boolgp.checking import Proof, count_errors, prove
 from optidyno.boolgp.circuit import Circuit
-from optidyno.boolgp.problem import Problem
-from optidyno.boolgp.problems import adder, comparator, majority, multiplexer, multiplier, parity
+from optidyno.boolgp.formats.readers import from_table, read
+from optidyno.boolgp.problems.builtin import (
+    adder,
+    comparator,
+    majority,
+    multiplexer,
+    multiplier,
+    parity,
+)
+from optidyno.boolgp.problems.problem import Problem
 from optidyno.boolgp.progress import Progress
-from optidyno.boolgp.readers import from_table, read
 from optidyno.boolgp.result import Result
 from optidyno.boolgp.scoring import Scores, score
 

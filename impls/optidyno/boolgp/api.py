@@ -5,16 +5,18 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from optidyno.boolgp import checkpoint as checkpoints
-from optidyno.boolgp import parts, selection, settings
-from optidyno.boolgp.driver import Driver
-from optidyno.boolgp.problem import Problem, spec_of
+from optidyno.boolgp import settings
+from optidyno.boolgp.backends import selection
+from optidyno.boolgp.evolution import checkpoint as checkpoints
+from optidyno.boolgp.evolution import parts
+from optidyno.boolgp.evolution.driver import Driver
+from optidyno.boolgp.evolution.state import State
+from optidyno.boolgp.problems.problem import Problem, spec_of
+from optidyno.boolgp.problems.spec import Spec
 from optidyno.boolgp.progress import Report, reporter
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.result import Result
-from optidyno.boolgp.shrink import COSTS
-from optidyno.boolgp.spec import Spec
-from optidyno.boolgp.state import State
+from optidyno.boolgp.shrinking import COSTS
 from optidyno.core import checks, files, rng
 from optidyno.core.clock import Clock
 from optidyno.core.errors import InvalidInput

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optidyno.boolgp import selection, words
+from optidyno.boolgp.backends import selection
+from optidyno.boolgp.backends.job import Sweep
 from optidyno.boolgp.circuit import Circuit
-from optidyno.boolgp.job import Sweep
-from optidyno.boolgp.netlist import Netlist
-from optidyno.boolgp.problem import Problem, spec_of
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.circuits.netlist import Netlist
+from optidyno.boolgp.problems.problem import Problem, spec_of
+from optidyno.boolgp.problems.spec import Spec
 from optidyno.boolgp.proof import compiled, exhaustive, sat
-from optidyno.boolgp.spec import Spec
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from optidyno.boolgp import aig, programs, words, writers
-from optidyno.boolgp.netlist import Builder, Netlist
-from optidyno.boolgp.problem import check_names, default_outputs
+from optidyno.boolgp.circuits import aig, programs, words
+from optidyno.boolgp.circuits.netlist import Builder, Netlist
+from optidyno.boolgp.formats import writers
+from optidyno.boolgp.problems.problem import check_names, default_outputs
 from optidyno.core import files
 from optidyno.core.errors import InvalidInput
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.boolgp import programs, selection, settings
-from optidyno.boolgp.exams import Examiner
-from optidyno.boolgp.gates import AND, NAMES
-from optidyno.boolgp.job import Job
-from optidyno.boolgp.parts import Part
-from optidyno.boolgp.problem import Problem, spec_of
+from optidyno.boolgp import settings
+from optidyno.boolgp.backends import selection
+from optidyno.boolgp.backends.job import Job
+from optidyno.boolgp.circuits import programs
+from optidyno.boolgp.circuits.gates import AND, NAMES
+from optidyno.boolgp.evolution.fitness_cases import Examiner
+from optidyno.boolgp.evolution.parts import Part
+from optidyno.boolgp.problems.problem import Problem, spec_of
 from optidyno.boolgp.settings import MAX_NODES, TOURNAMENT
 from optidyno.core import checks, rng
 from optidyno.core.errors import InvalidInput

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from optidyno.boolgp import gates
-from optidyno.boolgp.spec import Spec
-from optidyno.boolgp.words import WORD
+from optidyno.boolgp.circuits import gates
+from optidyno.boolgp.circuits.words import WORD
+from optidyno.boolgp.problems.spec import Spec
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 

@@ -92,7 +92,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _problem(name: str, outputs: str | None) -> Problem:
-    from optidyno.boolgp import problems, read
+    from optidyno.boolgp import read
+    from optidyno.boolgp.problems import builtin as problems
 
     if not Path(name).exists() or Path(name).is_dir():
         if outputs is None and (built_in := problems.by_name(name)):
@@ -103,7 +104,7 @@ def _problem(name: str, outputs: str | None) -> Problem:
 
 def _check_destination(arguments: argparse.Namespace) -> str:
     """Before the work that would be lost with it. Returns its format."""
-    from optidyno.boolgp.writers import form_of
+    from optidyno.boolgp.formats.writers import form_of
 
     form = form_of(arguments.output)
     check_writable(arguments.output)

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from optidyno.boolgp import words
-from optidyno.boolgp.job import Sweep
-from optidyno.boolgp.netlist import Netlist
-from optidyno.boolgp.spec import Cases, Formula
-from optidyno.boolgp.words import Words
-from optidyno.boolgp.writers import Named, c
+from optidyno.boolgp.backends.job import Sweep
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.circuits.netlist import Netlist
+from optidyno.boolgp.circuits.words import Words
+from optidyno.boolgp.formats.writers import Named, c
+from optidyno.boolgp.problems.spec import Cases, Formula
 from optidyno.core.errors import BackendUnavailable
 
 _HARNESS = Path(__file__).with_name("harness.c")

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from optidyno.boolgp import words
-from optidyno.boolgp.job import Sweep
+from optidyno.boolgp.backends.job import Sweep
+from optidyno.boolgp.circuits import words
 
 MOST_INPUTS = 37
 

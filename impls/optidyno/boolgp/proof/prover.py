@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from optidyno.boolgp import words
 from optidyno.boolgp.backends import BY_NAME
-from optidyno.boolgp.job import BoolBackend, Engine
-from optidyno.boolgp.netlist import Netlist
+from optidyno.boolgp.backends.job import BoolBackend, Engine
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.proof import exhaustive, sat
 
 _SCREEN_COLUMNS = 2**11

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
-from optidyno.boolgp.gates import AND, IF, NAND, NOR, NOT, OR, XNOR
-from optidyno.boolgp.netlist import Netlist
+from optidyno.boolgp.circuits.gates import AND, IF, NAND, NOR, NOT, OR, XNOR
+from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.core.errors import BackendUnavailable
 
 _CONFLICTS_PER_TURN = 5000

@@ -1,0 +1,1 @@
+"""The GPU backends, and their kernels."""

@@ -1,0 +1,132 @@
+"""Fits the evaluation kernel to a job and a GPU, and writes the kernels' generated headers."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from optidyno.boolgp.backends.job import Job
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.circuits.gates import ARITY, IF, NOR
+from optidyno.boolgp.circuits.netlist import Netlist
+from optidyno.boolgp.formats.writers import c
+from optidyno.boolgp.settings import TOURNAMENT
+from optidyno.core.errors import BackendUnavailable
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.driver import Device
+
+KERNELS = Path(__file__).parent
+
+_MOST_PROGRAMS_PER_BLOCK = 256
+_STATIC_SHARED_BYTES = 16
+_BRANCHLESS_SLOTS = 8 + 3  # see published.cuh
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """`python -m calibration.kernels boolgp` searches these."""
+
+    most_words: int = 8
+    enough_warps: int = 4
+    most_warps: int = 24
+    idle_turns: int = 4
+    """What starting and ending a block costs a warp, in programs."""
+
+
+TUNING = Tuning()
+
+
+@dataclass(frozen=True)
+class Layout:
+    words: int
+    """For each lane."""
+    warps: int
+    slots: int
+    shared_bytes: int
+    tiles: int
+    programs_per_sample: int
+    programs_per_block: int
+
+    @property
+    def padded_columns(self) -> int:
+        return self.tiles * 32 * self.words
+
+
+def choose_layout(job: Job, device: Device) -> Layout:
+    """The most words to a lane that leave room for enough warps to hide shared memory's latency."""
+    is_tuned, height = job.engine.interpreter == "tuned", job.stack_height
+    slots, decoder_bytes = height + _BRANCHLESS_SLOTS * (job.engine.interpreter == "branchless"), 0
+    if is_tuned:
+        # A value is stored only to make way for a gate's leaves, which stand above it.
+        slots = max(height - min(ARITY[code] for code in job.settings.gates), 1)
+        step_bytes = 8 if job.settings.gates[-1] > NOR else 4
+        decoder_bytes = 33 * step_bytes + 2 * (height + 2) + step_bytes  # with its padding
+    per_sample = TOURNAMENT * job.tournaments_per_sample
+    most_per_block = per_sample if job.exam.is_sampled else _MOST_PROGRAMS_PER_BLOCK
+
+    for width in (n for n in (8, 4, 2, 1) if n <= (TUNING.most_words if is_tuned else 1)):
+        case_bytes = (job.exam.inputs + 1) * 128 * width
+        warp_bytes = slots * 128 * width + decoder_bytes
+        warps = (device.shared_bytes - _STATIC_SHARED_BYTES - case_bytes) // warp_bytes
+        if warps >= min(TUNING.enough_warps, most_per_block) and job.exam.columns > 16 * width:
+            break
+    if warps < 1:
+        raise BackendUnavailable(
+            f"a stack of {height} values does not fit in the {device.name}'s shared memory; "
+            "use a smaller max_depth, or the numba backend"
+        )
+    tiles = words.columns_for(job.exam.cases, 32 * width) // (32 * width)
+    warps = min(warps, TUNING.most_warps)
+
+    def turns(per_block: int) -> float:
+        """Programs that a warp runs in turn."""
+        waves = math.ceil(tiles * job.settings.population / per_block / device.multiprocessors)
+        return waves * (per_block / warps + TUNING.idle_turns)
+
+    per_block = min(
+        (most_per_block >> n for n in range(4) if most_per_block >> n >= TOURNAMENT), key=turns
+    )
+    warps = min(warps, per_block)
+    if not job.exam.is_sampled:
+        per_sample = -(-job.settings.population // per_block) * per_block
+    shared_bytes = case_bytes + warps * warp_bytes
+    return Layout(width, warps, slots, shared_bytes, tiles, per_sample, per_block)
+
+
+def compile_kernel(
+    name: str, device: Device, formula: Netlist | None = None, **macros: int
+) -> bytes:
+    lines = ["#pragma once", *(f"#define {key} {int(value)}u" for key, value in macros.items())]
+    if formula is not None:
+        statements, (output,) = c.statements(formula, "unsigned", "in")
+        lines += ["__device__ __forceinline__ unsigned formula(const unsigned* in) {"]
+        lines += [*statements, f"return {output};", "}"]
+    return nvrtc.compile_cubin(KERNELS / f"{name}.cu", "\n".join(lines) + "\n", device.architecture)
+
+
+def compile_evaluation(job: Job, layout: Layout, device: Device) -> bytes:
+    return compile_kernel(
+        "evaluation",
+        device,
+        INPUTS=job.exam.inputs,
+        WORDS=layout.words,
+        WARPS=layout.warps,
+        SLOTS=layout.slots,
+        STACK_HEIGHT=job.stack_height,
+        HEIGHT_BITS=job.stack_height.bit_length(),
+        TUNED=job.engine.interpreter == "tuned",
+        BRANCHLESS=job.engine.interpreter == "branchless",
+        EXTENDED=job.settings.gates[-1] > NOR,
+        HAS_IF=IF in job.settings.gates,
+    )
+
+
+def compile_sampling(job: Job, device: Device) -> bytes:
+    formula = job.exam.source if isinstance(job.exam.source, Netlist) else None
+    return compile_kernel(
+        "sampling",
+        device,
+        formula,
+        INPUTS=job.exam.inputs,
+        HAS_FORMULA=formula is not None,
+        PARK_MILLER=job.settings.sampler == "park-miller",
+    )

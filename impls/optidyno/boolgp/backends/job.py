@@ -1,0 +1,177 @@
+"""What a backend is given, and what it must do: evolve one population towards one output."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.boolgp.circuits.gates import ARITY
+from optidyno.boolgp.circuits.netlist import Netlist
+from optidyno.boolgp.circuits.words import Words, columns_for
+from optidyno.boolgp.settings import TOURNAMENT, Settings
+from optidyno.core import checks
+from optidyno.core.backend import Listed
+
+INTERPRETERS = ("tuned", "branching", "branchless")
+SHARE_STEPS = 2**16
+"""An operator's share is a whole number of these."""
+NO_ERRORS_YET = 2**32 - 1
+
+_TOURNAMENTS_PER_SAMPLE = {"splitmix": 64, "park-miller": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """Where fitness cases come from. A sample has a row for each input, then one of answers."""
+
+    inputs: int
+    cases: int
+    """How many each program meets."""
+    source: Words | Netlist
+    """A table in the form of a sample, or a formula that gives the answer for any inputs."""
+    is_sampled: bool
+    """If not, the source is a table, and is the sample."""
+
+    @property
+    def columns(self) -> int:
+        return columns_for(self.cases)
+
+
+def most_pinned(cases: int) -> int:
+    """How many columns of each sample counterexamples may take."""
+    return max(columns_for(cases) // 8, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    """How a backend works. None of it changes a result."""
+
+    interpreter: str = "tuned"
+    word_bits: int | None = None
+    threads: int | None = None
+    device: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Job:
+    settings: Settings
+    exam: Exam
+    key: int
+    engine: Engine
+    tallest_stack: int | None = None
+    """Given where the programs are not bred, and so are not bound by `max_depth`."""
+
+    @property
+    def tournaments(self) -> int:
+        return self.settings.population // TOURNAMENT
+
+    @property
+    def tournaments_per_sample(self) -> int:
+        return _TOURNAMENTS_PER_SAMPLE[self.settings.sampler]
+
+    @property
+    def pitch(self) -> int:
+        """The bytes set aside for each program."""
+        return -(-self.settings.max_nodes // 32) * 32
+
+    @property
+    def stack_height(self) -> int:
+        siblings = max(ARITY[code] for code in self.settings.gates) - 1
+        return self.tallest_stack or self.settings.max_depth * siblings + 1
+
+    @property
+    def binary_gates(self) -> int:
+        return sum(ARITY[code] == 2 for code in self.settings.gates)
+
+    @property
+    def operator_limits(self) -> tuple[int, int]:
+        """A draw below the first is a crossover, or else below the second a subtree mutation."""
+        crossover, mutation = self.settings.crossover, self.settings.subtree_mutation
+        return round(crossover * SHARE_STEPS), round((crossover + mutation) * SHARE_STEPS)
+
+    def check_host_memory(self, bytes_per_node: int) -> None:
+        size, nodes = self.settings.population, self.settings.max_nodes
+        by = f"a population of {size:,} programs of up to {nodes:,} nodes"
+        checks.host_memory(size * self.pitch * bytes_per_node, by)
+
+
+class Standing(NamedTuple):
+    """How far a population has come."""
+
+    generations: int = 0
+    nodes: int = 0
+    """In all the programs evaluated."""
+    best: bytes = b""
+    best_errors: int = NO_ERRORS_YET
+    improved_at: int = 0
+    """The number of generations done when `best_errors` last fell."""
+    is_candidate: bool = False
+    """`best` made no error in the last generation, and awaits its proof."""
+
+    def after(self, champion: bytes, errors: int, nodes: int) -> "Standing":
+        """One generation on. `crown` in `kernels/selection.cu` does the same."""
+        takes_over = not errors or (errors, len(champion)) < (self.best_errors, len(self.best))
+        return Standing(
+            generations=self.generations + 1,
+            nodes=self.nodes + nodes,
+            best=champion if takes_over else self.best,
+            best_errors=min(errors, self.best_errors),
+            improved_at=self.generations + 1 if errors < self.best_errors else self.improved_at,
+            is_candidate=not errors,
+        )
+
+
+class Run(ABC):
+    """A population, on its own device. Only each tournament's winner outlives a generation."""
+
+    standing = Standing()
+
+    @abstractmethod
+    def advance(self, generations: int) -> None:
+        """Run that many more, or until there is a candidate, and wait for them."""
+
+    @abstractmethod
+    def pin(self, counterexamples: Words) -> None:
+        """From now on, these are the first columns of every sample."""
+
+    @abstractmethod
+    def parents(self) -> list[bytes]:
+        """The last generation's winners."""
+
+    @abstractmethod
+    def restore(self, parents: Sequence[bytes]) -> None:
+        """Take these as the last generation's winners."""
+
+    @abstractmethod
+    def load(self, given: Sequence[bytes]) -> Callable[[], NDArray[np.uint32]]:
+        """A function that gives these programs' errors, as if they were the first generation."""
+
+
+class Sweep(NamedTuple):
+    """Runs a netlist of one output over the complete truth table."""
+
+    columns: int
+    """How many to ask for at once: a power of two."""
+    run: Callable[[int, int], tuple[int, int | None]]
+    """From a first column and a number of columns: how many cases give 1, and the first to."""
+    threads: int = 1
+    """How many calls may run at once."""
+
+
+class BoolBackend(Listed):
+    """Its module has `start(name, job)` and `sweep(name, netlist, engine)`."""
+
+    system = "boolgp"
+
+    def start(self, job: Job) -> AbstractContextManager[Run]:
+        """Compile and allocate."""
+        run: AbstractContextManager[Run] = self.call("start", job)
+        return run
+
+    def sweep(self, netlist: Netlist, engine: Engine) -> AbstractContextManager[Sweep]:
+        sweep: AbstractContextManager[Sweep] = self.call("sweep", netlist, engine)
+        return sweep

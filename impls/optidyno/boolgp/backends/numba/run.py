@@ -1,0 +1,185 @@
+"""The tuned CPU backend: sets up the kernels and their threads."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.boolgp.backends.job import INTERPRETERS, Engine, Job, Run, Sweep
+from optidyno.boolgp.backends.numba import kernel as numba_kernel
+from optidyno.boolgp.backends.numba.interpreters import MEDIUM, NARROW, WIDE
+from optidyno.boolgp.backends.numba.state import STEP_WIDTH, Rules, Source, Winners, Workspace
+from optidyno.boolgp.circuits import programs, words
+from optidyno.boolgp.circuits.gates import AND, XNOR, XOR
+from optidyno.boolgp.circuits.netlist import Netlist
+from optidyno.boolgp.circuits.words import Words
+from optidyno.boolgp.settings import MAX_INITIAL_DEPTH, TOURNAMENT
+from optidyno.devices.cpu.memory import aligned_zeros
+
+_SECONDS_PER_THREAD = 300e-6  # with less to do in a generation, a thread is not worth waking
+_SWEEP_COLUMNS = 2**17
+_FIRST_LEVEL_CACHE = 2**15
+
+
+def _steps_of(netlist: Netlist) -> tuple[NDArray[np.uint32], int]:
+    """Steps that leave the output in the row after the inputs, and how many rows they use."""
+    rows, free = list(range(netlist.first_gate)), list[int]()
+    steps = [(0, 0, 0, netlist.inputs, XOR), (0, 0, 0, netlist.inputs + 1, XNOR)]
+    unused = itertools.count(netlist.first_gate)
+    for (code, operands), spent in zip(netlist.gates, netlist.spent_by, strict=True):
+        free += (rows[each] for each in spent)
+        rows.append(free.pop() if free else next(unused))
+        first, middle, last = (rows[operands[place]] for place in (0, len(operands) // 2, -1))
+        steps.append((first, middle, last, rows[-1], code))
+    output = rows[netlist.outputs[0]]
+    steps.append((output, output, output, netlist.inputs, AND))
+    return np.array(steps, np.uint32), next(unused)
+
+
+def _tile_width(columns: int, rows: int) -> int:
+    if columns <= 2 * NARROW:
+        return NARROW
+    return WIDE if columns % WIDE == 0 and 4 * WIDE * rows <= _FIRST_LEVEL_CACHE else MEDIUM
+
+
+class NumbaRun(Run):
+    def __init__(self, job: Job, pool: ThreadPoolExecutor, threads: int) -> None:
+        settings, exam = job.settings, job.exam
+        job.check_host_memory(bytes_per_node=1)
+        self._job, self._pool, self._most_threads = job, pool, threads
+        self._seconds_per_generation = 0.0
+        self._rules = Rules(
+            np.array(settings.gates, np.uint8),
+            *(job.binary_gates, exam.inputs, settings.max_nodes, settings.max_depth),
+            *settings.initial_depth,
+            *job.operator_limits,
+            settings.parsimony,
+        )
+        table = formula = nothing = np.zeros((0, 0), np.uint32)
+        self._rows = exam.inputs + 1 + job.stack_height
+        if isinstance(exam.source, Netlist):
+            formula, rows = _steps_of(exam.source)
+            self._rows = max(self._rows, rows)
+        else:
+            table = np.ascontiguousarray(exam.source)
+        is_published = settings.sampler == "park-miller"
+        self._source = Source(
+            table,
+            formula,
+            nothing,
+            *(exam.columns, exam.is_sampled, is_published, job.tournaments_per_sample),
+        )
+        self._parents, self._winners = self._empty_winners(), self._empty_winners()
+        self._errors = np.zeros(settings.population, np.uint32)
+        self._workspaces = [self._workspace()]
+        self._kernel = numba_kernel.play
+        self._play_share(self._workspaces[0], (0, 0), self._parents)  # compiles it, or loads it
+        # Called directly from now on: Numba takes longer to type the arguments than to run them.
+        (self._kernel,) = (each.entry_point for each in numba_kernel.play.overloads.values())
+
+    def _empty_winners(self) -> Winners:
+        shape = self._job.tournaments, self._job.pitch
+        return Winners(*np.zeros((2, *shape), np.uint8), *np.zeros((2, shape[0]), np.uint32))
+
+    def _workspace(self) -> Workspace:
+        job = self._job
+        width = _tile_width(job.exam.columns, self._rows)
+        columns = words.columns_for(job.exam.cases, multiple=width)
+        real = words.widen(words.pack(np.ones((1, job.exam.cases), bool)), columns)
+        return Workspace(
+            tiles=aligned_zeros(self._rows * columns, np.uint32).reshape(-1, self._rows, width),
+            real=real.reshape(-1, width),
+            children=np.zeros((TOURNAMENT, job.pitch), np.uint8),
+            steps=np.zeros((TOURNAMENT, job.pitch + 1, STEP_WIDTH), np.uint32),
+            counts=aligned_zeros(TOURNAMENT * 4, np.int64).reshape(TOURNAMENT, -1),
+            stack=aligned_zeros(max(job.stack_height, 2 * MAX_INITIAL_DEPTH) + 8, np.uint64),
+            results=aligned_zeros(256, np.uint64),
+        )
+
+    def _play_share(self, own: Workspace, tournaments: tuple[int, int], players: Winners) -> int:
+        engine = self._job.engine
+        nodes: int = self._kernel(
+            *(self._rules, self._source, own, players, self._winners, self._errors),
+            *(np.uint64(self._job.key), self.standing.generations, tournaments),
+            INTERPRETERS.index(engine.interpreter),
+            0 if engine.interpreter == "tuned" else engine.word_bits or 64,
+            players is self._parents,
+        )
+        return nodes
+
+    def _play(self, players: Winners, threads: int) -> int:
+        """Every tournament. Returns the nodes evaluated."""
+        self._workspaces += [self._workspace() for _ in range(threads - len(self._workspaces))]
+        first, *rest = itertools.pairwise(
+            self._job.tournaments * n // threads for n in range(threads + 1)
+        )
+        helpers = [
+            self._pool.submit(self._play_share, own, share, players)
+            for own, share in zip(self._workspaces[1:], rest, strict=False)
+        ]
+        nodes = self._play_share(self._workspaces[0], first, players)
+        return nodes + sum(helper.result() for helper in helpers)
+
+    def advance(self, generations: int) -> None:
+        for _ in range(generations):
+            useful = max(int(self._seconds_per_generation / _SECONDS_PER_THREAD), 1)
+            threads = min(self._job.engine.threads or useful, self._most_threads)
+            started = time.perf_counter()
+            nodes = self._play(self._parents, threads)
+            self._seconds_per_generation = (time.perf_counter() - started) * threads
+            winners = self._winners
+            self._parents, self._winners = winners, self._parents
+            best = (winners.errors.astype(np.int64) << 16 | winners.lengths).argmin()
+            champion = winners.programs[best, : winners.lengths[best]].tobytes()
+            self.standing = self.standing.after(champion, int(winners.errors[best]), nodes)
+            if self.standing.is_candidate:
+                return
+
+    def pin(self, counterexamples: Words) -> None:
+        self._source = self._source._replace(pinned=np.ascontiguousarray(counterexamples))
+
+    def parents(self) -> list[bytes]:
+        return programs.from_rows(self._parents.programs, self._parents.lengths)
+
+    def restore(self, parents: Sequence[bytes]) -> None:
+        pitch = self._job.pitch
+        self._parents.programs[:], self._parents.lengths[:] = programs.to_rows(parents, pitch)
+        self._parents.depths[:] = programs.depth_rows(self._parents.programs, self._parents.lengths)
+
+    def load(self, given: Sequence[bytes]) -> Callable[[], NDArray[np.uint32]]:
+        rows, lengths = programs.to_rows(given, self._job.pitch)
+        players = self._parents._replace(programs=rows, lengths=lengths)
+
+        def score() -> NDArray[np.uint32]:
+            self._play(players, self._most_threads)
+            return self._errors.copy()
+
+        return score
+
+
+def _threads(engine: Engine) -> int:
+    return int(engine.threads or numba.config.NUMBA_NUM_THREADS)
+
+
+@contextmanager
+def start(name: str, job: Job) -> Iterator[Run]:
+    with ThreadPoolExecutor(_threads(job.engine)) as pool:
+        yield NumbaRun(job, pool, _threads(job.engine))
+
+
+@contextmanager
+def sweep(name: str, netlist: Netlist, engine: Engine) -> Iterator[Sweep]:
+    steps, rows = _steps_of(netlist)
+    width = _tile_width(WIDE, rows)
+
+    def run(first: int, columns: int) -> tuple[int, int | None]:
+        tile = aligned_zeros(rows * width, np.uint32).reshape(rows, width)
+        ones, first_one = numba_kernel.sweep(tile, steps, netlist.inputs, first, first + columns)
+        return ones, None if first_one < 0 else first_one
+
+    yield Sweep(_SWEEP_COLUMNS, run, _threads(engine))

@@ -1,0 +1,1 @@
+"""The plain backends, which define the search that the others must match."""

@@ -1,0 +1,54 @@
+"""How a sample of fitness cases is drawn: the reference for the compiled backends."""
+
+import numpy as np
+
+from optidyno.boolgp.backends.job import Job
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.circuits.netlist import Netlist
+from optidyno.boolgp.circuits.words import ONES, PATTERNS, Words
+from optidyno.boolgp.draws import below, draw
+
+# Park and Miller's minimal standard generator.
+MODULUS, MULTIPLIER = 2**31 - 1, 16807
+BITS_PER_DRAW = 24
+"""Of 31. A draw is never all zeros or all ones, so taking every bit would leave cases out."""
+
+
+def park_miller(key: int, stream: int, count: int) -> list[int]:
+    """Each stream has its own seed, since a draw fixes the next one in the same stream."""
+    states = [1 + below(draw(key, stream), MODULUS - 1)]
+    while len(states) < count:
+        states.append(states[-1] * MULTIPLIER % MODULUS)
+    return states
+
+
+def sample(job: Job, key: int, pinned: Words) -> Words:
+    exam, is_published = job.exam, job.settings.sampler == "park-miller"
+    if isinstance(exam.source, Netlist):
+        inputs = (_published_inputs if is_published else words.random_words)(
+            key, exam.inputs, exam.columns
+        )
+        cases = np.vstack([inputs, exam.source.run(inputs)])
+    elif not exam.is_sampled:
+        return exam.source
+    elif is_published:
+        cases = exam.source[:, np.array(park_miller(key, 0, exam.columns)) % exam.source.shape[1]]
+    else:
+        picks = [below(draw(key, column), exam.source.shape[1]) for column in range(exam.columns)]
+        cases = exam.source[:, picks]
+    cases[:, : pinned.shape[1]] = pinned
+    return cases
+
+
+def _published_inputs(key: int, inputs: int, columns: int) -> Words:
+    """Five fixed patterns, and each other input all zeros or all ones in a word."""
+    rows = np.empty((inputs, columns), np.uint32)
+    for place, row in enumerate(rows):
+        if place < len(PATTERNS):
+            row[:] = PATTERNS[place]
+            continue
+        stream, bit = divmod(place - len(PATTERNS), BITS_PER_DRAW)
+        if bit == 0:
+            states = np.array(park_miller(key, stream, columns))
+        row[:] = (states >> bit & 1) * ONES
+    return rows

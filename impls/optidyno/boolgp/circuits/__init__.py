@@ -1,0 +1,1 @@
+"""Gates, programs and netlists, and the words of fitness cases that they run on."""

@@ -1,0 +1,1 @@
+"""The search for a right circuit: subproblems, their fitness cases, and checkpoints."""

@@ -1,0 +1,89 @@
+"""Sets a part its fitness cases, and finds the counterexamples that are fed back into them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from optidyno.boolgp import draws
+from optidyno.boolgp.backends.job import Exam
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.circuits.words import ONES, WORD, Bits, Words
+from optidyno.boolgp.evolution.parts import Part, mistakes, netlist_of, without_gates
+from optidyno.boolgp.problems.spec import Formula, Spec
+from optidyno.boolgp.proof.prover import Prover
+from optidyno.boolgp.settings import Settings
+
+_SHUFFLE, _SURVEY = 2**62, 2**62 + 1  # places in the part's tree of keys that no generation has
+_SURVEY_COLUMNS = 2**11
+
+
+@dataclass(frozen=True, eq=False)
+class Examiner:
+    part: Part
+    key: int
+    exam: Exam
+    cases: Bits
+    """All that matter, or some of a formula's."""
+    formula: Formula | None
+
+    @staticmethod
+    def of(part: Part, spec: Spec, settings: Settings, key: int) -> "Examiner":
+        if spec.table is not None:
+            cases = part.cases(spec.table)
+            exam = _from_table(cases, settings, key, must_sample=False)
+            return Examiner(part, key, exam, cases, None)
+        assert spec.formula
+        formula = spec.formula.only(part.output, part.fixed)
+        inputs = words.random_words(draws.draw(key, _SURVEY), spec.inputs, _SURVEY_COLUMNS)
+        for place, value in part.fixed:
+            inputs[place] = ONES * value
+        cases = Part(0).cases(formula.tabulate(inputs, WORD * _SURVEY_COLUMNS))
+        if spec.examples is not None and (examples := part.cases(spec.examples)).size:
+            cases = np.hstack([cases, examples])
+            exam = _from_table(examples, settings, key, must_sample=True)
+        else:
+            exam = Exam(spec.inputs, settings.cases, formula.netlist.only([0]), is_sampled=True)
+        return Examiner(part, key, exam, cases, formula)
+
+    def answer_at_hand(self, prover: Prover) -> bytes | None:
+        """A constant, an input or the program from before a split, if that is proved right."""
+        inherited = None if self.part.share_wrong or not self.part.fixed else self.part.program
+        for guess in filter(None, (without_gates(self.cases), inherited)):
+            is_right = not mistakes(guess, self.cases).any()
+            if is_right and (
+                not self.formula or self.counterexample(guess, prover, self.key) is None
+            ):
+                return guess
+        return None
+
+    def evidence(self, program: bytes, prover: Prover) -> Bits:
+        """Cases that show where a stalled program goes wrong, even if it seldom does."""
+        column = self.counterexample(program, prover, self.key) if self.formula else None
+        return self.cases if column is None else np.hstack([self.cases, words.unpack(column)])
+
+    def counterexample(self, program: bytes, prover: Prover, key: int) -> Words | None:
+        """A column of cases, of which the program gets at least one wrong. None proves it right."""
+        exam, netlist = self.exam, netlist_of(program, self.exam.inputs)
+        if self.formula is None:
+            if not exam.is_sampled:
+                return None
+            assert isinstance(exam.source, np.ndarray)
+            place = words.first_one(netlist.run(exam.source[:-1])[0] ^ exam.source[-1])
+            return None if place is None else exam.source[:, [place // WORD]]
+        if (case := prover.quickly(self.formula.miter(netlist), key).case) is None:
+            return None
+        inputs, answers, cares = self.formula.cases(words.around(case, exam.inputs, key, 1))
+        column = np.vstack([inputs, answers])
+        # Neighbours that do not matter give way to copies of the case itself.
+        return np.asarray(column & cares | (column & 1) * np.uint32(ONES) & ~cares)
+
+
+def _from_table(cases: Bits, settings: Settings, key: int, must_sample: bool) -> Exam:
+    inputs, count = len(cases) - 1, cases.shape[1]
+    if count <= settings.cases and not must_sample:
+        return Exam(inputs, count, words.pack(cases), is_sampled=False)
+    # Samples take whole columns. In the table's own order, they have the published patterns.
+    is_published = settings.sampler == "park-miller"
+    order = np.arange(count) if is_published else words.shuffled(draws.draw(key, _SHUFFLE), count)
+    whole_columns = np.resize(order, WORD * words.columns_for(count))
+    return Exam(inputs, settings.cases, words.pack(cases[:, whole_columns]), is_sampled=True)

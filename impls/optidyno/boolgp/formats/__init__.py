@@ -1,0 +1,1 @@
+"""Readers of problems' files, and writers of circuits."""

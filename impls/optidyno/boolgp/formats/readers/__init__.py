@@ -1,0 +1,75 @@
+"""Problems from users' files and arrays."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.formats.readers import csv, pla, rows, text, truth
+from optidyno.boolgp.problems.problem import Problem, check_size, default_outputs, numbered
+from optidyno.boolgp.problems.spec import Spec
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
+
+_FORMATS = {".pla": "pla", ".espresso": "pla", ".truth": "truth", ".csv": "csv", ".tsv": "csv"}
+
+
+def read(path: str | os.PathLike[str], *, outputs: str | Sequence[str] | None = None) -> Problem:
+    """Read an Espresso PLA, an IWLS `.truth` table, or a CSV of 0/1 samples with a header.
+
+    `outputs` names a CSV's output columns. By default, they are those with names such as out or
+    label, or else y0, y1, ... at the end or y at the start, or else the last.
+    """
+    file = checks.path("path", path)
+    try:
+        lines = text.lines_of(file)
+        form = _FORMATS.get(file.suffix.lower()) or _guess_format(lines)
+        if form == "csv":
+            return csv.parse(
+                _name_of(file), lines, [outputs] if isinstance(outputs, str) else outputs
+            )
+        if outputs is not None:
+            raise InvalidInput("only a CSV file's outputs can be chosen")
+        return (pla.parse if form == "pla" else truth.parse)(_name_of(file), lines)
+    except InvalidInput as error:
+        raise InvalidInput(f"{file}: {error}") from None
+    except OSError as error:
+        raise InvalidInput(f"cannot read {file}: {error.strerror}") from None
+
+
+def from_table(
+    cases: ArrayLike,
+    answers: ArrayLike,
+    *,
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+    name: str = "table",
+) -> Problem:
+    """A problem from arrays of 0s and 1s, with a row for each case. Other cases do not matter."""
+    given, wanted = words.as_bits(cases, "cases"), words.as_bits(answers, "answers")
+    wanted = wanted[:, None] if wanted.ndim == 1 else wanted
+    if given.ndim != 2 or wanted.ndim != 2 or len(given) != len(wanted):
+        raise InvalidInput(
+            f"cases and answers need a row for each case, "
+            f"but have shapes {given.shape} and {wanted.shape}"
+        )
+    check_size(given.shape[1], wanted.shape[1])
+    inputs = numbered("x", given.shape[1]) if inputs is None else tuple(inputs)
+    outputs = default_outputs(wanted.shape[1]) if outputs is None else tuple(outputs)
+    if (len(inputs), len(outputs)) != (given.shape[1], wanted.shape[1]):
+        raise InvalidInput("inputs and outputs must have a name for each column")
+    table = rows.merge(given, wanted, ~wanted, outputs, "rows", np.arange(len(given)))
+    return Problem(str(name), inputs, outputs, Spec(len(inputs), len(outputs), table))
+
+
+def _name_of(file: Path) -> str:
+    return "".join(each if each.isprintable() else "_" for each in file.stem)
+
+
+def _guess_format(lines: list[text.Line]) -> str:
+    if any(line.startswith(".") for _, line in lines[:1000]):
+        return "pla"
+    return "truth" if all(not line.strip("01-") for _, line in lines) else "csv"

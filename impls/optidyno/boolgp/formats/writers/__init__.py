@@ -1,0 +1,23 @@
+"""Circuits as C, Verilog, BLIF and binary AIGER."""
+
+from pathlib import Path
+
+from optidyno.boolgp.formats.writers import aiger, blif, c, verilog
+from optidyno.boolgp.formats.writers.names import Named
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
+
+__all__ = ["Named", "form_of", "write"]
+
+_WRITERS = {"c": c.write, "verilog": verilog.write, "blif": blif.write, "aiger": aiger.write}
+_EXTENSIONS = {".c": "c", ".v": "verilog", ".blif": "blif", ".aig": "aiger"}
+
+
+def form_of(path: Path) -> str:
+    if path.suffix.lower() not in _EXTENSIONS:
+        raise InvalidInput(f"cannot tell the format of {path}; end it in {', '.join(_EXTENSIONS)}")
+    return _EXTENSIONS[path.suffix.lower()]
+
+
+def write(circuit: Named, form: str) -> bytes:
+    return _WRITERS[checks.one_of("format", form, _WRITERS)](circuit)

@@ -1,0 +1,1 @@
+"""What a circuit must do, and the built-in problems."""

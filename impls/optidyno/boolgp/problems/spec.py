@@ -1,0 +1,121 @@
+"""What a circuit must do: a table of cases, a formula, or both."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from optidyno.boolgp.circuits import words
+from optidyno.boolgp.circuits.gates import AND, OR, XOR
+from optidyno.boolgp.circuits.netlist import Builder, Netlist
+from optidyno.boolgp.circuits.words import Bits, Words
+
+MOST_TABULATED_INPUTS = 16
+
+
+class Cases(NamedTuple):
+    inputs: Words
+    answers: Words
+    cares: Words
+    """Clear where an output may be anything, and in the padding."""
+
+    def mistakes(self, netlist: Netlist) -> Words:
+        """A row for each output."""
+        return (netlist.run(self.inputs) ^ self.answers) & self.cares
+
+    def share_wrong(self, netlist: Netlist) -> float:
+        return words.count_ones(self.mistakes(netlist)) / max(words.count_ones(self.cares), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    inputs: Bits
+    answers: Bits
+    cares: Bits
+
+    def __len__(self) -> int:
+        return int(self.inputs.shape[1])
+
+    def take(self, cases: np.ndarray) -> "Table":
+        return Table(self.inputs[:, cases], self.answers[:, cases], self.cares[:, cases])
+
+    @cached_property
+    def packed(self) -> Cases:
+        return Cases(*map(words.pack, (self.inputs, self.answers, self.cares)))
+
+
+@dataclass(frozen=True)
+class Formula:
+    netlist: Netlist
+    """Its outputs are the answers, and then for each whether it matters."""
+
+    def cases(self, inputs: Words) -> Cases:
+        answers, cares = np.split(self.netlist.run(inputs), 2)
+        return Cases(inputs, answers, cares)
+
+    def tabulate(self, inputs: Words, count: int) -> Table:
+        return Table(*(words.unpack(rows, count) for rows in self.cases(inputs)))
+
+    def only(self, output: int, fixed: Iterable[tuple[int, int]]) -> "Formula":
+        """One output, which matters only where those inputs have those values."""
+        builder = Builder(self.netlist.inputs)
+        leaves, inside = list(range(builder.inputs)), builder.one
+        for place, value in fixed:
+            leaves[place] = builder.one if value else builder.zero
+            inside = builder.add(AND, inside, place if value else builder.negate(place))
+        signals = builder.add_netlist(self.netlist, leaves)
+        answer, care = signals[output :: len(signals) // 2]
+        return Formula(builder.finish([answer, builder.add(AND, care, inside)]))
+
+    def miter(self, netlist: Netlist) -> Netlist:
+        """One output, which is 1 wherever `netlist` is wrong."""
+        builder = Builder(netlist.inputs)
+        given, wanted = builder.add_netlist(netlist), builder.add_netlist(self.netlist)
+        wrong = builder.zero
+        for value, answer, care in zip(given, wanted, wanted[len(given) :], strict=False):
+            wrong = builder.add(OR, wrong, builder.add(AND, builder.add(XOR, value, answer), care))
+        return builder.finish([wrong])
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    inputs: int
+    outputs: int
+    table: Table | None = None
+    """Every case that matters."""
+    formula: Formula | None = None
+    examples: Table | None = None
+    """Cases to learn a formula from, where random ones would hardly ever set an output."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Defaults that are known to suit it."""
+
+    @staticmethod
+    def of_formula(formula: Formula, **settings: Any) -> "Spec":
+        inputs, table = formula.netlist.inputs, None
+        if inputs <= MOST_TABULATED_INPUTS:
+            table = formula.tabulate(words.pack(words.every_case(inputs)), 2**inputs)
+        return Spec(inputs, len(formula.netlist.outputs) // 2, table, formula, settings=settings)
+
+    def as_answered_by(self, netlist: Netlist) -> "Spec | None":
+        """A table's cases with that netlist's answers, right or wrong."""
+        if (table := self.table) is None:
+            return None
+        answers = words.unpack(netlist.run(table.packed.inputs), len(table))
+        return Spec(self.inputs, self.outputs, Table(table.inputs, answers, table.cares))
+
+    def sample(self, key: int, columns: int) -> Cases:
+        """Of the formula: that many columns at random, and up to as many of its examples."""
+        assert self.formula
+        inputs = words.random_words(key, self.inputs, columns)
+        if self.examples is not None:
+            inputs = np.hstack([inputs, self.examples.packed.inputs[:, :columns]])
+        return self.formula.cases(inputs)
+
+    def fingerprint(self) -> str:
+        """Tells a checkpoint's problem from others. Checkpoints hold it, so it must not change."""
+        cases = self.sample(0, 2**10) if self.table is None else self.table.packed
+        rows = np.vstack([cases.inputs, cases.answers & cases.cares, cases.cares])
+        return hashlib.sha256(rows.tobytes()).hexdigest()
