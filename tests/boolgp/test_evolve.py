@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import optidyno
 from optidyno import BackendUnavailable, InvalidInput, boolgp
 from optidyno.boolgp.backends import selection
-from optidyno.boolgp.backends.job import Engine, Standing
+from optidyno.boolgp.backends.job import Engine, Status
 from optidyno.boolgp.circuits import gates, programs
 from optidyno.boolgp.evolution import checkpoint, parts, search
 from optidyno.boolgp.progress import reporter
@@ -109,7 +109,7 @@ def test_a_split_closes_in_on_the_errors():
 def test_a_record_that_only_creeps_is_a_stall():
     def patience_left(errors):
         searching = mock.Mock(**{"state.settings.patience": 10})
-        now = Standing(generations=20, best_errors=errors, improved_at=19)
+        now = Status(generations=20, best_errors=errors, improved_at=19)
         return search.Search._patience_left(searching, now, mock.Mock(review=(10, 80)), mock.Mock())
 
     assert [patience_left(errors) for errors in (71, 70)] == [0, 9]

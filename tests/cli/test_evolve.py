@@ -46,7 +46,7 @@ def test_a_csv_with_chosen_outputs_and_held_out_rows(capsys):
 
 def test_ctrl_c_writes_the_best_so_far_and_a_checkpoint():
     script = (
-        "import sys; from optidyno.boolgp import search; from optidyno.cli import main;"
+        "import sys; from optidyno.boolgp.evolution import search; from optidyno.cli import main;"
         "search.CHECKPOINT_SECONDS = 0; sys.exit(main())"
     )
     arguments = [

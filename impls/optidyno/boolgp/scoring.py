@@ -12,7 +12,7 @@ from optidyno.boolgp.backends import selection
 from optidyno.boolgp.backends.job import Job
 from optidyno.boolgp.circuits import programs
 from optidyno.boolgp.circuits.gates import AND, NAMES
-from optidyno.boolgp.evolution.fitness_cases import Examiner
+from optidyno.boolgp.evolution.fitness_cases import Oracle
 from optidyno.boolgp.evolution.parts import Part
 from optidyno.boolgp.problems.problem import Problem, spec_of
 from optidyno.boolgp.settings import MAX_NODES, TOURNAMENT
@@ -70,14 +70,16 @@ def score(
         **{k: v for k, v in {"cases": cases, "sampler": sampler}.items() if v is not None},
     }
     chosen, key = settings.check(settings.defaults(spec, 0) | asked), rng.root_key(seed) % 2**64
-    exam = Examiner.of(Part(problem.outputs.index(output) if output else 0), spec, chosen, key).exam
+    fitness = Oracle.of(
+        Part(problem.outputs.index(output) if output else 0), spec, chosen, key
+    ).fitness
     engine = selection.engine(interpreter, word_bits, threads, device)
-    operations = repeats * sum(map(len, parsed)) * exam.cases
+    operations = repeats * sum(map(len, parsed)) * fitness.cases
     runner = selection.backend(backend, engine, operations, [])
     errors, seconds = np.zeros(len(parsed), np.uint32), 0.0
-    if exam.cases:
+    if fitness.cases:
         tallest = max(int(programs.heights(each).max()) for each in parsed)
-        job = Job(settings=chosen, exam=exam, key=key, engine=engine, tallest_stack=tallest)
+        job = Job(settings=chosen, fitness=fitness, key=key, engine=engine, tallest_stack=tallest)
         with runner.start(job) as run:
             evaluate, started = run.load(padded), time.perf_counter()
             for _ in range(repeats):
@@ -85,7 +87,7 @@ def score(
             seconds = time.perf_counter() - started
     return Scores(
         errors=errors,
-        cases=exam.cases,
+        cases=fitness.cases,
         operations=operations,
         seconds=seconds,
         backend=runner.name,

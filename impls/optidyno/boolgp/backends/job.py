@@ -25,7 +25,7 @@ _TOURNAMENTS_PER_SAMPLE = {"splitmix": 64, "park-miller": 1}
 
 
 @dataclass(frozen=True, eq=False)
-class Exam:
+class FitnessCases:
     """Where fitness cases come from. A sample has a row for each input, then one of answers."""
 
     inputs: int
@@ -59,7 +59,7 @@ class Engine:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Job:
     settings: Settings
-    exam: Exam
+    fitness: FitnessCases
     key: int
     engine: Engine
     tallest_stack: int | None = None
@@ -99,7 +99,7 @@ class Job:
         checks.host_memory(size * self.pitch * bytes_per_node, by)
 
 
-class Standing(NamedTuple):
+class Status(NamedTuple):
     """How far a population has come."""
 
     generations: int = 0
@@ -112,13 +112,13 @@ class Standing(NamedTuple):
     is_candidate: bool = False
     """`best` made no error in the last generation, and awaits its proof."""
 
-    def after(self, champion: bytes, errors: int, nodes: int) -> "Standing":
-        """One generation on. `crown` in `kernels/selection.cu` does the same."""
-        takes_over = not errors or (errors, len(champion)) < (self.best_errors, len(self.best))
-        return Standing(
+    def after(self, fittest: bytes, errors: int, nodes: int) -> "Status":
+        """One generation on. `update_status` in `cuda/selection.cu` does the same."""
+        takes_over = not errors or (errors, len(fittest)) < (self.best_errors, len(self.best))
+        return Status(
             generations=self.generations + 1,
             nodes=self.nodes + nodes,
-            best=champion if takes_over else self.best,
+            best=fittest if takes_over else self.best,
             best_errors=min(errors, self.best_errors),
             improved_at=self.generations + 1 if errors < self.best_errors else self.improved_at,
             is_candidate=not errors,
@@ -128,7 +128,7 @@ class Standing(NamedTuple):
 class Run(ABC):
     """A population, on its own device. Only each tournament's winner outlives a generation."""
 
-    standing = Standing()
+    status = Status()
 
     @abstractmethod
     def advance(self, generations: int) -> None:

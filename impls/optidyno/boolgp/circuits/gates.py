@@ -1,4 +1,4 @@
-"""The gates, and the bytes that stand for them in a program. `kernels/search.cuh` has the same."""
+"""The gates, and the bytes that stand for them in a program. `cuda/search.cuh` has the same."""
 
 import itertools
 import re

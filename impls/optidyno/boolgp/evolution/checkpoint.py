@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from optidyno.boolgp import settings
-from optidyno.boolgp.backends.job import Standing, most_pinned
+from optidyno.boolgp.backends.job import Status, most_pinned
 from optidyno.boolgp.circuits import programs
 from optidyno.boolgp.evolution.parts import Part, join
 from optidyno.boolgp.evolution.state import Population, State
@@ -36,7 +36,7 @@ def save(path: Path, problem: Problem, state: State, seconds: float) -> None:
         "parts": [vars(part) | {"program": part.program.hex()} for part in state.parts],
         "population": population
         and {
-            "standing": population.standing._asdict() | {"best": population.standing.best.hex()},
+            "standing": population.status._asdict() | {"best": population.status.best.hex()},
             "pinned": population.pinned.tolist(),
             "review": population.review,
             "lengths": [len(program) for program in population.parents],
@@ -90,13 +90,13 @@ def _state(run: dict[str, Any], joined: bytes, problem: Problem) -> State:
     vars(state).update({name: run[name] for name in _COUNTS}, seconds=seconds)
     if saved := run["population"]:
         best = saved["standing"]["best"]
-        standing = Standing(**saved["standing"] | {"best": program(best) if best else b""})
+        status = Status(**saved["standing"] | {"best": program(best) if best else b""})
         parents = [
             programs.parse(each, problem.inputs)
             for each in programs.from_run(joined, saved["lengths"])
         ]
         pinned, review = np.array(saved["pinned"], np.uint32), tuple(saved["review"])
-        state.population = Population(pinned, standing, review, parents)
+        state.population = Population(pinned, status, review, parents)
         _check_population(state.population, state.settings, len(problem.inputs))
     return state
 
@@ -121,14 +121,14 @@ def _check_parts(state: State, problem: Problem) -> None:
 def _check_population(population: Population, limits: settings.Settings, inputs: int) -> None:
     """The kernels trust these sizes."""
     parents, (rows, columns) = population.parents, population.pinned.shape
-    now, (reviewed_at, errors_then) = population.standing, population.review
+    now, (reviewed_at, errors_then) = population.status, population.review
     checks.stored_counts("counts", (now.generations, now.best_errors, errors_then), limit=2**32)
     checks.stored_counts("counts", (now.improved_at, reviewed_at), limit=now.generations + 1)
     checks.stored_counts("counts", [now.nodes])
     fits = (
         len(parents)
-        == limits.population // settings.TOURNAMENT * bool(population.standing.generations)
-        and max(map(len, [*parents, population.standing.best])) <= limits.max_nodes
+        == limits.population // settings.TOURNAMENT * bool(population.status.generations)
+        and max(map(len, [*parents, population.status.best])) <= limits.max_nodes
         and bool(now.best) == bool(now.generations)
         and now.is_candidate in (False, bool(now.best))
         and rows == inputs + 1

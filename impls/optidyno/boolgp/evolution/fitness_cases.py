@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optidyno.boolgp import draws
-from optidyno.boolgp.backends.job import Exam
+from optidyno.boolgp.backends.job import FitnessCases
 from optidyno.boolgp.circuits import words
 from optidyno.boolgp.circuits.words import ONES, WORD, Bits, Words
 from optidyno.boolgp.evolution.parts import Part, mistakes, netlist_of, without_gates
@@ -18,20 +18,20 @@ _SURVEY_COLUMNS = 2**11
 
 
 @dataclass(frozen=True, eq=False)
-class Examiner:
+class Oracle:
     part: Part
     key: int
-    exam: Exam
+    fitness: FitnessCases
     cases: Bits
     """All that matter, or some of a formula's."""
     formula: Formula | None
 
     @staticmethod
-    def of(part: Part, spec: Spec, settings: Settings, key: int) -> "Examiner":
+    def of(part: Part, spec: Spec, settings: Settings, key: int) -> "Oracle":
         if spec.table is not None:
             cases = part.cases(spec.table)
-            exam = _from_table(cases, settings, key, must_sample=False)
-            return Examiner(part, key, exam, cases, None)
+            fitness = _from_table(cases, settings, key, must_sample=False)
+            return Oracle(part, key, fitness, cases, None)
         assert spec.formula
         formula = spec.formula.only(part.output, part.fixed)
         inputs = words.random_words(draws.draw(key, _SURVEY), spec.inputs, _SURVEY_COLUMNS)
@@ -40,10 +40,12 @@ class Examiner:
         cases = Part(0).cases(formula.tabulate(inputs, WORD * _SURVEY_COLUMNS))
         if spec.examples is not None and (examples := part.cases(spec.examples)).size:
             cases = np.hstack([cases, examples])
-            exam = _from_table(examples, settings, key, must_sample=True)
+            fitness = _from_table(examples, settings, key, must_sample=True)
         else:
-            exam = Exam(spec.inputs, settings.cases, formula.netlist.only([0]), is_sampled=True)
-        return Examiner(part, key, exam, cases, formula)
+            fitness = FitnessCases(
+                spec.inputs, settings.cases, formula.netlist.only([0]), is_sampled=True
+            )
+        return Oracle(part, key, fitness, cases, formula)
 
     def answer_at_hand(self, prover: Prover) -> bytes | None:
         """A constant, an input or the program from before a split, if that is proved right."""
@@ -63,27 +65,29 @@ class Examiner:
 
     def counterexample(self, program: bytes, prover: Prover, key: int) -> Words | None:
         """A column of cases, of which the program gets at least one wrong. None proves it right."""
-        exam, netlist = self.exam, netlist_of(program, self.exam.inputs)
+        fitness, netlist = self.fitness, netlist_of(program, self.fitness.inputs)
         if self.formula is None:
-            if not exam.is_sampled:
+            if not fitness.is_sampled:
                 return None
-            assert isinstance(exam.source, np.ndarray)
-            place = words.first_one(netlist.run(exam.source[:-1])[0] ^ exam.source[-1])
-            return None if place is None else exam.source[:, [place // WORD]]
+            assert isinstance(fitness.source, np.ndarray)
+            place = words.first_one(netlist.run(fitness.source[:-1])[0] ^ fitness.source[-1])
+            return None if place is None else fitness.source[:, [place // WORD]]
         if (case := prover.quickly(self.formula.miter(netlist), key).case) is None:
             return None
-        inputs, answers, cares = self.formula.cases(words.around(case, exam.inputs, key, 1))
+        inputs, answers, cares = self.formula.cases(words.around(case, fitness.inputs, key, 1))
         column = np.vstack([inputs, answers])
         # Neighbours that do not matter give way to copies of the case itself.
         return np.asarray(column & cares | (column & 1) * np.uint32(ONES) & ~cares)
 
 
-def _from_table(cases: Bits, settings: Settings, key: int, must_sample: bool) -> Exam:
+def _from_table(cases: Bits, settings: Settings, key: int, must_sample: bool) -> FitnessCases:
     inputs, count = len(cases) - 1, cases.shape[1]
     if count <= settings.cases and not must_sample:
-        return Exam(inputs, count, words.pack(cases), is_sampled=False)
+        return FitnessCases(inputs, count, words.pack(cases), is_sampled=False)
     # Samples take whole columns. In the table's own order, they have the published patterns.
     is_published = settings.sampler == "park-miller"
     order = np.arange(count) if is_published else words.shuffled(draws.draw(key, _SHUFFLE), count)
     whole_columns = np.resize(order, WORD * words.columns_for(count))
-    return Exam(inputs, settings.cases, words.pack(cases[:, whole_columns]), is_sampled=True)
+    return FitnessCases(
+        inputs, settings.cases, words.pack(cases[:, whole_columns]), is_sampled=True
+    )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from optidyno.boolgp.backends.job import NO_ERRORS_YET, Standing
+from optidyno.boolgp.backends.job import NO_ERRORS_YET, Status
 from optidyno.boolgp.circuits.words import Words
 from optidyno.boolgp.evolution.parts import Part
 from optidyno.boolgp.settings import Settings
@@ -13,7 +13,7 @@ class Population:
     """It works on the first open part."""
 
     pinned: Words
-    standing: Standing = field(default_factory=Standing)
+    status: Status = field(default_factory=Status)
     review: tuple[int, int] = (0, NO_ERRORS_YET)
     """The generations and the fewest errors, when its progress was last found to be real."""
     parents: list[bytes] = field(default_factory=list)

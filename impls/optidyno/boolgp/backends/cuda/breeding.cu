@@ -106,7 +106,7 @@ __device__ u32 mutate_one_node(const Search& search, Stream& stream, const Paren
 
 __device__ u32 make_child(const Search& search, u32 member, u8* child) {
   Stream stream{draw(search.generation_key(), 2 * member)};
-  if (search.standing->generations == 0) {
+  if (search.status->generations == 0) {
     const u32 depth = search.shallowest + member / 2 % (search.deepest - search.shallowest + 1);
     return grow(search, stream, depth, search.max_nodes, member % 2, child);
   }
@@ -134,7 +134,7 @@ __device__ u32 make_child(const Search& search, u32 member, u8* child) {
 
 extern "C" __global__ void breed(const Search search) {
   const u32 member = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
-  if (search.standing->is_candidate || member >= search.population) return;
+  if (search.status->is_candidate || member >= search.population) return;
   u8* child = search.children + u64(member) * search.pitch;
   const u32 length = make_child(search, member, child);
   if (lane() < -length % 16) child[length + lane()] = 0;  // selection.cu reads 16 bytes at once

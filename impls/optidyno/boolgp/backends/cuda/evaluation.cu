@@ -9,7 +9,7 @@
 
 extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
     evaluate(const Search search, u32 first_sample) {
-  if (search.standing->is_candidate) return;
+  if (search.status->is_candidate) return;
   const u32 tiles = search.padded_columns / ROW_WORDS,
             first_column = blockIdx.x % tiles * ROW_WORDS;
   const u32 offset = blockIdx.x / tiles * search.programs_per_block;

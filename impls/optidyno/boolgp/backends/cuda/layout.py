@@ -61,20 +61,20 @@ def choose_layout(job: Job, device: Device) -> Layout:
         step_bytes = 8 if job.settings.gates[-1] > NOR else 4
         decoder_bytes = 33 * step_bytes + 2 * (height + 2) + step_bytes  # with its padding
     per_sample = TOURNAMENT * job.tournaments_per_sample
-    most_per_block = per_sample if job.exam.is_sampled else _MOST_PROGRAMS_PER_BLOCK
+    most_per_block = per_sample if job.fitness.is_sampled else _MOST_PROGRAMS_PER_BLOCK
 
     for width in (n for n in (8, 4, 2, 1) if n <= (TUNING.most_words if is_tuned else 1)):
-        case_bytes = (job.exam.inputs + 1) * 128 * width
+        case_bytes = (job.fitness.inputs + 1) * 128 * width
         warp_bytes = slots * 128 * width + decoder_bytes
         warps = (device.shared_bytes - _STATIC_SHARED_BYTES - case_bytes) // warp_bytes
-        if warps >= min(TUNING.enough_warps, most_per_block) and job.exam.columns > 16 * width:
+        if warps >= min(TUNING.enough_warps, most_per_block) and job.fitness.columns > 16 * width:
             break
     if warps < 1:
         raise BackendUnavailable(
             f"a stack of {height} values does not fit in the {device.name}'s shared memory; "
             "use a smaller max_depth, or the numba backend"
         )
-    tiles = words.columns_for(job.exam.cases, 32 * width) // (32 * width)
+    tiles = words.columns_for(job.fitness.cases, 32 * width) // (32 * width)
     warps = min(warps, TUNING.most_warps)
 
     def turns(per_block: int) -> float:
@@ -86,7 +86,7 @@ def choose_layout(job: Job, device: Device) -> Layout:
         (most_per_block >> n for n in range(4) if most_per_block >> n >= TOURNAMENT), key=turns
     )
     warps = min(warps, per_block)
-    if not job.exam.is_sampled:
+    if not job.fitness.is_sampled:
         per_sample = -(-job.settings.population // per_block) * per_block
     shared_bytes = case_bytes + warps * warp_bytes
     return Layout(width, warps, slots, shared_bytes, tiles, per_sample, per_block)
@@ -107,7 +107,7 @@ def compile_evaluation(job: Job, layout: Layout, device: Device) -> bytes:
     return compile_kernel(
         "evaluation",
         device,
-        INPUTS=job.exam.inputs,
+        INPUTS=job.fitness.inputs,
         WORDS=layout.words,
         WARPS=layout.warps,
         SLOTS=layout.slots,
@@ -121,12 +121,12 @@ def compile_evaluation(job: Job, layout: Layout, device: Device) -> bytes:
 
 
 def compile_sampling(job: Job, device: Device) -> bytes:
-    formula = job.exam.source if isinstance(job.exam.source, Netlist) else None
+    formula = job.fitness.source if isinstance(job.fitness.source, Netlist) else None
     return compile_kernel(
         "sampling",
         device,
         formula,
-        INPUTS=job.exam.inputs,
+        INPUTS=job.fitness.inputs,
         HAS_FORMULA=formula is not None,
         PARK_MILLER=job.settings.sampler == "park-miller",
     )

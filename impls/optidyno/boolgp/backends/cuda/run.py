@@ -1,6 +1,6 @@
 """The GPU backends: the same kernels, through CuPy or PyCUDA.
 
-The host only queues generations. It reads back the standing and the best program after a batch.
+The host only queues generations. It reads back the status and the best program after a batch.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 
 from optidyno.boolgp.backends.cuda import layout as gpu_layout
 from optidyno.boolgp.backends.cuda.layout import compile_kernel
-from optidyno.boolgp.backends.job import Engine, Job, Run, Standing, Sweep, most_pinned
+from optidyno.boolgp.backends.job import Engine, Job, Run, Status, Sweep, most_pinned
 from optidyno.boolgp.circuits import programs, words
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.circuits.words import Words
 from optidyno.devices.cuda.runtime import Launch, Runtime
 from optidyno.devices.cuda.selection import open_runtime
 
-# These match the structs in kernels/search.cuh.
+# These match the structs in cuda/search.cuh.
 _WIDE_FIELDS = """children lengths errors parents depths parent_lengths samples table pinned
-    standing best key gates"""
+    status best key gates"""
 _NARROW_FIELDS = """population pitch inputs gate_count binary_gates max_nodes max_depth shallowest
     deepest crossover_limit mutation_limit parsimony cases padded_columns table_columns
     programs_per_sample programs_per_block"""
-_STANDING_FIELDS = "generations best_length best_errors improved_at is_candidate pinned_columns"
+_STATUS_FIELDS = "generations best_length best_errors improved_at is_candidate pinned_columns"
 
 
 def _struct(wide: str, narrow: str) -> np.dtype[np.void]:
@@ -32,9 +32,9 @@ def _struct(wide: str, narrow: str) -> np.dtype[np.void]:
     return np.dtype(fields, align=True)
 
 
-SEARCH, STANDING = (
+SEARCH, STATUS = (
     _struct(_WIDE_FIELDS, _NARROW_FIELDS),
-    _struct("champion nodes", _STANDING_FIELDS),
+    _struct("fittest nodes", _STATUS_FIELDS),
 )
 
 _THREADS = 128
@@ -45,14 +45,16 @@ _NONE = 2**64 - 1
 
 class GpuRun(Run):
     def __init__(self, job: Job, runtime: Runtime) -> None:
-        settings, exam, device = job.settings, job.exam, runtime.device
+        settings, fitness, device = job.settings, job.fitness, runtime.device
         self._job, self._runtime, self._pinned_columns = job, runtime, 0
         layout = gpu_layout.choose_layout(job, device)
-        sample_bytes = 4 * (exam.inputs + 1) * layout.padded_columns
+        sample_bytes = 4 * (fitness.inputs + 1) * layout.padded_columns
         self._samples = -(-settings.population // layout.programs_per_sample)
         self._batch = min(self._samples, max(_SAMPLE_BYTES // sample_bytes, 1))
 
-        table = np.zeros((1, 1), np.uint32) if isinstance(exam.source, Netlist) else exam.source
+        table = (
+            np.zeros((1, 1), np.uint32) if isinstance(fitness.source, Netlist) else fitness.source
+        )
         fields = self._fields = {
             "children": runtime.allocate(settings.population * job.pitch),
             "lengths": runtime.allocate(4 * settings.population),
@@ -62,14 +64,14 @@ class GpuRun(Run):
             "parent_lengths": runtime.allocate(4 * job.tournaments),
             "samples": runtime.allocate(self._batch * sample_bytes),
             "table": runtime.upload(table),
-            "pinned": runtime.allocate(4 * (exam.inputs + 1) * most_pinned(exam.cases)),
-            "standing": runtime.allocate(STANDING.itemsize),
+            "pinned": runtime.allocate(4 * (fitness.inputs + 1) * most_pinned(fitness.cases)),
+            "status": runtime.allocate(STATUS.itemsize),
             "best": runtime.allocate(job.pitch),
             "key": job.key,
             "gates": int.from_bytes(bytes(settings.gates), "little"),
             "population": settings.population,
             "pitch": job.pitch,
-            "inputs": exam.inputs,
+            "inputs": fitness.inputs,
             "gate_count": len(settings.gates),
             "binary_gates": job.binary_gates,
             "max_nodes": settings.max_nodes,
@@ -79,7 +81,7 @@ class GpuRun(Run):
             "crossover_limit": job.operator_limits[0],
             "mutation_limit": job.operator_limits[1],
             "parsimony": settings.parsimony,
-            "cases": exam.cases,
+            "cases": fitness.cases,
             "padded_columns": layout.padded_columns,
             "table_columns": table.shape[1],
             "programs_per_sample": layout.programs_per_sample,
@@ -91,8 +93,8 @@ class GpuRun(Run):
         breeding = compile_kernel("breeding", device)
         self._breed = self._kernel(breeding, "breed", 32 * settings.population)
         self._select = self._kernel(selection, "select_winners", job.tournaments)
-        self._crown = self._kernel(selection, "crown", _THREADS)
-        if exam.is_sampled:
+        self._update_status = self._kernel(selection, "update_status", _THREADS)
+        if fitness.is_sampled:
             cubin, threads = gpu_layout.compile_sampling(job, device), layout.padded_columns
             self._sample = self._kernel(cubin, "sample", self._batch * threads, "I", "I")
         else:
@@ -111,32 +113,32 @@ class GpuRun(Run):
         codes = (f"{SEARCH.itemsize}s", *parameters)
         return self._runtime.kernel(cubin, name, codes, -(-threads // _THREADS), _THREADS)
 
-    def _send_standing(self) -> None:
-        own = self.standing
+    def _send_status(self) -> None:
+        own = self.status
         fields = (
             *(_NONE, own.nodes, own.generations, len(own.best), own.best_errors, own.improved_at),
             *(False, self._pinned_columns),
         )
-        self._runtime.overwrite(self._fields["standing"], np.array([fields], STANDING))
+        self._runtime.overwrite(self._fields["status"], np.array([fields], STATUS))
         if own.best:
             self._runtime.overwrite(self._fields["best"], np.frombuffer(own.best, np.uint8))
 
     def _queue_evaluation(self) -> None:
         for first in range(0, self._samples, self._batch):
-            if self._job.exam.is_sampled:
+            if self._job.fitness.is_sampled:
                 self._sample(self._search, first, min(self._batch, self._samples - first))
             self._evaluate(self._search, first)
 
     def advance(self, generations: int) -> None:
-        self._send_standing()
+        self._send_status()
         for _ in range(generations):
             self._breed(self._search)
             self._queue_evaluation()
             self._select(self._search)
-            self._crown(self._search)
-        (found,) = self._runtime.download(self._fields["standing"], 1, STANDING)
+            self._update_status(self._search)
+        (found,) = self._runtime.download(self._fields["status"], 1, STATUS)
         best = self._runtime.download(self._fields["best"], found["best_length"], np.uint8)
-        self.standing = Standing(
+        self.status = Status(
             generations=int(found["generations"]),
             nodes=int(found["nodes"]),
             best=best.tobytes(),
@@ -167,7 +169,7 @@ class GpuRun(Run):
         rows, lengths = programs.to_rows(given, self._job.pitch)
         self._runtime.overwrite(self._fields["children"], rows)
         self._runtime.overwrite(self._fields["lengths"], lengths)
-        self._send_standing()
+        self._send_status()
 
         def score() -> NDArray[np.uint32]:
             self._runtime.overwrite(self._fields["errors"], np.zeros(len(given), np.uint32))

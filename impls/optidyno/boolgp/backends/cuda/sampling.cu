@@ -33,11 +33,11 @@ __device__ void draw_inputs(u64 key, u32 column, u32 (&inputs)[INPUTS]) {
 extern "C" __global__ void sample(const Search search, u32 first_sample, u32 samples) {
   const u32 thread = blockIdx.x * blockDim.x + threadIdx.x, pitch = search.padded_columns;
   const u32 place = thread / pitch, column = thread % pitch;
-  if (search.standing->is_candidate || place >= samples) return;
+  if (search.status->is_candidate || place >= samples) return;
   const u64 key = draw(search.generation_key(), 2 * (first_sample + place) + 1);
   u32* cases = search.samples + u64(place) * (INPUTS + 1) * pitch + column;
 
-  if (const u32 pinned = search.standing->pinned_columns; column < pinned) {
+  if (const u32 pinned = search.status->pinned_columns; column < pinned) {
     for (u32 row = 0; row <= INPUTS; ++row)
       cases[row * pitch] = search.pinned[row * pinned + column];
     return;

@@ -14,9 +14,9 @@ __device__ __forceinline__ u32 arity(u32 code) {
   return code < AND ? 0 : code < NOT ? 2 : code == NOT ? 1 : 3;
 }
 
-// Standing in job.py.
-struct Standing {
-  u64 champion;  // this generation's, as ranked in selection.cu
+// Status in job.py.
+struct Status {
+  u64 fittest;  // this generation's, as ranked in selection.cu
   u64 nodes;
   u32 generations, best_length, best_errors, improved_at;
   u32 is_candidate;  // once set, generations that are already queued do nothing
@@ -33,7 +33,7 @@ struct Search {
   u32* samples;  // sample, row, column
   const u32* table;
   const u32* pinned;
-  Standing* standing;
+  Status* status;
   u8* best;
   u64 key;
   u64 gates;  // a byte for each
@@ -42,7 +42,7 @@ struct Search {
   u32 cases, padded_columns, table_columns, programs_per_sample, programs_per_block;
 
   __device__ u32 gate(u32 place) const { return u8(gates >> 8 * place); }
-  __device__ u64 generation_key() const { return draw(key, standing->generations); }
+  __device__ u64 generation_key() const { return draw(key, status->generations); }
 };
 
 __device__ __forceinline__ u32 lane() { return threadIdx.x % 32; }

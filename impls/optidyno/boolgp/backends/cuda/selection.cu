@@ -1,4 +1,4 @@
-// Keeps each tournament's winner as a parent, and the best of them as the champion.
+// Keeps each tournament's winner as a parent, and the best of them as the fittest.
 #include "search.cuh"
 
 constexpr u32 MAX_DEPTH = 255, BYTES_AT_ONCE = 16;
@@ -37,9 +37,9 @@ __device__ void keep(const u8* program, u32 length, u8* parent, u8* depths) {
 
 // A thread for each tournament.
 extern "C" __global__ void select_winners(const Search search) {
-  if (search.standing->is_candidate) return;
+  if (search.status->is_candidate) return;
   const u32 tournament = blockIdx.x * blockDim.x + threadIdx.x, first = TOURNAMENT * tournament;
-  u64 champion = ~0ull;
+  u64 fittest = ~0ull;
   u32 nodes = 0;
   if (first < search.population) {
     const auto standing_of = [&](u32 member) {
@@ -54,37 +54,37 @@ extern "C" __global__ void select_winners(const Search search) {
     const u64 row = u64(tournament) * search.pitch;
     keep(search.children + u64(winner) * search.pitch, length, search.parents + row,
          search.depths + row);
-    champion = rank(search.errors[winner], length, tournament);
+    fittest = rank(search.errors[winner], length, tournament);
   }
   for (u32 gap = 16; gap; gap /= 2) {
-    champion = min(champion, __shfl_xor_sync(ALL_LANES, champion, gap));
+    fittest = min(fittest, __shfl_xor_sync(ALL_LANES, fittest, gap));
     nodes += __shfl_xor_sync(ALL_LANES, nodes, gap);
   }
   if (lane() == 0) {
-    atomicMin(&search.standing->champion, champion);
-    atomicAdd(&search.standing->nodes, u64(nodes));
+    atomicMin(&search.status->fittest, fittest);
+    atomicAdd(&search.status->nodes, u64(nodes));
   }
 }
 
-// Standing.after in job.py, on one block.
-extern "C" __global__ void crown(const Search search) {
-  Standing standing = *search.standing;
+// Status.after in job.py, on one block.
+extern "C" __global__ void update_status(const Search search) {
+  Status status = *search.status;
   __syncthreads();
-  if (standing.is_candidate) return;
-  const u32 errors = standing.champion >> 40, length = u16(standing.champion >> 24);
-  const bool is_better = errors < standing.best_errors;
-  if (!errors || is_better || (errors == standing.best_errors && length < standing.best_length)) {
-    const u8* program = search.parents + (standing.champion & 0xFFFFFF) * search.pitch;
+  if (status.is_candidate) return;
+  const u32 errors = status.fittest >> 40, length = u16(status.fittest >> 24);
+  const bool is_better = errors < status.best_errors;
+  if (!errors || is_better || (errors == status.best_errors && length < status.best_length)) {
+    const u8* program = search.parents + (status.fittest & 0xFFFFFF) * search.pitch;
     for (u32 place = threadIdx.x; place < length; place += blockDim.x)
       search.best[place] = program[place];
-    standing.best_length = length;
+    status.best_length = length;
   }
-  ++standing.generations;
+  ++status.generations;
   if (is_better) {
-    standing.best_errors = errors;
-    standing.improved_at = standing.generations;
+    status.best_errors = errors;
+    status.improved_at = status.generations;
   }
-  standing.is_candidate = !errors;
-  standing.champion = ~0ull;
-  if (threadIdx.x == 0) *search.standing = standing;
+  status.is_candidate = !errors;
+  status.fittest = ~0ull;
+  if (threadIdx.x == 0) *search.status = status;
 }

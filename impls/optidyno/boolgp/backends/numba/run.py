@@ -49,30 +49,30 @@ def _tile_width(columns: int, rows: int) -> int:
 
 class NumbaRun(Run):
     def __init__(self, job: Job, pool: ThreadPoolExecutor, threads: int) -> None:
-        settings, exam = job.settings, job.exam
+        settings, fitness = job.settings, job.fitness
         job.check_host_memory(bytes_per_node=1)
         self._job, self._pool, self._most_threads = job, pool, threads
         self._seconds_per_generation = 0.0
         self._rules = Rules(
             np.array(settings.gates, np.uint8),
-            *(job.binary_gates, exam.inputs, settings.max_nodes, settings.max_depth),
+            *(job.binary_gates, fitness.inputs, settings.max_nodes, settings.max_depth),
             *settings.initial_depth,
             *job.operator_limits,
             settings.parsimony,
         )
         table = formula = nothing = np.zeros((0, 0), np.uint32)
-        self._rows = exam.inputs + 1 + job.stack_height
-        if isinstance(exam.source, Netlist):
-            formula, rows = _steps_of(exam.source)
+        self._rows = fitness.inputs + 1 + job.stack_height
+        if isinstance(fitness.source, Netlist):
+            formula, rows = _steps_of(fitness.source)
             self._rows = max(self._rows, rows)
         else:
-            table = np.ascontiguousarray(exam.source)
+            table = np.ascontiguousarray(fitness.source)
         is_published = settings.sampler == "park-miller"
         self._source = Source(
             table,
             formula,
             nothing,
-            *(exam.columns, exam.is_sampled, is_published, job.tournaments_per_sample),
+            *(fitness.columns, fitness.is_sampled, is_published, job.tournaments_per_sample),
         )
         self._parents, self._winners = self._empty_winners(), self._empty_winners()
         self._errors = np.zeros(settings.population, np.uint32)
@@ -88,9 +88,9 @@ class NumbaRun(Run):
 
     def _workspace(self) -> Workspace:
         job = self._job
-        width = _tile_width(job.exam.columns, self._rows)
-        columns = words.columns_for(job.exam.cases, multiple=width)
-        real = words.widen(words.pack(np.ones((1, job.exam.cases), bool)), columns)
+        width = _tile_width(job.fitness.columns, self._rows)
+        columns = words.columns_for(job.fitness.cases, multiple=width)
+        real = words.widen(words.pack(np.ones((1, job.fitness.cases), bool)), columns)
         return Workspace(
             tiles=aligned_zeros(self._rows * columns, np.uint32).reshape(-1, self._rows, width),
             real=real.reshape(-1, width),
@@ -105,7 +105,7 @@ class NumbaRun(Run):
         engine = self._job.engine
         nodes: int = self._kernel(
             *(self._rules, self._source, own, players, self._winners, self._errors),
-            *(np.uint64(self._job.key), self.standing.generations, tournaments),
+            *(np.uint64(self._job.key), self.status.generations, tournaments),
             INTERPRETERS.index(engine.interpreter),
             0 if engine.interpreter == "tuned" else engine.word_bits or 64,
             players is self._parents,
@@ -135,9 +135,9 @@ class NumbaRun(Run):
             winners = self._winners
             self._parents, self._winners = winners, self._parents
             best = (winners.errors.astype(np.int64) << 16 | winners.lengths).argmin()
-            champion = winners.programs[best, : winners.lengths[best]].tobytes()
-            self.standing = self.standing.after(champion, int(winners.errors[best]), nodes)
-            if self.standing.is_candidate:
+            fittest = winners.programs[best, : winners.lengths[best]].tobytes()
+            self.status = self.status.after(fittest, int(winners.errors[best]), nodes)
+            if self.status.is_candidate:
                 return
 
     def pin(self, counterexamples: Words) -> None:

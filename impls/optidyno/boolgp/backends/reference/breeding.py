@@ -78,7 +78,7 @@ def _mutate_one_node(job: Job, stream: Stream, program: bytes) -> bytes:
     place, word = below(next(stream), len(program)), next(stream)
     code, gates, last = program[place], job.settings.gates, job.binary_gates - 1
     if ARITY[code] == 0:
-        code = (code + 1 + below(word, job.exam.inputs - 1)) % job.exam.inputs
+        code = (code + 1 + below(word, job.fitness.inputs - 1)) % job.fitness.inputs
     elif ARITY[code] == 2:
         other = gates[below(word, last)]
         code = gates[last] if other == code else other
@@ -96,5 +96,5 @@ def _grow(job: Job, stream: Stream, depth: int, room: int, is_full: bool) -> byt
             nodes.append(gate)
             pending += [level + 1] * ARITY[gate]
         else:
-            nodes.append(below(word, job.exam.inputs))
+            nodes.append(below(word, job.fitness.inputs))
     return bytes(reversed(nodes))

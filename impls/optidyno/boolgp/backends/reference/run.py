@@ -48,21 +48,21 @@ class ReferenceRun(Run):
         if job.engine.interpreter == "branchless":
             self._interpret = partial(branchless, job.settings.gates)
         self._parents: list[breeding.Parent] = []
-        self._pinned = np.zeros((job.exam.inputs + 1, 0), np.uint32)
+        self._pinned = np.zeros((job.fitness.inputs + 1, 0), np.uint32)
 
     def _scalar_marker(self, sample: Words) -> Callable[[bytes], int]:
-        cases = words.unpack(sample, self._job.exam.cases).T.astype(int).tolist()
+        cases = words.unpack(sample, self._job.fitness.cases).T.astype(int).tolist()
         return lambda program: sum(self._interpret(program, case) & 1 != case[-1] for case in cases)
 
     def _numpy_marker(self, sample: Words) -> Callable[[bytes], int]:
-        rows, (real,) = list(sample), words.pack(np.ones((1, self._job.exam.cases), bool))
+        rows, (real,) = list(sample), words.pack(np.ones((1, self._job.fitness.cases), bool))
         return lambda program: words.count_ones((self._interpret(program, rows) ^ rows[-1]) & real)
 
     def _errors(self, programs: Sequence[bytes]) -> list[int]:
         job, errors = self._job, list[int]()
         group = TOURNAMENT * job.tournaments_per_sample
         for first in range(0, len(programs), group):
-            key = draws.sample_key(job.key, self.standing.generations, first // group)
+            key = draws.sample_key(job.key, self.status.generations, first // group)
             mark = self._marker(sampling.sample(job, key, self._pinned))
             errors += map(mark, programs[first : first + group])
         return errors
@@ -70,9 +70,7 @@ class ReferenceRun(Run):
     def advance(self, generations: int) -> None:
         members = range(self._job.settings.population)
         for _ in range(generations):
-            breed = partial(
-                breeding.make_child, self._job, self._parents, self.standing.generations
-            )
+            breed = partial(breeding.make_child, self._job, self._parents, self.status.generations)
             children = [breed(member) for member in members]
             errors = self._errors(children)
             lengths = [len(child) * self._job.settings.parsimony for child in children]
@@ -84,8 +82,8 @@ class ReferenceRun(Run):
             best = min(winners, key=lambda member: (errors[member], len(children[member])))
             self.restore([children[member] for member in winners])
             nodes = sum(map(len, children))
-            self.standing = self.standing.after(children[best], errors[best], nodes)
-            if self.standing.is_candidate:
+            self.status = self.status.after(children[best], errors[best], nodes)
+            if self.status.is_candidate:
                 return
 
     def pin(self, counterexamples: Words) -> None:

@@ -23,19 +23,23 @@ def park_miller(key: int, stream: int, count: int) -> list[int]:
 
 
 def sample(job: Job, key: int, pinned: Words) -> Words:
-    exam, is_published = job.exam, job.settings.sampler == "park-miller"
-    if isinstance(exam.source, Netlist):
+    fitness, is_published = job.fitness, job.settings.sampler == "park-miller"
+    if isinstance(fitness.source, Netlist):
         inputs = (_published_inputs if is_published else words.random_words)(
-            key, exam.inputs, exam.columns
+            key, fitness.inputs, fitness.columns
         )
-        cases = np.vstack([inputs, exam.source.run(inputs)])
-    elif not exam.is_sampled:
-        return exam.source
+        cases = np.vstack([inputs, fitness.source.run(inputs)])
+    elif not fitness.is_sampled:
+        return fitness.source
     elif is_published:
-        cases = exam.source[:, np.array(park_miller(key, 0, exam.columns)) % exam.source.shape[1]]
+        cases = fitness.source[
+            :, np.array(park_miller(key, 0, fitness.columns)) % fitness.source.shape[1]
+        ]
     else:
-        picks = [below(draw(key, column), exam.source.shape[1]) for column in range(exam.columns)]
-        cases = exam.source[:, picks]
+        picks = [
+            below(draw(key, column), fitness.source.shape[1]) for column in range(fitness.columns)
+        ]
+        cases = fitness.source[:, picks]
     cases[:, : pinned.shape[1]] = pinned
     return cases
 
