@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
-from optidyno.bayes import boxes, scaling
-from optidyno.bayes.parameters import Parameters
+from optidyno.bayes.acquisition import boxes
+from optidyno.bayes.model import scaling
+from optidyno.bayes.study.parameters import Parameters
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 

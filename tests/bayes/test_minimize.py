@@ -96,7 +96,7 @@ def test_auto_moves_to_the_gpu_as_the_study_grows(monkeypatch):
 def test_auto_leaves_a_full_gpu_and_cuda_by_name_says_so(monkeypatch):
     import torch
 
-    from optidyno.bayes.backends.torch_algebra import TorchAlgebra, TorchEngine
+    from optidyno.bayes.backends.cuda import TorchAlgebra, TorchEngine
 
     def full(*_):
         raise torch.OutOfMemoryError

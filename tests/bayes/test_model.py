@@ -5,10 +5,12 @@ import pytest
 import scipy.optimize
 from scipy.stats import gamma, multivariate_normal, norm
 
-from optidyno.bayes import boxes, prior
-from optidyno.bayes.backends import Choice, newton_fit
-from optidyno.bayes.backends.tuned_model import TunedModel
-from optidyno.bayes.engine import Goal
+from optidyno.bayes.acquisition import boxes
+from optidyno.bayes.acquisition.function import Goal
+from optidyno.bayes.backends import Choice
+from optidyno.bayes.backends.tuned import newton_fit
+from optidyno.bayes.backends.tuned.model import TunedModel
+from optidyno.bayes.model import prior
 from tests.bayes.helpers import BACKENDS, available, floats, run
 
 CATEGORICAL = np.array([False, True, False, False, False])
@@ -18,7 +20,7 @@ LOGS = np.log([3.0, 0.4, 8.0, 0.2, 1.0, 1.7, 1e-3])
 @pytest.fixture(params=["numba", "sequential", "cuda", "cuda's code on the CPU"])
 def engine(request):
     if request.param == "cuda's code on the CPU":
-        from optidyno.bayes.backends.torch_algebra import TorchEngine
+        from optidyno.bayes.backends.cuda import TorchEngine
 
         engine = TorchEngine("cpu")
     else:
@@ -185,7 +187,9 @@ def test_each_backend_keeps_its_parity(backend):
 
 
 def test_each_kernel_is_compiled_for_one_signature():
-    from optidyno.bayes.backends import numba_acquisition, numba_ascent, numba_covariance
+    from optidyno.bayes.backends.numba import acquisition as numba_acquisition
+    from optidyno.bayes.backends.numba import ascent as numba_ascent
+    from optidyno.bayes.backends.numba import covariance as numba_covariance
 
     def mixed(trial):
         x, size = floats(trial, 2), trial.suggest_int("size", 1, 5000)

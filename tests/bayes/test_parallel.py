@@ -14,8 +14,8 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from scipy.spatial.distance import pdist
 
 from optidyno import InvalidInput, bayes
-from optidyno.bayes import sharing
-from optidyno.bayes.backends.tuned_model import TunedModel
+from optidyno.bayes.backends.tuned.model import TunedModel
+from optidyno.bayes.study import storage
 from tests import released
 from tests.bayes.helpers import bowl, floats, points, run
 
@@ -52,7 +52,7 @@ def test_threads_get_distinct_points_and_make_progress():
 
 
 def test_a_point_that_another_process_announced_meanwhile_is_drawn_again(monkeypatch):
-    study, announce = run(line, 12), sharing.announce
+    study, announce = run(line, 12), storage.announce
     rival = study.ask()
     frozen_rival = study.trials[rival.number]
 
@@ -61,20 +61,20 @@ def test_a_point_that_another_process_announced_meanwhile_is_drawn_again(monkeyp
         announce(study, frozen_rival, params)
         return announce(study, trial, params, least)
 
-    monkeypatch.setattr(sharing, "announce", both_announce)
+    monkeypatch.setattr(storage, "announce", both_announce)
     ours = line(study.ask())
-    assert abs(ours - sharing.announced(study.trials[rival.number])["x"]) >= 0.01
+    assert abs(ours - storage.announced(study.trials[rival.number])["x"]) >= 0.01
 
 
 def test_a_long_announcement_is_split_and_can_be_replaced_by_a_shorter():
     study = optuna.create_study()
     study.ask()
     long = {f"{'name' * 20}{place}": place for place in range(99)}
-    length = sharing.announce(study, study.trials[0], long)
-    assert sharing.announced(study.trials[0]) == long
+    length = storage.announce(study, study.trials[0], long)
+    assert storage.announced(study.trials[0]) == long
     assert max(map(len, study.trials[0].system_attrs.values())) <= 2045
-    sharing.announce(study, study.trials[0], {"x": 1}, length)
-    assert sharing.announced(study.trials[0]) == {"x": 1}
+    storage.announce(study, study.trials[0], {"x": 1}, length)
+    assert storage.announced(study.trials[0]) == {"x": 1}
 
 
 WORKER = """

@@ -7,8 +7,9 @@ the mean is good, or the uncertainty is wide.
 
 from typing import TYPE_CHECKING, Any
 
+from optidyno.bayes import moved  # noqa: F401
 from optidyno.bayes.api import Progress, minimize
-from optidyno.bayes.model import Improvement, Model
+from optidyno.bayes.standalone import Improvement, Model
 
 if TYPE_CHECKING:
     from optidyno.bayes.sampler import GPSampler

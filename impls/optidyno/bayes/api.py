@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.bayes.advisor import Advisor
+from optidyno.bayes.acquisition.maximiser import MOST_AXES, sobol
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.backends import Choice
-from optidyno.bayes.evidence import Evidence
-from optidyno.bayes.search import MOST_AXES, sobol
+from optidyno.bayes.observations import Observations
 from optidyno.bayes.space import Axis, Space
+from optidyno.bayes.suggester import Suggester
 from optidyno.core import checks, rng
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.progress import asks_to_stop, bar
@@ -73,7 +73,7 @@ def minimize(
     if not len(free):
         budget, free = 1, np.arange(len(lower))
     space = Space([Axis(lower[axis], upper[axis]) for axis in free])
-    advisor, random = Advisor(space, choice, False, warp=True), np.random.default_rng(seed)
+    suggester, random = Suggester(space, choice, False, warp=True), np.random.default_rng(seed)
     startup = sobol(_STARTUP_EVALS, space.dim, seed)
 
     started, stop, done = time.perf_counter(), Stop.MAX_EVALS, 0
@@ -96,9 +96,9 @@ def minimize(
     try:
         with bar(progress) as show:
             while done < budget:
-                evidence = Evidence(points[:done], costs[:done], costs[:done, :0], points[:0])
+                observed = Observations(points[:done], costs[:done], costs[:done, :0], points[:0])
                 points[done] = (
-                    startup[done] if done < len(startup) else advisor.suggest(evidence, random)
+                    startup[done] if done < len(startup) else suggester.suggest(observed, random)
                 )
                 if done and time.perf_counter() - started >= seconds:
                     stop = Stop.MAX_SECONDS

@@ -3,17 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple
 
+from optidyno.bayes.acquisition.function import Acquisition, Goal
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.boxes import Boxes
-
-GRADIENT_TOLERANCE = 1e-2
-"""A local search ends when no slope, per length scale, is steeper."""
-MOST_ITERATIONS = 200
-LEAST_VARIANCE = 1e-12
-LEAST_SHARE = 1e-12
-"""Of the gain below a box's upper edge, the least that is taken to lie above its lower."""
 
 
 class Model(ABC):
@@ -41,35 +33,6 @@ class Model(ABC):
     def predict_again(self, points: Floats) -> tuple[Floats, Floats]:
         """`predict`, for an array that will be asked about trial after trial."""
         return self.predict(points)
-
-
-class Goal(NamedTuple):
-    """The objectives come first among the models, and the constraints follow."""
-
-    boxes: Boxes
-    """Where the objectives would be an improvement. They have no columns until a trial is
-    feasible."""
-    limits: Floats
-    """The greatest feasible value of each constraint."""
-
-
-class Summits(NamedTuple):
-    points: Floats
-    values: Floats
-    iterations: float
-    """The mean over the starts."""
-
-
-class Acquisition(ABC):
-    """The log of the expected improvement, times the chance of being feasible."""
-
-    @abstractmethod
-    def values(self, points: Floats, again: bool = False) -> Floats:
-        """`again` is for an array that will be asked about trial after trial."""
-
-    @abstractmethod
-    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Summits:
-        """A local search from each start, within its own bounds, in units of `lengths`."""
 
 
 class Engine(ABC):

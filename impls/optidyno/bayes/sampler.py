@@ -12,12 +12,12 @@ from optuna.samplers import BaseSampler, RandomSampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
-from optidyno.bayes import sharing
-from optidyno.bayes.advisor import Advisor
 from optidyno.bayes.backends import Choice
-from optidyno.bayes.history import History
-from optidyno.bayes.parameters import Parameters
-from optidyno.bayes.surrogate import Learned
+from optidyno.bayes.model.surrogate import Learned
+from optidyno.bayes.study import storage
+from optidyno.bayes.study.parameters import Parameters
+from optidyno.bayes.study.reader import TrialReader
+from optidyno.bayes.suggester import Suggester
 from optidyno.core import checks, rng
 from optidyno.core.errors import InvalidInput
 
@@ -78,8 +78,8 @@ class GPSampler(BaseSampler):
         """Keeps only what was learned of the named parameters. The rest comes from the study."""
         self._names, self._learned = names, learned
         self._lock = threading.RLock()
-        self._history: History | None = None
-        self._advice: tuple[Parameters, Advisor] | None = None
+        self._history: TrialReader | None = None
+        self._advice: tuple[Parameters, Suggester] | None = None
 
     @property
     def backend(self) -> str:
@@ -89,7 +89,7 @@ class GPSampler(BaseSampler):
     @property
     def search_iterations(self) -> float:
         """The L-BFGS iterations behind the latest suggestion, as the mean over its starts."""
-        return self._advice[1].search.iterations if self._advice else 0.0
+        return self._advice[1].maximiser.iterations if self._advice else 0.0
 
     def reseed_rng(self) -> None:
         self._random = np.random.default_rng()
@@ -104,24 +104,26 @@ class GPSampler(BaseSampler):
                 self._history = self._advice = None
                 raise
 
-    def _read(self, study: Study) -> History:
+    def _read(self, study: Study) -> TrialReader:
         # Hyperband hands a sampler a view of one bracket, but the model is of the whole study.
         trials = Study.get_trials(study, deepcopy=False)
         if self._history is None or not self._history.is_of(study, trials):
             if self._history is not None:
                 self._names, self._learned, self._advice = [], {}, None
-            self._history = History(study)
+            self._history = TrialReader(study)
         self._history.read(trials)
         return self._history
 
-    def _advisor_for(self, search_space: dict[str, BaseDistribution]) -> tuple[Parameters, Advisor]:
+    def _suggester_for(
+        self, search_space: dict[str, BaseDistribution]
+    ) -> tuple[Parameters, Suggester]:
         if self._advice is None or self._advice[0].distributions != search_space:
             if self._advice is not None or self._names != list(search_space):
                 self._names, self._learned = list(search_space), {}
             parameters = Parameters(search_space)
             self._advice = (
                 parameters,
-                Advisor(
+                Suggester(
                     parameters.space,
                     self._choice,
                     self._is_deterministic,
@@ -147,20 +149,22 @@ class GPSampler(BaseSampler):
             is_starting = history.completed < self._n_startup_trials
             if is_starting and not (self._is_deterministic and self._starts_at_random):
                 return {}
-            parameters, advisor = self._advisor_for(search_space)
+            parameters, suggester = self._suggester_for(search_space)
             if is_starting and not parameters.space.discrete.all():
                 return {}
-            choose, length = advisor.explore if is_starting else advisor.suggest, 0
+            choose, length = suggester.explore if is_starting else suggester.suggest, 0
             for _ in range(_MOST_REDRAWS):
-                evidence = history.evidence(parameters, trial.number)
-                point = choose(evidence, self._random)
+                observed = history.observations(parameters, trial.number)
+                point = choose(observed, self._random)
                 params = parameters.decode(point)
                 if trial.state != TrialState.RUNNING:
                     break
-                length = sharing.announce(study, trial, params, length)
+                length = storage.announce(study, trial, params, length)
                 # Another process may have announced the same point meanwhile.
                 now = self._read(study).pending(parameters, trial.number)
-                if np.array_equal(now, evidence.pending) or not advisor.novelty.clashes(point, now):
+                if np.array_equal(now, observed.pending) or not suggester.novelty.clashes(
+                    point, now
+                ):
                     break
             return params
 
@@ -190,7 +194,7 @@ class GPSampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
         if self._constraints_func is not None and state in (TrialState.COMPLETE, TrialState.PRUNED):
-            sharing.store_constraints(study, trial, self._constraints_func)
+            storage.store_constraints(study, trial, self._constraints_func)
         self._independent_sampler.after_trial(study, trial, state, values)
 
     def __getstate__(self) -> dict[str, Any]:

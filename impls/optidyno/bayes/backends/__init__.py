@@ -36,13 +36,11 @@ def _why_no_cuda() -> str | None:
 
 def _published(name: str, parity: Parity, *needs: str) -> BayesBackend:
     check = partial(_why_missing, "torch", *needs)
-    return BayesBackend(name, "reference", parity=parity, check=check, is_benched=False)
+    return BayesBackend(name, "reference.engine", parity=parity, check=check, is_benched=False)
 
 
-_NUMBA = BayesBackend("numba", "tuned", parity="statistical")
-_CUDA = BayesBackend(
-    "cuda", "torch_algebra", devices=("cuda",), parity="statistical", check=_why_no_cuda
-)
+_NUMBA = BayesBackend("numba", "tuned.engine", parity="statistical")
+_CUDA = BayesBackend("cuda", "cuda", devices=("cuda",), parity="statistical", check=_why_no_cuda)
 BACKENDS = (
     _published("sequential", "exact"),
     _published("stacked", "statistical"),

@@ -9,10 +9,11 @@ import math
 
 import numpy as np
 
-from optidyno.bayes import prior
+from optidyno.bayes.acquisition.function import Acquisition, Maxima
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.engine import Acquisition, Model, Summits
-from optidyno.bayes.surrogate import Surrogate
+from optidyno.bayes.engine import Model
+from optidyno.bayes.model import prior
+from optidyno.bayes.model.surrogate import Surrogate
 
 _STEP = 0.2  # from success to failure; small, so that the prior lets chance failures be noise
 _SHORTEST_LENGTH = 0.3
@@ -67,6 +68,6 @@ class Fenced(Acquisition):
         rates, _ = (self._rate.predict_again if again else self._rate.predict)(points)
         return self._fenced(self._inner.values(points, again), rates)
 
-    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Summits:
+    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Maxima:
         points, values, iterations = self._inner.climb(starts, lower, upper, lengths)
-        return Summits(points, self._fenced(values, self._rate.predict(points)[0]), iterations)
+        return Maxima(points, self._fenced(values, self._rate.predict(points)[0]), iterations)

@@ -6,15 +6,16 @@ from typing import cast
 
 import numpy as np
 
+from optidyno.bayes.acquisition.function import Acquisition, Goal, Maxima
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.backends import numba_ascent as ascent
-from optidyno.bayes.backends.algebra import Algebra
-from optidyno.bayes.backends.cpu_algebra import CpuAlgebra
-from optidyno.bayes.backends.numba_acquisition import acquire
+from optidyno.bayes.backends.numba import ascent
+from optidyno.bayes.backends.numba.acquisition import acquire
 from optidyno.bayes.backends.threads import one_blas_thread
-from optidyno.bayes.backends.tuned_model import TunedModel
-from optidyno.bayes.backends.warm_up import warm_up
-from optidyno.bayes.engine import Acquisition, Engine, Goal, Model, Summits
+from optidyno.bayes.backends.tuned.algebra import Algebra
+from optidyno.bayes.backends.tuned.cpu_algebra import CpuAlgebra
+from optidyno.bayes.backends.tuned.model import TunedModel
+from optidyno.bayes.backends.tuned.warm_up import warm_up
+from optidyno.bayes.engine import Engine, Model
 
 
 class TunedAcquisition(Acquisition):
@@ -37,7 +38,7 @@ class TunedAcquisition(Acquisition):
             )
         return self.of_moments(means, variances)[0]
 
-    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Summits:
+    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Maxima:
         running, dim = starts.shape
         vectors, numbers = (
             np.zeros((running, ascent.VECTORS, dim)),
@@ -61,7 +62,7 @@ class TunedAcquisition(Acquisition):
                 trials, owners, values, partials, moments, lengths, vectors, numbers, scratch
             )
         iterations = float(numbers[:, ascent.ITERATIONS].mean())
-        return Summits(vectors[:, ascent.POINT], numbers[:, ascent.VALUE], iterations)
+        return Maxima(vectors[:, ascent.POINT], numbers[:, ascent.VALUE], iterations)
 
 
 class TunedEngine(Engine):

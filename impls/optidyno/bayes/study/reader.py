@@ -1,4 +1,4 @@
-"""Reads an Optuna study's trials into evidence, looking at each finished trial only once."""
+"""Reads an Optuna study's trials into observations, looking at each finished trial only once."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,10 +9,10 @@ from optuna.distributions import BaseDistribution
 from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from optidyno.bayes import sharing
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.evidence import Evidence
-from optidyno.bayes.parameters import Parameters
+from optidyno.bayes.observations import Observations
+from optidyno.bayes.study import storage
+from optidyno.bayes.study.parameters import Parameters
 from optidyno.core.errors import InvalidInput
 
 
@@ -20,7 +20,7 @@ def _is_same(earlier: FrozenTrial, now: FrozenTrial) -> bool:
     return earlier.number == now.number and earlier.datetime_start in (None, now.datetime_start)
 
 
-class History:
+class TrialReader:
     def __init__(self, study: Study) -> None:
         self._signs = [1 if each == StudyDirection.MINIMIZE else -1 for each in study.directions]
         self._name = study.study_name
@@ -66,17 +66,17 @@ class History:
             }
         self.completed += 1
 
-    def evidence(self, parameters: Parameters, number: int) -> Evidence:
+    def observations(self, parameters: Parameters, number: int) -> Observations:
         """For the trial of that number."""
         if self._table is None or self._table.parameters is not parameters:
             self._table = _Table(parameters, self._signs, self._constraint_names)
         table = self._table
         table.extend(self._finished)
         pending = self.pending(parameters, number)
-        return Evidence(table.points, table.costs, table.constraints, pending, table.is_whole)
+        return Observations(table.points, table.costs, table.constraints, pending, table.is_whole)
 
     def pending(self, parameters: Parameters, number: int) -> Floats:
-        others = [sharing.announced(each) for each in self.running if each.number != number]
+        others = [storage.announced(each) for each in self.running if each.number != number]
         return parameters.encode([row for each in others if (row := parameters.row(each))])
 
 
@@ -98,7 +98,7 @@ class _Table:
             # A trial can fail before it has asked for all its parameters.
             if not (
                 row := self.parameters.row(
-                    trial.params if is_complete else sharing.announced(trial)
+                    trial.params if is_complete else storage.announced(trial)
                 )
             ):
                 continue

@@ -11,8 +11,8 @@ from typing import TypeAlias
 import numpy as np
 import scipy.optimize
 
+from optidyno.bayes.acquisition.function import GRADIENT_TOLERANCE, MOST_ITERATIONS
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.engine import GRADIENT_TOLERANCE, MOST_ITERATIONS
 
 Batched: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 End: TypeAlias = tuple[Floats, int]

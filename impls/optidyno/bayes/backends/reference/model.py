@@ -7,9 +7,9 @@ import numpy as np
 import scipy.optimize
 import torch
 
-from optidyno.bayes import prior
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.engine import Model
+from optidyno.bayes.model import prior
 from optidyno.core import checks
 
 _FIT_TOLERANCE = 1e-2

@@ -11,7 +11,7 @@ _SAME = 1e-12
 _TOO_NEAR_PENDING = 1e-3
 
 
-class Evidence(NamedTuple):
+class Observations(NamedTuple):
     """Rows keep the order in which the trials finished, so that models only ever append."""
 
     points: Floats
@@ -38,22 +38,22 @@ class Novelty:
         self._outcomes: dict[bytes, bytes] = {}
         self._rows = self._agreements = self._disagreements = 0
 
-    def update(self, evidence: Evidence) -> None:
+    def update(self, observed: Observations) -> None:
         """An objective that has always repeated itself is taken to be deterministic."""
-        for row in range(self._rows, len(evidence.points)):
-            if np.isnan(evidence.costs[row, 0]):
+        for row in range(self._rows, len(observed.points)):
+            if np.isnan(observed.costs[row, 0]):
                 continue
-            point, outcome = evidence.points[row].tobytes(), evidence.costs[row].tobytes()
+            point, outcome = observed.points[row].tobytes(), observed.costs[row].tobytes()
             if point not in self._outcomes:
                 self._outcomes[point] = outcome
             elif self._outcomes[point] == outcome:
                 self._agreements += 1
             else:
                 self._disagreements += 1
-        self._rows, self._pending = len(evidence.points), evidence.pending
+        self._rows, self._pending = len(observed.points), observed.pending
         has_repeated = self._agreements > 0 and not self._disagreements
-        is_known = evidence.is_whole and (self._is_deterministic or has_repeated)
-        self._known = evidence.points if is_known else evidence.points[:0]
+        is_known = observed.is_whole and (self._is_deterministic or has_repeated)
+        self._known = observed.points if is_known else observed.points[:0]
 
     def clashes(self, point: Floats, pending: Floats) -> bool:
         return bool(len(pending) and (np.abs(pending - point) <= self._apart).all(axis=1).any())

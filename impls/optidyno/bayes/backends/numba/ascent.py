@@ -7,8 +7,8 @@ in units of the length scales. An axis that presses on its bound is left out of 
 import math
 from typing import Any
 
-from optidyno.bayes.backends.kernels import inlined, kernel
-from optidyno.bayes.engine import GRADIENT_TOLERANCE, MOST_ITERATIONS
+from optidyno.bayes.acquisition.function import GRADIENT_TOLERANCE, MOST_ITERATIONS
+from optidyno.bayes.backends.numba.kernels import inlined, kernel
 
 MEMORY = 12
 

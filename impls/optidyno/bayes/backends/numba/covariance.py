@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.bayes.backends.kernels import inlined, kernel
+from optidyno.bayes.backends.numba.kernels import inlined, kernel
 
 _ROWS_AT_ONCE = 4
 _LN2 = math.log(2)

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.backends.algebra import Algebra, Kernel, Terms
-from optidyno.bayes.backends.tuned import TunedEngine
+from optidyno.bayes.backends.tuned.algebra import Algebra, Kernel, Terms
+from optidyno.bayes.backends.tuned.engine import TunedEngine
 from optidyno.bayes.engine import Engine
 from optidyno.core.errors import BackendUnavailable
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optidyno.bayes import prior, scaling
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.engine import Engine
+from optidyno.bayes.model import prior, scaling
 
 
 @dataclass

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optidyno.bayes import prior
 from optidyno.bayes.arrays import Floats, OnDevice
-from optidyno.bayes.backends.algebra import Algebra, Kernel
+from optidyno.bayes.backends.tuned.algebra import Algebra, Kernel
+from optidyno.bayes.model import prior
 
 _NEGLIGIBLE_NATS = 0.05
 _LONGEST_STEP = 2.0

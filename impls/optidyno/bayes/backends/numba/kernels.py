@@ -5,7 +5,7 @@ from typing import Any
 
 import numba
 
-from optidyno.bayes import engine
+from optidyno.bayes.acquisition import function as constants
 from optidyno.devices.cpu import jit
 
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
@@ -15,4 +15,4 @@ inlined = numba.njit(forceinline=True, fastmath=_FAST_MATH, **jit.INTERNAL)
 
 
 def kernel(function: Any) -> Any:
-    return jit.cached(function, (sys.modules[__name__], engine), fastmath=_FAST_MATH)
+    return jit.cached(function, (sys.modules[__name__], constants), fastmath=_FAST_MATH)

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optidyno.bayes import boxes, prior
+from optidyno.bayes.acquisition import boxes
+from optidyno.bayes.acquisition.function import Acquisition, Goal
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.backends import Choice
-from optidyno.bayes.engine import Acquisition, Engine, Goal
-from optidyno.bayes.failures import FailureRate, Fenced
-from optidyno.bayes.surrogate import Learned, Surrogate, Warped
+from optidyno.bayes.engine import Engine
+from optidyno.bayes.model import prior
+from optidyno.bayes.model.failures import FailureRate, Fenced
+from optidyno.bayes.model.surrogate import Learned, Surrogate, Warped
 from optidyno.core.errors import InvalidInput
 
 _SETTLED_ROWS, _PATIENCE = 100, 5

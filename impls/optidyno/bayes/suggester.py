@@ -1,25 +1,27 @@
-"""Chooses the next point from the evidence. Every backend shares this."""
+"""Chooses the next point from the observed. Every backend shares this."""
 
 from typing import TypeVar, cast
 
 import numpy as np
 
-from optidyno.bayes import boxes, prior
+from optidyno.bayes.acquisition import boxes
+from optidyno.bayes.acquisition.function import Goal
+from optidyno.bayes.acquisition.maximiser import STARTS, Maximiser
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.backends import Choice
-from optidyno.bayes.engine import Engine, Goal
-from optidyno.bayes.evidence import Evidence, Novelty
-from optidyno.bayes.failures import FailureRate, Fenced
-from optidyno.bayes.search import STARTS, Search
+from optidyno.bayes.engine import Engine
+from optidyno.bayes.model import prior
+from optidyno.bayes.model.failures import FailureRate, Fenced
+from optidyno.bayes.model.surrogate import Learned, Pessimist, Surrogate, Warped
+from optidyno.bayes.observations import Novelty, Observations
 from optidyno.bayes.space import Space
-from optidyno.bayes.surrogate import Learned, Pessimist, Surrogate, Warped
 
 _REFERENCE_MARGIN = 0.1
 
 Kind = TypeVar("Kind", bound=Surrogate)
 
 
-class Advisor:
+class Suggester:
     def __init__(
         self,
         space: Space,
@@ -36,46 +38,48 @@ class Advisor:
         self._engine: Engine | None = None
         self._renewed_at = -1
         self.novelty = Novelty(space, is_deterministic)
-        self.search = Search(space)
+        self.maximiser = Maximiser(space)
 
-    def explore(self, evidence: Evidence, random: np.random.Generator) -> Floats:
+    def explore(self, observed: Observations, random: np.random.Generator) -> Floats:
         """A random point, without the model."""
-        self.novelty.update(evidence)
-        return self.search.any(self.novelty.allows, random)
+        self.novelty.update(observed)
+        return self.maximiser.any(self.novelty.allows, random)
 
-    def suggest(self, evidence: Evidence, random: np.random.Generator) -> Floats:
-        if evidence.failed.all():
-            return self.explore(evidence, random)
+    def suggest(self, observed: Observations, random: np.random.Generator) -> Floats:
+        if observed.failed.all():
+            return self.explore(observed, random)
         try:
-            return self._suggest(evidence, random)
+            return self._suggest(observed, random)
         except RuntimeError as trouble:  # torch's way to report a GPU that is full or unusable
             if not self._choice.leave_gpu(trouble):
                 raise
-        return self._suggest(evidence, random)
+        return self._suggest(observed, random)
 
-    def _suggest(self, evidence: Evidence, random: np.random.Generator) -> Floats:
-        engine = self._choice.engine(len(evidence.points))
+    def _suggest(self, observed: Observations, random: np.random.Generator) -> Floats:
+        engine = self._choice.engine(len(observed.points))
         if engine is not self._engine:
             self._engine, self._surrogates = engine, {}
-        self.novelty.update(evidence)
+        self.novelty.update(observed)
         with engine.working():
-            objectives, limited, limits = self._update(engine, evidence)
+            objectives, limited, limits = self._update(engine, observed)
             if objectives[0].learned.trials != self._renewed_at:
                 self._renewed_at = objectives[0].learned.trials
                 # Not drawn from `random`, so that a sampler that was pickled gets the same.
-                self.search.renew([self._renewed_at, *evidence.points[0].view(np.uint64).tolist()])
-            region, incumbents = self._region(evidence, objectives, limited, limits, random)
+                self.maximiser.renew(
+                    [self._renewed_at, *observed.points[0].view(np.uint64).tolist()]
+                )
+            region, incumbents = self._region(observed, objectives, limited, limits, random)
             models = [each.model for each in objectives[: len(region.edges)] + limited]
             acquisition = engine.acquisition(models, Goal(region, limits))
-            if evidence.failed.any():
+            if observed.failed.any():
                 acquisition = Fenced(acquisition, models[-1], limits[-1])
             weights = sum(prior.unpack(model.logs, True)[0] for model in models) / len(models)
-            return self.search.best(
+            return self.maximiser.best(
                 acquisition, incumbents, weights**-0.5, self.novelty.allows, random
             )
 
     def _update(
-        self, engine: Engine, evidence: Evidence
+        self, engine: Engine, observed: Observations
     ) -> tuple[list[Surrogate], list[Surrogate], Floats]:
         """The objectives' surrogates, the constraints', and the constraints' limits."""
 
@@ -84,11 +88,11 @@ class Advisor:
                 learned = self._learned.setdefault(name, Learned.nothing(self._space.dim))
                 is_noisy = kind is FailureRate or not self._is_deterministic
                 self._surrogates[name] = kind(engine, self._space.categorical, is_noisy, learned)
-            self._surrogates[name].update(points, values, evidence.pending)
+            self._surrogates[name].update(points, values, observed.pending)
             return cast(Kind, self._surrogates[name])
 
-        failed = evidence.failed
-        points, costs, constraints = (each[~failed] for each in evidence[:3])
+        failed = observed.failed
+        points, costs, constraints = (each[~failed] for each in observed[:3])
         # A warp would change which trade-offs between objectives are worth the most.
         kind = (Warped if costs.shape[1] == 1 else Pessimist) if self._warp else Surrogate
         objectives = [
@@ -101,25 +105,25 @@ class Advisor:
         ]
         limits = [each.zero for each in limited]
         if failed.any():
-            rate = updated("failure", FailureRate, evidence.points, failed.astype(np.float64))
+            rate = updated("failure", FailureRate, observed.points, failed.astype(np.float64))
             limited.append(rate)
-            limits.append(rate.limit(evidence.points, failed))
+            limits.append(rate.limit(observed.points, failed))
         return objectives, limited, np.array(limits)
 
     def _region(
         self,
-        evidence: Evidence,
+        observed: Observations,
         objectives: list[Surrogate],
         limited: list[Surrogate],
         limits: Floats,
         random: np.random.Generator,
     ) -> tuple[boxes.Boxes, Floats]:
         """Where the objectives would improve, and the best trials' points to search from."""
-        succeeded = ~evidence.failed
-        is_feasible = (evidence.constraints[succeeded] <= 0).all(axis=1)
+        succeeded = ~observed.failed
+        is_feasible = (observed.constraints[succeeded] <= 0).all(axis=1)
         values = np.column_stack([each.values for each in objectives])
-        points, costs = evidence.points[succeeded][is_feasible], values[is_feasible]
-        if len(pending := evidence.pending):
+        points, costs = observed.points[succeeded][is_feasible], values[is_feasible]
+        if len(pending := observed.pending):
             means = np.column_stack(
                 [each.model.predict(pending)[0] for each in objectives + limited]
             )

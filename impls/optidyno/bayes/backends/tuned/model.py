@@ -9,11 +9,11 @@ K⁻¹ itself is never used to predict: with so little noise, its rounding swamp
 
 import numpy as np
 
-from optidyno.bayes import prior
 from optidyno.bayes.arrays import Floats, OnDevice
-from optidyno.bayes.backends import newton_fit
-from optidyno.bayes.backends.algebra import Algebra, Kernel
+from optidyno.bayes.backends.tuned import newton_fit
+from optidyno.bayes.backends.tuned.algebra import Algebra, Kernel
 from optidyno.bayes.engine import Model
+from optidyno.bayes.model import prior
 
 _SPARE_ROWS = 8  # kernels may read a few rows of zeros past the last
 _ENTRIES_AT_ONCE = 2**24

@@ -9,8 +9,8 @@ from itertools import chain, islice
 
 import numpy as np
 
+from optidyno.bayes.acquisition.function import Acquisition, Maxima
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.engine import Acquisition, Summits
 from optidyno.bayes.space import Space
 from optidyno.core.errors import InvalidInput
 
@@ -29,7 +29,7 @@ def sobol(count: int, dim: int, seed: int) -> Floats:
     return np.asarray(qmc.Sobol(dim, rng=seed).random_base2((count - 1).bit_length())[:count])
 
 
-class Search:
+class Maximiser:
     def __init__(self, space: Space) -> None:
         if space.dim > MOST_AXES:
             raise InvalidInput(
@@ -95,7 +95,7 @@ class Search:
     ) -> list[tuple[Floats, Floats]]:
         space = self._space
 
-        def climb(starts: Floats, held: Flags) -> Summits:
+        def climb(starts: Floats, held: Flags) -> Maxima:
             lower, upper = np.where(held, starts, 0.0), np.where(held, starts, 1.0)
             return acquisition.climb(starts, lower, upper, lengths)
 

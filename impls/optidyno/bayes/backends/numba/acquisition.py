@@ -8,8 +8,8 @@ logarithms, which keep a slope where the improvement underflows (Ament et al., 2
 import math
 from typing import Any
 
-from optidyno.bayes.backends.kernels import inlined, kernel
-from optidyno.bayes.engine import LEAST_SHARE, LEAST_VARIANCE
+from optidyno.bayes.acquisition.function import LEAST_SHARE, LEAST_VARIANCE
+from optidyno.bayes.backends.numba.kernels import inlined, kernel
 
 _LOG_ROOT_TAU = math.log(math.tau) / 2
 _FAR_BELOW, _FAR_ABOVE = -20.0, 8.0

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.backends import numba_covariance as compiled
-from optidyno.bayes.backends.algebra import Algebra, Kernel, Terms
+from optidyno.bayes.backends.numba import covariance as compiled
+from optidyno.bayes.backends.tuned.algebra import Algebra, Kernel, Terms
 from optidyno.core import checks
 
 

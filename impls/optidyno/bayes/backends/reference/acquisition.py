@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from optidyno.bayes.backends.reference_model import tensor
-from optidyno.bayes.engine import LEAST_SHARE, LEAST_VARIANCE, Goal
+from optidyno.bayes.acquisition.function import LEAST_SHARE, LEAST_VARIANCE, Goal
+from optidyno.bayes.backends.reference.model import tensor
 
 _FAR_BELOW = -20.0
 

@@ -8,12 +8,13 @@ from typing import cast
 import numpy as np
 import torch
 
+from optidyno.bayes.acquisition.function import Acquisition, Goal, Maxima
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.backends import strategies
-from optidyno.bayes.backends.reference_acquisition import acquire
-from optidyno.bayes.backends.reference_model import ReferenceModel, tensor
+from optidyno.bayes.backends.reference import strategies
+from optidyno.bayes.backends.reference.acquisition import acquire
+from optidyno.bayes.backends.reference.model import ReferenceModel, tensor
 from optidyno.bayes.backends.threads import one_blas_thread
-from optidyno.bayes.engine import Acquisition, Engine, Goal, Model, Summits
+from optidyno.bayes.engine import Engine, Model
 
 Strategy = Callable[..., list[strategies.End]]
 _POINTS_AT_ONCE = 2048  # each holds a number for every box
@@ -38,14 +39,14 @@ class ReferenceAcquisition(Acquisition):
         (gradients,) = torch.autograd.grad(values.sum(), points)
         return -values.detach().numpy(), -gradients.numpy() * lengths
 
-    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Summits:
+    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Maxima:
         problem = (each / lengths for each in (starts, lower, upper))
         ends, iterations = zip(
             *self._strategy(partial(self.losses, lengths), *problem), strict=True
         )
         points = np.array(ends)
         points = np.where(points >= upper / lengths, upper, (points * lengths).clip(lower, upper))
-        return Summits(points, self.values(points), float(np.mean(iterations)))
+        return Maxima(points, self.values(points), float(np.mean(iterations)))
 
 
 class ReferenceEngine(Engine):

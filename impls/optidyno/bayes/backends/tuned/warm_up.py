@@ -3,8 +3,10 @@
 import numpy as np
 from numba.core import event
 
-from optidyno.bayes import boxes, prior
-from optidyno.bayes.engine import Engine, Goal
+from optidyno.bayes.acquisition import boxes
+from optidyno.bayes.acquisition.function import Goal
+from optidyno.bayes.engine import Engine
+from optidyno.bayes.model import prior
 from optidyno.devices.cpu import jit
 
 

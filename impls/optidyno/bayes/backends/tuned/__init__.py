@@ -1,0 +1,1 @@
+"""The incremental model and its engine, which the numba and cuda backends share."""

@@ -1,0 +1,1 @@
+"""What the sampler reads from an Optuna study, and what it writes there."""
