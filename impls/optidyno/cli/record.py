@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if reason := why_missing("asv", "gate"):
         raise InvalidInput(reason)
-    from optidyno.harness.record.api import Selection, record
+    from optidyno.harness.history.record import Selection, record
 
     status = 0
     selection = Selection(arguments.bench, arguments.device, arguments.long)

@@ -1,1 +1,3 @@
-"""Benchmarks beside the peers, and recording the asv suite. Reached through the command line."""
+"""Measures the systems: beside their peers, and from commit to commit. The commands call it."""
+
+from optidyno.harness import moved  # noqa: F401  # TEMPORARY

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from optidyno.cli import main
-from optidyno.harness import snapshots
+from optidyno.harness.builds import snapshots
 from tests.harness.scratch import commit, configure, git, move_into, start, write
 
 SUITE = "import toy\ndef track_cost(): return toy.COST"

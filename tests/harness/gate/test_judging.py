@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from optidyno.core.errors import InvalidInput
-from optidyno.harness.gate import keywords, statistics
-from optidyno.harness.gate.evidence import Evidence
-from optidyno.harness.gate.rules import Quantity, Rule
+from optidyno.harness.gate import keywords
+from optidyno.harness.gate.statistics import intervals
+from optidyno.harness.gate.statistics.rules import Quantity, Rule
+from optidyno.harness.gate.statistics.sequential import Evidence
 
 TIME = Rule.of("seconds", {}, 0.05)
 
@@ -57,7 +58,7 @@ def test_a_regression_must_show_in_the_rerun_too():
 
 def test_more_cases_need_more_evidence():
     one, many = (
-        statistics.over_restarts([0.1, 0.2, 0.15, 0.12], cases, is_rerun=False, trim=True)
+        intervals.over_restarts([0.1, 0.2, 0.15, 0.12], cases, is_rerun=False, trim=True)
         for cases in (1, 100)
     )
     assert (many.low < one.low, many.high) == (True, one.high)
@@ -65,7 +66,7 @@ def test_more_cases_need_more_evidence():
 
 @given(st.lists(st.integers(-999, 999), min_size=3, max_size=30, unique=True))
 def test_untrimmed_intervals_are_students(values):
-    interval = statistics.over_seeds(values, 1)
+    interval = intervals.over_seeds(values, 1)
     bounds = stats.ttest_1samp(values, 0).confidence_interval
     expected = bounds(0.98).low, bounds(0.95).high
     assert (interval.low, interval.high) == pytest.approx(expected, abs=1e-6)

@@ -10,16 +10,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from optidyno.core.errors import InvalidInput, OptidynoError
-from optidyno.harness import asv_config, commits
+from optidyno.harness import commits
+from optidyno.harness.builds import asv_config
+from optidyno.harness.builds.builder import WORKING_TREE, Builder
+from optidyno.harness.builds.project import Project, find_project
 from optidyno.harness.gate import keywords
 from optidyno.harness.gate.bisection import Bisection
-from optidyno.harness.gate.builds import WORKING_TREE, Builder
 from optidyno.harness.gate.comparison import Comparer
-from optidyno.harness.gate.lineup import line_up
-from optidyno.harness.gate.project import Project, find_project
+from optidyno.harness.gate.measure import Entry
 from optidyno.harness.gate.report import Report, Row, Verdict
-from optidyno.harness.gate.sides import Side
-from optidyno.harness.gate.trial import Entry
+from optidyno.harness.gate.sampling.restarts import Side
+from optidyno.harness.gate.selection import line_up
 
 
 @dataclass(frozen=True)

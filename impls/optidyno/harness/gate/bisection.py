@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from optidyno.core.errors import InvalidInput
 from optidyno.harness import commits
-from optidyno.harness.building import BuildFailed
-from optidyno.harness.gate.builds import WORKING_TREE
+from optidyno.harness.builds.builder import WORKING_TREE
+from optidyno.harness.builds.environment import BuildFailed
 from optidyno.harness.gate.comparison import Comparer
+from optidyno.harness.gate.measure import Entry
 from optidyno.harness.gate.report import Culprit, Verdict
-from optidyno.harness.gate.sides import Side
-from optidyno.harness.gate.trial import Entry
+from optidyno.harness.gate.sampling.restarts import Side
 
 _GOOD = (Verdict.PASS, Verdict.IMPROVED)
 _MOST_UNCLEAR = 8

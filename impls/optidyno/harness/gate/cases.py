@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from optidyno.harness.gate.rules import Quantity, Rule
+from optidyno.harness.gate.statistics.rules import Quantity, Rule
 
 
 @dataclass(frozen=True)

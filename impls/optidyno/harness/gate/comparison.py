@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
+from optidyno.harness.gate.measure import Entry, Trial
 from optidyno.harness.gate.report import Row
-from optidyno.harness.gate.sides import Restart, Side
-from optidyno.harness.gate.statistics import FEWEST_RESTARTS
-from optidyno.harness.gate.trial import Entry, Trial
+from optidyno.harness.gate.sampling.restarts import Restart, Side
+from optidyno.harness.gate.statistics.intervals import FEWEST_RESTARTS
 
 # With no limit given, the time allowed grows with the suite: a multiple of the first restarts'.
 _TIMES_THE_MINIMUM = 3

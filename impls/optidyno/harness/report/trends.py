@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from optidyno.harness import units
+from optidyno.harness.history.asv_results import History, Reading
 from optidyno.harness.report import charts
-from optidyno.harness.report.asv_results import History, Reading
 from optidyno.harness.report.cards import Card, Table, Topic, pivot
 from optidyno.harness.report.charts import Axis, Mark
 

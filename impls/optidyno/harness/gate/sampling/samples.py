@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from statistics import median, quantiles
 
-from optidyno.harness.gate.processes import Failure
+from optidyno.harness.gate.sampling.processes import Failure
 
 BASE, HEAD = 0, 1  # indexes into whatever comes in pairs
 _MANY_SEEDS = 10

@@ -13,8 +13,8 @@ from asv.console import log
 from asv.plugin_manager import plugin_manager
 
 from optidyno.core.errors import InvalidInput
-from optidyno.harness.building import BuildFailed, environment_with
-from optidyno.harness.gate.project import Project
+from optidyno.harness.builds.environment import BuildFailed, environment_with
+from optidyno.harness.builds.project import Project
 
 _LOG_LINES = 20
 _REMEDY = "name one with -E, such as -E virtualenv"

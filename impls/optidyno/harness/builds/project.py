@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
-from optidyno.harness import asv_config
+from optidyno.harness.builds import asv_config
 from optidyno.harness.commits import git, list_files
 
 _NAMES = ("asv.conf.json", "asv.conf.jsonc")

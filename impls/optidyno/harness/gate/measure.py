@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from optidyno.harness.gate.cases import Case
-from optidyno.harness.gate.evidence import Evidence
-from optidyno.harness.gate.pairing import Pairing
-from optidyno.harness.gate.processes import Failure
-from optidyno.harness.gate.readings import BASE, HEAD, Readings
 from optidyno.harness.gate.report import Row, Verdict
-from optidyno.harness.gate.rules import Quantity, Rule
-from optidyno.harness.gate.sides import Restart, Side
+from optidyno.harness.gate.sampling.paired import Pairing
+from optidyno.harness.gate.sampling.processes import Failure
+from optidyno.harness.gate.sampling.restarts import Restart, Side
+from optidyno.harness.gate.sampling.samples import BASE, HEAD, Readings
+from optidyno.harness.gate.statistics.rules import Quantity, Rule
+from optidyno.harness.gate.statistics.sequential import Evidence
 
 _FIRST_CALL_STANDS_OUT = 1.1  # a log ratio: three times
 

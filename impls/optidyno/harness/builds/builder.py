@@ -8,9 +8,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from optidyno.harness import commits, snapshots
-from optidyno.harness.building import BuildFailed, Installation, search_path
-from optidyno.harness.gate.project import Project
+from optidyno.harness import commits
+from optidyno.harness.builds import snapshots
+from optidyno.harness.builds.environment import BuildFailed, Installation, search_path
+from optidyno.harness.builds.project import Project
 
 WORKING_TREE = "working tree"
 
@@ -88,7 +89,7 @@ class Builder:
         ]
 
     def _install_with_asv(self, revision: str, folder: Path) -> Build:
-        from optidyno.harness.gate.asv_environments import install
+        from optidyno.harness.builds.asv_environments import install
 
         spec, commit = self.asv_environment or "", self._commit(revision)
         python, site, variables = install(self.project, spec, describe(revision), commit, folder)

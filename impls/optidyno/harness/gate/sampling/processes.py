@@ -13,10 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from optidyno.harness.building import signal_group
-from optidyno.harness.gate.builds import Build
+from optidyno.harness.builds.builder import Build
+from optidyno.harness.builds.environment import signal_group
 
-_WORKER = Path(__file__).with_name("worker") / "__init__.py"
+_WORKER = Path(__file__).parents[1] / "worker" / "__init__.py"
 _BOOTSTRAP = """
 import sys
 sys.path[:] = filter(None, sys.path)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from optidyno.harness.gate.cases import Case
-from optidyno.harness.gate.processes import Failure
-from optidyno.harness.gate.readings import HEAD, Readings
-from optidyno.harness.gate.sides import Restart, Side, Worker
+from optidyno.harness.gate.sampling.processes import Failure
+from optidyno.harness.gate.sampling.restarts import Restart, Side, Worker
+from optidyno.harness.gate.sampling.samples import HEAD, Readings
 
 _LEAST_ALLOWED_SECONDS = 0.15
 _MOST_BLOCKS = 8  # past this, processes differ by more than turns do, and a restart is worth more

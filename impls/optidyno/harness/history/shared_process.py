@@ -10,9 +10,9 @@ from typing import Any
 
 from asv.environment import ExistingEnvironment
 
+from optidyno.harness.builds.builder import Build
 from optidyno.harness.commits import plain_environment
-from optidyno.harness.gate.builds import Build
-from optidyno.harness.gate.processes import Failure, Server
+from optidyno.harness.gate.sampling.processes import Failure, Server
 
 _START_SECONDS = 60
 

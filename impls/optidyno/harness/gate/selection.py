@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from optidyno.core.errors import InvalidInput
+from optidyno.harness.gate.measure import Entry
 from optidyno.harness.gate.report import Row, Verdict
-from optidyno.harness.gate.sides import Restart, Side
-from optidyno.harness.gate.trial import Entry
+from optidyno.harness.gate.sampling.restarts import Restart, Side
 
 
 def line_up(

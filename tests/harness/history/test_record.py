@@ -13,7 +13,7 @@ import pytest
 
 from optidyno.cli import main
 from optidyno.harness import machine
-from optidyno.harness.record.store import store_listing
+from optidyno.harness.history.store import store_listing
 from tests.harness.scratch import commit, configure, git, move_into, start, write
 
 SUITE = """
@@ -76,7 +76,7 @@ class OnGpu(Suite):
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(
-        "benchmarks/tracking.py", (Path(__file__).parents[2] / "benchmarks/tracking.py").read_text()
+        "benchmarks/tracking.py", (Path(__file__).parents[3] / "benchmarks/tracking.py").read_text()
     )
     return start("VALUE = 10", SUITE)
 

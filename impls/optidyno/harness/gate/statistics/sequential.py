@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from statistics import fmean, median
 
-from optidyno.harness.gate import statistics
 from optidyno.harness.gate.report import Verdict
-from optidyno.harness.gate.rules import Quantity, Rule
-from optidyno.harness.gate.statistics import FEWEST_RESTARTS, Interval
+from optidyno.harness.gate.statistics import intervals
+from optidyno.harness.gate.statistics.intervals import FEWEST_RESTARTS, Interval
+from optidyno.harness.gate.statistics.rules import Quantity, Rule
 
 # An interval this small a share of the threshold, yet still across it, is at the threshold.
 _NARROW = 0.5
@@ -41,7 +41,7 @@ class Evidence:
             self._by_seed.append([fmean(seed) for seed in zip(*calls, strict=True)])
             self._by_restart.append(fmean(self._by_seed[-1]))
         else:
-            self._by_restart.append(statistics.midmean([call[0] for call in calls]))
+            self._by_restart.append(intervals.midmean([call[0] for call in calls]))
 
     @property
     def estimate(self) -> float:
@@ -60,7 +60,7 @@ class Evidence:
         # Restarts repeat a benchmark's own seeds, so they say nothing of the luck in those.
         seeds = [fmean(seed) for seed in zip(*self._by_seed, strict=False)]
         if len(seeds) > 1:
-            return interval.widened_to(statistics.over_seeds(seeds, self.cases))
+            return interval.widened_to(intervals.over_seeds(seeds, self.cases))
         return interval
 
     def verdict(self) -> tuple[Verdict, str] | None:
@@ -91,7 +91,7 @@ class Evidence:
 
     def _over_restarts(self) -> Interval:
         trim = self.rule.quantity is not Quantity.ACCURACY
-        return statistics.over_restarts(
+        return intervals.over_restarts(
             self._by_restart, self.cases, is_rerun=self.is_rerun, trim=trim
         )
 

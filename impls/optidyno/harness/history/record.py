@@ -17,10 +17,16 @@ from asv.console import log
 from asv.runner import run_benchmarks
 
 from optidyno.core.errors import InvalidInput
-from optidyno.harness import asv_config, commits, machine, snapshots
-from optidyno.harness.building import BuildFailed, Installation, environment_with, search_path
-from optidyno.harness.record.sharing import SharingEnvironment
-from optidyno.harness.record.store import StoredResults, sole_use, store_listing
+from optidyno.harness import commits, machine
+from optidyno.harness.builds import asv_config, snapshots
+from optidyno.harness.builds.environment import (
+    BuildFailed,
+    Installation,
+    environment_with,
+    search_path,
+)
+from optidyno.harness.history.shared_process import SharingEnvironment
+from optidyno.harness.history.store import StoredResults, sole_use, store_listing
 
 CONFIG = Path("asv.conf.json")
 _WHERE_IS = (

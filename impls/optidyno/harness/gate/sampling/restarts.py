@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from optidyno.harness.building import BuildFailed
-from optidyno.harness.gate.builds import Build, Builder
+from optidyno.harness.builds.builder import Build, Builder
+from optidyno.harness.builds.environment import BuildFailed
 from optidyno.harness.gate.cases import Case, cases_of
-from optidyno.harness.gate.processes import Failure, Server
+from optidyno.harness.gate.sampling.processes import Failure, Server
 
 _IMPORT_SECONDS = 60.0
 _CACHE_SEED = 0

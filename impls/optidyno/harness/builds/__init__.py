@@ -1,0 +1,1 @@
+"""Builds the commits of an asv project outside its checkout, for the gate and the history."""

@@ -1,0 +1,1 @@
+"""Turns samples into a ratio, a confidence interval and a verdict."""

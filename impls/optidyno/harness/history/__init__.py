@@ -1,0 +1,1 @@
+"""The results of the asv suite from commit to commit: recording them, and reading them back."""

@@ -1,1 +1,0 @@
-"""`optidyno record`: runs an asv suite on commits, with no network, and stores the results."""
