@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optidyno import InvalidInput, nemo
-from optidyno.nemo import readers
+from optidyno.nemo.formats import tables
 
 TABLE = """\
 tile,layout,time,power,energy
@@ -135,7 +135,7 @@ def test_bad_files(read, content, message):
 
 
 def test_the_size_limit_is_on_what_a_gzip_file_expands_to(read, monkeypatch):
-    monkeypatch.setattr(readers, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(tables, "MOST_BYTES", 2**20)
     with pytest.raises(InvalidInput, match="limit of 1 MiB"):
         read(gzip.compress(b" " * 2**21))
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.history import FAILED, OK, Measurement, combined
-from optidyno.nemo.kinds import Config
 from optidyno.nemo.objectives import Measure, Objective
-from optidyno.nemo.space import Space
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Config
 
 Row = tuple[Config, Measurement]
 

@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
+from optidyno.nemo.formats import cells
 from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.objectives.table import Row
-from optidyno.nemo.parameters import is_number
-from optidyno.nemo.readers import cells
+from optidyno.nemo.spaces.parameters import is_number
 
 _BOOKKEEPING = {f"{each}_time" for each in ("verification", "benchmark", "strategy", "framework")}
 

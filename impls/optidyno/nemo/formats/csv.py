@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
+from optidyno.nemo.formats import cells, columns
 from optidyno.nemo.history import FAILED, STATUSES, Measurement
 from optidyno.nemo.objectives.table import Row, matching
-from optidyno.nemo.parameters import is_number
-from optidyno.nemo.readers import cells, columns
+from optidyno.nemo.spaces.parameters import is_number
 
 Line = tuple[int, list[str]]
 

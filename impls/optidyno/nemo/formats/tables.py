@@ -7,8 +7,8 @@ from typing import Any
 from optidyno.core import checks, files
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo import log
+from optidyno.nemo.formats import cells, csv, kernel_tuner
 from optidyno.nemo.objectives.table import Row, Table, matching
-from optidyno.nemo.readers import cells, csv, kernel_tuner
 
 MOST_BYTES = 2**28
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.kinds import Config
-from optidyno.nemo.parameters import label_of
+from optidyno.nemo.spaces.parameters import label_of
+from optidyno.nemo.types import Config
 
 MOST_ROWS = 2**18
 _TO_ASCII = {ord("−"): "-"} | {ord(each) + 0xFEE0: each for each in "0123456789+-."}  # full width

@@ -1,0 +1,1 @@
+"""The files that the tuner reads and writes."""
