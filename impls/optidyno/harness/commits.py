@@ -11,10 +11,12 @@ _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR
 
 
 def plain_environment() -> dict[str, str]:
+    """This process's environment, less the variables of a git hook."""
     return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
 
 
 def git(repository: Path, *args: str | Path, **variables: str) -> str:
+    """What the command prints. A failure raises `InvalidInput` with git's message."""
     environment = plain_environment() | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"} | variables
     try:
         done = subprocess.run(
@@ -43,6 +45,7 @@ def resolve(repository: Path, specs: list[str]) -> list[str]:
 
 
 def resolve_one(repository: Path, name: str) -> str:
+    """The hash of the one commit that it names."""
     if ".." in name:
         raise InvalidInput(f"{name!r} is a range; give its two ends as separate arguments")
     hashes = resolve(repository, [name])
@@ -64,12 +67,15 @@ def _not_found(repository: Path, spec: str) -> InvalidInput:
 
 
 def list_files(repository: Path, *options: str) -> list[str]:
+    """The entries of `git ls-files`."""
     return git(repository, "ls-files", "-z", *options).split("\0")[:-1]
 
 
 def subject(repository: Path, commit: str) -> str:
+    """The first line of the commit's message."""
     return git(repository, "show", "-s", "--no-show-signature", "--format=%s", commit, "--")
 
 
 def has_changes(repository: Path) -> bool:
+    """Whether the working tree differs from HEAD, untracked files included."""
     return bool(git(repository, "status", "--porcelain", "--untracked-files=normal"))

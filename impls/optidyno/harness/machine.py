@@ -3,10 +3,16 @@
 import os
 import platform
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+import psutil
+
 from optidyno.devices.cuda import driver
+from optidyno.harness import units
+
+_TRADEMARK = re.compile(r"\((R|TM)\)")
 
 
 def _cpu_field(name: str) -> str | None:
@@ -19,6 +25,7 @@ def _cpu_field(name: str) -> str | None:
 
 @cache
 def cpu_model() -> str:
+    """The processor's name."""
     # py-cpuinfo takes a second, so ask Linux first.
     if name := _cpu_field("model name"):
         family, model = _cpu_field("cpu family"), _cpu_field("model")
@@ -34,16 +41,19 @@ def describe() -> dict[str, str]:
     """The fields of asv's `machine.json`, and the GPU if there is one."""
     cores = str(os.cpu_count())
     gpu = None if driver.why_no_gpu() else driver.device().name
-    memory = (
-        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 0
-    )
-    name = re.sub(r"\((R|TM)\)", "", gpu or f"{cpu_model()} {cores} cores")
+    name = _TRADEMARK.sub("", gpu or f"{cpu_model()} {cores} cores")
     return {
         "machine": re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-"),
         "os": platform.system(),
         "arch": platform.machine(),
         "cpu": cpu_model(),
         "num_cpu": cores,
-        "ram": f"{memory / 2**30:.0f}GB" if memory else "",
+        "ram": f"{psutil.virtual_memory().total / 2**30:.0f}GB",
         **({"gpu": gpu} if gpu else {}),
     }
+
+
+def hardware(fields: Mapping[str, object], parts: tuple[str, ...] = ("gpu", "cpu")) -> str:
+    """The first of those parts that a stored description has, or else the machine's name."""
+    name = next(filter(None, map(fields.get, (*parts, "machine"))), "unknown")
+    return _TRADEMARK.sub("", units.one_line(f"{name!s:.400}"))

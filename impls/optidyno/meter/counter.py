@@ -12,6 +12,8 @@ class Unavailable(Exception):
 
 
 class Tick(NamedTuple):
+    """The moment that a counter moved, and its new total."""
+
     time: float
     joules: float
 
@@ -20,6 +22,8 @@ class Tick(NamedTuple):
 
 
 class Counter(ABC):
+    """A device's running total of energy."""
+
     shortest_window: float
     """In seconds. Over less, a tick is too large a share of the reading."""
     idle_window: float

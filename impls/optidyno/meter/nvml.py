@@ -24,6 +24,8 @@ def _asking(what: str) -> Iterator[None]:
 
 
 class NvmlCounter(Counter):
+    """The counters of the GPU with that number in CUDA."""
+
     shortest_window = 0.5  # five ticks on an H100
     idle_window = 0.15
 

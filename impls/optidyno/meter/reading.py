@@ -1,4 +1,4 @@
-"""What a measurement gives."""
+"""The time and energy that a measurement returns."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class Energy:
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """For one call of the work."""
+    """The time and energy of one call of the work."""
 
     seconds: float
     gpu: Energy

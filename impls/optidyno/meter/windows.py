@@ -1,4 +1,4 @@
-"""Measuring windows: once around a block, or under steady load for a repeatable call."""
+"""Measures time and energy: once around a block, or under steady load for a repeatable call."""
 
 import threading
 import time

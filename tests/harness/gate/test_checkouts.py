@@ -123,10 +123,11 @@ def test_bad_arguments_are_broken(gate, args, remedy):
 @pytest.mark.parametrize(
     ("settings", "remedy"),
     [
-        ({"repo": 3}, "must be a string"),
+        ({"repo": 3}, "Expected `str`, got `int` - at `$.repo`"),
         ({"repo": "/"}, "clone the project"),
         ({"benchmark_dir": "absent"}, "check benchmark_dir"),
-        ({"default_benchmark_timeout": "60"}, "number of seconds"),
+        ({"default_benchmark_timeout": "60"}, "$.default_benchmark_timeout"),
+        ({"install_timeout": -1}, "> 0.0 - at `$.install_timeout`"),
         ({"regressions_thresholds": {"(": 1}}, "regular expressions"),
         ({"padding": "x" * 70_000}, "larger than the limit"),
     ],

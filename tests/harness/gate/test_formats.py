@@ -1,9 +1,11 @@
 import json
 from xml.etree import ElementTree
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from rich.text import Text
 
 from optidyno.harness.gate import formats
 from optidyno.harness.gate.report import Report, Row, Verdict
@@ -68,3 +70,16 @@ def test_names_and_output_stay_text(text):
         return [token.type for token in tokens], inline
 
     assert tags(text) == tags("plain")
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_the_terminal_table_shows_each_name_whole_and_as_typed(colour, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    names = ["[bold]a[/bold] :smile:", "b" * 300, "c"]
+    rows = [Row(name, Verdict.REGRESSION, "why", unit="[red]", base=1.0) for name in names]
+    text = formats.to_text(Report("a", "b", rows=rows), colour)
+    _, *lines = text.splitlines()[:4]
+    assert all(name in line and "1 [red]" in line for name, line in zip(names, lines, strict=True))
+    assert len(Text.from_ansi(lines[2])) < 150
+    assert ("\x1b[31m" in text) == colour

@@ -1,4 +1,4 @@
-"""The statistics, on simulated readings."""
+"""The statistics, on simulated samples."""
 
 import math
 import random
@@ -13,19 +13,19 @@ from optidyno.core.errors import InvalidInput
 from optidyno.harness.gate import keywords
 from optidyno.harness.gate.statistics import intervals
 from optidyno.harness.gate.statistics.rules import Quantity, Rule
-from optidyno.harness.gate.statistics.sequential import Evidence
+from optidyno.harness.gate.statistics.sequential import SequentialTest
 
 TIME = Rule.of("seconds", {}, 0.05)
 
 
 def simulate(factor, chance, spread=0.02, odd_processes=0.1):
     """Most processes differ a little, and some by anything from 0.78 to 1.47 times."""
-    evidence = Evidence(TIME, cases=10)
+    test = SequentialTest(TIME, cases=10)
     for _ in range(40):
         is_odd = chance.random() < odd_processes
         luck = chance.uniform(0.78, 1.47) if is_odd else chance.lognormvariate(0, spread)
-        evidence.add([[1.0]] * 4, [[factor * luck]] * 4)
-        if settled := evidence.verdict():
+        test.add([[1.0]] * 4, [[factor * luck]] * 4)
+        if settled := test.verdict():
             return settled[0]
     return "inconclusive"
 
@@ -47,16 +47,16 @@ def test_error_rates(factor, runs, verdict, least, most):
 
 
 def test_a_regression_must_show_in_the_rerun_too():
-    evidence = Evidence(TIME, cases=1)
+    test = SequentialTest(TIME, cases=1)
     for head in (1.5, 1.5, 1.5, 1.0, 1.0):
-        evidence.add([[1.0]], [[head]])
-        assert evidence.verdict() is None
-    assert "rerun" in evidence.why_unsettled()
-    evidence.add([[1.0]], [[1.0]])
-    assert evidence.verdict()[0] == "pass"
+        test.add([[1.0]], [[head]])
+        assert test.verdict() is None
+    assert "rerun" in test.why_unsettled()
+    test.add([[1.0]], [[1.0]])
+    assert test.verdict()[0] == "pass"
 
 
-def test_more_cases_need_more_evidence():
+def test_more_cases_need_a_wider_interval():
     one, many = (
         intervals.over_restarts([0.1, 0.2, 0.15, 0.12], cases, is_rerun=False, trim=True)
         for cases in (1, 100)

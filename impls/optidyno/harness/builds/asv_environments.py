@@ -1,4 +1,4 @@
-"""Installs one side as `asv run` would, in an environment of its own in the scratch folder."""
+"""Installs one revision as `asv run` would, in an environment of its own in the scratch folder."""
 
 import copy
 import io
@@ -13,10 +13,9 @@ from asv.console import log
 from asv.plugin_manager import plugin_manager
 
 from optidyno.core.errors import InvalidInput
-from optidyno.harness.builds.environment import BuildFailed, environment_with
+from optidyno.harness.builds.environment import environment_with
 from optidyno.harness.builds.project import Project
 
-_LOG_LINES = 20
 _REMEDY = "name one with -E, such as -E virtualenv"
 _PRINT_SITE = "import sysconfig; print(sysconfig.get_path('purelib'))"
 
@@ -35,7 +34,7 @@ class _Snapshot:
 
 
 def install(
-    project: Project, spec: str, label: str, commit: str, folder: Path
+    project: Project, spec: str, commit: str, folder: Path
 ) -> tuple[str, Path, dict[str, str]]:
     """Returns the interpreter, the folder that it imports from, and its variables."""
     config = copy.copy(project.config)
@@ -49,20 +48,10 @@ def install(
             chosen.create()
             chosen.install_project(config, _Snapshot(folder / "source"), commit)
             site = Path(chosen.run(["-c", _PRINT_SITE]).strip())
-        except (util.ProcessError, util.UserError) as error:
-            printed = f"{getattr(error, 'stdout', '')}\n{getattr(error, 'stderr', '')}\n{error}"
-            lines = printed.strip().splitlines()[-_LOG_LINES:]
-            raise BuildFailed(
-                "\n".join([f"{label} did not build in {chosen.name}:", *lines])
-            ) from None
         finally:
             log.flush()
-    variables = {"PYTHONPATH": os.environ.get("ASV_PYTHONPATH", "")}
-    return (
-        chosen.find_executable("python"),
-        site,
-        variables | chosen._global_env_vars | chosen.env_vars,
-    )
+    variables = {"PYTHONPATH": os.environ.get("ASV_PYTHONPATH", "")} | chosen._global_env_vars
+    return chosen.find_executable("python"), site, variables | chosen.env_vars
 
 
 def _choose(config: Any, spec: str) -> Any:

@@ -2,32 +2,45 @@
 
 import importlib.metadata
 import os
+import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from asv import util
+
+from optidyno.core.errors import OptidynoError
 from optidyno.harness import commits
-from optidyno.harness.builds import snapshots
-from optidyno.harness.builds.environment import BuildFailed, Installation, search_path
+from optidyno.harness.builds import asv_environments, process_group, snapshots
+from optidyno.harness.builds.environment import search_path
 from optidyno.harness.builds.project import Project
 
 WORKING_TREE = "working tree"
 
+_OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
+_PIP_SETTINGS = {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
 _OFFLINE_REMEDY = (
     "The build runs offline, so its tools must be installed here. If they are not, install them, "
-    "or pass --asv-env to build as asv does."
+    "or pass --asv-env to the gate to build as asv does."
 )
+_LOG_LINES = 20
 
 
-@dataclass(frozen=True)
+class BuildFailed(OptidynoError):
+    """A commit could not be installed, or some other copy of the project was loaded."""
+
+
+@dataclass
 class Build:
+    """One revision, installed in `site`, with the interpreter and variables that run it."""
+
     name: str
     folder: Path
-    python: str
     site: Path
     variables: dict[str, str]
+    python: str = sys.executable
 
     @property
     def source(self) -> Path:
@@ -36,94 +49,94 @@ class Build:
 
 @dataclass
 class Builder:
+    """Makes a project's builds, leaving the user's checkout and environment as they are."""
+
     project: Project
     scratch: Path
-    asv_environment: str | None
+    asv_environment: str | None = None
     """None builds over the present environment, and "" in the first of asv's."""
     modules: set[str] = field(default_factory=set)
     """Those of every build so far. A worker must load them from its own build or not at all."""
 
     def build(self, *revisions: str) -> list[Build]:
-        folders = [self._copy(revision) for revision in revisions]
+        """Each is a commit's hash or `WORKING_TREE`."""
+        builds = [self._copy(revision) for revision in revisions]
         if self.asv_environment is None:
-            builds = self._install_offline(revisions, folders)
+            self._install_offline(builds)
         else:
-            builds = [
-                self._install_with_asv(*each) for each in zip(revisions, folders, strict=True)
-            ]
+            for build in builds:
+                self._install_with_asv(build, self.asv_environment)
         for build in builds:
-            modules = _installed_modules(build.site)
-            if not modules:
+            if not (modules := _installed_modules(build.site)):
                 raise BuildFailed(
                     f"the build of {build.name} holds no modules; check its packaging"
                 )
             self.modules |= modules
         return builds
 
-    def _copy(self, revision: str) -> Path:
+    def _copy(self, revision: str) -> Build:
         # These names are all of one length, since a path's length shifts what follows it in memory.
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        project, folder = self.project, Path(tempfile.mkdtemp(dir=self.scratch))
         if revision == WORKING_TREE:
-            outputs = [self.project.folder(key) for key in ("env_dir", "results_dir", "html_dir")]
-            snapshots.copy_working_tree(self.project.repository, folder / "source", outputs)
+            name, commit = "the working tree", commits.resolve_one(project.repository, "HEAD")
+            outputs = [project.folder(key) for key in ("env_dir", "results_dir", "html_dir")]
+            snapshots.copy_working_tree(project.repository, folder / "source", outputs)
         else:
-            snapshots.copy_commit(self.project.repository, revision, folder / "source")
-        return folder
-
-    def _install_offline(self, revisions: tuple[str, ...], folders: list[Path]) -> list[Build]:
-        config = self.project.config
-        with ExitStack() as stack:
-            running = [
-                stack.enter_context(
-                    Installation(describe(revision), folder / "source" / config.repo_subdir, folder)
-                )
-                for revision, folder in zip(revisions, folders, strict=True)
-            ]
-            try:
-                sites = [each.wait(config.install_timeout) for each in running]
-            except BuildFailed as error:
-                raise BuildFailed(f"{error}\n{_OFFLINE_REMEDY}") from None
-        return [
-            self._finish(revision, folder, sys.executable, site, site / "bin", search_path(site))
-            for revision, folder, site in zip(revisions, folders, sites, strict=True)
-        ]
-
-    def _install_with_asv(self, revision: str, folder: Path) -> Build:
-        from optidyno.harness.builds.asv_environments import install
-
-        spec, commit = self.asv_environment or "", self._commit(revision)
-        python, site, variables = install(self.project, spec, describe(revision), commit, folder)
-        return self._finish(revision, folder, python, site, Path(python).parent, variables)
-
-    def _commit(self, revision: str) -> str:
-        name = "HEAD" if revision == WORKING_TREE else revision
-        return commits.resolve_one(self.project.repository, name)
-
-    def _finish(
-        self,
-        revision: str,
-        folder: Path,
-        python: str,
-        site: Path,
-        scripts: Path,
-        variables: dict[str, str],
-    ) -> Build:
+            name, commit = f"commit {revision[:8]}", revision
+            snapshots.copy_commit(project.repository, commit, folder / "source")
         (folder / "tmp").mkdir()
-        usual = {
+        variables = {
             "ASV": "true",
-            "ASV_PROJECT": self.project.config.project,
-            "ASV_CONF_DIR": str(self.project.home),
-            "ASV_COMMIT": self._commit(revision),
-            "ASV_BUILD_DIR": str(folder / "source" / self.project.config.repo_subdir),
-            "PATH": f"{scripts}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+            "ASV_PROJECT": project.config.project,
+            "ASV_CONF_DIR": str(project.home),
+            "ASV_COMMIT": commit,
+            "ASV_BUILD_DIR": str(folder / "source" / project.config.repo_subdir),
             "TMPDIR": str(folder / "tmp"),
         }
-        everything = commits.plain_environment() | usual | variables
-        return Build(describe(revision), folder, python, site, everything)
+        return Build(name, folder, folder / "site", commits.plain_environment() | variables)
+
+    def _install_offline(self, builds: list[Build]) -> None:
+        """With pip, all at once, and without their dependencies."""
+        config = self.project.config
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", *_OFFLINE, "--target"]
+        with ExitStack() as stack:
+            running = []
+            for build in builds:
+                command = [*pip, str(build.site), str(build.source / config.repo_subdir)]
+                log = stack.enter_context((build.folder / "build.log").open("wb"))
+                variables = commits.plain_environment() | search_path() | _PIP_SETTINGS
+                variables["TMPDIR"] = str(build.folder)
+                started = process_group.running(command, log, cwd=build.folder, env=variables)
+                running.append(stack.enter_context(started))
+            for build, process in zip(builds, running, strict=True):
+                try:
+                    if process.wait(config.install_timeout):
+                        printed = (build.folder / "build.log").read_text(errors="replace")
+                        raise _failure(build, f"{printed}\n{_OFFLINE_REMEDY}")
+                except subprocess.TimeoutExpired as late:
+                    remedy = 'raise "install_timeout" in asv.conf.json'
+                    raise _failure(build, f"it took over {late.timeout:g} s; {remedy}") from None
+                build.variables |= _programs_from(build.site / "bin") | search_path(build.site)
+
+    def _install_with_asv(self, build: Build, spec: str) -> None:
+        try:
+            build.python, build.site, variables = asv_environments.install(
+                self.project, spec, build.variables["ASV_COMMIT"], build.folder
+            )
+        except (util.ProcessError, util.UserError) as error:
+            printed = f"{getattr(error, 'stdout', '')}\n{getattr(error, 'stderr', '')}\n{error}"
+            raise _failure(build, printed) from None
+        build.variables |= _programs_from(Path(build.python).parent) | variables
 
 
-def describe(revision: str) -> str:
-    return "the working tree" if revision == WORKING_TREE else f"commit {revision[:8]}"
+def _programs_from(folder: Path) -> dict[str, str]:
+    return {"PATH": f"{folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
+
+
+def _failure(build: Build, printed: str) -> BuildFailed:
+    # Indented frames of the build tool's traceback would push the cause out of sight.
+    lines = [line for line in printed.splitlines() if line.strip() and not line.startswith(" " * 8)]
+    return BuildFailed("\n".join([f"{build.name} did not build:", *lines[-_LOG_LINES:]]))
 
 
 def _installed_modules(site: Path) -> set[str]:

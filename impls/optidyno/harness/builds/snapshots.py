@@ -17,6 +17,7 @@ _SUBMODULE_MODE = "160000"
 
 
 def copy_commit(repository: Path, commit: str, folder: Path) -> None:
+    """With the submodules that are checked out."""
     _borrow_history(repository, commit, folder)
     # Run in the user's repository, which alone can fetch the files that a partial clone lacks.
     places = {"GIT_INDEX_FILE": str(folder / ".git" / "index"), "GIT_WORK_TREE": str(folder)}

@@ -1,5 +1,5 @@
 """A regression gate for any asv suite. docs/gate-method.md explains the method.
 
-`api` builds the two sides and lists the cases. `comparison` restarts the workers until each case's
-`trial` has a verdict; `pairing` takes one restart's readings, and `evidence` weighs them.
+`api` builds the two commits, and `selection` lists the cases. `comparison` restarts the workers
+until `measure` has a verdict for each: `sampling` takes its samples and `statistics` tests them.
 """

@@ -11,20 +11,20 @@ from pathlib import Path
 
 from optidyno.core.errors import InvalidInput, OptidynoError
 from optidyno.harness import commits
-from optidyno.harness.builds import asv_config
 from optidyno.harness.builds.builder import WORKING_TREE, Builder
 from optidyno.harness.builds.project import Project, find_project
 from optidyno.harness.gate import keywords
 from optidyno.harness.gate.bisection import Bisection
 from optidyno.harness.gate.comparison import Comparer
-from optidyno.harness.gate.measure import Entry
-from optidyno.harness.gate.report import Report, Row, Verdict
-from optidyno.harness.gate.sampling.restarts import Side
-from optidyno.harness.gate.selection import line_up
+from optidyno.harness.gate.report import Report, Verdict
+from optidyno.harness.gate.sampling.restarts import Revision
+from optidyno.harness.gate.selection import select_cases
 
 
 @dataclass(frozen=True)
 class Options:
+    """The arguments of `optidyno gate`."""
+
     base: str
     head: str | None
     keywords: str
@@ -38,13 +38,13 @@ class Options:
 
 
 def gate(options: Options, show: Callable[[str], None]) -> Report:
-    """Whatever stops the comparison becomes the report's `problem`."""
+    """Compares, telling `show` its progress. Whatever stops it becomes the report's `problem`."""
     seed = random.randrange(2**31) if options.seed is None else options.seed
     report = Report(options.base, options.head or WORKING_TREE, seed=seed)
     began = time.monotonic()
     try:
         with tempfile.TemporaryDirectory(prefix="gate-", ignore_cleanup_errors=True) as scratch:
-            _fill(report, options, Path(scratch).resolve(), show)
+            _compare(report, options, Path(scratch).resolve(), show)
     except (OptidynoError, OSError) as error:
         report.problem = str(error) or repr(error)
     except Exception as error:  # Python would exit with 1, which here means a regression
@@ -54,12 +54,12 @@ def gate(options: Options, show: Callable[[str], None]) -> Report:
     return report
 
 
-def _fill(report: Report, options: Options, scratch: Path, show: Callable[[str], None]) -> None:
+def _compare(report: Report, options: Options, scratch: Path, show: Callable[[str], None]) -> None:
     if os.name != "posix":
         raise InvalidInput("the gate needs fork(); on Windows, run it under WSL")
     selects = keywords.matcher(options.keywords)
     project = find_project(options.config)
-    configured = asv_config.thresholds(project.config)
+    configured = project.thresholds()
     if options.suite and not options.suite.is_dir():
         raise InvalidInput(f"there is no folder {options.suite}")
     report.base_commit = commits.resolve_one(project.repository, options.base)
@@ -72,19 +72,22 @@ def _fill(report: Report, options: Options, scratch: Path, show: Callable[[str],
     base_build, head_build = builder.build(*revisions)
     committed = None if options.suite else project.suite_within(head_build.source)
     suite = committed or _copy_suite(project, options.suite, scratch)
-    base, head = Side(base_build, suite, builder), Side(head_build, suite, builder)
-    original = Side(
+    base, head = Revision(base_build, suite, builder), Revision(head_build, suite, builder)
+    original = Revision(
         base_build, (committed and project.suite_within(base_build.source)) or suite, builder
     )
 
-    entries, report.rows = line_up(original, head, selects, configured, options.threshold)
+    selected, report.rows = select_cases(original, head, selects, configured, options.threshold)
     comparer = Comparer(base, report.seed, options.max_seconds, show)
-    report.rows += comparer.compare(entries, head)
+    report.rows += comparer.compare(selected, head)
     if all(row.verdict in (Verdict.SKIPPED, Verdict.REMOVED) for row in report.rows):
         raise InvalidInput("every benchmark was skipped; select others, or supply what these need")
     if options.bisect:
         bisection = Bisection(comparer, *revisions)
-        report.rows = [_with_culprit(row, entries, bisection) for row in report.rows]
+        by_name = {each.case.name: each for each in selected}
+        for index, row in enumerate(report.rows):
+            if row.verdict is Verdict.REGRESSION:
+                report.rows[index] = replace(row, culprit=bisection.find(by_name[row.name]))
 
 
 def _copy_suite(project: Project, given: Path | None, scratch: Path) -> Path:
@@ -94,10 +97,3 @@ def _copy_suite(project: Project, given: Path | None, scratch: Path) -> Path:
         raise InvalidInput(f"there is no folder {suite}; check benchmark_dir in asv.conf.json")
     leftovers = shutil.ignore_patterns("__pycache__", ".*")
     return Path(shutil.copytree(suite, scratch / "suite" / suite.name, ignore=leftovers))
-
-
-def _with_culprit(row: Row, entries: list[Entry], bisection: Bisection) -> Row:
-    if row.verdict is not Verdict.REGRESSION:
-        return row
-    entry = next(entry for entry in entries if entry.case.name == row.name)
-    return replace(row, culprit=bisection.find(entry))

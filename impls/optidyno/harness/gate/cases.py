@@ -1,4 +1,4 @@
-"""A case is one benchmark at one combination of its parameters: one row of the report."""
+"""Splits a benchmark into cases, each of which is one row of the report."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,8 @@ from optidyno.harness.gate.statistics.rules import Quantity, Rule
 
 @dataclass(frozen=True)
 class Case:
+    """One benchmark at one combination of its parameters."""
+
     benchmark: dict[str, Any]
     """As the worker's `discovery` describes it."""
     parameters: tuple[str, ...]
@@ -44,7 +46,7 @@ class Case:
 
 
 def cases_of(benchmark: dict[str, Any]) -> Iterator[Case]:
-    """An accuracy's parameter named `seed` does not make cases, since one seed shows only luck."""
+    """One for each combination of parameters. An accuracy keeps all its seeds in one case."""
     is_accuracy = Rule.of(benchmark["unit"], {}, 0).quantity is Quantity.ACCURACY
     is_seed = [is_accuracy and name.lower() == "seed" for name in benchmark["param_names"]]
     groups = defaultdict(list)

@@ -1,20 +1,25 @@
 """Writes a report as a terminal table, Markdown, JUnit XML or JSON."""
 
+import io
 import json
 import re
 from collections import Counter, defaultdict
 from dataclasses import asdict
 from xml.etree import ElementTree
 
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
 from optidyno.harness.gate.report import EXIT_STATUS, Report, Row, Verdict
-from optidyno.harness.units import ABSENT, with_prefix
+from optidyno.harness.units import ABSENT, one_line, printable, with_prefix
 
 _HEADINGS = ("verdict", "benchmark", "BASE", "HEAD", "ratio", "interval", "limit")
-_COLOURS: dict[str, int] = {
-    Verdict.BROKEN: 35,
-    Verdict.REGRESSION: 31,
-    Verdict.INCONCLUSIVE: 33,
-    Verdict.IMPROVED: 32,
+_COLOURS = {
+    Verdict.BROKEN: "magenta",
+    Verdict.REGRESSION: "red",
+    Verdict.INCONCLUSIVE: "yellow",
+    Verdict.IMPROVED: "green",
 }
 _SYMBOLS = {"seconds": "s", "joules": "J", "bytes": "B"}
 _JUNIT_TAGS = {
@@ -26,32 +31,24 @@ _JUNIT_TAGS = {
 }
 _QUIET = (Verdict.PASS, Verdict.SKIPPED)
 _OUTPUT_LINES = 6
-_WIDEST_COLUMN = 80  # a longer name pushes only its own row out of line
+_UNWRAPPED = 10**6  # columns
+_WIDEST_NAME = 80  # a longer one pushes only its own row out of line
 
 
 def to_text(report: Report, colour: bool) -> str:
-    """Lines are never wrapped, so that a name can be searched for in a CI log."""
+    """For a terminal. Lines are never wrapped, so that a name can be searched for in a CI log."""
     remarks = _remarks(report.rows)
-    numbers = {remark: f"  [{number}]" for number, remark in enumerate(remarks, 1)}
-    marks = {_one_line(row.name): numbers.get(_remark(row), "") for row in report.rows}
-    table = [_HEADINGS, *map(_cells, report.rows)] if report.rows else []
-    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*table, strict=True)]
-    lines = []
-    for cells in table:
-        line = "  ".join(
-            cell.ljust(width) if column < 2 else cell.rjust(width)
-            for column, (cell, width) in enumerate(zip(cells, widths, strict=True))
-        )
-        code = _COLOURS.get(cells[0]) if colour else None
-        lines.append((f"\x1b[{code}m{line}\x1b[0m" if code else line) + marks.get(cells[1], ""))
+    marks = {remark: f"[{number}]" for number, remark in enumerate(remarks, 1)}
+    lines = _table(report.rows, marks, colour) if report.rows else []
     for number, (remark, (first, *others)) in enumerate(remarks.items(), 1):
         more = f" and {len(others)} more" if others else ""
-        lines += ["", f"[{number}] {_one_line(first.name)}{more}: {remark}"]
+        lines += ["", f"[{number}] {one_line(first.name)}{more}: {remark}"]
         lines += [f"    {line}" for line in _output(first).splitlines()[-_OUTPUT_LINES:]]
     return "\n".join([*lines, "", f"{report.verdict.upper()}  {_summary(report)}"]).lstrip("\n")
 
 
 def to_markdown(report: Report) -> str:
+    """For a pull request, with the rows that need no attention folded away."""
     parts = [f"### Benchmark gate: {report.verdict}", _escape(f"Compared {_summary(report)}.")]
     if report.problem:
         parts.append(_fenced(report.problem))
@@ -64,6 +61,7 @@ def to_markdown(report: Report) -> str:
 
 
 def to_junit(report: Report) -> str:
+    """A test case for each row."""
     rows = list(report.rows)
     if report.problem:
         rows.append(Row("gate", Verdict.BROKEN, report.problem))
@@ -81,15 +79,15 @@ def to_junit(report: Report) -> str:
     )
     for row in rows:
         group = row.name.partition("(")[0].rpartition(".")[0]
-        name = _one_line(row.name.removeprefix(f"{group}."))
+        name = one_line(row.name.removeprefix(f"{group}."))
         case = ElementTree.SubElement(
-            suite, "testcase", classname=_one_line(group), name=name, time=f"{row.seconds:.3f}"
+            suite, "testcase", classname=one_line(group), name=name, time=f"{row.seconds:.3f}"
         )
         figures = zip(_HEADINGS[2:], _cells(row)[2:], strict=True)
         measured = ", ".join(f"{heading} {cell}" for heading, cell in figures if cell != ABSENT)
         message = f"{row.verdict}: {'; '.join(filter(None, (_remark(row), measured)))}"
         if tag := _JUNIT_TAGS.get(row.verdict):
-            ElementTree.SubElement(case, tag, message=message).text = _printable(row.output)
+            ElementTree.SubElement(case, tag, message=message).text = printable(row.output)
         else:
             ElementTree.SubElement(case, "system-out").text = message
     ElementTree.indent(root)
@@ -97,9 +95,24 @@ def to_junit(report: Report) -> str:
 
 
 def to_json(report: Report) -> str:
+    """Version 1. Keys may be added, but never changed or removed."""
     header = {"format": "optidyno-gate", "version": 1, "verdict": report.verdict}
     document = header | {"exit_status": EXIT_STATUS[report.verdict]} | asdict(report)
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def _table(rows: list[Row], marks: dict[str, str], colour: bool) -> list[str]:
+    figures = (Column(heading, justify="right") for heading in _HEADINGS[2:])
+    table = Table(*_HEADINGS[:2], *figures, "", box=None, pad_edge=False)
+    for row in rows:
+        verdict, name, *rest = *_cells(row), marks.get(_remark(row), "")
+        cells = map(Text, (verdict, name[:_WIDEST_NAME], *rest))
+        table.add_row(*cells, style=_COLOURS.get(row.verdict))
+    printed = io.StringIO()
+    Console(file=printed, width=_UNWRAPPED, height=1, force_terminal=colour).print(table)
+    names = ["", *(one_line(row.name) for row in rows)]
+    pairs = zip(printed.getvalue().splitlines(), names, strict=False)
+    return [line.replace(name[:_WIDEST_NAME], name, 1).rstrip() for line, name in pairs]
 
 
 def _cells(row: Row) -> tuple[str, ...]:
@@ -108,7 +121,7 @@ def _cells(row: Row) -> tuple[str, ...]:
         limit = f"≥ {1 - row.threshold:g}" if row.higher_is_better else f"≤ {1 + row.threshold:g}"
     return (
         str(row.verdict),
-        _one_line(row.name),
+        one_line(row.name),
         _value(row.base, row.unit),
         _value(row.head, row.unit),
         ABSENT if row.ratio is None else _ratio(row.ratio),
@@ -120,7 +133,7 @@ def _cells(row: Row) -> tuple[str, ...]:
 def _value(number: float | None, unit: str | None) -> str:
     if number is None:
         return ABSENT
-    unit = _one_line("" if unit == "unit" else unit or "")
+    unit = one_line("" if unit == "unit" else unit or "")
     measure, slash, rest = unit.partition("/")
     if measure in _SYMBOLS and number > 0:
         return with_prefix(number, _SYMBOLS[measure] + slash + rest)
@@ -135,7 +148,7 @@ def _ratio(ratio: float) -> str:
 
 def _remark(row: Row) -> str:
     culprit = row.culprit.description if row.culprit else ""
-    return _one_line("; ".join(filter(None, (row.note, culprit))))
+    return one_line("; ".join(filter(None, (row.note, culprit))))
 
 
 def _remarks(rows: list[Row]) -> dict[str, list[Row]]:
@@ -148,7 +161,7 @@ def _remarks(rows: list[Row]) -> dict[str, list[Row]]:
 
 
 def _output(row: Row) -> str:
-    return _printable(row.output) if row.verdict is Verdict.BROKEN else ""
+    return printable(row.output) if row.verdict is Verdict.BROKEN else ""
 
 
 def _tally(rows: list[Row]) -> str:
@@ -164,7 +177,7 @@ def _side(name: str, commit: str | None) -> str:
 def _summary(report: Report) -> str:
     head, base = _side(report.head, report.head_commit), _side(report.base, report.base_commit)
     tally = f": {_tally(report.rows)}" if report.rows else ""
-    return _one_line(f"{head} against {base}{tally}, in {report.seconds:.1f} s, seed {report.seed}")
+    return one_line(f"{head} against {base}{tally}, in {report.seconds:.1f} s, seed {report.seed}")
 
 
 def _markdown_rows(rows: list[Row]) -> str:
@@ -173,7 +186,7 @@ def _markdown_rows(rows: list[Row]) -> str:
     parts = ["\n".join(f"| {' | '.join(cells)} |" for cells in table)]
     for first, *_ in _remarks(rows).values():
         if output := _output(first):
-            parts += [f"Output of {_escape(_one_line(first.name))}:", _fenced(output)]
+            parts += [f"Output of {_escape(one_line(first.name))}:", _fenced(output)]
     return "\n\n".join(parts)
 
 
@@ -185,13 +198,4 @@ def _escape(text: str) -> str:
 
 def _fenced(text: str) -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}text\n{_printable(text)}\n{fence}"
-
-
-def _printable(text: str) -> str:
-    """Control characters would steer a terminal, and XML cannot hold them."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
-
-
-def _one_line(text: str) -> str:
-    return _printable(" ".join(text.split()))
+    return f"{fence}text\n{printable(text)}\n{fence}"

@@ -11,7 +11,7 @@ _OPERATORS = ("and", "or", "not", "(", ")")
 
 
 def matcher(expression: str) -> Callable[[str], bool]:
-    """Python's parser reads the structure, with each word replaced by its number."""
+    """Whether a name matches. Python parses the expression, each word replaced by its number."""
     if len(expression) > _LONGEST:
         raise InvalidInput(f"-k is longer than the limit of {_LONGEST:,} characters")
     tokens = re.findall(r"[()]|[^\s()]+", expression)

@@ -1,123 +1,109 @@
-"""Takes one case from its first restart to its row, through whatever goes wrong on the way."""
+"""Measures one case on both commits, and gives its verdict as a row of the report."""
 
 import random
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import median
 
-from optidyno.harness.gate.cases import Case
 from optidyno.harness.gate.report import Row, Verdict
-from optidyno.harness.gate.sampling.paired import Pairing
+from optidyno.harness.gate.sampling.paired import PairedSampler
 from optidyno.harness.gate.sampling.processes import Failure
-from optidyno.harness.gate.sampling.restarts import Restart, Side
-from optidyno.harness.gate.sampling.samples import BASE, HEAD, Readings
-from optidyno.harness.gate.statistics.rules import Quantity, Rule
-from optidyno.harness.gate.statistics.sequential import Evidence
+from optidyno.harness.gate.sampling.restarts import Restart, Revision
+from optidyno.harness.gate.sampling.samples import BASE, HEAD, Samples
+from optidyno.harness.gate.selection import SelectedCase
+from optidyno.harness.gate.statistics.sequential import SequentialTest
 
 _FIRST_CALL_STANDS_OUT = 1.1  # a log ratio: three times
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A case to compare."""
+class Measurement:
+    """One case's progress. `row` is None until there is a verdict."""
 
-    case: Case
-    rule: Rule
-    is_new: bool = False
-    original: tuple[Side, Case] | None = None
-    """BASE with its own suite, and the case in it, if the suite has changed."""
-
-    @property
-    def always_runs_apart(self) -> bool:
-        """A process has one peak of memory, and one first call."""
-        return self.rule.quantity is Quantity.MEMORY or self.case.benchmark["times_first_call"]
-
-
-class Trial:
-    def __init__(self, entry: Entry, base: Side, head: Side, cases: int, seed: int) -> None:
-        self.entry = entry
+    def __init__(
+        self, selected: SelectedCase, base: Revision, head: Revision, cases: int, seed: int
+    ) -> None:
+        self.selected = selected
         self.row: Row | None = None
-        seeds = random.Random(f"{seed} {entry.case.name!a}")
-        self._pairing = Pairing([base, head], [entry.case, entry.case], seeds)
-        self.evidence = Evidence(entry.rule, cases)
-        self._untried_original = entry.original
+        seeds = random.Random(f"{seed} {selected.case.name!a}")
+        self._sampler = PairedSampler([base, head], [selected.case, selected.case], seeds)
+        self.test = SequentialTest(selected.rule, cases)
+        self._untried_original = selected.original
         self._notes: list[str] = []
         self._seconds = 0.0
-        self._runs_apart = entry.always_runs_apart
+        self._runs_apart = selected.always_runs_apart
 
     def step(self, restart: Restart, deadline: float) -> None:
+        """Takes one restart's samples, and concludes if they settle it."""
         began = time.monotonic()
-        self._pairing.next_restart()
-        readings = self._read(restart, deadline)
+        self._sampler.next_restart()
+        samples = self._sample(restart, deadline)
         self._seconds += time.monotonic() - began
-        if readings.failures:
-            self._judge_failures(readings)
-        elif len({case.benchmark["version"] for case in self._pairing.cases}) > 1:
+        if samples.failures:
+            self._judge_failures(samples)
+        elif len({case.benchmark["version"] for case in self._sampler.cases}) > 1:
             self._conclude(Verdict.NO_BASELINE, "it has changed, and BASE cannot run the new one")
         else:
-            self.evidence.add(*readings.calls)
-            if readings.is_identical_over_seeds and self.evidence.restarts == 1:
+            self.test.add(*samples.calls)
+            if samples.is_identical_over_seeds and self.test.restarts == 1:
                 self._conclude(Verdict.PASS, "")
-            elif settled := self.evidence.verdict():
+            elif settled := self.test.verdict():
                 self._conclude(*settled)
-            elif self.entry.is_new and self.evidence.interval:
+            elif self.selected.is_new and self.test.interval:
                 self._conclude(Verdict.NEW, "")
 
     def give_up(self) -> None:
-        self._conclude(Verdict.INCONCLUSIVE, self.evidence.why_unsettled())
+        """The time allowed is spent."""
+        self._conclude(Verdict.INCONCLUSIVE, self.test.why_unsettled())
 
-    def _read(self, restart: Restart, deadline: float) -> Readings:
-        readings = self._read_together_or_apart(restart, deadline)
-        if BASE not in readings.failures or self._untried_original is None:
-            return readings
-        self._pairing.sides[BASE], self._pairing.cases[BASE] = self._untried_original
-        self._untried_original, self._runs_apart = None, self.entry.always_runs_apart
-        self.evidence = Evidence(self.entry.rule, self.evidence.cases)
-        return self._read_together_or_apart(restart, deadline)
+    def _sample(self, restart: Restart, deadline: float) -> Samples:
+        samples = self._sample_together_or_apart(restart, deadline)
+        if BASE not in samples.failures or self._untried_original is None:
+            return samples
+        self._sampler.revisions[BASE], self._sampler.cases[BASE] = self._untried_original
+        self._untried_original, self._runs_apart = None, self.selected.always_runs_apart
+        self.test = SequentialTest(self.selected.rule, self.test.cases)
+        return self._sample_together_or_apart(restart, deadline)
 
-    def _read_together_or_apart(self, restart: Restart, deadline: float) -> Readings:
-        pairing = self._pairing
+    def _sample_together_or_apart(self, restart: Restart, deadline: float) -> Samples:
+        sampler = self._sampler
         if self._runs_apart:
-            return pairing.apart(restart)
-        readings = pairing.together(restart, deadline)
-        if not self._may_need_own_process(readings):
-            return readings
+            return sampler.apart(restart)
+        samples = sampler.together(restart, deadline)
+        if not self._may_need_own_process(samples):
+            return samples
         self._runs_apart = True
-        alone = pairing.apart(restart)
-        if readings.failures and not alone.failures:
-            side, failure = max(readings.failures.items())
-            name = "HEAD" if side == HEAD else "BASE"
+        alone = sampler.apart(restart)
+        if samples.failures and not alone.failures:
+            index, failure = max(samples.failures.items())
+            name = "HEAD" if index == HEAD else "BASE"
             self._notes.append(f"run apart, since {name} {failure} while both sides ran")
         return alone
 
-    def _may_need_own_process(self, readings: Readings) -> bool:
+    def _may_need_own_process(self, samples: Samples) -> bool:
         """The sides may have clashed over a port or a file, or the benchmark may not repeat."""
-        failures, (base, head) = readings.failures, readings.calls
+        failures, (base, head) = samples.failures, samples.calls
         if failures:
             both_skip = len(failures) == 2 and all(each.is_skip for each in failures.values())
             only_head_faltered = BASE not in failures and bool(head)
             return not (both_skip and not head) and not only_head_faltered
-        if self.entry.case.benchmark["is_timed"] or self.evidence.restarts or len(head) < 2:
+        if self.selected.case.benchmark["is_timed"] or self.test.restarts or len(head) < 2:
             return False
+        worsening = self.selected.rule.worsening
         return any(
-            all(
-                abs(self.entry.rule.worsening(median(first), median(call))) > _FIRST_CALL_STANDS_OUT
-                for call in later
-            )
-            for first, *later in (base, head)
+            all(abs(worsening(first, call)) > _FIRST_CALL_STANDS_OUT for call in later)
+            for first, *later in (map(median, base), map(median, head))
         )
 
-    def _judge_failures(self, readings: Readings) -> None:
-        base, head = (readings.failures.get(index) for index in (BASE, HEAD))
+    def _judge_failures(self, samples: Samples) -> None:
+        base, head = (samples.failures.get(index) for index in (BASE, HEAD))
         if head is None:
-            self._conclude(Verdict.NO_BASELINE, f"on BASE it {_past(base)}", base, readings)
+            self._conclude(Verdict.NO_BASELINE, f"on BASE it {_past(base)}", base, samples)
         elif not head.is_skip:
             also = ", and it does not run on BASE either" if base else ""
-            self._conclude(Verdict.BROKEN, f"on HEAD it {_past(head)}{also}", head, readings)
-        elif base is None and not self.entry.is_new:
-            self._conclude(
-                Verdict.BROKEN, f"it ran on BASE; on HEAD it {_past(head)}", head, readings
-            )
+            self._conclude(Verdict.BROKEN, f"on HEAD it {_past(head)}{also}", head, samples)
+        elif base is None and not self.selected.is_new:
+            note = f"it ran on BASE; on HEAD it {_past(head)}"
+            self._conclude(Verdict.BROKEN, note, head, samples)
         else:
             self._conclude(Verdict.SKIPPED, f"it {_past(head)}")
 
@@ -126,30 +112,30 @@ class Trial:
         verdict: Verdict,
         note: str,
         failure: Failure | None = None,
-        readings: Readings | None = None,
+        samples: Samples | None = None,
     ) -> None:
-        rule, evidence, notes = self.entry.rule, self.evidence, [note, *self._notes]
-        was_run = evidence.restarts or readings
-        if self.entry.is_new and was_run and verdict is not Verdict.BROKEN:
+        rule, test, notes = self.selected.rule, self.test, [note, *self._notes]
+        was_run = test.restarts or samples
+        if self.selected.is_new and was_run and verdict is not Verdict.BROKEN:
             verdict, notes = Verdict.NEW, ["BASE's suite does not have it", note if failure else ""]
         row = Row(
-            self.entry.case.name,
+            self.selected.case.name,
             verdict,
             "; ".join(filter(None, notes)),
             output=failure.output if failure else "",
             unit=rule.unit,
             higher_is_better=rule.higher_is_better,
             threshold=rule.threshold,
-            restarts=evidence.restarts,
+            restarts=test.restarts,
             seconds=self._seconds,
         )
-        if readings:
-            base, head = (median(calls[0]) if calls else None for calls in readings.calls)
+        if samples:
+            base, head = (median(calls[0]) if calls else None for calls in samples.calls)
             row = replace(row, base=base, head=head)
-        elif evidence.restarts:
-            base, head = median(evidence.base), median(evidence.head)
-            row = replace(row, base=base, head=head, ratio=rule.ratio(evidence.estimate))
-            if interval := evidence.interval:
+        elif test.restarts:
+            base, head = median(test.base), median(test.head)
+            row = replace(row, base=base, head=head, ratio=rule.ratio(test.estimate))
+            if interval := test.interval:
                 low, high = sorted(map(rule.ratio, (interval.low, interval.high)))
                 row = replace(row, interval=(low, high))
         self.row = row

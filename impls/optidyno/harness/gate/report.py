@@ -53,6 +53,8 @@ class Row:
 
 @dataclass
 class Report:
+    """One run. With `Row`, it defines the keys of the JSON file."""
+
     base: str
     head: str
     base_commit: str | None = None

@@ -7,17 +7,44 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+import msgspec
 
 from optidyno.core.backend import SYSTEMS
 from optidyno.core.errors import InvalidInput
-from optidyno.harness import commits, shapes, units
+from optidyno.harness import commits, units
+from optidyno.harness.machine import hardware
 
 LISTING = "benchmarks.json"
-_ASV_VERSION, _LAST_MILLISECOND = 2, 1e14
+_ASV_VERSION, _LONGEST_TEXT = 2, 400
+_Schema = TypeVar("_Schema")
+
+
+class _Listed(msgspec.Struct):
+    unit: str
+    version: str
+    pretty_name: str | None = None
+    param_names: list[str] | None = None
+
+
+class _ResultFile(msgspec.Struct):
+    commit_hash: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{7,64}\Z")]
+    date: Annotated[float, msgspec.Meta(ge=0, lt=1e14)]  # milliseconds since 1970
+    params: dict[str, Any]
+    results: dict[str, list[Any]]
+    result_columns: list[str] | None = None
+
+
+class _Row(msgspec.Struct):
+    params: list[list[str]] | None = None
+    result: list[Any] | None = None
+    samples: list[Any] | None = None
 
 
 class Benchmark(NamedTuple):
+    """An entry of benchmarks.json."""
+
     name: str
     title: str
     unit: str
@@ -37,12 +64,16 @@ class Benchmark(NamedTuple):
 
 
 class Commit(NamedTuple):
+    """Commits sort by date. `name` is the short hash."""
+
     date: datetime
     name: str
     subject: str
 
 
 class Reading(NamedTuple):
+    """One benchmark's value at one combination of parameters, machine and commit."""
+
     benchmark: Benchmark
     parameters: tuple[str, ...]
     machine: str
@@ -59,6 +90,8 @@ class Reading(NamedTuple):
 
 @dataclass
 class History:
+    """All that a results folder holds."""
+
     readings: list[Reading] = field(default_factory=list)
     """Skipped and failed benchmarks have none."""
     outdated: int = 0
@@ -69,20 +102,20 @@ class History:
     """By machine and commit. A rented GPU keeps its name while its host changes."""
 
     def add(self, listing: dict[str, Benchmark], document: dict[str, Any], folder: Path) -> None:
+        """Takes in one of the `result_files` of `folder`."""
         _check_version(document)
-        description = shapes.mapping(document.get("params"), "params")
-        machine = shapes.text(description.get("machine"), "machine")
-        self.hardware[machine] = shapes.hardware(description)
-        commit = _commit(document, folder)
-        self.processors[machine, commit] = shapes.hardware(description, ("cpu",))
-        columns = [shapes.text(n, "a column") for n in _part(document, "result_columns")]
-        for name, cells in shapes.mapping(document.get("results"), "results").items():
-            row = dict(zip(columns, shapes.sequence(cells, name), strict=False))
+        stored = _checked(document, _ResultFile, "its content")
+        machine = _text(_checked(stored.params.get("machine"), str, "machine"))
+        commit = _commit(stored, folder)
+        self.hardware[machine] = hardware(stored.params)
+        self.processors[machine, commit] = hardware(stored.params, ("cpu",))
+        for name, cells in stored.results.items():
+            row = dict(zip(stored.result_columns or (), cells, strict=False))
             benchmark = listing.get(name)
             if benchmark is None or row.get("version") not in (None, benchmark.version):
                 self.outdated += 1
             elif benchmark.system in SYSTEMS:
-                for parameters, value, samples in _values(row):
+                for parameters, value, samples in _values(_checked(row, _Row, name)):
                     reading = Reading(benchmark, parameters, machine, commit, value, samples)
                     self.readings.append(reading)
 
@@ -109,18 +142,19 @@ class History:
 
 
 def result_files(folder: Path) -> list[Path]:
+    """One for each machine and commit."""
     return sorted(each for each in folder.glob("*/*.json") if each.name != "machine.json")
 
 
 def benchmarks(document: dict[str, Any]) -> dict[str, Benchmark]:
+    """The entries of benchmarks.json, by name."""
     _check_version(document)
     found = {}
     for name in document.keys() - {"version"}:
-        fields = shapes.mapping(document[name], name)
-        texts = name, fields.get("pretty_name") or name, fields.get("unit"), fields.get("version")
-        own, title, unit, version = (shapes.text(each, f"each field of {name}") for each in texts)
-        names = tuple(shapes.text(each, "a parameter") for each in _part(fields, "param_names"))
-        found[name] = Benchmark(own, title, unit, version, names)
+        entry = _checked(document[name], _Listed, name)
+        own, title, unit = map(_text, (name, entry.pretty_name or name, entry.unit))
+        parameters = tuple(map(_text, entry.param_names or ()))
+        found[name] = Benchmark(own, title, unit, entry.version, parameters)
     return found
 
 
@@ -129,30 +163,31 @@ def _check_version(document: dict[str, Any]) -> None:
         raise InvalidInput(f"it is not in version {_ASV_VERSION} of asv's format; run `asv update`")
 
 
-def _part(document: dict[str, Any], key: str) -> list[Any]:
-    return shapes.sequence(document.get(key) or [], key)
-
-
-def _commit(document: dict[str, Any], folder: Path) -> Commit:
-    name, date = document.get("commit_hash"), shapes.number(document.get("date"))
-    if not (isinstance(name, str) and re.fullmatch("[0-9a-f]{7,64}", name)):
-        raise InvalidInput("commit_hash must be a commit's hash")
-    if date is None or not 0 <= date < _LAST_MILLISECOND:
-        raise InvalidInput("date must be milliseconds since 1970")
+def _checked(value: Any, schema: type[_Schema], name: str) -> _Schema:
+    """Python has parsed it already, since asv writes NaN, which msgspec's parser refuses."""
     try:
-        subject = shapes.text(commits.subject(folder, name), "a subject")
+        return msgspec.convert(value, schema)
+    except ValueError as error:
+        raise InvalidInput(_text(f"{name:.80} is not as asv writes it: {error}")) from None
+
+
+def _text(text: str) -> str:
+    return units.one_line(text[:_LONGEST_TEXT])
+
+
+def _commit(stored: _ResultFile, folder: Path) -> Commit:
+    try:
+        subject = _text(commits.subject(folder, stored.commit_hash))
     except InvalidInput:  # the results may have travelled without their repository
         subject = ""
-    return Commit(datetime.fromtimestamp(date / 1000, UTC), name[:7], subject)
+    return Commit(datetime.fromtimestamp(stored.date / 1000, UTC), stored.commit_hash[:7], subject)
 
 
-def _values(row: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], float, list[float]]]:
-    axes = [
-        [shapes.text(each, "a parameter").strip("'") for each in shapes.sequence(axis, "params")]
-        for axis in _part(row, "params")
-    ]
-    samples = itertools.chain(_part(row, "samples"), itertools.repeat(None))
-    cells = zip(itertools.product(*axes), _part(row, "result"), samples, strict=False)
+def _values(row: _Row) -> Iterator[tuple[tuple[str, ...], float, list[float]]]:
+    axes = [[_text(each).strip("'") for each in axis] for axis in row.params or ()]
+    samples = itertools.chain(row.samples or (), itertools.repeat(None))
+    cells = zip(itertools.product(*axes), row.result or (), samples, strict=False)
     for parameters, result, kept in cells:
-        if (value := shapes.number(result)) is not None and value > 0:
-            yield parameters, value, shapes.numbers(kept)
+        if (value := units.measured(result)) is not None and value > 0:
+            numbers = map(units.measured, kept if isinstance(kept, list) else ())
+            yield parameters, value, [each for each in numbers if each is not None]

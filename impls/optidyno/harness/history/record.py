@@ -1,4 +1,4 @@
-"""Builds each commit, and has asv run the checkout's suite on it."""
+"""`optidyno record`: builds each commit, and has asv run the checkout's suite on it."""
 
 import json
 import re
@@ -18,15 +18,11 @@ from asv.runner import run_benchmarks
 
 from optidyno.core.errors import InvalidInput
 from optidyno.harness import commits, machine
-from optidyno.harness.builds import asv_config, snapshots
-from optidyno.harness.builds.environment import (
-    BuildFailed,
-    Installation,
-    environment_with,
-    search_path,
-)
+from optidyno.harness.builds.builder import Builder, BuildFailed
+from optidyno.harness.builds.environment import environment_with, search_path
+from optidyno.harness.builds.project import Project, load_project
 from optidyno.harness.history.shared_process import SharingEnvironment
-from optidyno.harness.history.store import StoredResults, sole_use, store_listing
+from optidyno.harness.history.store import StoredResults, locked, store_listing
 
 CONFIG = Path("asv.conf.json")
 _WHERE_IS = (
@@ -36,6 +32,8 @@ _WHERE_IS = (
 
 @dataclass(frozen=True)
 class Selection:
+    """Which benchmarks to run."""
+
     pattern: str | None = None
     device: str | None = None
     is_long: bool = False
@@ -59,16 +57,18 @@ class Selection:
 
 @dataclass(frozen=True)
 class Recording:
+    """Where one commit's results were stored, and what went wrong, if anything."""
+
     commit: str
     path: Path | None
     problem: str | None
 
 
 def record(specs: list[str], selection: Selection, name: str | None) -> Iterator[Recording]:
-    """Run it beside asv.conf.json. One commit's failure does not stop the rest."""
+    """Records those commits or ranges, under that machine name. One failure stops no other."""
     if not CONFIG.is_file():
         raise InvalidInput(f"there is no {CONFIG} here; run this at the top of a checkout")
-    config = asv_config.load(CONFIG)
+    project = load_project(CONFIG, Path.cwd())
     description = machine.describe() | ({"machine": name} if name is not None else {})
     if not re.fullmatch(r"\w[\w.+-]*", description["machine"]):
         raise InvalidInput("a machine name may hold only letters, digits and . _ + -")
@@ -76,13 +76,16 @@ def record(specs: list[str], selection: Selection, name: str | None) -> Iterator
         re.compile(selection.pattern or "")
     except re.error as error:
         raise InvalidInput(f"{selection.pattern!r} is not a regular expression: {error}") from None
-    hashes = commits.resolve(Path(config.repo), specs)
+    hashes = commits.resolve(project.repository, specs)
     log.enable()
-    with sole_use(Path(config.results_dir)):
+    with locked(Path(project.config.results_dir)):
         for commit in hashes:
             try:
-                with tempfile.TemporaryDirectory() as scratch:
-                    recording = _record_one(config, commit, description, selection, Path(scratch))
+                with (
+                    tempfile.TemporaryDirectory() as scratch,
+                    environment_with(selection.variables),
+                ):
+                    recording = _record_one(project, commit, description, selection, Path(scratch))
             except (BuildFailed, util.UserError) as error:
                 if isinstance(error.__context__, KeyboardInterrupt):  # asv disguises it
                     raise error.__context__ from None
@@ -91,29 +94,21 @@ def record(specs: list[str], selection: Selection, name: str | None) -> Iterator
             yield recording
 
 
-def _build(config: Any, commit: str, scratch: Path) -> Path:
-    repository, source = Path(config.repo), scratch / "source"
-    top = repository / commits.git(repository, "rev-parse", "--show-cdup")
-    snapshots.copy_commit(top, commit, source)
-    source /= commits.git(repository, "rev-parse", "--show-prefix")
-    with Installation(f"commit {commit[:8]}", source / config.repo_subdir, scratch) as pip:
-        return pip.wait(config.install_timeout)
-
-
 def _record_one(
-    config: Any, commit: str, description: dict[str, str], selection: Selection, scratch: Path
+    project: Project, commit: str, description: dict[str, str], selection: Selection, scratch: Path
 ) -> Recording:
-    repository, folder = Path(config.repo), Path(config.results_dir)
+    config, repository = project.config, project.repository
+    folder = Path(config.results_dir)
     date = 1000 * int(commits.git(repository, "show", "-s", "--format=%ct", commit))
     head = commits.git(repository, "rev-parse", "--revs-only", "HEAD")
     python = "{}.{}".format(*sys.version_info)
     results = StoredResults(folder, scratch / "results", description, commit, date, python)
-    site = _build(config, commit, scratch)
+    (build,) = Builder(project, scratch).build(commit)
     with (
-        environment_with(search_path(site) | selection.variables),
-        closing(SharingEnvironment(config, scratch, site)) as environment,
+        environment_with(search_path(build.site)),
+        closing(SharingEnvironment(config, build)) as environment,
     ):
-        _check_loaded(config.project, site, Path(config.benchmark_dir).resolve().parent)
+        _check_loaded(config.project, build.site, project.folder("benchmark_dir").parent)
         everything = Benchmarks.discover(config, _NoRepository(), [environment], [commit])
         suite = selection.of(config, everything)
         store_listing(folder, everything, commit == head)

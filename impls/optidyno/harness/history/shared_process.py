@@ -4,28 +4,25 @@ asv starts a process for each benchmark and each combination of its parameters. 
 loading the libraries and compiling would then take longer than measuring.
 """
 
-import sys
-from pathlib import Path
 from typing import Any
 
 from asv.environment import ExistingEnvironment
 
 from optidyno.harness.builds.builder import Build
-from optidyno.harness.commits import plain_environment
 from optidyno.harness.gate.sampling.processes import Failure, Server
 
 _START_SECONDS = 60
 
 
 class SharingEnvironment(ExistingEnvironment):  # type: ignore[misc]
-    def __init__(self, config: Any, scratch: Path, site: Path) -> None:
+    """Runs the benchmarks in `sharers` in one of the gate's workers, and the rest as asv does."""
+
+    def __init__(self, config: Any, build: Build) -> None:
         super().__init__(config, "same", {}, {})
-        (scratch / "tmp").mkdir()
-        self._build = Build("the commit", scratch, sys.executable, site, plain_environment())
+        self._build = build
         self._server: Server | None = None
         self._module = ""
         self.sharers: set[str] = set()
-        """The names of the benchmarks that may."""
 
     def run(self, args: list[str], **options: Any) -> Any:
         """asv's arguments are its script, a command, the suite's folder and a benchmark."""

@@ -1,13 +1,14 @@
-"""Adds to the results folder, so that no crash, kill or second recording can damage it."""
+"""Writes to asv's results folder, atomically and under a lock."""
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import filelock
+import msgspec
 from asv import util
 from asv.benchmarks import Benchmarks
 from asv.console import log
@@ -15,23 +16,20 @@ from asv.machine import Machine
 from asv.results import Results
 
 from optidyno.core.files import check_writable, remove_drafts, write_atomically
-
-_LISTING = "benchmarks.json"
+from optidyno.harness.history.asv_results import LISTING
 
 
 @contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Recordings take turns, since two at once would also spoil each other's timings."""
     folder.mkdir(parents=True, exist_ok=True)
-    check_writable(folder / _LISTING)
-    descriptor = os.open(folder, os.O_RDONLY)
+    check_writable(folder / LISTING)
+    descriptor = os.open(folder, os.O_RDONLY)  # a lock file would be left among the results
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not filelock.lock_descriptor(descriptor, blocking=False):
             log.warning(f"Waiting for another recording into {folder} to end")
             log.flush()
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            filelock.lock_descriptor(descriptor)
         remove_drafts(folder)
         yield
     finally:
@@ -39,27 +37,29 @@ def sole_use(folder: Path) -> Iterator[None]:
 
 
 def store_listing(folder: Path, benchmarks: dict[str, Any], is_newest: bool) -> None:
-    """An old commit lacks the newer backends, whose results asv would then no longer show."""
+    """Writes benchmarks.json. Unless it is the newest commit's, stored parameters are kept.
+
+    An old commit lacks the newer backends, whose results asv would then no longer show.
+    """
     listing = dict(benchmarks)
-    for name, stored in ({} if is_newest else _stored_listing(folder)).items():
-        if name in listing and _covers(stored, listing[name]):
-            listing[name] = listing[name] | {"params": stored["params"]}
-    _write_json(folder / _LISTING, listing | {"version": Benchmarks.api_version})
+    # If the stored one is missing or damaged, the suite gives all of it again.
+    with suppress(FileNotFoundError, ValueError):
+        stored = {} if is_newest else json.loads((folder / LISTING).read_bytes())
+        for name, entry in msgspec.convert(stored, dict[str, _Listed | int]).items():
+            if name in listing and isinstance(entry, _Listed) and entry.covers(listing[name]):
+                listing[name] = listing[name] | {"params": entry.params}
+    _write_json(folder / LISTING, listing | {"version": Benchmarks.api_version})
 
 
-def _stored_listing(folder: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads((folder / _LISTING).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):  # the suite gives all of it again
-        return {}
+class _Listed(msgspec.Struct):
+    version: Any
+    param_names: list[str]
+    params: list[list[str]]
 
-
-def _covers(stored: Any, fresh: dict[str, Any]) -> bool:
-    if not isinstance(stored, dict):
-        return False
-    is_alike = all(stored.get(key) == fresh[key] for key in ("version", "param_names"))
-    columns = zip(stored.get("params", ()), fresh["params"], strict=False)
-    return is_alike and all(set(new) <= set(old) for old, new in columns)
+    def covers(self, fresh: dict[str, Any]) -> bool:
+        is_alike = (self.version, self.param_names) == (fresh["version"], fresh["param_names"])
+        columns = zip(self.params, fresh["params"], strict=False)
+        return is_alike and all(set(new) <= set(old) for old, new in columns)
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:
@@ -67,7 +67,7 @@ def _write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 class StoredResults(Results):  # type: ignore[misc]
-    """One commit's. Each benchmark is stored as it ends, so a kill loses only the one running."""
+    """One commit's results. Each is stored as it ends, so a kill loses only the one running."""
 
     load = Results.load  # `load_data` would otherwise build one of these with asv's arguments
 

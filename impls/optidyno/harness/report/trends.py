@@ -1,4 +1,4 @@
-"""History by commit and machine."""
+"""The report's charts of each benchmark from commit to commit, for each machine."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -85,6 +85,7 @@ def _level(benchmarks: Sequence[Sequence[Reading]]) -> Card:
 
 
 def commits(history: History) -> Topic:
+    """The table of the commits that have results."""
     machines = defaultdict(set)
     for each in history.readings:
         machines[each.commit].add(each.machine)

@@ -1,8 +1,9 @@
-"""Takes one restart's readings of one case on both sides."""
+"""Takes one restart's samples of one case, on BASE and HEAD in turn."""
 
 import math
 import os
 import random
+import signal
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,8 +12,8 @@ from typing import Any
 
 from optidyno.harness.gate.cases import Case
 from optidyno.harness.gate.sampling.processes import Failure
-from optidyno.harness.gate.sampling.restarts import Restart, Side, Worker
-from optidyno.harness.gate.sampling.samples import HEAD, Readings
+from optidyno.harness.gate.sampling.restarts import Restart, Revision, Worker
+from optidyno.harness.gate.sampling.samples import HEAD, Samples
 
 _LEAST_ALLOWED_SECONDS = 0.15
 _MOST_BLOCKS = 8  # past this, processes differ by more than turns do, and a restart is worth more
@@ -23,8 +24,10 @@ class _Throttled(Exception):
 
 
 @dataclass
-class Pairing:
-    sides: list[Side]
+class PairedSampler:
+    """`revisions` and `cases` each hold BASE's, then HEAD's."""
+
+    revisions: list[Revision]
     cases: list[Case]
     seeds: random.Random
     may_pin: bool = True
@@ -33,64 +36,65 @@ class Pairing:
         self._leader = self.seeds.randrange(2)
 
     def next_restart(self) -> None:
+        """Draws a new seed, and lets the other side go first."""
         self._leader = 1 - self._leader
         self._seed = self.seeds.randrange(2**31)
-        self._chance = random.Random(self._seed)
+        self._draws = random.Random(self._seed)
 
-    def apart(self, restart: Restart) -> Readings:
+    def apart(self, restart: Restart) -> Samples:
         """One side after the other, each alone in a new process, exactly as asv runs it."""
-        readings = Readings()
-        for side in self.sides:
-            restart.server(side)
+        samples = Samples()
+        for revision in self.revisions:
+            restart.server(revision)
         for index in self._order():
-            with _noting_failure(readings, index), self._worker(restart, index, "") as worker:
+            with _noting_failure(samples, index), self._worker(restart, index, "") as worker:
                 self._send_prepare(worker, index, calibrate=False)
                 worker.receive()
-                readings.calls[index].append(_finite(worker.ask("sample", seed=self._seed)))
+                samples.calls[index].append(_finite(worker.ask("sample", seed=self._seed)))
                 worker.ask("finish")
-        return readings
+        return samples
 
-    def together(self, restart: Restart, deadline: float) -> Readings:
+    def together(self, restart: Restart, deadline: float) -> Samples:
         """Both sides set up, then take turns until the ratio is steady or as long as that took."""
-        readings, began = Readings(), time.monotonic()
-        for side, case in zip(self.sides, self.cases, strict=True):
-            restart.server(side, case.module)
+        samples, began = Samples(), time.monotonic()
+        for revision, case in zip(self.revisions, self.cases, strict=True):
+            restart.server(revision, case.module)
         with ExitStack() as stack:
             workers, plans = {}, []
             for index in self._order():
-                with _noting_failure(readings, index):
+                with _noting_failure(samples, index):
                     worker = self._worker(restart, index, self.cases[index].module)
                     workers[index] = stack.enter_context(worker)
             for index, each in workers.items():
                 self._send_prepare(each, index, calibrate=self.cases[HEAD].benchmark["is_timed"])
             for index, each in workers.items():
-                with _noting_failure(readings, index):
+                with _noting_failure(samples, index):
                     plans.append(each.receive())
             now = time.monotonic()
             until = min(now + max(now - began, _LEAST_ALLOWED_SECONDS), deadline)
             try:
-                if not readings.failures:
-                    self._take_turns(workers, plans, readings, until)
+                if not samples.failures:
+                    self._take_turns(workers, plans, samples, until)
             except _Throttled:
-                self.may_pin, readings = False, Readings()
-            for index in workers.keys() - readings.failures.keys():
-                with _noting_failure(readings, index):
+                self.may_pin, samples = False, Samples()
+            for index in workers.keys() - samples.failures.keys():
+                with _noting_failure(samples, index):
                     workers[index].ask("finish")
-        was_throttled = not readings.failures and not readings.calls[HEAD]
-        return self.together(restart, deadline) if was_throttled else readings
+        was_throttled = not samples.failures and not samples.calls[HEAD]
+        return self.together(restart, deadline) if was_throttled else samples
 
     def _take_turns(
         self,
         workers: dict[int, Worker],
         plans: list[dict[str, Any]],
-        readings: Readings,
+        samples: Samples,
         until: float,
     ) -> None:
         """Blocks of ABBA or BAAB, which cancel a steady drift. A slow case gets half a block."""
         keys = plans[0].get("sizes", ())
         sizes = {key: min(plan["sizes"][key] for plan in plans) for key in keys}
         cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-        shared_core = self._chance.choice(cores) if cores and self.may_pin else None
+        shared_core = self._draws.choice(cores) if cores and self.may_pin else None
         core, latest, order, began = None, None, self._order(), time.monotonic()
         is_parallel = any(plan.get("is_parallel", True) for plan in plans)
         for turn in range(2 * _MOST_BLOCKS):
@@ -100,37 +104,37 @@ class Pairing:
                 asked = sizes | {"lead_in": False} if sizes and index == latest else sizes
                 latest = index
                 # Idle thread pools spin, and would take cores from the side being measured.
-                with _paused(workers[1 - index], is_parallel), _noting_failure(readings, index):
+                with _paused(workers[1 - index], is_parallel), _noting_failure(samples, index):
                     reply = workers[index].ask("sample", seed=self._seed + turn, core=core, **asked)
-                    readings.calls[index].append(_finite(reply))
+                    samples.calls[index].append(_finite(reply))
                     replies.append(reply)
-            if readings.failures or readings.is_identical_over_seeds:
+            if samples.failures or samples.is_identical_over_seeds:
                 return
             is_parallel = any(reply["is_parallel"] for reply in replies)
             if is_parallel and core is not None:
                 raise _Throttled
             ends_block = turn % 2 == 1
             now = time.monotonic()
-            if ends_block and (now >= until or readings.is_steady):
+            if ends_block and (now >= until or samples.is_steady):
                 return
             if not turn and now >= max(until, began + 1):
                 return
-            order = self._chance.sample(order, 2) if ends_block else order[::-1]
+            order = self._draws.sample(order, 2) if ends_block else order[::-1]
 
     def _order(self) -> list[int]:
         return [self._leader, 1 - self._leader]
 
     @contextmanager
     def _worker(self, restart: Restart, index: int, preload: str) -> Iterator[Worker]:
-        side, case = self.sides[index], self.cases[index]
-        folder = restart.cache_folder(side, case)
-        with restart.worker(side, side.timeout(case), folder, preload) as worker:
+        revision, case = self.revisions[index], self.cases[index]
+        folder = restart.cache_folder(revision, case)
+        with restart.worker(revision, revision.timeout(case), folder, preload) as worker:
             yield worker
 
     def _send_prepare(self, worker: Worker, index: int, calibrate: bool) -> None:
         case = self.cases[index]
         labels = case.benchmark["labels"]
-        worker.send(
+        worker.server.send(
             "prepare",
             place=case.benchmark["place"],
             wanted=[(each, labels[each]) for each in case.indexes],
@@ -148,17 +152,17 @@ def _finite(reply: dict[str, Any]) -> list[float]:
 
 
 @contextmanager
-def _noting_failure(readings: Readings, index: int) -> Iterator[None]:
+def _noting_failure(samples: Samples, index: int) -> Iterator[None]:
     try:
         yield
     except Failure as failure:
-        readings.failures[index] = failure
+        samples.failures[index] = failure
 
 
 @contextmanager
 def _paused(worker: Worker, wanted: bool) -> Iterator[None]:
     if wanted:
-        worker.server.pause(True)
+        worker.server.signal_worker(signal.SIGSTOP)
     yield
     if wanted:
-        worker.server.pause(False)
+        worker.server.signal_worker(signal.SIGCONT)

@@ -9,12 +9,12 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from optidyno.harness.builds import process_group
 from optidyno.harness.builds.builder import Build
-from optidyno.harness.builds.environment import signal_group
 
 _WORKER = Path(__file__).parents[1] / "worker" / "__init__.py"
 _BOOTSTRAP = """
@@ -42,21 +42,19 @@ class Server:
 
     def __init__(self, build: Build, arguments: list[str], variables: dict[str, str]) -> None:
         """`arguments` are those of the worker's `server.main`, after its socket."""
-        self._socket, theirs = socket.socketpair()
         self._unread = bytearray()
         self._worker: int | None = None
-        self._log = tempfile.TemporaryFile("a+b", dir=build.folder)  # noqa: SIM115
-        with theirs:
-            self._process = subprocess.Popen(
-                [build.python, "-c", _BOOTSTRAP, _WORKER, str(theirs.fileno()), *arguments],
-                cwd=build.folder / "tmp",
-                env=variables | build.variables,
-                stdin=subprocess.DEVNULL,
-                stdout=self._log,
-                stderr=self._log,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
+        self._socket, theirs = socket.socketpair()
+        command = [build.python, "-c", _BOOTSTRAP, str(_WORKER), str(theirs.fileno()), *arguments]
+        options = {"cwd": build.folder / "tmp", "env": variables | build.variables}
+        with ExitStack() as stack, theirs:
+            stack.enter_context(self._socket)
+            self._log = stack.enter_context(tempfile.TemporaryFile("a+b", dir=build.folder))
+            started = process_group.running(
+                command, self._log, pass_fds=[theirs.fileno()], **options
             )
+            self._process = stack.enter_context(started)
+            self._resources = stack.pop_all()
         self.is_open = True
 
     def start_worker(self, seconds: float) -> None:
@@ -101,18 +99,15 @@ class Server:
         self._log.truncate(0)
         return output
 
-    def pause(self, paused: bool) -> None:
+    def signal_worker(self, number: int) -> None:
+        """Signals the worker and all that it has started."""
         if self._worker:
-            signal_group(self._worker, signal.SIGSTOP if paused else signal.SIGCONT)
+            process_group.send_signal(self._worker, number)
 
     def close(self) -> None:
-        if self.is_open:
-            for leader in filter(None, (self._process.pid, self._worker)):
-                signal_group(leader, signal.SIGKILL)
-            self._process.wait()
-            self._socket.close()
-            self._log.close()
-            self.is_open, self._worker = False, None
+        self.signal_worker(signal.SIGKILL)
+        self._resources.close()
+        self.is_open, self._worker = False, None
 
     def _next_message(self, seconds: float) -> dict[str, Any]:
         waiting = select.poll()

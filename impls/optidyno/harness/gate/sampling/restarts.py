@@ -1,4 +1,4 @@
-"""A side is a build with a suite to run on it. A restart gives each side fresh processes."""
+"""Gives each revision fresh processes at each restart, and runs its discovery and its caches."""
 
 import random
 import shutil
@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from optidyno.harness.builds.builder import Build, Builder
-from optidyno.harness.builds.environment import BuildFailed
+from optidyno.harness.builds.builder import Build, Builder, BuildFailed
 from optidyno.harness.gate.cases import Case, cases_of
 from optidyno.harness.gate.sampling.processes import Failure, Server
 
@@ -19,7 +18,9 @@ _CACHE_SEED = 0
 
 
 @dataclass(eq=False)
-class Side:
+class Revision:
+    """A built commit or working tree, with the suite to run on it."""
+
     build: Build
     suite: Path
     builder: Builder
@@ -41,36 +42,33 @@ class Side:
 class Worker:
     """One process, for one case."""
 
-    side: Side
+    revision: Revision
     server: Server
     timeout: float
-
-    def send(self, task: str, **arguments: Any) -> None:
-        self.server.send(task, **arguments)
 
     def receive(self) -> dict[str, Any]:
         reply = self.server.receive(self.timeout)
         if stray := reply.get("stray"):
             raise BuildFailed(
-                f"the benchmarks of {self.side.build.name} loaded {stray} instead of its build; "
-                "uninstall that copy, or pass --asv-env"
+                f"the benchmarks of {self.revision.build.name} loaded {stray} instead of its "
+                "build; uninstall that copy, or pass --asv-env"
             )
         if failure := self.server.failure_in(reply):
             raise failure
         return reply
 
     def ask(self, task: str, **arguments: Any) -> dict[str, Any]:
-        self.send(task, **arguments)
+        self.server.send(task, **arguments)
         return self.receive()
 
 
 class Restart:
-    """Both sides share a hash seed, and each gets its own random layout of memory."""
+    """One set of fresh interpreters. They share a hash seed, and each has its own memory layout."""
 
-    def __init__(self, chance: random.Random) -> None:
-        self._chance = chance
-        self._hash_seed = chance.randrange(1, 2**32)
-        self._servers: dict[tuple[Side, str], Server] = {}
+    def __init__(self, draws: random.Random) -> None:
+        self._draws = draws
+        self._hash_seed = draws.randrange(1, 2**32)
+        self._servers: dict[tuple[Revision, str], Server] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -79,28 +77,28 @@ class Restart:
         for server in self._servers.values():
             server.close()
 
-    def server(self, side: Side, preload: str = "") -> Server:
+    def server(self, revision: Revision, preload: str = "") -> Server:
         """It starts in the background. `preload` names a module to import before any fork."""
-        if side.builder.project.config.launch_method == "spawn":
+        if revision.builder.project.config.launch_method == "spawn":
             preload = ""
-        server = self._servers.get((side, preload))
+        server = self._servers.get((revision, preload))
         if server is None or not server.is_open:
             variables = {
                 "PYTHONHASHSEED": str(self._hash_seed),
-                "_GATE_PADDING": "x" * self._chance.randrange(4096),
+                "_GATE_PADDING": "x" * self._draws.randrange(4096),
             }
-            arguments = [str(side.suite), preload, str(side.build.site), *side.builder.modules]
-            server = Server(side.build, arguments, variables)
-            self._servers[side, preload] = server
+            arguments = [revision.suite, preload, revision.build.site, *revision.builder.modules]
+            server = Server(revision.build, list(map(str, arguments)), variables)
+            self._servers[revision, preload] = server
         return server
 
     @contextmanager
     def worker(
-        self, side: Side, timeout: float, folder: Path | None = None, preload: str = ""
+        self, revision: Revision, timeout: float, folder: Path | None = None, preload: str = ""
     ) -> Iterator[Worker]:
-        server = self.server(side, preload)
-        server.start_worker(max(timeout, side.timeout()))
-        worker, home = Worker(side, server, timeout), folder or side.new_folder()
+        server = self.server(revision, preload)
+        server.start_worker(max(timeout, revision.timeout()))
+        worker, home = Worker(revision, server, timeout), folder or revision.new_folder()
         try:
             worker.ask("enter", folder=str(home))
             yield worker
@@ -111,42 +109,42 @@ class Restart:
         if folder is None:
             shutil.rmtree(home, ignore_errors=True)
 
-    def cache_folder(self, side: Side, case: Case) -> Path | None:
+    def cache_folder(self, revision: Revision, case: Case) -> Path | None:
         """Runs the case's `setup_cache`, if it has one, the first time that a side needs it."""
         key = case.benchmark["cache_key"]
         if key is None:
             return None
-        if key not in side.caches:
-            folder = side.new_folder()
-            timeout = max(case.benchmark["cache_timeout"], side.timeout(case))
+        if key not in revision.caches:
+            folder = revision.new_folder()
+            timeout = max(case.benchmark["cache_timeout"], revision.timeout(case))
             try:
-                with self.worker(side, timeout, folder) as worker:
+                with self.worker(revision, timeout, folder) as worker:
                     worker.ask("fill_cache", place=case.benchmark["place"], seed=_CACHE_SEED)
-                side.caches[key] = folder
+                revision.caches[key] = folder
             except Failure as failure:
                 if failure.is_skip:  # asv_runner runs this one benchmark's own setup there too
                     raise
-                side.caches[key] = Failure(f"{failure} in setup_cache", failure.output)
-        outcome = side.caches[key]
+                revision.caches[key] = Failure(f"{failure} in setup_cache", failure.output)
+        outcome = revision.caches[key]
         if isinstance(outcome, Failure):
             raise outcome
         return outcome
 
-    def discover(self, side: Side) -> tuple[dict[str, Case], dict[str, str]]:
+    def discover(self, revision: Revision) -> tuple[dict[str, Case], dict[str, str]]:
         """The cases by name, and the traceback of each module or benchmark that did not load."""
         fatal: dict[str, str] = {}
         while True:
-            folder = side.new_folder()
+            folder = revision.new_folder()
             (importing := folder / "importing").touch()
             try:
-                with self.worker(side, side.timeout(), folder) as worker:
+                with self.worker(revision, revision.timeout(), folder) as worker:
                     found = worker.ask("discover", avoid=list(fatal), progress=str(importing))
                 break
             except Failure as failure:
                 # An import ended the process or hung, so go again without that module.
-                module = importing.read_text() or side.suite.name
+                module = importing.read_text() or revision.suite.name
                 fatal[module] = f"{failure.output}\n{failure}"
-                if module == side.suite.name:
+                if module == revision.suite.name:
                     return {}, fatal
         cases = (case for benchmark in found["benchmarks"] for case in cases_of(benchmark))
         return {case.name: case for case in cases}, found["failures"] | fatal

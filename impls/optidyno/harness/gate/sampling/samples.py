@@ -1,4 +1,4 @@
-"""What one restart of one case gave on the two sides."""
+"""The samples of one restart, and the tests of whether it has taken enough."""
 
 import math
 from dataclasses import dataclass, field
@@ -16,13 +16,15 @@ Calls = list[list[float]]
 
 
 @dataclass
-class Readings:
+class Samples:
+    """What one restart of one case gave on BASE and on HEAD."""
+
     calls: tuple[Calls, Calls] = field(default_factory=lambda: ([], []))
     failures: dict[int, Failure] = field(default_factory=dict)
 
     @property
     def is_identical_over_seeds(self) -> bool:
-        """Too many numbers agree for that to be chance."""
+        """Too many numbers agree for that to be draws."""
         base, head = self.calls
         is_telling = bool(base) and (len(set(base[0])) > 2 or len(base[0]) >= _MANY_SEEDS)
         return is_telling and base == head

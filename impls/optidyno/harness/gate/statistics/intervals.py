@@ -17,6 +17,8 @@ _RISK_OF_RERUN = 0.05  # it multiplies the first run's
 
 @dataclass(frozen=True)
 class Interval:
+    """A confidence interval, with its estimate."""
+
     low: float
     estimate: float
     high: float
@@ -26,7 +28,7 @@ class Interval:
 
 
 def over_restarts(values: Sequence[float], cases: int, *, is_rerun: bool, trim: bool) -> Interval:
-    """Only the low end is corrected: any one case can fail the gate, but all must pass it."""
+    """For the restarts' mean. Only the low end allows for `cases`, since any one fails the gate."""
     below = _RISK_OF_RERUN if is_rerun else min(_RISK, _RISK_OVER_CASES / cases)
     return _t_interval(
         values, below, _RISK_OF_CLEARING, trimmed=(len(values) - 2) // 4 if trim else 0
@@ -34,7 +36,7 @@ def over_restarts(values: Sequence[float], cases: int, *, is_rerun: bool, trim: 
 
 
 def over_seeds(values: Sequence[float], cases: int) -> Interval:
-    """The low end is stricter, since a rerun draws the same seeds and cannot confirm them."""
+    """For the seeds' mean. The low end is stricter, since a rerun draws the same seeds again."""
     return _t_interval(values, _RISK / cases, _RISK_OF_CLEARING, trimmed=0)
 
 

@@ -21,6 +21,8 @@ _MEMORY = re.compile(r"\b([kmgt]i?)?b\b|bytes?\b", re.IGNORECASE)
 
 
 class Quantity(Enum):
+    """What a unit measures."""
+
     COST = auto()
     """Time, throughput or energy, which other programs can disturb."""
     MEMORY = auto()
@@ -30,6 +32,8 @@ class Quantity(Enum):
 
 @dataclass(frozen=True)
 class Rule:
+    """One case's threshold and direction. Differences under `floor` count as none."""
+
     unit: str
     quantity: Quantity
     threshold: float

@@ -1,4 +1,4 @@
-"""Turns one case's readings into an interval, and says when that interval settles the matter."""
+"""Tests one case's ratio against its threshold after each restart, until there is a verdict."""
 
 from dataclasses import dataclass, field
 from statistics import fmean, median
@@ -13,7 +13,7 @@ _NARROW = 0.5
 
 
 @dataclass
-class Evidence:
+class SequentialTest:
     """A first run, and if that shows a regression, a rerun that starts from nothing."""
 
     rule: Rule
@@ -35,7 +35,7 @@ class Evidence:
         self.head.append(median(map(median, head)))
         is_accuracy = self.rule.quantity is Quantity.ACCURACY
         if not is_accuracy or len({len(call) for call in base + head}) > 1:
-            base, head = ([[median(call)] for call in side] for side in (base, head))
+            base, head = ([[median(call)] for call in revision] for revision in (base, head))
         calls = [list(map(self.rule.worsening, *pair)) for pair in zip(base, head, strict=True)]
         if is_accuracy:  # a rare bad answer is a result, where a rare slow call is noise
             self._by_seed.append([fmean(seed) for seed in zip(*calls, strict=True)])

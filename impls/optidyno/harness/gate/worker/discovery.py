@@ -19,7 +19,7 @@ _make_benchmark = discovery._get_benchmark
 
 
 def discover(suite: str, avoid: list[str], progress: Path) -> dict[str, Any]:
-    """`progress` names the module being imported, in case the process does not survive it."""
+    """Describes every benchmark. `progress` names each module as it loads, in case of a crash."""
     failures: dict[str, str] = {}
     found: dict[str, dict[str, Any]] = {}
 
@@ -58,7 +58,7 @@ def discover(suite: str, avoid: list[str], progress: Path) -> dict[str, Any]:
 
 
 def load(module_name: str, class_name: str | None, attribute: str) -> Any:
-    """One under `@skip_benchmark` is loaded too, so that newly skipping it does not go unseen."""
+    """Loads a benchmark, even under `@skip_benchmark`, so that newly skipping it gets noticed."""
     module = importlib.import_module(module_name)
     owner = getattr(module, class_name) if class_name else None
     function = getattr(owner or module, attribute)
@@ -68,6 +68,7 @@ def load(module_name: str, class_name: str | None, attribute: str) -> Any:
 
 
 def is_switched_off(benchmark: Any) -> bool:
+    """Whether `load` found it under `@skip_benchmark`."""
     return hasattr(benchmark.func, "_switched_off")
 
 

@@ -12,6 +12,7 @@ _SIZER = "pympler.asizeof"
 
 
 def import_asv_runner() -> None:
+    """Puts stand-ins for the slow modules in `sys.modules` while it loads."""
     # Pympler imports NumPy, and only `mem_` benchmarks need it.
     stand_ins = {_SIZER: SimpleNamespace(asizeof=_size_of)}
     if not _has_plug_ins():  # asv_runner would parse every installed package's metadata to see

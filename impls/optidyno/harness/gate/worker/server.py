@@ -20,7 +20,9 @@ from .origin import Origin
 from .quick_import import import_asv_runner
 
 
-class Line:
+class Connection:
+    """This end of the socket to the gate."""
+
     def __init__(self, descriptor: int) -> None:
         os.set_inheritable(descriptor, False)
         self._socket = socket.socket(fileno=descriptor)
@@ -35,7 +37,8 @@ class Line:
 
 
 def main(descriptor: str, suite: str, preload: str, site: str, *modules: str) -> None:
-    line = Line(int(descriptor))
+    """Serves until the socket closes. `modules` may be imported only from `site`."""
+    gate = Connection(int(descriptor))
     faulthandler.enable()
     import_asv_runner()
     from asv_runner._aux import update_sys_path
@@ -49,14 +52,14 @@ def main(descriptor: str, suite: str, preload: str, site: str, *modules: str) ->
         with suppress(BaseException):  # the worker meets the same error, and reports it
             importlib.import_module(preload)
     can_fork = not preload or _has_one_thread_after_a_fork()
-    while (request := line.receive()) is not None:
+    while (request := gate.receive()) is not None:
         if request["do"] != "start":  # it was meant for a worker that has died
             continue
         _flush()
         worker = os.fork() if can_fork else 0
         if not worker:
-            _work(line, Tasks(suite_name, origin), origin)
-        line.send(exit=_wait_for(worker))
+            _work(gate, Tasks(suite_name, origin), origin)
+        gate.send(exit=_wait_for(worker))
 
 
 def _has_one_thread_after_a_fork() -> bool:
@@ -70,10 +73,10 @@ def _has_one_thread_after_a_fork() -> bool:
     return len(os.listdir("/proc/self/task")) == 1
 
 
-def _work(line: Line, tasks: Any, origin: Origin) -> NoReturn:
+def _work(gate: Connection, tasks: Any, origin: Origin) -> NoReturn:
     try:
-        line.send(pid=os.getpid())
-        while (request := line.receive()) is not None:
+        gate.send(pid=os.getpid())
+        while (request := gate.receive()) is not None:
             if os.getpgrp() != os.getpid():  # only now does the gate know whom to stop
                 os.setpgrp()
             task = request.pop("do")
@@ -86,7 +89,7 @@ def _work(line: Line, tasks: Any, origin: Origin) -> NoReturn:
                 reply = {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
             if task != "sample" or "values" not in reply:
                 reply.setdefault("stray", origin.loaded_stray())
-            line.send(**reply)
+            gate.send(**reply)
     finally:
         os._exit(0)
 

@@ -1,4 +1,4 @@
-"""What a worker can be asked to do. Each public method answers one kind of request."""
+"""What a worker can be asked to do."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _CACHE = "cache.pickle"
 
 
 class Tasks:
+    """Each public method answers the request of that name, and returns the reply."""
+
     def __init__(self, suite: str, origin: Origin) -> None:
         self._suite, self._origin = suite, origin
         self._timer: Timer | None = None

@@ -19,6 +19,8 @@ _CLOCK_SLACK_SECONDS = 5e-5
 
 
 class Timer:
+    """Times one benchmark that has been set up."""
+
     def __init__(self, benchmark: Any) -> None:
         self._benchmark = benchmark
         self._own_clock = getattr(benchmark, "timer", None)
