@@ -6,6 +6,7 @@ import argparse
 import hashlib
 import json
 import sys
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ _INTERRUPTED = 130
 _PASSED_ON = {
     "max_evals": (int, "N", "distinct configurations to measure"),
     "max_seconds": (float, "S", "begin no measurement after this long"),
+    "target": (float, "X", "stop once the first-ranked metric is at least this good"),
     "timeout": (float, "S", "for one build, run or check"),
     "repeats": (int, "N", "measurements of each contender; default 5"),
     "backend": (str, "NAME", "auto, model, simplex, parego, random or exhaustive"),
@@ -48,7 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for name, (kind, metavar, text) in _PASSED_ON.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
-    parser.add_argument("--log", type=Path, metavar="FILE", help="resumed if it exists")
+    parser.add_argument(
+        "--checkpoint", "--log", dest="log", type=Path, metavar="FILE", help="resumed if it exists"
+    )
     parser.add_argument("--plot", type=Path, metavar="FILE", help=".png, .svg or .pdf")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.epilog = (
@@ -86,8 +90,8 @@ def run(arguments: argparse.Namespace) -> int:
             space,
             prefer=arguments.prefer,
             restrictions=arguments.restrict,
-            start=start or None,
-            log=log,
+            x0=start or None,
+            checkpoint=log,
             callback=show if arguments.command else None,
             **{name: given for name, given in options.items() if given is not None},
         )
@@ -152,7 +156,7 @@ def _table(arguments: argparse.Namespace, metrics: list[str]) -> tuple[Table, di
     return table, {name: values(text) for name, text in narrowed.items()}
 
 
-def _usual_log(arguments: argparse.Namespace) -> Path:
+def _usual_log(arguments: argparse.Namespace) -> Path | None:
     """The same command line in the same folder finds an unfinished run's log again."""
     parts = [
         str(Path.cwd()),
@@ -162,15 +166,18 @@ def _usual_log(arguments: argparse.Namespace) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InvalidInput(
-            f"cannot keep a log in {folder} ({error.strerror}); give --log"
-        ) from None
+        print(f"cannot keep a log in {folder} ({error.strerror}); going on", file=sys.stderr)
+        return None
     return folder / f"{hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]}.jsonl"
 
 
 def _retire(log: Path | None, arguments: argparse.Namespace) -> Path | None:
     """A finished run's usual log is set aside, so that running again measures again."""
-    if log is None or arguments.log:
+    if log is None or not log.exists():
+        return None
+    if arguments.log:
         return log
     names = (log.with_suffix(f".{number}.jsonl") for number in count(1))
-    return log.rename(next(name for name in names if not name.exists()))
+    with suppress(OSError):  # a full disk may have no room for the new name
+        return log.rename(next(name for name in names if not name.exists()))
+    return log

@@ -13,6 +13,7 @@ from optidyno.nemo.objectives.function import WrongOutput
 from optidyno.nemo.objectives.kernel import Kernel, Output
 from optidyno.nemo.objectives.table import Table
 from optidyno.nemo.online import Online
+from optidyno.nemo.optimizer import Optimizer
 from optidyno.nemo.preferences import Prefer
 from optidyno.nemo.readers import read
 from optidyno.nemo.result import Result
@@ -22,6 +23,7 @@ __all__ = [
     "Command",
     "Kernel",
     "Online",
+    "Optimizer",
     "Ordered",
     "Output",
     "Prefer",

@@ -1,130 +1,149 @@
-"""`tune`."""
+"""`tune`, which measures a search's configurations under the shared run loop."""
 
-import math
-import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
-from optidyno.core import checks, rng
-from optidyno.core.progress import Show, bar
+from optidyno.core import checks
+from optidyno.core.controls import Controls, RunControls, takes
+from optidyno.core.errors import InvalidInput
+from optidyno.core.loop import Done, Loop, Search, Step
 from optidyno.core.result import Stop
 from optidyno.nemo.history import Trial
-from optidyno.nemo.log import Log
 from optidyno.nemo.objectives import Measure, Objective
 from optidyno.nemo.objectives.function import Function
-from optidyno.nemo.preferences import Ranking
-from optidyno.nemo.result import Result, result_of, trial_of
-from optidyno.nemo.search.session import MOST_EVALS, Plan, Session
-from optidyno.nemo.types import Config
+from optidyno.nemo.result import Result
+from optidyno.nemo.search.outcome import result_of, trial_of
+from optidyno.nemo.search.plan import Plan
+from optidyno.nemo.search.session import Session
+from optidyno.nemo.types import Config, Point
 
 _SEARCH_SHARE = 0.9  # of a time limit, where the rest may be needed for repeats
 _LONGEST_TIMEOUT = 10**6
 
 
+@takes(RunControls, progress=False)
 def tune(
     objective: Callable[[Config], Any] | Objective,
     space: Mapping[str, Any] | None = None,
     *,
     prefer: Any,
-    max_evals: int | None = None,
-    backend: str = "auto",
-    seed: int | None = None,
     restrictions: Any = None,
-    start: Config | None = None,
-    max_seconds: float | None = None,
+    x0: Config | Sequence[Config] | None = None,
     timeout: float | None = None,
     noisy: bool | None = None,
     repeats: int = 5,
+    start: Config | None = None,
     log: str | PathLike[str] | None = None,
-    callback: Callable[[Trial], object] | None = None,
-    progress: bool = False,
+    **controls: Unpack[RunControls],
 ) -> Result:
     """Find the one configuration that best suits a ranking of metrics.
+
+    Ctrl-C returns the best so far.
 
     Args:
         objective: A function from a configuration to a dict of metrics, or a `Kernel`, `Command`
             or `Table`. An exception or a NaN marks a failure, which the search learns to avoid.
         space: Such as `{"tile": [8, 16, 32], "x": (0.0, 1.0)}`. A table has its own.
         prefer: Such as `[("time", 0.2), "power"]`: time first, with 20% leeway, and then power.
-        max_evals: The number of distinct configurations to measure.
-        backend: "auto", or a name from `optidyno.backends("nemo")`.
         restrictions: Expressions such as `"x * y <= 1024"`, or functions of a configuration.
-        start: A configuration to try first, such as today's default.
-        max_seconds: No measurement begins after this long.
+        x0: One configuration or several to try first. The answer is compared with the first.
         timeout: The longest that one measurement may take, in seconds.
         noisy: Whether to measure the contenders again. With None, one repeat finds out.
         repeats: How many measurements a contender gets. They are outside `max_evals`.
-        log: A file that takes each measurement as it happens. If it exists, the run resumes.
-        callback: Called with the configuration's `Trial` after each measurement.
+        start, log: Other names for `x0` and `checkpoint`.
+        max_evals: The number of distinct configurations to measure, the checkpoint's included.
+        target: Stop once the answer's first-ranked metric is at least this good.
+        device: "cuda:N" is the GPU that a `Kernel` runs on. Other objectives take only "cpu".
+        callback: Gets a `Trial` after each measurement. Raising StopIteration stops the run, and
+            what it returns is ignored.
         progress: Whether to show a bar. It is off, since drawing it can disturb a timing.
-
-    Ctrl-C returns the best so far.
+        checkpoint: A log that takes each measurement as it happens. If it exists, the run resumes.
     """
-    began = time.perf_counter()
+    loop = Loop(_checked(controls, log))
     subject = objective if isinstance(objective, Objective) else Function(objective)
-    seconds = checks.max_seconds(max_seconds)
+    subject = subject.on(loop.controls.device)
     if timeout is not None:
         timeout = checks.real("timeout", timeout, 1e-3, _LONGEST_TIMEOUT)
-    checks.callback(callback)
-    if max_evals is None and seconds < math.inf:
-        max_evals = MOST_EVALS
     noisy = subject.is_noisy if noisy is None else noisy
-    ranking, searched = Ranking(prefer), subject.space_from(space, restrictions)
-    plan = Plan.of(searched, ranking, backend, max_evals, noisy, repeats, start)
-    chosen_seed = rng.choose_seed(seed)
-
-    with ExitStack() as stack:
-        show = stack.enter_context(bar(progress))
-        measure = stack.enter_context(subject.open(searched, ranking.metrics, timeout))
-        opened = None
-        if log is not None:
-            opened = Log(checks.path("log", log), searched.names, subject.identity, chosen_seed)
-            stack.enter_context(closing(opened))
-            if seed is None:
-                chosen_seed = rng.choose_seed(opened.contents.header["seed"])
-        session = Session(plan, chosen_seed, opened)
-        started = time.perf_counter()
-        try:
-            _drive(session, measure, seconds, callback, show)
-        except KeyboardInterrupt:
-            session.take_in_log()
-            if not session.history.successes:
-                raise
-            session.stop = Stop.INTERRUPTED
-    return result_of(session, time.perf_counter() - started, started - began)
+    searched = subject.space_from(space, restrictions)
+    plan = Plan.of(searched, prefer, loop.controls, noisy, repeats, x0, start)
+    with (
+        loop.showing(),
+        subject.open(searched, plan.ranking.metrics, timeout) as measure,
+        # Only a log needs the identity, and a table's is a hash of all its rows.
+        closing(Session(plan, loop, loop.controls.checkpoint and subject.identity)) as session,
+    ):
+        stop = loop.run(_Tuning(session, measure))
+    if stop is Stop.INTERRUPTED:
+        session.take_in_log()
+        if not session.history.successes:
+            raise KeyboardInterrupt
+    elif stop is Stop.MAX_SECONDS and session.pending and session.ended:
+        stop = session.ended
+        loop.notes.append("Time ran out before the contenders were all measured again.")
+    return result_of(session, stop)
 
 
-def _drive(
-    session: Session,
-    measure: Measure,
-    seconds: float,
-    callback: Callable[[Trial], object] | None,
-    show: Show | None,
-) -> None:
-    space, log, started = session.plan.space, session.log, time.perf_counter()
-    to_search = seconds * (1 if session.plan.is_noisy is False else _SEARCH_SHARE)
-    while (point := session.ask()) is not None:
-        if session.stop and time.perf_counter() - started >= seconds:
-            session.notes.append("Time ran out before the contenders were all measured again.")
-            return
+def _checked(given: RunControls, log: Any) -> Controls:
+    """With `log` as the checkpoint, and a callback that returns nothing."""
+    controls = Controls.of(given)
+    if log is not None:
+        path = checks.path("log", log)
+        if controls.checkpoint and controls.checkpoint.resolve() != path.resolve():
+            raise InvalidInput("log is another name for checkpoint, and they differ; give only one")
+        controls = replace(controls, checkpoint=path)
+    if (callback := controls.callback) is None:
+        return controls
+
+    def notify(trial: Trial) -> None:
+        callback(trial)
+
+    return replace(controls, callback=notify)
+
+
+class _Tuning(Search):
+    """Each step is one measurement."""
+
+    def __init__(self, session: Session, measure: Measure) -> None:
+        self._session, self._loop, self._measure = session, session.loop, measure
+        share = 1 if session.plan.is_noisy is False else _SEARCH_SHARE
+        self._search_seconds = share * self._loop.limits.seconds
+        self._last: Point | None = None
+
+    def next_step(self) -> Step | Stop:
+        session, loop = self._session, self._loop
+        with loop.clock.interruptible():
+            if self._last is None:
+                session.retrace()
+            elif (seconds := loop.clock.seconds) < self._search_seconds:
+                session.search.share_of_time = seconds / self._search_seconds
+            else:
+                session.ended = session.ended or Stop.MAX_SECONDS
+            loop.halt_if_satisfied()
+            if (point := session.ask()) is None:
+                return session.ended or Stop.TARGET
+        # The session holds to `max_evals`, and a repeat or a logged ask may lie outside it.
+        return Step(partial(self._advance, point), size=0)
+
+    def _advance(self, point: Point, generations: int) -> Done:
+        session, log, space = self._session, self._session.log, self._session.plan.space
         if log:
             log.begin(space.labels(point))
         try:
-            measurement = measure(space.config(point))
+            with self._loop.clock.interruptible():
+                measurement = self._measure(space.config(point))
         except BaseException:
             if log:
                 log.interrupt(space.labels(point))
             raise
         session.tell(point, measurement)
-        if callback:
-            callback(trial_of(session, session.history.rows[point]))
-        elapsed, done = time.perf_counter() - started, len(session.history)
-        if show:
-            share = max(done / session.plan.budget, elapsed / max(seconds, 1e-9))
-            show(share, f"{done:,} evaluations")
-        if elapsed < to_search:
-            session.spend(elapsed / to_search)
-        else:
-            session.stop = session.stop or Stop.MAX_SECONDS
+        self._last = point
+        return Done(0, 1, self._loop.tally.value)  # the session has counted it
+
+    def progress(self) -> Trial:
+        assert self._last
+        return trial_of(self._session, self._session.history.rows[self._last])

@@ -93,7 +93,8 @@ class History:
         values = [measurement.metrics[name] for name in self.ranking.metrics]
         return np.asarray(self.ranking.signs * values)
 
-    def add(self, point: Point, measurement: Measurement) -> None:
+    def add(self, point: Point, measurement: Measurement) -> float:
+        """Returns the row's first cost."""
         row = self.rows.get(point, len(self))
         if row == len(self._places):
             self._places, self._costs = (np.vstack([n, n]) for n in (self._places, self._costs))
@@ -101,6 +102,12 @@ class History:
         self._places[row], self._costs[row] = point, self.costs_of(combined(measurements))
         self.measurements[row : row + 1] = [measurements]
         self.rows[point] = row  # last, so that Ctrl-C never leaves half a row
+        return float(self._costs[row, 0])
 
     def verdict(self) -> Verdict:
+        """The leaders and thresholds so far. At least one row must have succeeded."""
         return self.ranking.judge(self.costs)
+
+    def answer(self) -> Point:
+        """The configuration that the ranking chooses."""
+        return self.point(self.verdict().leaders[-1])

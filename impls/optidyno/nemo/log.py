@@ -1,16 +1,19 @@
-"""The tuning log: a line of JSON for each event, on disk before the next begins.
+"""The tuning log, which is the tuner's checkpoint: a line of JSON for each event.
 
 It is only ever appended to. A kill can leave part of a last line, which is dropped on resuming.
 """
 
-import fcntl
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
+from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, NotRequired, TypedDict
+
+import msgspec
 
 from optidyno.core import files
 from optidyno.core.errors import InvalidInput
@@ -20,143 +23,239 @@ from optidyno.nemo.types import Config
 
 FORMAT, VERSION = "optidyno-tuning-log", 1
 MOST_BYTES = 2**28
+ANY_SUBJECT = "*"
+"""An `Optimizer`'s, since it cannot know what its caller measures."""
 _OPENING = f'{{"format": "{FORMAT}"'.encode()
 _DEATHS_TO_BLAME = 2
 
 
-class InUse(InvalidInput):
-    """Another run is writing to the log."""
+class Header(TypedDict):
+    """The first line, after its format and version."""
+
+    parameters: list[str]
+    subject: NotRequired[str | None]
+    """What tells this objective from others."""
+    seed: int
+
+
+class _Line(msgspec.Struct):
+    """Any later line. It has one of the first five fields."""
+
+    asked: Config | None = None
+    begun: Config | None = None
+    interrupted: Config | None = None
+    chosen: Config | None = None
+    config: Config | None = None
+    prefer: Any = None
+    status: str = ""
+    metrics: dict[str, Any] | None = None
+    detail: str = ""
+    unasked: bool = False
+
+
+class Event(NamedTuple):
+    """A measurement of a configuration, or with None, an `Optimizer`'s handing it out."""
+
+    config: Config
+    measurement: Measurement | None = None
+    is_unasked: bool = False
 
 
 @dataclass
 class Contents:
-    header: dict[str, Any]
-    measured: list[tuple[Config, Measurement]] = field(default_factory=list)
-    chosen: dict[str, Any] | None = None
-    """The answer and its `prefer`, if nothing has been measured since."""
+    """What a log holds."""
+
+    header: Header
+    events: list[Event] = field(default_factory=list)
+    settled_for: Any = None
+    """The `prefer` of an `Online`'s choice, if nothing has been measured since."""
+
+    @property
+    def measured(self) -> list[tuple[Config, Measurement]]:
+        """In the order that they were made."""
+        return [(each.config, each.measurement) for each in self.events if each.measurement]
 
 
 def parse(text: str) -> Contents:
-    records = _records(text)
-    header = next(records, (1, {}))[1]
-    if header.get("format") != FORMAT:
-        raise InvalidInput("it is not a tuning log")
-    if header.get("version") != VERSION:
-        raise InvalidInput(
-            f"it is a log of version {header.get('version')!r}, and this release reads {VERSION}; "
-            "upgrade optidyno"
-        )
-    if not isinstance(header.get("parameters"), list) or type(header.get("seed")) is not int:
-        raise InvalidInput("its first line is damaged")
-    contents, unfinished = Contents(header), Counter[str]()
-    for number, record in records:
-        if isinstance(record.get("chosen"), dict):
-            contents.chosen = record
-        elif isinstance(record.get("begun"), dict):
-            unfinished[json.dumps(record["begun"])] += 1
-        elif isinstance(record.get("interrupted"), dict):
-            unfinished[json.dumps(record["interrupted"])] -= 1
+    """Reads a whole log. Only its last line may be cut short."""
+    first, *lines = text.lstrip().split("\n")
+    contents, unfinished = Contents(_header(first)), Counter[str]()
+    for number, written in enumerate(lines, 2):
+        record = _record(written)
+        if not written.strip() or (record is None and number > len(lines)):
+            continue
+        try:
+            line = msgspec.convert(record, _Line)
+        except msgspec.ValidationError:
+            line = _Line()
+        if line.chosen:
+            contents.settled_for = line.prefer
+        elif line.asked:
+            contents.events.append(Event(line.asked))
+        elif line.begun or line.interrupted:
+            unfinished[json.dumps(line.begun or line.interrupted)] += 1 if line.begun else -1
+        elif line.config and line.metrics is not None and line.status in STATUSES:
+            metrics = {name: float(n) for name, n in line.metrics.items() if is_number(n)}
+            measurement = Measurement(metrics, line.status, line.detail)
+            contents.events.append(Event(line.config, measurement, line.unasked))
+            contents.settled_for = None
+            del unfinished[json.dumps(line.config)]
         else:
-            contents.measured.append(_measured(number, record))
-            contents.chosen = None
-            del unfinished[json.dumps(record["config"])]
+            raise InvalidInput(f"line {number} is damaged")
     # Or a configuration that crashes the whole process would do so at every resumption.
     death = Measurement.of_failure(FAILED, "the tuner died twice while measuring it")
-    contents.measured += [
-        (json.loads(config), death) for config, n in unfinished.items() if n >= _DEATHS_TO_BLAME
-    ]
+    deadly = (config for config, count in unfinished.items() if count >= _DEATHS_TO_BLAME)
+    contents.events += [Event(json.loads(config), death) for config in deadly]
     return contents
 
 
-def _records(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    lines = text.split("\n")
-    for number, line in enumerate(lines, 1):
-        if (record := _record(line)) is not None:
-            yield number, record
-        elif line.strip() and number < len(lines):
-            raise InvalidInput(
-                f"line {number} is damaged" if number > 1 else "it is not a tuning log"
-            )
+def _record(line: str | bytes) -> Any:
+    """Not msgspec's decoder, which refuses the lone surrogates that an error's text may hold."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(line)
+    return None
 
 
-def _record(line: str | bytes) -> dict[str, Any] | None:
+def _header(line: str) -> Header:
+    record = _record(line)
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise InvalidInput("it is not a tuning log")
+    if record.get("version") != VERSION:
+        raise InvalidInput(
+            f"it is a log of version {record.get('version')!r}, and this release reads {VERSION}; "
+            "upgrade optidyno"
+        )
     try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    return record if isinstance(record, dict) else None
-
-
-def _measured(number: int, record: dict[str, Any]) -> tuple[Config, Measurement]:
-    config, metrics, status = (record.get(key) for key in ("config", "metrics", "status"))
-    if not (isinstance(config, dict) and isinstance(metrics, dict) and status in STATUSES):
-        raise InvalidInput(f"line {number} is damaged")
-    numbers = {name: float(value) for name, value in metrics.items() if is_number(value)}
-    return config, Measurement(numbers, status, str(record.get("detail", "")))
+        return msgspec.convert(record, Header)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"its first line is damaged: {error}") from None
 
 
 class Log:
-    def __init__(self, path: Path, parameters: list[str], subject: str | None, seed: int) -> None:
-        """Opens or starts one. `subject` tells this objective from others."""
+    """A log that one run writes to. It is locked from when it is opened until `close`.
+
+    Args:
+        header: For a new log. An old one must be of the same parameters and subject.
+        saving: Deals with a failure to write. What was not written is tried again at each write.
+    """
+
+    def __init__(
+        self, path: Path, header: Header, saving: Callable[[], AbstractContextManager[None]]
+    ) -> None:
         files.check_writable(path)
         if path.exists() and not path.is_file():
             raise InvalidInput(f"cannot keep a log in {path}: it is not a regular file")
-        self.path, self._file = path, path.open("a+b", buffering=0)
-        header = {"parameters": parameters, "subject": subject, "seed": seed}
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self.contents = self._resume({"format": FORMAT, "version": VERSION} | header)
-        except BlockingIOError:
-            self.close()
-            raise InUse(f"the log {path} is in use by another run") from None
-        except InvalidInput as error:
-            self.close()
-            raise InvalidInput(f"cannot resume from {path}: {error}") from None
+        self.path, self._absolute, self._saving = path, path.absolute(), saving
+        self.contents = Contents(header)
+        self._file: FileIO | None = None
+        self._saved = path.stat().st_size if path.exists() else 0
+        """The bytes that are safely on disk."""
+        self._unsaved, self._written = bytearray(), 0
+        """Those that follow them, and how many of these the file has been given."""
+        if self._saved:
+            file = self._open()
+            try:
+                self._resume(file)
+            except InvalidInput as error:
+                self.close()
+                raise InvalidInput(f"cannot resume from {path}: {error}") from None
+        if not self._saved:
+            self._write({"format": FORMAT, "version": VERSION, **header})
 
-    def _resume(self, header: dict[str, Any]) -> Contents:
-        if os.fstat(self._file.fileno()).st_size > MOST_BYTES:
+    def _open(self) -> FileIO:
+        if self._file is None:
+            from filelock import lock_descriptor  # it is slow to import
+
+            file = self._absolute.open("a+b", buffering=0)
+            if not lock_descriptor(file.fileno(), blocking=False):
+                trouble = "is in use by another run"
+            elif file.seek(0, os.SEEK_END) != self._saved + self._written:
+                trouble = "has been changed by something else; make a new Optimizer to resume it"
+            else:
+                self._file = file
+                return file
+            file.close()
+            raise InvalidInput(f"the log {self.path} {trouble}")
+        return self._file
+
+    def _resume(self, file: FileIO) -> None:
+        if self._saved > MOST_BYTES:
             raise InvalidInput(f"it is larger than the limit of {MOST_BYTES // 2**20} MiB")
-        self._file.seek(0)
-        data = self._file.readall()
-        is_torn_header = data[: len(_OPENING)] == _OPENING[: len(data)] and b"\n" not in data
-        if is_torn_header:
-            self._file.truncate(0)
-            self._write(header)
-            return Contents(header)
-        contents = parse(data.decode("utf-8-sig", errors="replace"))
-        theirs = contents.header
-        if set(map(str, theirs["parameters"])) != set(header["parameters"]):
-            names = ", ".join(map(str, theirs["parameters"]))
+        file.seek(0)
+        data = file.readall()
+        if data[: len(_OPENING)] == _OPENING[: len(data)] and b"\n" not in data:  # a torn header
+            self._saved = file.truncate(0)
+            return
+        ours = self.contents.header
+        self.contents = parse(data.decode("utf-8-sig", errors="replace"))
+        theirs = self.contents.header
+        if set(theirs["parameters"]) != set(ours["parameters"]):
+            names = ", ".join(theirs["parameters"])
             raise InvalidInput(f"its parameters are {names}; give a new log for this space")
-        if theirs.get("subject") != header["subject"]:
+        if len({theirs.get("subject"), ours.get("subject")} - {ANY_SUBJECT}) > 1:
             raise InvalidInput("it is of another command, kernel or table; give a new log")
         last = data.rpartition(b"\n")[2]
-        if _record(last) is None:
-            self._file.truncate(len(data) - len(last))
-        else:
-            self._file.write(b"\n")
-        return contents
+        if _record(last) is not None:
+            self._unsaved += b"\n"
+        elif last:
+            self._saved = file.truncate(len(data) - len(last))
 
     def _write(self, record: dict[str, Any], is_durable: bool = True) -> None:
-        line = json.dumps(record).encode() + b"\n"
-        while line:
-            line = line[self._file.write(line) :]
-        if is_durable:
-            os.fsync(self._file.fileno())
+        self._unsaved += json.dumps(record).encode() + b"\n"
+        self._flush(is_durable)
+
+    def _flush(self, is_durable: bool = True) -> None:
+        with self._saving():
+            file = self._open()
+            try:
+                while self._written < len(self._unsaved):
+                    self._written += file.write(memoryview(self._unsaved)[self._written :])
+                if is_durable:
+                    os.fsync(file.fileno())
+                    self._saved += self._written
+                    self._unsaved, self._written = bytearray(), 0
+            except OSError:
+                file.truncate(self._saved)  # a `begun` with no end would read as a crash
+                self._written = 0
+                raise
+
+    def ask(self, config: Config) -> None:
+        """An `Optimizer` has handed it out. It is not to blame if no measurement follows."""
+        self._write({"asked": config})
 
     def begin(self, config: Config) -> None:
+        """This process is about to measure it."""
         self._write({"begun": config}, is_durable=False)
 
     def interrupt(self, config: Config) -> None:
         """The run is ending in good order, so the configuration is not to blame."""
         self._write({"interrupted": config})
 
-    def add(self, config: Config, measurement: Measurement) -> None:
+    def add(self, config: Config, measurement: Measurement, is_unasked: bool) -> None:
+        """A measurement."""
         record = {"config": config, "status": measurement.status, "metrics": measurement.metrics}
-        self._write(record | ({"detail": measurement.detail} if measurement.detail else {}))
+        more = {"detail": measurement.detail, "unasked": is_unasked}
+        self._write(record | {name: value for name, value in more.items() if value})
 
     def choose(self, config: Config, prefer: list[dict[str, Any]]) -> None:
+        """An `Online` has settled on it."""
         self._write({"chosen": config, "prefer": prefer})
 
+    @contextmanager
+    def reopened(self) -> Iterator[None]:
+        """Locks a closed log for the block. Refuses if anything else has written to it since."""
+        with self._saving():
+            self._open()
+        try:
+            yield
+        finally:
+            self.close()
+
     def close(self) -> None:
-        self._file.close()
+        """Makes a last try at what is unsaved, and lets go of the file."""
+        if self._file is not None:
+            if self._unsaved:
+                self._flush()
+            file, self._file = self._file, None
+            with self._saving():
+                file.close()

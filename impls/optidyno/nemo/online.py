@@ -8,7 +8,7 @@ import statistics
 import time
 import warnings
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cache
@@ -16,14 +16,16 @@ from pathlib import Path
 from typing import Any
 
 from optidyno.core import checks, files, rng
+from optidyno.core.controls import Controls
 from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.loop import Loop
 from optidyno.core.result import Stop
 from optidyno.nemo.history import FAILED, Measurement
-from optidyno.nemo.log import Log
 from optidyno.nemo.objectives.function import measurement_of
-from optidyno.nemo.preferences import Ranking
-from optidyno.nemo.result import Result, result_of
-from optidyno.nemo.search.session import Plan, Session
+from optidyno.nemo.result import Result
+from optidyno.nemo.search.outcome import result_of
+from optidyno.nemo.search.plan import Plan
+from optidyno.nemo.search.session import Session
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config, Point
 
@@ -55,45 +57,48 @@ class _Case:
     def _begin(self, plan: Plan) -> None:
         self.result: Result | None = None
         self._recent: deque[Measurement] = deque(maxlen=_WINDOW)
-        self._started, log = time.perf_counter(), None
+        session = self._session = self._open(plan)
+        is_chosen = session.log and session.log.contents.settled_for == self._prefer
+        if is_chosen and session.resumed >= plan.budget:
+            session.take_in_log()
+            self.close()
+            self._settle()
+        else:
+            session.retrace()
+            self._advance()
+
+    def _open(self, plan: Plan) -> Session:
+        loop = Loop(Controls(checkpoint=self._path))
+        loop.seed = self._seed  # not as a control, so that a cached search keeps its own
         try:
             if self._path:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                log = Log(self._path, plan.space.names, None, self._seed)
-            self._session = Session(plan, log.contents.header["seed"] if log else self._seed, log)
+            return Session(plan, loop)
         except (InvalidInput, OSError) as trouble:  # no reason to stop the program
-            warnings.warn(f"tuning without a cache: {trouble}", RuntimeWarning, stacklevel=4)
-            if log:
-                log.close()
-            self._session, self._path, log = Session(plan, self._seed, None), None, None
-        session = self._session
-        chosen = log and log.contents.chosen
-        if chosen and chosen.get("prefer") == self._prefer and session.resumed >= plan.budget:
-            session.take_in_log()
-            session.stop = Stop.MAX_EVALS
-            self._settle()
-            self.close()
-        else:
-            self._advance()
+            if not self._path:
+                raise
+            warnings.warn(f"tuning without a cache: {trouble}", RuntimeWarning, stacklevel=5)
+            self._path, session = None, Session(plan, Loop(Controls(seed=self._seed)))
+            session.loop.notes.append(f"It was tuned without a cache: {trouble}")
+            return session
 
     def _advance(self) -> None:
         session = self._session
         if (point := session.ask()) is not None:
             self.point: Point = point
             return
+        if session.log and session.history.successes:
+            session.log.choose(session.plan.space.labels(session.history.answer()), self._prefer)
+        self.close()
         try:
             self._settle()
         except ObjectiveError:  # nothing worked, which may pass
             self._begin_again(self._plan)
             raise
-        if session.log:
-            session.log.choose(session.plan.space.labels(self.point), self._prefer)
-        self.close()
 
     def _settle(self) -> None:
-        history = self._session.history
-        self.result = result_of(self._session, time.perf_counter() - self._started, 0.0)
-        self.point = history.point(history.verdict().leaders[-1])
+        self.result = result_of(self._session, self._session.ended or Stop.MAX_EVALS)
+        self.point = self._session.history.answer()
 
     def _begin_again(self, plan: Plan) -> None:
         self.close()
@@ -111,7 +116,7 @@ class _Case:
             return
         self._recent.append(measurement)
         if len(self._recent) == _WINDOW and self._has_drifted(self.result):
-            self._begin_again(replace(self._plan, start=self.point))
+            self._begin_again(replace(self._plan, starts=[self.point]))
 
     def _has_drifted(self, result: Result) -> bool:
         """Judged by medians, so that a few slow steps do not count."""
@@ -128,9 +133,8 @@ class _Case:
         return False
 
     def close(self) -> None:
-        if self._session.log:
-            self._session.log.close()
-            self._session.log = None
+        self._session.close()
+        self._session.log = None
 
 
 class Online:
@@ -155,6 +159,7 @@ class Online:
         backend: str = "auto",
         seed: int | None = None,
         restrictions: Any = None,
+        x0: Config | Sequence[Config] | None = None,
         start: Config | None = None,
         repeats: int = 5,
         drift: float | None = 0.25,
@@ -162,9 +167,10 @@ class Online:
     ) -> None:
         if not isinstance(name, str):
             raise InvalidInput(f"name must be a string, not {name!r:.80}")
+        controls = Controls.of({"max_evals": max_evals, "backend": backend, "seed": seed})
         searched = Space(space, restrictions)
-        self._plan = Plan.of(searched, Ranking(prefer), backend, max_evals, True, repeats, start)
-        self._name, self._seed = name, rng.choose_seed(seed)
+        self._plan = Plan.of(searched, prefer, controls, True, repeats, x0, start)
+        self._name, self._seed = name, rng.choose_seed(controls.seed)
         self._drift = None if drift is None else checks.real("drift", drift, 0)
         self._folder = None
         if cache is not False:

@@ -1,8 +1,8 @@
 """What `tune` returns, and how it explains itself."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from os import PathLike
@@ -11,17 +11,16 @@ from typing import Any
 import numpy as np
 
 import optidyno
-from optidyno.core import checks
-from optidyno.core.errors import InvalidInput, ObjectiveError
-from optidyno.core.result import Stop
-from optidyno.nemo.history import OK, Trial, combined
+from optidyno.core import plots
+from optidyno.core.result import History
+from optidyno.nemo import plot
+from optidyno.nemo.history import OK, Trial
 from optidyno.nemo.preferences import Prefer
-from optidyno.nemo.search.session import Session
 from optidyno.nemo.spaces.parameters import is_number, label_of
 from optidyno.nemo.types import Config
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(optidyno.Result):
     """`value` is the first-ranked metric, and `evaluations` counts distinct configurations."""
 
@@ -33,10 +32,17 @@ class Result(optidyno.Result):
     reference: Trial
     """The best on the first metric alone. The answer's sacrifices and gains are against it."""
     start: Trial | None
+    """The first of `x0`."""
     trials: tuple[Trial, ...]
 
-    def __repr__(self) -> str:
-        return f"<Result {self.solution} with {self.metrics}>"
+    def __post_init__(self) -> None:
+        if self.history is None:  # as in an old pickle, which has only the last of the times
+            seconds = [*[math.nan] * (len(self.trials) - 1), self.seconds]
+            vars(self)["history"] = best_so_far(self.trials, self.prefer[0], seconds)
+
+    def _summary(self) -> dict[str, object]:
+        metrics = ", ".join(f"{n.metric}={self.metrics[n.metric]:.6g}" for n in self.prefer)
+        return super()._summary() | {"solution": described(self.solution), "metrics": metrics}
 
     @property
     def measurements(self) -> int:
@@ -85,6 +91,8 @@ class Result(optidyno.Result):
             yield f"  {verb} {size} in {each.metric}: {before:.4g} to {after:.4g}"
 
     def to_json(self) -> str:
+        """The answer and every trial, in the format "optidyno-tuning"."""
+
         def record(trial: Trial) -> dict[str, Any]:
             return vars(trial) | {"config": _labels(trial.config)}
 
@@ -105,9 +113,8 @@ class Result(optidyno.Result):
 
     def plot(self, path: str | PathLike[str] | None = None) -> Any:
         """The points, the Pareto front, the thresholds and the choice, as a Matplotlib figure."""
-        from optidyno.nemo import plot
-
-        return plot.draw(self, None if path is None else checks.path("path", path))
+        shown = plot.TradeOff(self.prefer, self.trials, self.front, self.thresholds, self.solution)
+        return plots.drawn(shown.draw, path)
 
 
 def _labels(config: Config) -> Config:
@@ -115,63 +122,14 @@ def _labels(config: Config) -> Config:
 
 
 def described(config: Config) -> str:
+    """On one line, for messages."""
     shown = {k: f"{v:.6g}" if isinstance(v, float) else v for k, v in _labels(config).items()}
     return ", ".join(f"{name}={value}" for name, value in shown.items())
 
 
-def trial_of(session: Session, row: int) -> Trial:
-    measurements = session.history.measurements[row]
-    overall = combined(measurements)
-    return Trial(
-        config=session.plan.space.config(session.history.point(row)),
-        metrics=dict(overall.metrics),
-        status=overall.status,
-        detail=overall.detail,
-        measurements=len(measurements),
-    )
-
-
-def result_of(session: Session, seconds: float, compile_seconds: float) -> Result:
-    history, plan = session.history, session.plan
-    trials = tuple(trial_of(session, row) for row in range(len(history)))
-    if not trials:
-        raise InvalidInput("no configuration that meets the restrictions could be found")
-    if not history.successes:
-        raise ObjectiveError(
-            f"none of the {len(trials):,} configurations tried worked. The first, "
-            f"{described(trials[0].config)}, ended as {trials[0].status}: {trials[0].detail}"
-        )
-    verdict, ranking = history.verdict(), plan.ranking
-    chosen = trials[verdict.leaders[-1]]
-    limits = zip(ranking.metrics, ranking.signs.tolist(), verdict.thresholds, strict=False)
-    return Result(
-        solution=chosen.config,
-        value=chosen.metrics[ranking.metrics[0]],
-        evaluations=len(trials),
-        seconds=seconds,
-        stop=session.stop or Stop.INTERRUPTED,
-        backend=plan.backend.name,
-        seed=session.seed,
-        compile_seconds=compile_seconds,
-        notes=(*_notes(session, trials, verdict.leaders[-1]), *session.notes),
-        metrics=chosen.metrics,
-        prefer=ranking.preferences,
-        thresholds={name: sign * limit for name, sign, limit in limits},
-        reference=trials[verdict.leaders[0]],
-        start=trials[history.rows[plan.start]] if plan.start in history.rows else None,
-        trials=trials,
-    )
-
-
-def _notes(session: Session, trials: tuple[Trial, ...], chosen: int) -> Iterator[str]:
-    if session.resumed and session.log:
-        yield f"{session.resumed:,} of the evaluations were taken from {session.log.path}."
-    if bad := [each for each in trials if each.status != OK]:
-        counts = ", ".join(
-            f"{n:,} {status}" for status, n in Counter(n.status for n in bad).items()
-        )
-        yield f"Left out: {counts}. The first, {described(bad[0].config)}: {bad[0].detail:.300}"
-    if any(each.status != OK for each in session.history.measurements[chosen]):
-        yield f"The chosen configuration did not always work: {trials[chosen].detail:.300}"
-    if session.stop == Stop.STALLED:
-        yield "The restrictions leave so few configurations that no new one could be found."
+def best_so_far(trials: Sequence[Trial], first: Prefer, seconds: Sequence[float]) -> History:
+    """The best of the first-ranked metric after each trial, by the trials' final medians."""
+    sign, counts = -1 if first.maximise else 1, np.arange(1, len(trials) + 1)
+    costs = [sign * n.metrics[first.metric] if n.status == OK else math.inf for n in trials]
+    best = sign * np.minimum.accumulate(costs)
+    return History(counts, best, np.ones_like(counts), np.array(seconds[: len(trials)]))

@@ -22,7 +22,7 @@ class NemoBackend(Listed):
     parity: Parity = "statistical"
 
     def start(self, search: Search) -> Iterator[Point]:
-        """Allowed points. Each is in the history by the time that the next is asked for."""
+        """Allowed points. Each is in the history, or pending, when the next is asked for."""
         points: Iterator[Point] = self.call("start", search)
         return points
 
@@ -37,6 +37,7 @@ BACKENDS = (
 
 
 def choose(name: str, space: Space, budget: int) -> NemoBackend:
+    """The backend of that name, or the one that suits the space for "auto"."""
     if name == "auto":
         name = "exhaustive" if budget >= space.size else "model"
     if name == "exhaustive" and math.inf in space.sizes:

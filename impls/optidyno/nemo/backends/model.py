@@ -29,7 +29,7 @@ def _level(search: Search) -> int:
     opened = 1 + int(search.progress / _FIRST_ALONE * max(objectives - 1, 1))
     turns: list[int] = [*range(min(opened, objectives))]
     turns += turns[-1:] * (_LAST_WEIGHT - 1)
-    return turns[len(search.history) % len(turns)]
+    return turns[search.count % len(turns)]
 
 
 def _steps(search: Search, proposer: Proposer) -> Iterator[Point]:

@@ -15,6 +15,7 @@ _CANDIDATES, _MOST_SCREENED = 1024, 2**13
 _DRAWS_PER_RENEWAL, _RENEWAL_GROWTH = 4096, 1.1
 _CLIMBS, _WALKS, _MOST_STEPS, _NEIGHBOURS = 5, 3, 3, 64
 _MOST_MODELLED, _KEPT = 256, 160
+_MOST_PENDING, _LIE = 128, 0.5
 _SMALL_SPAN = 0.5
 """A small space gets few evaluations, so the prior counts. This makes it expect broad trends."""
 
@@ -44,8 +45,16 @@ class Proposer:
         """
         history = self._search.history
         rows = self._rows(costs, leader)
-        points = self._features.of(history.places[rows])
-        self._model.update(points, costs[rows], straight_to=dict(enumerate(marks)), refit=refit)
+        places, values = history.places[rows], costs[rows]
+        if pending := list(self._search.pending)[-_MOST_PENDING:]:
+            # A constant liar: taken to be middling, they turn the search away from themselves.
+            lie = np.nanquantile(costs, _LIE, axis=0, method="higher")
+            places, values = (
+                np.vstack([places, pending]),
+                np.vstack([values, *[lie] * len(pending)]),
+            )
+        points = self._features.of(places)
+        self._model.update(points, values, straight_to=dict(enumerate(marks)), refit=refit)
         limits = dict(enumerate(marks[:level]))
         gain = self._model.improvement(level, costs[leader, level], limits)
         if len(history) >= self._renew_at:

@@ -1,6 +1,6 @@
 """What a backend is given."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,24 +13,36 @@ from optidyno.nemo.types import Floats, Point
 
 @dataclass
 class Search:
+    """The space, what is known of it, and ways to draw new points."""
+
     space: Space
     history: History
     budget: int
     random: np.random.Generator
     share_of_time: float = 0.0
+    pending: Collection[Point] = ()
+    """Handed out, and not yet in the history. Only an `Optimizer` asks for more while any are."""
+    starts: Sequence[Point] = ()
+    """The user's, which are handed out before any of the backend's."""
+
+    @property
+    def count(self) -> int:
+        """How much of the budget has been handed out."""
+        return len(self.history) + len(self.pending)
 
     @property
     def progress(self) -> float:
         """From 0 to 1, by whichever limit is nearer."""
-        return max(len(self.history) / self.budget, self.share_of_time)
+        return max(self.count / self.budget, self.share_of_time)
 
     @cached_property
     def shuffled(self) -> Iterator[Point]:
         """New points at random, until there are none."""
-        return self.space.shuffled(self.history, self.random)
+        return self.space.shuffled(self.is_new, self.random)
 
     def is_new(self, point: Point) -> bool:
-        return point not in self.history and self.space.allows(point)
+        """Whether it is allowed, and has not been handed out."""
+        return point not in self.history and point not in self.pending and self.space.allows(point)
 
     def latin_hypercube(self, count: int) -> Iterator[Point]:
         """A random point stands in for any that is restricted or a repeat."""

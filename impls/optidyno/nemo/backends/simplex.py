@@ -7,7 +7,6 @@ simplex while any budget is left.
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -41,7 +40,8 @@ class _Phase:
         return next(points_of(self._search.space.places(vertex[None])))
 
     def _visit(self, vertex: Floats) -> Iterator[Point]:
-        if self._search.is_new(point := self._point(vertex)):
+        # One that is pending is given too, so that this simplex waits for it.
+        if self._search.is_new(point := self._point(vertex)) or point in self._search.pending:
             yield point
         if point in self._search.history:
             self._rows.add(self._search.history.rows[point])
@@ -126,10 +126,23 @@ def _round(search: Search, corner: Point) -> Iterator[Point]:
         simplex[np.abs(first - vertex).sum(axis=1).argmin()] = vertex
 
 
-def start(name: str, search: Search) -> Iterator[Point]:
-    given = list(islice(search.history.rows, 1))  # the user's start
-    for corner in given:
-        yield from _round(search, corner)
+def _rounds(search: Search, is_first: bool) -> Iterator[Point]:
+    history = search.history
+    if is_first and len(history):  # from the user's start, or the best of several
+        has_choice = len(search.starts) > 1 and history.successes
+        yield from _round(search, history.point(history.verdict().leaders[0] if has_choice else 0))
     for corner in search.shuffled:
         yield corner
         yield from _round(search, corner)
+
+
+def start(name: str, search: Search) -> Iterator[Point]:
+    """Begins another simplex whenever every one so far is waiting for a pending point."""
+    waiting: dict[Iterator[Point], Point] = {}
+    while True:
+        free = (rounds for rounds, point in waiting.items() if point not in search.pending)
+        rounds = next(free, None) or _rounds(search, not waiting)
+        if (point := next(rounds, None)) is None:
+            return
+        waiting[rounds] = point
+        yield point

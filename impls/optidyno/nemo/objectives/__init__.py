@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Self
 
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.history import Measurement
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
@@ -13,13 +14,30 @@ Measure = Callable[[Config], Measurement]
 """A configuration's own failure is returned. Only what no other would escape is raised."""
 
 
+def require_cpu(what: str, device: str | None) -> None:
+    """Refuses a GPU for anything but a kernel."""
+    if device not in (None, "cpu"):
+        raise InvalidInput(
+            f"device {device!r} does not apply to {what}: the tuner's search runs on the CPU, "
+            "and only a Kernel is run on a GPU by it; leave device out"
+        )
+
+
 class Objective(ABC):
+    """Turns configurations into measurements."""
+
     is_noisy: bool | None = True
     """None if that is not known."""
     identity: str | None = None
     """Kept in the log, so that one objective never resumes from another's."""
 
+    def on(self, device: str | None) -> Self:
+        """The objective, as it is measured on the `device` of a run."""
+        require_cpu(f"a {type(self).__name__.lower()}", device)
+        return self
+
     def space_from(self, given: Any, restrictions: Any) -> Space:
+        """The space to search, from the user's arguments."""
         return Space(given, restrictions)
 
     @abstractmethod

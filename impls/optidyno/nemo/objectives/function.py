@@ -24,7 +24,8 @@ class _Overdue(BaseException):
     """Not an `Exception`, which the objective might catch."""
 
 
-def _number(value: Any) -> float | None:
+def as_number(value: Any) -> float | None:
+    """None for a text, or anything else that is not a number."""
     try:
         return None if isinstance(value, str | bytes) else float(value)
     except OverflowError:
@@ -33,21 +34,31 @@ def _number(value: Any) -> float | None:
         return None
 
 
-def measurement_of(returned: Any, wanted: Sequence[str]) -> Measurement:
+def measurement_of(
+    returned: Any, wanted: Sequence[str], demand: str = "the objective must give"
+) -> Measurement:
     """Entries that are not numbers are dropped. One ranked metric may be a bare number."""
     if not isinstance(returned, Mapping):
-        if len(wanted) > 1 or _number(returned) is None:
+        if len(wanted) > 1 or as_number(returned) is None:
             raise ObjectiveError(
-                f"the objective must give a dict with {', '.join(map(repr, wanted))}, "
-                f"not {returned!r:.80}"
+                f"{demand} a dict with {', '.join(map(repr, wanted))}, not {returned!r:.80}"
             )
         returned = {wanted[0]: returned}
-    numbers = {str(name): _number(value) for name, value in returned.items()}
+    numbers = {str(name): as_number(value) for name, value in returned.items()}
     metrics = {name: n for name, n in numbers.items() if n is not None and math.isfinite(n)}
     for name in wanted:
         if name in returned and name not in metrics:
             return Measurement.of_failure(FAILED, f"{name} was {returned[name]!r:.80}")
     return Measurement(metrics)
+
+
+def failure_of(error: BaseException) -> Measurement:
+    """The measurement that ended with that exception."""
+    if isinstance(error, WrongOutput):
+        return Measurement.of_failure(WRONG, str(error))
+    if isinstance(error, TimeoutError):
+        return Measurement.of_failure(TIMEOUT, str(error) or "it took too long")
+    return Measurement.of_failure(FAILED, f"{type(error).__name__}: {error}")
 
 
 @contextmanager
@@ -96,12 +107,10 @@ class Function(Objective):
         try:
             with _time_limit(timeout):
                 returned = self._function(config)
-        except (_Overdue, TimeoutError) as error:
-            return Measurement.of_failure(TIMEOUT, str(error) or f"it took over {timeout} s")
-        except WrongOutput as error:
-            return Measurement.of_failure(WRONG, str(error))
+        except _Overdue:
+            return Measurement.of_failure(TIMEOUT, f"it took over {timeout} s")
         except Exception as error:
-            return Measurement.of_failure(FAILED, f"{type(error).__name__}: {error}")
+            return failure_of(error)
         if returned is None:
             return Measurement.of_failure(FAILED, "it returned None")
         return measurement_of(returned, wanted)

@@ -5,7 +5,7 @@ that much, and whichever configurations keep leading are measured next.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection
 
 import numpy as np
 
@@ -19,32 +19,32 @@ _RIVALS, _MOST_CONTENDERS = 6, 12
 _NEAR_SHARE, _NEAR_RANGE = 0.2, 0.05
 
 
-def contenders(
-    history: History, is_noisy: bool | None, repeats: int, random: np.random.Generator
-) -> Iterator[Point]:
-    """Each must be measured before the next is asked for. With `is_noisy` None, it finds out."""
+def next_contender(
+    history: History,
+    pending: Collection[Point],
+    is_noisy: bool | None,
+    repeats: int,
+    random: np.random.Generator,
+) -> Point | None:
+    """The next to measure again, of those not pending. With `is_noisy` None, it finds out."""
     if is_noisy is False or repeats == 1 or not history.successes:
-        return
-    if is_noisy is None:
-        if not _is_close(history):
-            return
-        row = history.verdict().leaders[-1]
-        if len(history.measurements[row]) == 1:
-            yield history.point(row)
-        first, *rest = map(history.costs_of, history.measurements[row])
-        if all(np.array_equal(first, each) for each in rest):
-            return
-    while history.successes:
-        counts = np.array([len(each) for each in history.measurements])
-        spent = int((counts - 1).sum())
-        wanted = history.verdict().leaders[::-1]
-        if spent < _RIVALS * repeats:
-            # Every contender gets a second reading before any gets a third.
-            wanted = sorted(wanted + _rivals(history, counts, random), key=counts.__getitem__)
-        wanted = [row for row in wanted if counts[row] < repeats]
-        if not wanted or spent >= _MOST_CONTENDERS * repeats:
-            return
-        yield history.point(wanted[0])
+        return None
+    counts = np.array([len(each) for each in history.measurements])
+    wanted, spent = history.verdict().leaders[::-1], int((counts - 1).sum()) + len(pending)
+    if is_noisy is None and not any(_varies(history, row) for row in np.flatnonzero(counts > 1)):
+        wanted = wanted[:1] if counts[wanted[0]] == 1 and _is_close(history) else []
+    elif spent >= _MOST_CONTENDERS * repeats:
+        return None
+    elif spent < _RIVALS * repeats:
+        # Every contender gets a second reading before any gets a third.
+        wanted = sorted(wanted + _rivals(history, counts, random), key=counts.__getitem__)
+    points = (history.point(row) for row in wanted if counts[row] < repeats)
+    return next((each for each in points if each not in pending), None)
+
+
+def _varies(history: History, row: int) -> bool:
+    first, *rest = map(history.costs_of, history.measurements[row])
+    return not all(np.array_equal(first, each, equal_nan=True) for each in rest)
 
 
 def _is_close(history: History) -> bool:

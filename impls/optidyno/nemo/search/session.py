@@ -1,151 +1,188 @@
-"""One search, as ask and tell. `tune` and `Online` both drive it."""
+"""One search, as ask and tell. `tune`, `Optimizer` and `Online` all drive it."""
 
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import chain
-from typing import Any
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
-from optidyno.core import checks
+from optidyno.core import rng
 from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.loop import Limits, Loop
 from optidyno.core.result import Stop
-from optidyno.nemo import backends
 from optidyno.nemo.backends.search import Search
 from optidyno.nemo.history import FAILED, OK, History, Measurement
-from optidyno.nemo.log import Log
-from optidyno.nemo.preferences import Ranking
-from optidyno.nemo.search.repeats import contenders
-from optidyno.nemo.spaces.space import MOST_DRAWS, Space
+from optidyno.nemo.log import Header, Log
+from optidyno.nemo.search.plan import Plan
+from optidyno.nemo.search.repeats import next_contender
+from optidyno.nemo.spaces.space import MOST_DRAWS
 from optidyno.nemo.types import Point
-
-MOST_EVALS = 10**6
-_EVALS_PER_PARAMETER, _LEAST_DEFAULT, _MOST_DEFAULT = 20, 50, 200
-_MOST_REPEATS = 1000
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Checked arguments."""
-
-    space: Space
-    ranking: Ranking
-    backend: backends.NemoBackend
-    budget: int
-    is_noisy: bool | None
-    repeats: int
-    start: Point | None
-
-    @classmethod
-    def of(
-        cls,
-        space: Space,
-        ranking: Ranking,
-        backend: str,
-        max_evals: Any,
-        noisy: Any,
-        repeats: Any,
-        start: Any,
-    ) -> "Plan":
-        if not space.size:
-            raise InvalidInput("no configuration meets the restrictions")
-        if noisy not in (None, True, False):
-            raise InvalidInput(f"noisy must be True, False or None, not {noisy!r:.80}")
-        if max_evals is not None:
-            budget = checks.count("max_evals", max_evals, math.inf)
-        elif backend == "exhaustive":
-            budget = int(min(space.size, 2 * MOST_EVALS))
-        else:
-            budget = min(max(_EVALS_PER_PARAMETER * len(space.free), _LEAST_DEFAULT), _MOST_DEFAULT)
-        chosen = backends.choose(backend, space, budget)
-        if (budget := int(min(budget, space.size))) > MOST_EVALS:
-            raise InvalidInput(f"that is over {MOST_EVALS:,} evaluations; give a lower max_evals")
-        first = space.point(start) if isinstance(start, Mapping) else None
-        if start is not None and not (first and space.allows(first)):
-            raise InvalidInput(f"start must be a configuration in the space, not {start!r:.200}")
-        repeats = checks.count("repeats", repeats, _MOST_REPEATS)
-        return cls(space, ranking, chosen, budget, noisy, repeats, first)
 
 
 class Session:
-    def __init__(self, plan: Plan, seed: int, log: Log | None) -> None:
-        self.plan, self.seed, self.log = plan, seed, log
-        self.history = History(len(plan.space.names), plan.ranking)
-        self.stop: Stop | None = None
-        """Why the search ended. Contenders are measured again after that."""
-        self.notes: list[str] = []
-        self._logged = deque(self._from_log())
-        self.resumed = len({point for point, _ in self._logged})
-        self._random = np.random.default_rng(seed)
-        self._search = Search(plan.space, self.history, plan.budget, self._random)
-        self._steps = self._every_step(plan.backend.start(self._search))
+    """It opens the loop's checkpoint, and keeps the loop's tally, which includes the log's trials.
 
-    def _from_log(self) -> Iterator[tuple[Point, Measurement]]:
+    Call `retrace` or `take_in_log` before the first `ask`.
+    """
+
+    def __init__(self, plan: Plan, loop: Loop, subject: str | None = None) -> None:
+        self.plan, self.loop = plan, loop
+        loop.limits = Limits(plan.budget, loop.limits.seconds)
+        loop.sign = int(plan.ranking.signs[0])
+        loop.tally.value = loop.sign * math.inf
+        self.history = History(len(plan.space.names), plan.ranking)
+        self.seconds: list[float] = []
+        """When each row of the history was added."""
+        self.pending: dict[Point, None] = {}
+        """Handed out and not yet told, in order."""
+        self.lost: dict[Point, None] = {}
+        """Those of them that nobody is known to have. They are handed out again first."""
+        self.ended: Stop | None = None
+        """Why there are no more new points. Contenders are measured again after that."""
+        self.log: Log | None = None
+        if path := loop.controls.checkpoint:
+            header = Header(parameters=plan.space.names, subject=subject, seed=loop.seed)
+            self.log = Log(path, header, loop.saving)
+        try:
+            if self.log and loop.controls.seed is None:
+                loop.seed = rng.choose_seed(self.log.contents.header["seed"])
+            self._logged = deque(self._from_log(self.log) if self.log else ())
+            self._random = np.random.default_rng(loop.seed)
+            self._start_backend()
+        except BaseException:
+            self.close()
+            raise
+        self.resumed = len({point for point, measurement, _ in self._logged if measurement})
+        self._queue = deque(plan.starts)
+        self._repeat: Point | None = None
+
+    def _start_backend(self) -> None:
+        plan = self.plan
+        given = plan.space, self.history, plan.budget, self._random
+        self.search = Search(*given, pending=self.pending, starts=plan.starts)
+        self._proposals = plan.backend.start(self.search)
+
+    def _from_log(self, log: Log) -> Iterator[tuple[Point, Measurement | None, bool]]:
         """What lies outside today's space stays in the file, and is passed over."""
         space, wanted = self.plan.space, self.plan.ranking.metrics
-        measured = self.log.contents.measured if self.log else []
-        known = {name: None for _, each in measured for name in each.metrics}
-        if self.log and known and (missing := [name for name in wanted if name not in known]):
+        known = {name: None for _, each in log.contents.measured for name in each.metrics}
+        if known and (missing := [name for name in wanted if name not in known]):
             raise InvalidInput(
-                f"cannot resume from {self.log.path}: it has no metric {missing[0]!r}, "
+                f"cannot resume from {log.path}: it has no metric {missing[0]!r}, "
                 f"only {', '.join(known)}"
             )
-        for config, measurement in measured:
+        for config, measurement, is_unasked in log.contents.events:
             if (point := space.point(config)) and space.allows(point):
-                yield point, self._completed(measurement)
+                yield point, measurement and self._completed(measurement), is_unasked
 
     def _completed(self, measurement: Measurement) -> Measurement:
+        """A measurement that lacks a ranked metric is a failure."""
         missing = [name for name in self.plan.ranking.metrics if name not in measurement.metrics]
         if measurement.status != OK or not missing:
             return measurement
         return Measurement.of_failure(FAILED, f"it gave no {missing[0]!r}. {measurement.detail}")
 
-    def _every_step(self, proposals: Iterator[Point]) -> Iterator[Point]:
-        plan, history = self.plan, self.history
-        proposals = chain([plan.start] if plan.start else [], proposals)
-        while not self.stop:
-            if len(history) >= plan.budget:
-                self.stop = Stop.EXHAUSTED if len(history) >= plan.space.size else Stop.MAX_EVALS
-            elif (point := next(proposals, None)) is None:
-                is_sure = plan.space.combinations <= MOST_DRAWS or plan.backend.name == "exhaustive"
-                self.stop = Stop.EXHAUSTED if is_sure else Stop.STALLED
-            elif not self._replayed(point) and point not in history and len(history) < plan.budget:
-                yield point
-        self.take_in_log()
-        yield from contenders(history, plan.is_noisy, plan.repeats, self._random)
-
-    def _replayed(self, point: Point) -> bool:
-        """The search retraces its log, and so resumes in just the state that it was in.
+    def retrace(self) -> None:
+        """Runs the search over its log, and so resumes in just the state that it was in.
 
         If it strays, as under another ranking, it is given the rest all at once.
         """
-        if self._logged and self._logged[0][0] == point:
-            self.history.add(*self._logged.popleft())
-            return True
-        self.take_in_log()
-        return False
+        try:
+            while self._logged:
+                point, _, is_unasked = self._logged[0]
+                if not (is_unasked or point in self.pending or self.upcoming() == point):
+                    break
+                self._take_event()
+        finally:
+            self.take_in_log()
 
     def take_in_log(self) -> None:
+        """Takes what is left of the log as data."""
         while self._logged:
-            self.history.add(*self._logged.popleft())
+            self._take_event()
+        self.lost = dict(self.pending)
+
+    def _take_event(self) -> None:
+        point, measurement, _ = self._logged.popleft()
+        if measurement:
+            self._add(point, measurement)
+        else:
+            self.pending[point] = self._repeat = None
+
+    def upcoming(self) -> Point | None:
+        """What `ask` would give. None if the answer is settled, or must wait for what is out."""
+        if self.loop.is_on_target:
+            return None
+        if self.lost:
+            return next(iter(self.lost))
+        plan, history, pending = self.plan, self.history, self.pending
+        if not self.ended:
+            is_spent = self.search.count >= plan.budget
+            if not is_spent and (point := self._next_new()):
+                return point
+            if pending:
+                return None
+            if is_spent:
+                self.ended = Stop.EXHAUSTED if len(history) >= plan.space.size else Stop.MAX_EVALS
+            else:
+                is_sure = plan.space.combinations <= MOST_DRAWS or plan.backend.name == "exhaustive"
+                self.ended = Stop.EXHAUSTED if is_sure else Stop.STALLED
+        self._repeat = self._repeat or next_contender(
+            history, pending, plan.is_noisy, plan.repeats, self._random
+        )
+        return self._repeat
+
+    def _next_new(self) -> Point | None:
+        """The first of the starts, and then of the backend's points, that nobody has had."""
+        queue = self._queue
+        while True:
+            while queue:
+                if queue[0] not in self.history and queue[0] not in self.pending:
+                    return queue[0]
+                queue.popleft()
+            try:
+                queue.extend(islice(self._proposals, 1))
+            except BaseException:  # Ctrl-C ends a generator, which would then seem exhausted
+                self._start_backend()
+                raise
+            if not queue:
+                return None
 
     def ask(self) -> Point | None:
-        """None when the answer is settled. Each point needs its `tell` before the next `ask`."""
-        return next(self._steps, None)
+        """Hands out the upcoming point."""
+        if point := self.upcoming():
+            self.pending[point] = self._repeat = None
+            self.lost.pop(point, None)
+        return point
 
     def tell(self, point: Point, measurement: Measurement) -> None:
+        """Logs a measurement and learns from it. The point need not have been asked for."""
         if self.log:
-            self.log.add(self.plan.space.labels(point), measurement)
+            self.log.add(self.plan.space.labels(point), measurement, point not in self.pending)
         completed = self._completed(measurement)
         if completed is not measurement and not self.history.successes:
             missing = next(n for n in self.plan.ranking.metrics if n not in measurement.metrics)
             given = ", ".join(measurement.metrics) or "none"
             hint = measurement.detail and f". {measurement.detail}"
             raise ObjectiveError(f"there is no metric {missing!r}; the metrics are {given}{hint}")
-        self.history.add(point, completed)
+        self._add(point, completed)
 
-    def spend(self, share: float) -> None:
-        """Says how much of a time limit has gone, so that the search can pace itself."""
-        self._search.share_of_time = share
+    def _add(self, point: Point, measurement: Measurement) -> None:
+        history, loop, tally = self.history, self.loop, self.loop.tally
+        if point not in history:
+            self.seconds.append(loop.seconds)
+        cost = history.add(point, measurement)
+        self.pending.pop(point, None)
+        self.lost.pop(point, None)
+        self._repeat, tally.evaluations = None, len(history)
+        if cost < loop.sign * tally.value:
+            tally.value = loop.sign * cost
+        if loop.is_on_target:  # the answer must meet it, and its leeway may put it behind the best
+            best = history.costs[history.verdict().leaders[-1], 0] if history.successes else np.inf
+            tally.value = loop.sign * float(best)
+
+    def close(self) -> None:
+        """Lets go of the log."""
+        if self.log:
+            self.log.close()

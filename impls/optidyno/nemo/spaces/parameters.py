@@ -10,8 +10,9 @@ import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Integral, Real
 from typing import Any, cast
 
@@ -44,6 +45,10 @@ class Parameter(ABC):
     def place(self, label: Any) -> float | None:
         """None if the parameter has no such value."""
 
+    def match(self, value: Any) -> float | None:
+        """The place of a value, or of what JSON or CSV has made of it."""
+        return self.place(_parsed(label_of(value)))
+
     def label(self, place: float) -> Any:
         """The value as JSON holds it."""
         return self.value(place)
@@ -71,6 +76,12 @@ class Reals(Parameter):
 
     def place(self, label: Any) -> float | None:
         return float(label) if is_number(label) and self._low <= label <= self._high else None
+
+    def match(self, value: Any) -> float | None:
+        if not is_number(number := _parsed(label_of(value))):
+            return None
+        inside = float(min(max(number, self._low), self._high))  # an end may have been rounded
+        return inside if math.isclose(number, inside, rel_tol=1e-5) else None
 
     def shares(self, places: Floats) -> Floats:
         width = max(self._end - self._start, math.ulp(0))
@@ -130,6 +141,34 @@ class Choices(Parameter):
 
     def place(self, label: Any) -> float | None:
         return self._places.get(_key(label))
+
+    def match(self, value: Any) -> float | None:
+        place = self.place(label_of(value))
+        if place is None or not _is_plain(value):  # two lambdas have one label
+            place = next((n for n, each in enumerate(self.listed) if each is value), place)
+        return self._spellings.get(_spelling(value)) if place is None else place
+
+    @cached_property
+    def _spellings(self) -> dict[str, int | None]:
+        """None for one that two values share."""
+        places: dict[str, int | None] = {}
+        for place, spelling in enumerate(map(_spelling, self._labels)):
+            places[spelling] = None if spelling in places else place
+        return places
+
+
+def _parsed(label: Any) -> Any:
+    """The number that a text spells, or else the label itself."""
+    for kind in (int, float) if isinstance(label, str) else ():
+        with suppress(ValueError):
+            return kind(label)
+    return label
+
+
+def _spelling(value: Any) -> str:
+    """The same for 8.0 and "8", for True and "TRUE", for (1, 2) and [1, 2], and for None and ""."""
+    text = re.sub(r""",?[])]|[(['"]|(?<=,) """, "", str(label_of(value))).strip().casefold()
+    return "" if text in ("", "none", "null", "nan") else _key(_parsed(text))
 
 
 def is_number(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """The configurations to choose from. Only a small space is ever listed."""
 
 import math
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -68,6 +68,21 @@ class Space:
             places.append(float(place))
         return tuple(places)
 
+    def match(self, config: Any) -> Point:
+        """The allowed point that a user's configuration is, even after a trip through a file."""
+        if not hasattr(config, "keys"):
+            raise InvalidInput(f"{config!r:.80} is not a dict of {', '.join(self.names)}")
+        places = []
+        for name, kind in zip(self.names, self.parameters, strict=True):
+            if name not in config:
+                raise InvalidInput(f"{config!r:.200} has no {name!r}")
+            if (place := kind.match(config[name])) is None:
+                raise InvalidInput(f"{config[name]!r:.80} is not a value of {name!r}")
+            places.append(float(place))
+        if not self.allows(point := tuple(places)):
+            raise InvalidInput(f"{config!r:.200} is ruled out by the restrictions, or the table")
+        return point
+
     def allows(self, point: Point) -> bool:
         if self._rows is not None and point not in self._rows:
             return False
@@ -113,12 +128,10 @@ class Space:
         """Uniform, with no regard to the restrictions."""
         return self.places(random.random((count, len(self.names))))
 
-    def shuffled(self, seen: Container[Point], random: np.random.Generator) -> Iterator[Point]:
-        """Allowed points in a random order, each not in `seen` by the time that it is given."""
-
-        def is_new(point: Point) -> bool:
-            return point not in seen and self.allows(point)
-
+    def shuffled(
+        self, is_new: Callable[[Point], bool], random: np.random.Generator
+    ) -> Iterator[Point]:
+        """Points in a random order, each of which passes `is_new` at the time that it is given."""
         if self.listed is not None:
             yield from filter(is_new, points_of(random.permutation(self.listed)))
             return

@@ -44,7 +44,22 @@ def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
     return process.returncode is not None
 
 
+def _kill(launcher: subprocess.Popen[bytes]) -> None:
+    """Its tree has those that left its group, as under `timeout`; its group has the orphans."""
+    if launcher.returncode is None:
+        import psutil
+
+        with suppress(psutil.Error):
+            for each in psutil.Process(launcher.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    each.kill()
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(launcher.pid, signal.SIGKILL)
+    launcher.wait()
+
+
 def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> Finished:
+    """Runs it through the launcher, with no shell and no input."""
     with (
         tempfile.TemporaryFile() as output,
         tempfile.TemporaryFile() as errors,
@@ -63,9 +78,7 @@ def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> F
             if not _ends_within(launcher, timeout or math.inf):
                 return Finished(f"it took over {timeout:g} s", True, {}, "")
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(launcher.pid, signal.SIGKILL)
-            launcher.wait()
+            _kill(launcher)
         said = (_ends(errors, _ERROR_BYTES)[1] or _ends(output, _ERROR_BYTES)[1]).strip()
         code, *used = _ends(report, _ERROR_BYTES)[1].split() or [str(launcher.returncode or 1)]
         if status := int(code):

@@ -1,5 +1,6 @@
 """A CUDA kernel. It is compiled here, and run in a process that can be replaced if it faults."""
 
+import copy
 import hashlib
 import json
 import math
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -143,6 +144,17 @@ class Kernel(Objective):
         scalars = [str(each.value) for each in self._arguments if each.is_scalar]
         described = json.dumps([source, name if isinstance(name, str) else None, shapes, scalars])
         self.identity = hashlib.sha256(described.encode()).hexdigest()
+
+    def on(self, device: str | None) -> Self:
+        if device in (None, "cuda"):
+            return self
+        if device == "cpu":
+            raise InvalidInput('a Kernel runs on a GPU, so device must be "cuda" or "cuda:N"')
+        moved = copy.copy(self)
+        moved._device = int(str(device).partition(":")[2])
+        if self._device not in (0, moved._device):
+            raise InvalidInput(f"device is {device!r}, but the Kernel's own is {self._device}")
+        return moved
 
     def compile(self, config: Config, architecture: int | None = None) -> bytes:
         """The cubin, which is kept. With an architecture such as 90, it needs no GPU."""

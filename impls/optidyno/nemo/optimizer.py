@@ -1,0 +1,146 @@
+"""`Optimizer`: the search as ask and tell, for measurements that are made elsewhere."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from typing import Any, Unpack
+
+import numpy as np
+
+from optidyno.core import checks
+from optidyno.core.controls import Controls, SearchControls, takes
+from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.loop import Loop
+from optidyno.core.result import Stop
+from optidyno.nemo.history import FAILED, Measurement
+from optidyno.nemo.log import ANY_SUBJECT
+from optidyno.nemo.objectives import require_cpu
+from optidyno.nemo.objectives.function import as_number, failure_of, measurement_of
+from optidyno.nemo.result import Result
+from optidyno.nemo.search import plan
+from optidyno.nemo.search.outcome import result_of
+from optidyno.nemo.search.session import Session
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Config, Point
+
+_ROUNDING = 1e-4
+"""The share of a real's range by which a told value may differ from the one that was asked."""
+
+
+class Optimizer:
+    """Ask for configurations, measure them anywhere, and tell the metrics in any order."""
+
+    @takes(SearchControls)
+    def __init__(
+        self,
+        space: Mapping[str, Any],
+        *,
+        prefer: Any,
+        restrictions: Any = None,
+        x0: Config | Sequence[Config] | None = None,
+        noisy: bool | None = None,
+        repeats: int = 5,
+        **controls: Unpack[SearchControls],
+    ) -> None:
+        """Starts a search, or resumes its checkpoint. The arguments are as for `tune`.
+
+        Args:
+            noisy: Unless it is False, contenders may be asked for again once the budget is told.
+            checkpoint: A log that takes each ask and tell at once. `tune` can resume it too.
+        """
+        loop = Loop(Controls.of(controls))
+        require_cpu("an Optimizer", loop.controls.device)
+        self._space = Space(space, restrictions)
+        checked = plan.Plan.of(self._space, prefer, loop.controls, noisy, repeats, x0)
+        with closing(Session(checked, loop, ANY_SUBJECT)) as self._session:
+            loop.clock.start()
+            self._session.retrace()
+
+    def _logging(self) -> AbstractContextManager[None]:
+        """The log is held only during a call, so that a later `Optimizer` can take it over."""
+        return self._session.log.reopened() if self._session.log else nullcontext()
+
+    def ask(self, n: int | None = None) -> list[Config]:
+        """At most `n` configurations, or one. After a restart, the unanswered ones come first.
+
+        It is empty when the search is over, or can go no further until it is told more.
+        """
+        most = 1 if n is None else 0 if type(n) is int and not n else checks.count("n", n)
+        session, points = self._session, list[Point]()
+        with self._logging():
+            try:
+                while len(points) < most and (point := session.upcoming()):
+                    if session.log and point not in session.pending:
+                        session.log.ask(self._space.labels(point))
+                    points.append(point)
+                    session.ask()
+            except BaseException:  # such as Ctrl-C: the caller gets none of them
+                session.lost |= dict.fromkeys(points)
+                raise
+        return [self._space.config(each) for each in points]
+
+    def tell(self, points: Config | Sequence[Config], values: Any) -> None:
+        """Takes one configuration or several, and as many values. A bad call changes nothing.
+
+        A value is a dict of metrics, or a number if one is ranked; None, NaN or an exception is a
+        failure. A configuration that was never asked for is taken as data, and one that is told
+        again as a repeat.
+        """
+        told = self._as_asked(plan.points("points", points, self._space))
+        measurements = [self._measurement(each) for each in plan.one_or_more(values)]
+        if len(told) != len(measurements):
+            raise InvalidInput(f"there are {len(told):,} points, but {len(measurements):,} values")
+        with self._logging():
+            for point, measurement in zip(told, measurements, strict=True):
+                self._session.tell(point, measurement)
+
+    def _as_asked(self, told: list[Point]) -> list[Point]:
+        """Each, or the pending point that it is with its reals rounded."""
+        session, space = self._session, self._space
+        left, is_real = dict.fromkeys(session.pending.keys() - told), space.sizes == np.inf
+        for place, point in enumerate(told):
+            if left and point not in session.pending and point not in session.history:
+                asked = np.array(list(left))
+                gaps = np.abs(space.shares(asked) - space.shares(np.array([point])))
+                gaps = np.where(is_real, gaps, asked != point).max(axis=1)
+                if gaps.min() <= _ROUNDING:
+                    told[place] = tuple(asked[gaps.argmin()].tolist())
+                    del left[told[place]]
+        return told
+
+    def _measurement(self, value: Any) -> Measurement:
+        wanted = self._session.plan.ranking.metrics
+        if isinstance(value, BaseException):
+            return failure_of(value)
+        if hasattr(value, "keys"):
+            value = dict(value)
+            for name in wanted:
+                if name not in value:
+                    raise InvalidInput(f"there is no metric {name!r} in {value!r:.200}")
+                if value[name] is not None and as_number(value[name]) is None:
+                    raise InvalidInput(f"{name} must be a number, not {value[name]!r:.80}")
+        elif value is None or ((number := as_number(value)) is not None and np.isnan(number)):
+            return Measurement.of_failure(FAILED, f"it was told as {value}")
+        try:
+            return measurement_of(value, wanted, "each value must be")
+        except ObjectiveError as error:
+            raise InvalidInput(str(error)) from None
+
+    @property
+    def pending(self) -> list[Config]:
+        """What was asked and has not been told, oldest first."""
+        return [self._space.config(each) for each in self._session.pending]
+
+    @property
+    def done(self) -> bool:
+        """Whether the search is over: it has met its target, or has nothing to ask or wait for."""
+        session = self._session
+        return session.loop.is_on_target or not (session.pending or session.upcoming())
+
+    def result(self) -> Result:
+        """The answer so far. Its `stop` is "running" until the search is done."""
+        session, stop = self._session, Stop.RUNNING
+        if self.done:
+            stop = session.ended if session.ended and not session.loop.is_on_target else Stop.TARGET
+        elif not session.history:
+            raise InvalidInput("there is no result yet; tell a configuration's metrics first")
+        return result_of(session, stop)
