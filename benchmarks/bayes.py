@@ -127,9 +127,9 @@ class Strategies(Suite):
 
 
 class _Whole(Suite):
-    """Whole studies of Rastrigin's function, with the default settings."""
+    """Whole studies of one BBOB function, with the default settings."""
 
-    suggestions, dim = 90, 20
+    function, suggestions, dim = 15, 90, 20
     param_names = ("backend",)
     params = (and_new("bayes", "cpu", "numba"),)
 
@@ -138,7 +138,7 @@ class _Whole(Suite):
         Study(1, 2, 0, backend=backend).seconds_each(STARTUP_TRIALS + 2)
 
     def _started(self, backend: str, seed: int) -> Study:
-        study = Study(15, self.dim, seed, backend=backend)
+        study = Study(self.function, self.dim, seed, backend=backend)
         study.seconds_each(STARTUP_TRIALS)
         return study
 
@@ -163,6 +163,13 @@ class Regret(_Whole):
         for each in studies:
             each.seconds_each(self.suggestions)
         return samples(each.regret for each in studies)
+
+
+class EarlyRegret(Regret):
+    """On the sphere every suggestion should gain, so a few wasted ones show."""
+
+    title = "25 trials, 5 parameters"
+    version, function, suggestions, dim, seeds = "1", 1, 15, 5, 24
 
 
 class _Resumed(Suite):

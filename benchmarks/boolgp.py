@@ -243,3 +243,25 @@ class Success20(_Success):
     title = "20-multiplexer, GPU"
     version, device, inputs, generations, seeds = "1", "cuda", 20, 1000, 21
     params = (["cupy"],)
+
+
+class Unsolved11(Suite):
+    """A small population, stopped long before it solves the 11-multiplexer. A sample is a seed."""
+
+    title = "11-multiplexer, 100 generations"
+    version, device, population, generations, seeds = "1", "cpu", 256, 100, 40
+    param_names = ("backend",)
+    params = (["numba"],)
+
+    def setup(self, backend: str) -> None:
+        skip_without_settings(backend)
+
+    @tracked("share of wrong answers", "error")
+    def track_error(self, backend: str) -> dict[str, Any]:
+        options = {"population": self.population, "max_generations": self.generations, "threads": 1}
+        options |= {"cases": 2048, "max_nodes": 255, "initial_depth": (2, 5)} | SETTINGS
+        results = (
+            boolgp.evolve(boolgp.multiplexer(11), backend=backend, seed=seed, **options)
+            for seed in range(self.seeds)
+        )
+        return samples(max(each.value, 0.5 / 2048) for each in results)

@@ -1,6 +1,8 @@
 """Differential evolution. Raise a class's `version` whenever its work changes."""
 
+import inspect
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -152,26 +154,51 @@ class GpuLargeFloat64(GpuLarge):
     dtype = "float64"
 
 
-class Defaults(Suite):
-    """How good an answer the default method gives for a fixed budget."""
+PROBLEMS = ["sphere", "rosenbrock", "rastrigin", "schwefel", "ackley", "griewank"]
 
-    title = "The default method, 10 variables"
-    version = "1"
+
+class _DefaultMethod(Suite):
+    """Each sample is a seed."""
+
     param_names = ("problem",)
-    params = (["sphere", "rosenbrock", "rastrigin", "schwefel", "ackley", "griewank"],)
-    dim, max_evals, seeds = 10, 100_000, 31
+    params = (PROBLEMS,)
+    dim: int
+    max_evals: int
+    seeds: int
+    polish: bool
+
+    def _results(self, name: str, **options: Any) -> Iterator[Any]:
+        problem = getattr(de.problems, name)  # whose minimum is 0
+        options |= {"max_evals": self.max_evals, "backend": "numba"}
+        if not self.polish:
+            options["polish"] = False
+        for seed in range(self.seeds):
+            yield de.minimize(problem, problem.bounds(self.dim), seed=seed, **options)
 
     @tracked("error", "error")
     def track_error(self, name: str) -> dict[str, Any]:
-        problem = getattr(de.problems, name)
-        results = (
-            de.minimize(
-                problem,
-                problem.bounds(self.dim),
-                max_evals=self.max_evals,
-                backend="numba",
-                seed=seed,
-            )
-            for seed in range(self.seeds)
-        )
-        return samples(max(result.value - problem.minimum, ERROR_FLOOR) for result in results)
+        return samples(max(each.value, ERROR_FLOOR) for each in self._results(name))
+
+
+class Defaults(_DefaultMethod):
+    """The budget is ample, so the error is at its floor, and it is the effort that can move."""
+
+    title = "The default method, 10 variables"
+    version, dim, max_evals, seeds, polish = "1", 10, 100_000, 31, True
+
+    @tracked("evaluations to reach 10⁻⁸", "evaluations")
+    def track_evaluations(self, name: str) -> dict[str, Any]:
+        """A miss counts as the whole budget."""
+        results = self._results(name, target=1e-8)
+        return samples(n.evaluations if n.stop == "target" else self.max_evals for n in results)
+
+
+class Unpolished(_DefaultMethod):
+    """The population alone, stopped long before it converges, so that any worse step shows."""
+
+    title = "The default method with no local search, 30 variables"
+    version, dim, max_evals, seeds, polish = "1", 30, 10_000, 80, False
+
+    def setup(self, name: str) -> None:
+        has_option = "polish" in inspect.signature(de.minimize).parameters
+        skip_if(None if has_option else "this commit's minimize takes no polish")

@@ -28,6 +28,7 @@ nemo = part("nemo")
 PREFER = [("time_ms", 0.2), "power_w"]
 EVALUATIONS = {"kno1": 62, "oka1": 53, "oka2": 59, "vlmop2": 56, "vlmop3": 87}
 EVALUATIONS |= {"dtlz1a": 141, "dtlz2a": 209, "dtlz4a": 241, "dtlz7a": 223}
+FEW_EVALUATIONS = {"vlmop2": 20}
 
 
 @cache
@@ -44,12 +45,13 @@ class Published(Suite):
     """The nine problems, at the published counts. Each sample is a seed."""
 
     title = "The published problems"
-    version, seeds, evaluations = "1", 7, EVALUATIONS
+    version, seeds, evaluations, is_long = "1", 7, EVALUATIONS, True
     param_names = ("backend", "problem")
     params = (["model", "simplex"], list(EVALUATIONS))
 
     def setup(self, backend: str, problem: str) -> None:
-        skip_unless_long()
+        if self.is_long:
+            skip_unless_long()
         skip_without("nemo", backend)
         self._problem = nemo.problems.PUBLISHED[problem]
 
@@ -66,6 +68,14 @@ class Published(Suite):
         return self._scores(self._problem.efficiency, backend, problem)
 
 
+class EarlyAnswer(Published):
+    """One problem, at about a third of its published count, which is quick enough for the gate."""
+
+    title = "A published problem, 20 evaluations"
+    version, seeds, evaluations, is_long = "1", 30, FEW_EVALUATIONS, False
+    params = (["model"], list(FEW_EVALUATIONS))
+
+
 class Table(Suite):
     """14% of the matrix product's table, for time with 20% leeway and then power."""
 
@@ -80,17 +90,37 @@ class Table(Suite):
         skip_if(None if has_table else "this commit has no built-in table")
         self._table = nemo.problems.matmul()
 
-    @tracked("runs for each hit", "runs/success")
-    def track_runs_per_hit(self, backend: str) -> float:
-        """With no hit at all, it counts half of one."""
+    def _allowed(self) -> list[tuple[float, float]]:
+        """The time and power of each configuration that is within the leeway."""
         trials = nemo.tune(self._table, prefer=PREFER, backend="exhaustive").trials
         measured = [(each.metrics["time_ms"], each.metrics["power_w"]) for each in trials]
         slowest = 1.2 * min(measured)[0]
-        hungriest = 1.05 * min(watts for taken, watts in measured if taken <= slowest)
+        return [each for each in measured if each[0] <= slowest]
+
+    def _results(self, backend: str, seeds: int) -> list[Any]:
         options = {"prefer": PREFER, "max_evals": self.budget, "backend": backend}
-        answers = [nemo.tune(self._table, seed=n, **options).metrics for n in range(self.seeds)]
+        return [nemo.tune(self._table, seed=seed, **options) for seed in range(seeds)]
+
+    @tracked("runs for each hit", "runs/success")
+    def track_runs_per_hit(self, backend: str) -> float:
+        """With no hit at all, it counts half of one."""
+        times, powers = zip(*self._allowed(), strict=True)
+        slowest, hungriest = max(times), 1.05 * min(powers)
+        answers = [each.metrics for each in self._results(backend, self.seeds)]
         hits = sum(n["time_ms"] <= slowest and n["power_w"] <= hungriest for n in answers)
         return self.seeds / (hits or 0.5)
+
+    @tracked("mean distance from the ideal", "error")
+    def track_efficiency(self, backend: str) -> dict[str, Any]:
+        """In logarithms of time and power. It still moves when every seed is a hit."""
+        ideal = min(self._allowed(), key=lambda each: each[1])
+
+        def distance(trial: Any) -> float:
+            measured = trial.metrics["time_ms"], trial.metrics["power_w"]
+            return math.dist(np.log(measured), np.log(ideal))
+
+        results = self._results(backend, min(self.seeds, 16))
+        return samples(np.mean([distance(trial) for trial in each.trials]) for each in results)
 
 
 def bowl(config: dict[str, int]) -> dict[str, float]:

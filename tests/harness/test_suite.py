@@ -38,7 +38,7 @@ def test_runs_and_gives_positive_numbers(case, index, capsys, monkeypatch):
     vars(suite).update(SMALLEST)
     is_accuracy = Rule.of(case.unit, {}, 0).quantity is Quantity.ACCURACY
     assert is_accuracy == (
-        case.unit in ("error", "runs/success", "generations", "iterations")
+        case.unit in ("error", "runs/success", "generations", "iterations", "evaluations")
     )  # or the gate's floor would hide changes
     case.set_param_idx(index)
     case.set_cache(case.do_setup_cache())
