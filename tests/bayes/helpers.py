@@ -6,6 +6,7 @@ from optidyno import bayes
 from tests.conftest import skip_or_fail
 
 BACKENDS = {backend.name: backend for backend in optidyno.backends("bayes")}
+BOX = [(-5, 5)] * 2
 
 
 def available(name):
@@ -30,3 +31,18 @@ def bowl(trial):
 
 def points(study):
     return [tuple(value for _, value in sorted(each.params.items())) for each in study.trials]
+
+
+def sphere(x):
+    return ((np.asarray(x) - 1) ** 2).sum()
+
+
+def evaluated(func=sphere, **options):
+    """The result of `minimize` on BOX, and the points that this call evaluated."""
+    seen = []
+
+    def recorded(x, *args):
+        seen.append(x.copy())
+        return func(x, *args)
+
+    return bayes.minimize(recorded, BOX, **options), np.reshape(seen, (-1, len(BOX)))

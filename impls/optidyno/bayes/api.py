@@ -1,133 +1,121 @@
 """`minimize`, for a function on a box. It needs no Optuna."""
 
-import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from typing import Any, Unpack
 
-import numpy as np
+from numpy.typing import ArrayLike
 
-from optidyno.bayes.acquisition.maximiser import MOST_AXES, sobol
-from optidyno.bayes.arrays import Floats
-from optidyno.bayes.backends import Choice
-from optidyno.bayes.observations import Observations
-from optidyno.bayes.space import Axis, Space
-from optidyno.bayes.suggester import Suggester
-from optidyno.core import checks, rng
+from optidyno.bayes.search import MOST_EVALS, BoxSearch, Progress
+from optidyno.core import checks
+from optidyno.core.checkpoint import Record
+from optidyno.core.controls import Controls, RunControls, takes
 from optidyno.core.errors import InvalidInput, ObjectiveError
-from optidyno.core.progress import asks_to_stop, bar
+from optidyno.core.fingerprint import fingerprint
+from optidyno.core.loop import Done, Step
 from optidyno.core.result import Result, Stop
 
-_STARTUP_EVALS = 10
-_MOST_EVALS = 100_000
+__all__ = ["Progress", "minimize"]  # pickles of `Progress` name this module
+
+_DEFAULT_EVALS = 100
+_SLOW_DIGEST_SECONDS = 0.1
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Progress:
-    """What a callback gets, after each evaluation."""
-
-    solution: Floats
-    value: float
-    """The best so far. Infinite while every evaluation has failed."""
-    evaluations: int
-    seconds: float
-
-
+@takes(RunControls)
 def minimize(
     func: Callable[..., Any],
     bounds: Any,
     *,
-    max_evals: int,
     args: tuple[Any, ...] = (),
-    max_seconds: float | None = None,
-    backend: str = "auto",
-    seed: int | None = None,
-    callback: Callable[[Progress], object] | None = None,
-    progress: bool | None = None,
+    x0: ArrayLike | None = None,
+    **controls: Unpack[RunControls],
 ) -> Result:
     """Find the least value of a costly `func(x, *args)` in a box, in few evaluations.
+
+    Ctrl-C abandons the evaluation in progress, and returns the best point so far.
 
     Args:
         func: A function of one point. NaN marks a failure, and the search learns to avoid those.
         bounds: A (lower, upper) pair for each variable, or SciPy's `Bounds`.
-        max_evals: The number of evaluations.
-        max_seconds: No evaluation but the first begins after this long.
-        backend: "auto", or a name from `optidyno.backends("bayes")`, which never falls back.
-        seed: With none, one is drawn and reported in the result.
-        callback: Takes a `Progress` after each evaluation, and returns True to stop the run.
-        progress: Whether to show a bar. By default a long run in a terminal has one.
-
-    Ctrl-C returns the best point so far.
+        args: Further arguments of `func`.
+        x0: One point or several, which are evaluated first.
+        max_evals: Never exceeded, and at most 100,000. Evaluations before a checkpoint count too.
+            With no `max_seconds` or `target` either, it is 100 more than the points in `x0`.
+        callback: Takes a `Progress` after each evaluation. Returning True or raising
+            StopIteration stops the run.
     """
-    began = time.perf_counter()
     if not callable(func):
         raise InvalidInput(f"func must be callable, not {func!r:.80}")
-    checks.callback(callback)
-    lower, upper = checks.box(bounds, np.dtype(np.float64), MOST_AXES)
-    budget, seed = checks.count("max_evals", max_evals, _MOST_EVALS), rng.choose_seed(seed)
-    seconds, args = checks.max_seconds(max_seconds), checks.args(args)
-    choice, free = Choice(backend), np.flatnonzero(lower < upper)
-    choice.check()
-    choice.engine(0)  # compiles
-    if not len(free):
-        budget, free = 1, np.arange(len(lower))
-    space = Space([Axis(lower[axis], upper[axis]) for axis in free])
-    suggester, random = Suggester(space, choice, False, warp=True), np.random.default_rng(seed)
-    startup = sobol(_STARTUP_EVALS, space.dim, seed)
+    if (max_evals := controls.get("max_evals")) is not None:
+        checks.count("max_evals", max_evals, MOST_EVALS)
+    run = _Run(func, checks.args(args), bounds, x0, Controls.of(controls))
+    with run.loop.showing():
+        stop = run.loop.run(run)
+    if not run.loop.tally.evaluations:
+        raise KeyboardInterrupt  # nothing else ends a run before it has a point to return
+    return run.result(stop)
 
-    started, stop, done = time.perf_counter(), Stop.MAX_EVALS, 0
-    points, costs = np.empty((budget, space.dim)), np.empty((budget, 1))
 
-    def solution_at(point: Floats) -> Floats:
-        solution = lower.copy()
-        solution[free] = space.decode(point)
-        return np.asarray(solution)
+class _Run(BoxSearch):
+    """The search, with an objective that the run loop has it evaluate."""
 
-    def so_far() -> Progress:
-        ranked = np.fmin(costs[:done, 0], math.inf)
-        return Progress(
-            solution=solution_at(points[ranked.argmin()]),
-            value=float(ranked.min()),
-            evaluations=done,
-            seconds=time.perf_counter() - started,
-        )
+    survives_errors = True
 
-    try:
-        with bar(progress) as show:
-            while done < budget:
-                observed = Observations(points[:done], costs[:done], costs[:done, :0], points[:0])
-                points[done] = (
-                    startup[done] if done < len(startup) else suggester.suggest(observed, random)
-                )
-                if done and time.perf_counter() - started >= seconds:
-                    stop = Stop.MAX_SECONDS
-                    break
-                costs[done] = _cost(func(solution_at(points[done]), *args))
-                done += 1
-                if show:
-                    show(done / budget, f"best {so_far().value:.10g}, {done:,} evaluations")
-                if callback and asks_to_stop(callback, so_far()):
-                    stop = Stop.CALLBACK
-                    break
-    except KeyboardInterrupt:
-        if not done:
-            raise
-        stop = Stop.INTERRUPTED
+    def __init__(
+        self,
+        func: Callable[..., Any],
+        args: tuple[Any, ...],
+        bounds: Any,
+        x0: Any,
+        controls: Controls,
+    ) -> None:
+        super().__init__(bounds, x0, controls)
+        self._func, self._args, loop = func, args, self.loop
+        self._has_evaluated, self._args_may_change = False, True
+        if loop.limits.is_open and controls.target is None:
+            budget = _DEFAULT_EVALS + len(self.x0)
+            loop.limits = replace(loop.limits, evaluations=budget, is_open=False)
+            loop.notes.append(f"With no max_evals, max_seconds or target, the budget is {budget}.")
+        loop.limits = replace(loop.limits, evaluations=min(loop.limits.evaluations, MOST_EVALS))
+        if loop.checkpoint:
+            digest = fingerprint(args)
+            if self.args_digests and digest not in self.args_digests:
+                loop.checkpoint.require_same({}, {"args": digest})
+            self.args_digests = self.args_digests or [digest]
 
-    best = so_far()
-    all_failed = best.value == math.inf
-    return Result(
-        solution=best.solution,
-        value=best.value,
-        evaluations=done,
-        seconds=best.seconds,
-        stop=stop,
-        backend=choice.name,
-        seed=seed,
-        compile_seconds=started - began,
-        notes=("The objective was NaN or infinite at every point tried.",) * all_failed,
-    )
+    def next_step(self) -> Step | Stop:
+        loop = self.loop
+        loop.halt_if_satisfied()
+        if loop.left < 1:
+            return Stop.MAX_EVALS
+        if loop.tally.evaluations:
+            loop.clock.halt_if_due()
+            loop.save(self)  # an evaluation costs far more than saving it
+        # The suggestion comes before the step, so that no evaluation begins past `max_seconds`.
+        if not self.trials.open:
+            with loop.clock.interruptible():
+                self.propose()
+        return Step(self._evaluate)
+
+    def _evaluate(self, _: int) -> Done:
+        proposal = self.trials.open[0]
+        with self.loop.clock.interruptible():
+            cost = _cost(self._func(proposal.solution.copy(), *self._args))
+        self._has_evaluated = True
+        return self.record(proposal.solution, cost, proposal)
+
+    def state(self) -> Record | None:
+        """With the digest of `args` as they are now, since the objective may add to them."""
+        if not self.loop.tally.evaluations:
+            return None  # so that `args` which made the first evaluation raise can be corrected
+        if self._args_may_change:
+            began, digest = time.perf_counter(), fingerprint(self._args)
+            if self._has_evaluated and digest == self.args_digests[-1]:
+                # Large data that an evaluation left alone is not read again after every one.
+                self._args_may_change = time.perf_counter() - began < _SLOW_DIGEST_SECONDS
+            self.args_digests[1:] = [digest]
+        return super().state()
 
 
 def _cost(returned: Any) -> float:

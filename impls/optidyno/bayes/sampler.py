@@ -121,16 +121,8 @@ class GPSampler(BaseSampler):
             if self._advice is not None or self._names != list(search_space):
                 self._names, self._learned = list(search_space), {}
             parameters = Parameters(search_space)
-            self._advice = (
-                parameters,
-                Suggester(
-                    parameters.space,
-                    self._choice,
-                    self._is_deterministic,
-                    self._warp,
-                    self._learned,
-                ),
-            )
+            options = self._is_deterministic, self._warp, self._learned
+            self._advice = parameters, Suggester(parameters.space, self._choice, *options)
         return self._advice
 
     def infer_relative_search_space(
@@ -212,10 +204,7 @@ class GPSampler(BaseSampler):
                 "warn_independent_sampling": self._warns,
                 "warp": self._warp,
                 "parameters": self._names,
-                "learned": {
-                    name: (each.logs.tolist(), each.knee, each.trials)
-                    for name, each in self._learned.items()
-                },
+                "learned": {name: each.stored() for name, each in self._learned.items()},
                 "subclass": {name: value for name, value in vars(self).items() if name not in _OWN},
             }
 
@@ -235,11 +224,8 @@ class GPSampler(BaseSampler):
         self._is_deterministic, self._warp = state["deterministic_objective"], state["warp"]
         self._constraints_func = state["constraints_func"]
         self._warns = state["warn_independent_sampling"]
-        learned = state["learned"].items()
-        self._forget(
-            state["parameters"],
-            {name: Learned(np.array(logs), *rest) for name, (logs, *rest) in learned},
-        )
+        learned = {name: Learned.of(each) for name, each in state["learned"].items()}
+        self._forget(state["parameters"], learned)
         vars(self).update(state["subclass"])
 
 

@@ -88,7 +88,7 @@ class Model:
                 surrogate = self._updated(column, self._kind, points, values[:, column])
                 models.append(surrogate.model)
                 levels.append(_level(raw, values[:, column], surrogate.values))
-            lengths = np.mean([prior.unpack(each.logs, True)[0] for each in models], 0) ** -0.5
+            lengths = prior.shared_lengths([each.logs for each in models])
             if self._failed.any():
                 rate = self._updated(None, FailureRate, self._points, self._failed.astype(float))
                 assert isinstance(rate, FailureRate)

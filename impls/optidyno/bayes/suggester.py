@@ -1,6 +1,7 @@
-"""Chooses the next point from the observed. Every backend shares this."""
+"""Chooses the next point from the observations. Every backend shares this."""
 
-from typing import TypeVar, cast
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +19,26 @@ from optidyno.bayes.space import Space
 
 _REFERENCE_MARGIN = 0.1
 
-Kind = TypeVar("Kind", bound=Surrogate)
+
+class _Quantity(NamedTuple):
+    """Something to model, and its data."""
+
+    name: str
+    kind: type[Surrogate]
+    points: Floats
+    values: Floats
+
+
+def _limit(constraint: Surrogate, observed: Observations) -> float:
+    """The greatest feasible value, on the model's scale."""
+    if isinstance(constraint, FailureRate):
+        return constraint.limit(observed.points, observed.failed)
+    return constraint.zero
 
 
 class Suggester:
+    """Keeps a surrogate for each quantity, and suggests the point of greatest acquisition."""
+
     def __init__(
         self,
         space: Space,
@@ -39,6 +56,9 @@ class Suggester:
         self._renewed_at = -1
         self.novelty = Novelty(space, is_deterministic)
         self.maximiser = Maximiser(space)
+        self.earlier: Iterator[Observations] = iter(())
+        """Those behind the suggestions since `learned` was fitted. The next suggestion first
+        replays them, and so comes out exactly as if this object had made them all."""
 
     def explore(self, observed: Observations, random: np.random.Generator) -> Floats:
         """A random point, without the model."""
@@ -46,6 +66,7 @@ class Suggester:
         return self.maximiser.any(self.novelty.allows, random)
 
     def suggest(self, observed: Observations, random: np.random.Generator) -> Floats:
+        """The model's choice, or a random point while every trial has failed."""
         if observed.failed.all():
             return self.explore(observed, random)
         try:
@@ -56,59 +77,75 @@ class Suggester:
         return self._suggest(observed, random)
 
     def _suggest(self, observed: Observations, random: np.random.Generator) -> Floats:
-        engine = self._choice.engine(len(observed.points))
-        if engine is not self._engine:
-            self._engine, self._surrogates = engine, {}
+        for earlier in self.earlier:
+            self._replay(earlier)
+        engine = self._engine_for(observed)
         self.novelty.update(observed)
         with engine.working():
-            objectives, limited, limits = self._update(engine, observed)
-            if objectives[0].learned.trials != self._renewed_at:
-                self._renewed_at = objectives[0].learned.trials
-                # Not drawn from `random`, so that a sampler that was pickled gets the same.
-                self.maximiser.renew(
-                    [self._renewed_at, *observed.points[0].view(np.uint64).tolist()]
-                )
+            surrogates = [
+                self._updated(engine, each, observed.pending) for each in self._quantities(observed)
+            ]
+            count = observed.costs.shape[1]
+            objectives, limited = surrogates[:count], surrogates[count:]
+            limits = np.array([_limit(each, observed) for each in limited])
+            self._renew_candidates(objectives[0], observed)
             region, incumbents = self._region(observed, objectives, limited, limits, random)
             models = [each.model for each in objectives[: len(region.edges)] + limited]
             acquisition = engine.acquisition(models, Goal(region, limits))
             if observed.failed.any():
                 acquisition = Fenced(acquisition, models[-1], limits[-1])
-            weights = sum(prior.unpack(model.logs, True)[0] for model in models) / len(models)
+            lengths = prior.shared_lengths([model.logs for model in models])
             return self.maximiser.best(
-                acquisition, incumbents, weights**-0.5, self.novelty.allows, random
+                acquisition, incumbents, lengths, self.novelty.allows, random
             )
 
-    def _update(
-        self, engine: Engine, observed: Observations
-    ) -> tuple[list[Surrogate], list[Surrogate], Floats]:
-        """The objectives' surrogates, the constraints', and the constraints' limits."""
+    def _replay(self, observed: Observations) -> None:
+        """Updates the models as an earlier suggestion did, but for those fitted since.
 
-        def updated(name: str, kind: type[Kind], points: Floats, values: Floats) -> Kind:
-            if name not in self._surrogates:
-                learned = self._learned.setdefault(name, Learned.nothing(self._space.dim))
-                is_noisy = kind is FailureRate or not self._is_deterministic
-                self._surrogates[name] = kind(engine, self._space.categorical, is_noisy, learned)
-            self._surrogates[name].update(points, values, observed.pending)
-            return cast(Kind, self._surrogates[name])
+        A model that grows row by row rounds differently from one that is built at once.
+        """
+        engine = self._engine_for(observed)
+        with engine.working():
+            for place, each in enumerate(self._quantities(observed)):
+                if (fit := self._learned.get(each.name)) and len(each.points) >= fit.trials:
+                    surrogate = self._updated(engine, each, observed.pending)
+                    if not place:
+                        self._renew_candidates(surrogate, observed)
+                    surrogate.model.predict_again(self.maximiser.candidates)
 
+    def _engine_for(self, observed: Observations) -> Engine:
+        engine = self._choice.engine(len(observed.points))
+        if engine is not self._engine:
+            self._engine, self._surrogates = engine, {}
+        return engine
+
+    def _quantities(self, observed: Observations) -> Iterator[_Quantity]:
+        """The objectives, the constraints, and the failures if there are any."""
         failed = observed.failed
         points, costs, constraints = (each[~failed] for each in observed[:3])
         # A warp would change which trade-offs between objectives are worth the most.
         kind = (Warped if costs.shape[1] == 1 else Pessimist) if self._warp else Surrogate
-        objectives = [
-            updated(f"objective {place}", kind, points, column)
-            for place, column in enumerate(costs.T)
-        ]
-        limited = [
-            updated(f"constraint {place}", Surrogate, points, column)
-            for place, column in enumerate(constraints.T)
-        ]
-        limits = [each.zero for each in limited]
+        for place, column in enumerate(costs.T):
+            yield _Quantity(f"objective {place}", kind, points, column)
+        for place, column in enumerate(constraints.T):
+            yield _Quantity(f"constraint {place}", Surrogate, points, column)
         if failed.any():
-            rate = updated("failure", FailureRate, observed.points, failed.astype(np.float64))
-            limited.append(rate)
-            limits.append(rate.limit(observed.points, failed))
-        return objectives, limited, np.array(limits)
+            yield _Quantity("failure", FailureRate, observed.points, failed.astype(np.float64))
+
+    def _updated(self, engine: Engine, quantity: _Quantity, pending: Floats) -> Surrogate:
+        name, kind, points, values = quantity
+        if name not in self._surrogates:
+            learned = self._learned.setdefault(name, Learned.nothing(self._space.dim))
+            is_noisy = kind is FailureRate or not self._is_deterministic
+            self._surrogates[name] = kind(engine, self._space.categorical, is_noisy, learned)
+        self._surrogates[name].update(points, values, pending)
+        return self._surrogates[name]
+
+    def _renew_candidates(self, objective: Surrogate, observed: Observations) -> None:
+        """After each fit. Not from the random stream, so that a restored search gets the same."""
+        if (fitted_at := objective.learned.trials) != self._renewed_at:
+            self._renewed_at = fitted_at
+            self.maximiser.renew([fitted_at, *observed.points[0].view(np.uint64).tolist()])
 
     def _region(
         self,

@@ -38,7 +38,7 @@ class Maximiser:
         self._space = space
         self._is_listed = space.size <= CANDIDATES
         self._base = space.listed() if self._is_listed else sobol(CANDIDATES, space.dim, 0)
-        self._candidates = self._base
+        self.candidates = self._base
         self.iterations = 0.0
         """Of the last suggestion's first climb, as the mean over its starts."""
 
@@ -47,7 +47,7 @@ class Maximiser:
         if not self._is_listed:
             shares = self._base + np.random.default_rng(seed).random(self._space.dim)
             shares -= shares >= 1
-            self._candidates = self._space.spread(shares)
+            self.candidates = self._space.spread(shares)
 
     def best(
         self,
@@ -58,7 +58,7 @@ class Maximiser:
         random: np.random.Generator,
     ) -> Floats:
         """The best point that `allows` passes, or if there is none, the best."""
-        seen = [(self._candidates, acquisition.values(self._candidates, again=True))]
+        seen = [(self.candidates, acquisition.values(self.candidates, again=True))]
         if not self._is_listed:
             starts = self._starts(seen[0][1], incumbents, random)
             seen += self._ascend(acquisition, starts, lengths, random)
@@ -86,7 +86,7 @@ class Maximiser:
         keys = values - np.log(random.standard_exponential(len(values)))
         keys[values.argmax()] = np.inf
         drawn = STARTS - len(incumbents)
-        chosen = self._candidates[np.sort(np.argpartition(-keys, drawn)[:drawn])]
+        chosen = self.candidates[np.sort(np.argpartition(-keys, drawn)[:drawn])]
         inside = np.where(self._space.categorical, incumbents, incumbents.clip(0, 1))
         return np.concatenate([chosen, inside])
 

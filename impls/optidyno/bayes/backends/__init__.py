@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from optidyno.bayes.engine import Engine
 from optidyno.core.backend import Listed, Parity, require, why_missing
+from optidyno.core.errors import InvalidInput
 from optidyno.devices.cuda.driver import why_no_gpu
 
 _GPU_WINS_FROM = 1000
@@ -13,7 +14,7 @@ _GPU_WINS_FROM = 1000
 
 
 class BayesBackend(Listed):
-    """Its module has `engine(name)`."""
+    """Its module has `engine(name)`, which also gets the `device` if that names a GPU."""
 
     system = "bayes"
 
@@ -52,26 +53,33 @@ BACKENDS = (
 
 
 @cache
-def _engine(name: str) -> Engine:
-    engine: Engine = require(name, BACKENDS).call("engine")
+def _engine(name: str, device: str | None = None) -> Engine:
+    engine: Engine = require(name, BACKENDS).call("engine", *[device] if device else [])
     return engine
 
 
 class Choice:
-    """The backend that was asked for, or for "auto", the one that suits the study's size."""
+    """The backend that was asked for, or for "auto", the one that suits the device or the study."""
 
-    def __init__(self, asked: str) -> None:
-        self.asked, self._may_move = asked, asked == "auto"
-        self.name = _NUMBA.name if self._may_move else asked
+    def __init__(self, asked: str, device: str | None = None) -> None:
+        self.asked, self._may_move = asked, asked == "auto" and device is None
+        self._device, self._gpu = device, None if device == "cpu" else device
+        self.name = (_CUDA if self._gpu else _NUMBA).name if asked == "auto" else asked
 
     def check(self) -> None:
+        """Raises if the backend is unknown, does not run on the device, or cannot run here."""
+        if self._device and self.name in (
+            each.name for each in BACKENDS if self._device.partition(":")[0] not in each.devices
+        ):
+            raise InvalidInput(f"backend {self.name!r} does not run on device {self._device!r}")
         require(self.name, BACKENDS)
 
     def engine(self, trials: int) -> Engine:
+        """For a study of that size. The first call for a backend compiles its kernels."""
         if self._may_move:
             is_worth_it = trials >= _GPU_WINS_FROM and not _CUDA.why_not()
             self.name = (_CUDA if is_worth_it else _NUMBA).name
-        return _engine(self.name)
+        return _engine(self.name, self._gpu)
 
     def leave_gpu(self, trouble: Exception) -> bool:
         """Whether "auto" had chosen the GPU. The objective may well have filled it."""

@@ -115,5 +115,10 @@ class TorchEngine(TunedEngine):
             ) from None
 
 
-def engine(name: str) -> Engine:
-    return TorchEngine(torch.device("cuda", torch.cuda.current_device()))
+def engine(name: str, device: str = "cuda") -> Engine:
+    """On the GPU that `device` numbers, or else on torch's current one."""
+    number = device.partition(":")[2]
+    ordinal = int(number) if number else torch.cuda.current_device()
+    if ordinal >= (count := torch.cuda.device_count()):
+        raise BackendUnavailable(f"there is no GPU {ordinal}; torch sees {count}")
+    return TorchEngine(torch.device("cuda", ordinal))

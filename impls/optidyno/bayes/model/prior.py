@@ -7,6 +7,7 @@ They are fitted as one vector of logarithms: the weights w, the scale, and the n
 LEAST_NOISE.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ def unpack(logs: Any, is_noisy: bool, xp: Any = np) -> tuple[Any, Any, Any]:
     """The weights, the scale and the noise variance. `xp` is NumPy or torch."""
     values = xp.exp(logs)
     return values[:-2], values[-2], LEAST_NOISE + values[-1] * is_noisy
+
+
+def shared_lengths(fits: Sequence[Floats]) -> Floats:
+    """One length scale for each axis, from the mean weight over several models' logs."""
+    return np.asarray((sum(unpack(logs, True)[0] for logs in fits) / len(fits)) ** -0.5)
 
 
 def penalty(weights: Any, scale: Any, noise: Any, xp: Any = np) -> Any:

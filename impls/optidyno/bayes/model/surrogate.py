@@ -1,7 +1,9 @@
 """One quantity's model, kept up to date from trial to trial."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,15 @@ class Learned:
     @classmethod
     def nothing(cls, dim: int) -> "Learned":
         return cls(prior.first_guess(dim))
+
+    @classmethod
+    def of(cls, stored: Sequence[Any]) -> "Learned":
+        logs, knee, trials = stored
+        return cls(np.array(logs, np.float64), knee, trials)
+
+    def stored(self) -> tuple[list[float], float, int]:
+        """As plain values, for a pickled sampler or a checkpoint."""
+        return self.logs.tolist(), self.knee, self.trials
 
 
 class Surrogate:

@@ -1,0 +1,147 @@
+"""The search of a box, which `minimize` and `Optimizer` both drive, and its checkpoint."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from optidyno.bayes.acquisition.maximiser import sobol
+from optidyno.bayes.arrays import Floats
+from optidyno.bayes.backends import Choice
+from optidyno.bayes.box import Box
+from optidyno.bayes.model import prior
+from optidyno.bayes.model.surrogate import Learned
+from optidyno.bayes.suggester import Suggester
+from optidyno.bayes.trials import Proposal, Trials
+from optidyno.core import checks
+from optidyno.core.checkpoint import Checkpoint, Format, Record
+from optidyno.core.controls import Controls
+from optidyno.core.fingerprint import fingerprint
+from optidyno.core.loop import Done, Loop, Search, Step
+from optidyno.core.result import Result, Stop
+
+FORMAT = Format("optidyno.bayes", 1, "bayes.minimize or bayes.Optimizer")
+MOST_EVALS = 100_000
+_STARTUP_EVALS = 10
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Progress:
+    """What a callback gets, after each evaluation."""
+
+    solution: Floats
+    value: float
+    """The best so far. Infinite while every evaluation has failed."""
+    evaluations: int
+    seconds: float
+
+
+class BoxSearch(Search):
+    """Proposes `x0`, then Sobol points until ten results are in, and then the model's choices."""
+
+    def __init__(self, bounds: Any, x0: Any, controls: Controls) -> None:
+        box = self._box = Box(bounds)
+        self.x0 = checks.points("x0", [] if x0 is None else x0, box.lower, box.upper)
+        self._choice = Choice(controls.backend, controls.device)
+        self._choice.check()
+        loop = self.loop = Loop(controls, FORMAT)
+        if box.is_one_point:
+            loop.limits = replace(loop.limits, evaluations=1, is_open=False)
+        self.trials, self._random = Trials(box), np.random.default_rng(loop.seed)
+        self._learned: dict[str, Learned] = {}
+        self._suggester: Suggester | None = None
+        self._problem = {
+            "bounds": np.column_stack([box.lower, box.upper]).tolist(),
+            "x0": fingerprint(self.x0),
+        }
+        self.args_digests: list[str] = []
+        """Of `minimize`'s `args`, at the first start and the latest save. `Optimizer` has none."""
+        if loop.checkpoint and loop.saved:
+            with loop.checkpoint.reading():
+                self._restore(loop.checkpoint, loop.saved)
+        else:
+            for solution in self.x0:
+                self.trials.propose(Proposal(solution, box.points_of(solution)))
+        self._choice.engine(0)  # compiles
+        self._sobol = sobol(_STARTUP_EVALS, box.space.dim, loop.seed)
+        loop.clock.start()
+
+    def propose(self) -> None:
+        """Adds an open proposal. If it is interrupted, nothing has changed."""
+        trials, random = self.trials, self._random.bit_generator.state
+        made, unsettled = len(trials.proposals), len(trials.open)
+        learned = {name: replace(each) for name, each in self._learned.items()}
+        try:
+            rows = len(trials.values) if len(trials.values) >= _STARTUP_EVALS else 0
+            point = (
+                self._suggestion() if rows else self._sobol_point(len(trials.values) + unsettled)
+            )
+            trials.propose(Proposal(self._box.solution_at(point), point, rows))
+        except BaseException:
+            self._random.bit_generator.state, self._learned, self._suggester = random, learned, None
+            del trials.proposals[made:], trials.open[unsettled:]
+            raise
+
+    def _sobol_point(self, place: int) -> Floats:
+        if place >= len(self._sobol):
+            self._sobol = sobol(2 * place, self._box.space.dim, self.loop.seed)
+        return np.asarray(self._sobol[place])
+
+    def _suggestion(self) -> Floats:
+        trials = self.trials
+        if self._suggester is None:
+            self._suggester = Suggester(self._box.space, self._choice, False, True, self._learned)
+            first_fit = min((each.trials for each in self._learned.values()), default=math.inf)
+            self._suggester.earlier = trials.earlier_observations(first_fit)
+        observed = trials.observations(len(trials.values), trials.open)
+        return self._suggester.suggest(observed, self._random)
+
+    def record(self, solution: Floats, value: float, proposal: Proposal | None) -> Done:
+        """Takes in one result, for the loop to count."""
+        self.trials.add(solution, value, proposal)
+        return Done(1, 1, value if value < self.loop.tally.value else self.loop.tally.value)
+
+    def next_step(self) -> Step | Stop:
+        """There is none to take: the caller of an `Optimizer` does the evaluating."""
+        if self.loop.is_on_target:
+            return Stop.TARGET
+        return Stop.MAX_EVALS if self.loop.left < 1 else Stop.RUNNING
+
+    def progress(self) -> Progress:
+        solution, value = self.trials.best()
+        count, seconds = self.loop.tally.evaluations, self.loop.clock.seconds
+        return Progress(solution=solution, value=value, evaluations=count, seconds=seconds)
+
+    def result(self, stop: Stop) -> Result:
+        """There must have been an evaluation."""
+        solution, value = self.trials.best()
+        outcome: dict[str, Any] = {**self.loop.outcome(stop), "value": value}
+        if value == math.inf:
+            outcome["notes"] += ("The objective was NaN or infinite at every point tried.",)
+        return Result(solution=solution, backend=self._choice.name, **outcome)
+
+    def state(self) -> Record | None:
+        return {
+            **self._problem,
+            "args": self.args_digests,
+            "random": self._random.bit_generator.state,
+            "learned": {name: each.stored() for name, each in self._learned.items()},
+            **self.trials.state(),
+        }
+
+    def _restore(self, checkpoint: Checkpoint, saved: Record) -> None:
+        if not len(self.x0):  # the saved proposals hold it, so it need not be given again
+            self._problem["x0"] = saved["x0"]
+        checkpoint.require_same(saved, self._problem)
+        self.trials.restore(saved)
+        if len(self.loop.tally.rows) != len(self.trials.values):
+            raise ValueError("its history and its results differ in length")
+        self.args_digests = list(saved["args"])
+        self._random.bit_generator.state = saved["random"]
+        self._learned = {name: Learned.of(each) for name, each in saved["learned"].items()}
+        for each in self._learned.values():
+            checks.stored_counts("fits", [each.trials], 1, len(self.trials.values) + 1)
+            is_sound = each.logs.shape == (self._box.space.dim + 2,) and each.knee > 0
+            if not (is_sound and (abs(each.logs) < 2 * -prior.LOWEST_LOG).all()):
+                raise ValueError("its hyperparameters are out of range")

@@ -1,0 +1,149 @@
+"""Ask and tell. `test_resuming.py` has its checkpoints."""
+
+import math
+import signal
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
+
+from optidyno import InvalidInput, Stop, bayes
+from optidyno.bayes.trials import Trials
+from tests.bayes.helpers import BOX, evaluated, sphere
+
+
+def answer(search, points):
+    search.tell(points, [sphere(each) for each in points])
+    return points
+
+
+@pytest.mark.parametrize("options", [{}, {"x0": [[0.1, 0.3], [2, 2]]}, {"target": 0.5}])
+def test_it_is_the_search_of_minimize(options):
+    options = {"max_evals": 25, "seed": 1, **options}
+    search, asked = bayes.Optimizer(BOX, **options), []
+    while not search.done:
+        asked += [*answer(search, search.ask())]
+        assert (search.result().stop == Stop.RUNNING) != search.done
+    whole, points = evaluated(**options)
+    np.testing.assert_array_equal(asked, points)
+    np.testing.assert_array_equal(search.result().history.value, whole.history.value)
+    assert search.result().stop == whole.stop and search.ask(3).shape == (0, 2)
+
+
+def test_batches_are_spread_and_find_the_minimum():
+    search = bayes.Optimizer(BOX, seed=0)
+    first = answer(search, search.ask(16))
+    assert len(np.unique((first + 5) // 2.5, axis=0)) == 16  # one in each cell of a 4 × 4 grid
+    for _ in range(4):
+        assert pdist(answer(search, search.ask(5)), "chebyshev").min() > 0.01
+    assert search.result().value < 0.01 and not search.done
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(1, 18), st.randoms(use_true_random=False))
+def test_any_order_of_asks_and_tells_spends_exactly_the_budget(budget, random):
+    search, waiting, told = bayes.Optimizer(BOX, max_evals=budget, seed=0), [], []
+    while not search.done:
+        n = random.randint(1, 5)
+        batch = search.ask(n).tolist()
+        assert len(batch) == min(n, budget - len(waiting) - len(told))
+        waiting += batch
+        for point in answer(search, random.sample(waiting, random.randint(1, len(waiting)))):
+            waiting.remove(point)
+            told.append(point)
+        assert search.pending.tolist() == waiting
+    assert search.result().evaluations == len(np.unique(told, axis=0)) == budget
+    assert search.result().value == min(map(sphere, np.array(told)))
+
+
+@pytest.mark.parametrize("blur", [np.float32, lambda x: x.round(2), lambda x: (8 * x).round() / 8])
+def test_rounded_points_settle_and_are_recorded_as_told(blur):
+    search = bayes.Optimizer(BOX, max_evals=30, seed=0)
+    while len(points := search.ask(6)):
+        answer(search, blur(points)[::-1])
+        assert not len(search.pending)
+    solution = search.result().solution
+    assert search.done and solution.tolist() == blur(solution).tolist()
+
+
+def test_a_point_rounded_past_its_bound_is_put_back_on_it():
+    search = bayes.Optimizer([(0, 2 / 3), (1 / 3, 1 / 3)], x0=[2 / 3, 1 / 3])
+    search.tell(search.ask().round(3), 1.0)
+    assert search.result().solution.tolist() == [2 / 3, 1 / 3] and not len(search.pending)
+
+
+def test_a_repeated_measurement_does_not_settle_its_neighbour():
+    search = bayes.Optimizer(BOX, x0=[[1 / 3, 0], [0.34, 0], [0.35, 0]])
+    first, second = search.ask(2)
+    search.tell(first, 1.0)
+    search.tell(first, 1.1)
+    assert search.pending.tolist() == [second.tolist()]
+    search.tell([0.349, 0], 1.2)  # nearer the third, which has not been asked
+    assert not len(search.pending) and search.ask().tolist() == [[0.35, 0]]
+
+
+def test_points_that_were_never_asked_are_data():
+    search = bayes.Optimizer(BOX, max_evals=27, seed=0)
+    answer(search, np.random.default_rng(0).uniform(-5, 5, (25, 2)))
+    assert sphere(search.ask()[0]) < 0.3
+    search.tell([-5, 5], None)
+    assert (len(search.pending), search.result().evaluations, len(search.ask())) == (1, 26, 0)
+
+
+def test_failures_never_win():
+    search = bayes.Optimizer(BOX)
+    with pytest.raises(InvalidInput, match="no result yet"):
+        search.result()
+    points = search.ask(3)
+    search.tell(points[:2], [None, math.nan])
+    assert search.result().value == math.inf and not search.result().success
+    search.tell(points[2], 7)
+    assert (search.result().value, search.result().x.tolist()) == (7, points[2].tolist())
+
+
+@pytest.mark.parametrize(
+    ("extra", "values", "complaint"),
+    [
+        ([0, 0], [1], "2 points, but 1 values"),
+        ([0, 0], [1, "2"], "real numbers"),
+        ([0, 5.01], [1, 2], r"points\[1, 1\] = 5.01 is outside \[-5.0, 5.0\]"),
+        ([0, math.nan], [1, 2], "nan is outside"),
+        ([0], [1, 2], "sequence of numbers"),
+    ],
+)
+def test_a_bad_tell_changes_nothing(extra, values, complaint):
+    search = bayes.Optimizer(BOX, seed=0)
+    asked = search.ask(2)
+    search.tell(asked[0], 9)
+    with pytest.raises(InvalidInput, match=complaint):
+        search.tell([asked[1], extra], values)
+    assert (search.pending.tolist(), search.result().evaluations) == ([asked[1].tolist()], 1)
+
+
+def test_ctrl_c_waits_for_the_end_of_a_tell(monkeypatch):
+    search, add = bayes.Optimizer(BOX), Trials.add
+
+    def interrupted(trials, solution, value, proposal):
+        add(trials, solution, value, proposal)
+        if len(trials.values) == 1:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Trials, "add", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            answer(search, search.ask(3))
+    finally:
+        signal.signal(signal.SIGINT, before)
+    answer(search, search.ask())
+    assert search.result().evaluations == 4
+
+
+def test_the_caller_may_overwrite_the_arrays_that_it_gets():
+    search = bayes.Optimizer(BOX, x0=[1, 2])
+    search.ask()[:] = search.pending[:] = 0
+    search.tell(search.pending, 1)
+    search.result().solution[:] = 0
+    assert search.result().solution.tolist() == [1, 2]
