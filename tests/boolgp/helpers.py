@@ -6,7 +6,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 from optidyno.boolgp import Circuit, Problem
+from optidyno.boolgp.evolution import checkpoint
 from optidyno.boolgp.problems.spec import Formula, Spec
+from optidyno.core.checkpoint import Checkpoint
 
 ALL_GATES = "and,or,nand,nor,xor,xnor,not,if"
 MEANINGS = {
@@ -69,6 +71,11 @@ def summary(result):
     """All of a result that a seed must fix."""
     fields = "solution value stop generations operations counterexamples evolved_nodes evaluations"
     return [getattr(result, name) for name in fields.split()]
+
+
+def saved_state(path, problem):
+    file = Checkpoint(path, checkpoint.FORMAT)
+    return checkpoint.to_state(file, file.read(), problem)
 
 
 def formula_problem(program, inputs):

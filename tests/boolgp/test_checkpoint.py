@@ -1,17 +1,20 @@
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from optidyno import InvalidInput, boolgp
-from optidyno.boolgp.evolution import checkpoint, search
-from tests.boolgp.helpers import summary
+from optidyno.core import files, loop
+from tests.boolgp.helpers import saved_state, summary
 from tests.released import FIXTURES
 
 PROBLEM = boolgp.comparator(4)
 OPTIONS = {"seed": 5, "population": 64, "patience": 6, "cases": 32, "shrink": 0.02}
 RELEASED = FIXTURES / "boolgp-checkpoint-version-1.zip"
+VERSION_2 = Path(__file__).parent / "fixtures" / "checkpoint-version-2.zip"
 
 
 def stopped_at(generations, path, **options):
@@ -40,12 +43,13 @@ def test_resumes_after_ctrl_c_and_after_a_crash(tmp_path, monkeypatch, unbroken,
         if progress.generations > 40:
             raise ending
 
-    monkeypatch.setattr(search, "CHECKPOINT_SECONDS", 0 if ending is SystemError else 1e9)
+    monkeypatch.setattr(loop, "_SAVE_SECONDS", 0 if ending is SystemError else 1e9)
+    monkeypatch.setattr(loop, "_SAVE_SHARE", 1e9)
     try:
         assert stopped_at(10**5, tmp_path / "run", progress=end).stop == "interrupted"
     except SystemError:
         assert ending is SystemError
-    assert 30 < checkpoint.load(tmp_path / "run", PROBLEM).generations < 60
+    assert 30 < stopped_at(1, tmp_path / "run", shrink=0).generations < 60
     assert summary(stopped_at(10**5, tmp_path / "run")) == summary(unbroken)
 
 
@@ -53,20 +57,38 @@ def test_a_full_disk_does_not_end_the_run(tmp_path, monkeypatch, unbroken):
     def fail(*args):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(checkpoint.files, "write_atomically", fail)
-    result = stopped_at(10**5, tmp_path / "run")
+    monkeypatch.setattr(files, "write_atomically", fail)
+    with pytest.warns(RuntimeWarning, match="No space left"):
+        result = stopped_at(10**5, tmp_path / "run")
     assert summary(result) == summary(unbroken) and "No space left" in result.notes[0]
 
 
-def test_version_1_opens_whole_and_resumes(tmp_path):
-    state = checkpoint.load(RELEASED, PROBLEM)
-    checkpoint.save(tmp_path / "again", PROBLEM, state, state.seconds)
-    with zipfile.ZipFile(RELEASED) as old, zipfile.ZipFile(tmp_path / "again") as new:
-        assert old.read("parents.bin") == new.read("parents.bin") != b""
-        assert json.loads(old.read("run.json")) == json.loads(new.read("run.json"))
+@pytest.mark.parametrize("fixture", [RELEASED, VERSION_2], ids=["version 1", "version 2"])
+def test_each_version_opens_whole_and_resumes(tmp_path, fixture, unbroken):
+    state, path = saved_state(fixture, PROBLEM), shutil.copy(fixture, tmp_path)
     assert state.population.pinned.size and any(part.fixed for part in state.parts)
-    result = boolgp.evolve(PROBLEM, checkpoint=shutil.copy(RELEASED, tmp_path), shrink=0)
-    assert result.solved and result.seed == 5
+    opened = stopped_at(1, path, shrink=0)  # which only saves it again
+    with zipfile.ZipFile(fixture) as old, zipfile.ZipFile(path) as new:
+        assert old.read("parents.bin") == new.read("parents.bin") != b""
+        before, after = (json.loads(each.read("run.json")) for each in (old, new))
+    assert opened.history.seconds[-1] == before.pop("seconds", opened.history.seconds[-1]) > 0
+    assert after == before | {"version": 2, "evaluations": 64 * before["generations"]}
+    result = boolgp.evolve(PROBLEM, checkpoint=path, shrink=OPTIONS["shrink"])
+    assert summary(result) == summary(unbroken) and result.seed == 5
+    assert np.array_equal(
+        result.history.evaluations[: len(opened.history.value)], opened.history.evaluations
+    )
+
+
+def test_version_1_may_hold_a_best_program_that_its_part_lacks(tmp_path):
+    def as_saved_in_mid_run(run):
+        part = next(each for each in run["parts"] if each["state"] == "open")
+        part.update(program="0000fc", share_wrong=1.0)
+
+    rewritten(tmp_path / "run", as_saved_in_mid_run)
+    stopped_at(1, tmp_path / "run", shrink=0)
+    state = saved_state(tmp_path / "run", PROBLEM)
+    assert next(p for p in state.parts if p.state == "open").program == state.population.status.best
 
 
 def test_version_1_still_knows_a_formula():
@@ -91,7 +113,7 @@ def rewritten(path, change):
     [
         (lambda path: path.write_text("my notes"), {}, "not a checkpoint"),
         (lambda path: path.write_bytes(RELEASED.read_bytes()[:-30]), {}, "damaged"),
-        (lambda path: rewritten(path, lambda run: run.update(version=2)), {}, "later version"),
+        (lambda path: rewritten(path, lambda run: run.update(version=3)), {}, "later version"),
         (
             lambda path: rewritten(path, lambda run: run["population"]["lengths"].pop()),
             {},
@@ -113,7 +135,7 @@ def rewritten(path, change):
             "damaged",
         ),
         (lambda path: shutil.copy(RELEASED, path), {"problem": boolgp.adder(4)}, "another problem"),
-        (lambda path: shutil.copy(RELEASED, path), {"seed": 6}, "seed=5, not 6"),
+        (lambda path: shutil.copy(RELEASED, path), {"seed": 6}, "differs in its seed"),
         (lambda path: shutil.copy(RELEASED, path), {"population": 8}, "population=64, not 8"),
     ],
 )

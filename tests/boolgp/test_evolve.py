@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from unittest import mock
 
 import numpy as np
@@ -14,8 +15,7 @@ from optidyno import BackendUnavailable, InvalidInput, boolgp
 from optidyno.boolgp.backends import selection
 from optidyno.boolgp.backends.job import Engine, Status
 from optidyno.boolgp.circuits import gates, programs
-from optidyno.boolgp.evolution import checkpoint, parts, search
-from optidyno.boolgp.progress import reporter
+from optidyno.boolgp.evolution import parts, search
 from optidyno.devices.cuda import driver
 from tests.boolgp import helpers
 from tests.boolgp.helpers import every_case, number, summary
@@ -108,9 +108,11 @@ def test_a_split_closes_in_on_the_errors():
 
 def test_a_record_that_only_creeps_is_a_stall():
     def patience_left(errors):
-        searching = mock.Mock(**{"state.settings.patience": 10})
+        searching = mock.Mock(**{"work.settings.patience": 10})
         now = Status(generations=20, best_errors=errors, improved_at=19)
-        return search.Search._patience_left(searching, now, mock.Mock(review=(10, 80)), mock.Mock())
+        return search.Evolution._patience_left(
+            searching, now, mock.Mock(review=(10, 80)), mock.Mock()
+        )
 
     assert [patience_left(errors) for errors in (71, 70)] == [0, 9]
 
@@ -152,7 +154,7 @@ def test_children_are_whole_and_within_the_limits(
         subtree_mutation=0.3,
         **limits,
     )
-    parents = checkpoint.load(path, problem).population.parents  # which parses each
+    parents = helpers.saved_state(path, problem).population.parents  # which parses each
     assert len(parents) == 50 and max(map(len, parents)) <= max_nodes
     assert max(max(programs.depths(each)) for each in parents) <= max_depth
 
@@ -233,11 +235,14 @@ def test_no_time_still_gives_a_circuit():
 
 
 def test_the_bar_shows_a_name_as_text(capsys, monkeypatch):
+    def repaint(now):
+        time.sleep(0.3)
+        return True
+
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    with reporter(True) as show:
-        counts = {"generations": 1, "operations": 9, "seconds": 1.0, "errors": 1, "cases": 8}
-        show(boolgp.Progress(stage="search", output="[/red]\x1b[2J", **counts))
+    problem = boolgp.from_table(every_case(3), [0, 1, 1, 1, 1, 0, 0, 1], outputs=["[/red]\x1b[2J"])
+    boolgp.evolve(problem, seed=1, population=4, shrink=0, progress=True, callback=repaint)
     shown = capsys.readouterr().err
     assert "[/red][2J: " in shown and "\x1b[2J" not in shown
 
@@ -249,6 +254,9 @@ def test_the_bar_shows_a_name_as_text(capsys, monkeypatch):
         ({"population": 2**30}, "from 1 to 16,777,216"),
         ({"population": 2**24, "max_nodes": 60_000, "backend": "numba"}, "GiB"),
         ({"population": 2**24, "max_nodes": 60_000, "backend": "numpy"}, "GiB"),
+        ({"max_evals": 63, "population": 64}, "less than one population, of 64; .* or lower"),
+        ({"max_evals": 3}, "less than one population, of 4; raise it$"),
+        ({"target": "low"}, "target must be a number"),
         ({"cases": 100}, "multiple of 32"),
         ({"gates": "and,maybe"}, "unknown gate 'maybe'"),
         ({"gates": ["not"]}, "two or three operands"),

@@ -34,6 +34,15 @@ def test_exit_status_1_when_not_solved(capsys):
     assert "NOT solved" in capsys.readouterr().out and "NOT SOLVED" in Path("out.v").read_text()
 
 
+def test_a_budget_and_a_target(capsys):
+    arguments = ["evolve", "mux11", "--seed", "1", "--population", "256", "--shrink", "0"]
+    assert main([*arguments, "--max-evals", "1e3"]) == 1
+    printed = capsys.readouterr().out
+    assert "raise --max-evals" in printed and "search: 3 generations" in printed
+    assert main([*arguments, "--target", "0.3"]) == 0
+    assert "% wrong: the target was reached" in capsys.readouterr().out
+
+
 def test_a_csv_with_chosen_outputs_and_held_out_rows(capsys):
     rows = [f"{n & 1 & n >> 1};{';'.join(f'{n:06b}'[::-1])};{n >> 5}" for n in range(64)]
     Path("mux6").write_text("\n".join(["both;a;b;c;d;e;f;copy", *rows]))
@@ -46,8 +55,8 @@ def test_a_csv_with_chosen_outputs_and_held_out_rows(capsys):
 
 def test_ctrl_c_writes_the_best_so_far_and_a_checkpoint():
     script = (
-        "import sys; from optidyno.boolgp.evolution import search; from optidyno.cli import main;"
-        "search.CHECKPOINT_SECONDS = 0; sys.exit(main())"
+        "import sys; from optidyno.core import loop; from optidyno.cli import main;"
+        "loop._SAVE_SECONDS = 0; sys.exit(main())"
     )
     arguments = [
         "evolve",
@@ -81,6 +90,7 @@ def test_ctrl_c_writes_the_best_so_far_and_a_checkpoint():
         ("mux70 -o run.c --checkpoint run.c", "would replace"),
         ("mux70 --check-c", "too many"),
         ("mux6 --gates and,maybe", "unknown gate"),
+        ("mux6 --max-evals 10 --population 64", "less than one population"),
         ("mux6 --max-seconds nan", "must be a number"),
     ],
 )

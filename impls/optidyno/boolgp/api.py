@@ -1,44 +1,38 @@
-"""`boolgp.evolve`."""
+"""`boolgp.evolve`: its arguments, and the state that a run starts from."""
 
-import os
+import math
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from optidyno.boolgp import settings
 from optidyno.boolgp.backends import selection
-from optidyno.boolgp.evolution import checkpoint as checkpoints
-from optidyno.boolgp.evolution import parts
-from optidyno.boolgp.evolution.driver import Driver
+from optidyno.boolgp.evolution import checkpoint, driver
+from optidyno.boolgp.evolution.parts import Part
 from optidyno.boolgp.evolution.state import State
 from optidyno.boolgp.problems.problem import Problem, spec_of
-from optidyno.boolgp.problems.spec import Spec
-from optidyno.boolgp.progress import Report, reporter
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.result import Result
+from optidyno.boolgp.settings import TOURNAMENT
 from optidyno.boolgp.shrinking import COSTS
-from optidyno.core import checks, files, rng
-from optidyno.core.clock import Clock
+from optidyno.core import checks
+from optidyno.core.controls import Controls, RunControls, takes
 from optidyno.core.errors import InvalidInput
+from optidyno.core.loop import Limits, Loop
 
 _MAX_GENERATIONS = 100_000
 _TYPICAL_GENERATIONS = 100
+_GENERATIONS_ON_A_SMALL_BUDGET = 16
 
 
+@takes(RunControls)
 def evolve(
     problem: Problem,
     *,
-    backend: str = "auto",
-    seed: int | None = None,
     gates: str | Iterable[str] | None = None,
     max_generations: int | None = None,
-    max_seconds: float | None = None,
     shrink: float = 1.0,
     cost: str = "gates",
     holdout: float | None = None,
-    checkpoint: str | os.PathLike[str] | None = None,
-    callback: Report | None = None,
-    progress: bool | Report | None = None,
     population: int | None = None,
     cases: int | None = None,
     sampler: str | None = None,
@@ -53,23 +47,19 @@ def evolve(
     interpreter: str = "tuned",
     word_bits: int | None = None,
     threads: int | None = None,
-    device: str | None = None,
+    **controls: Unpack[RunControls],
 ) -> Result:
     """Evolve a circuit for a problem, prove it, and shrink it. Ctrl-C returns the best so far.
 
+    Settings left as None depend on the problem, or come from the checkpoint.
+
     Args:
         problem: From `read`, `from_table` or a built-in such as `multiplexer`.
-        backend: "auto", or a name from `optidyno.backends("boolgp")`, which never falls back.
-        seed: With none, one is drawn and reported. One seed gives one run on every backend.
         gates: Any of and, or, nand, nor, xor, xnor, not and if.
-        max_generations: Over all outputs, and those before a checkpoint too. 100,000 by default.
-        max_seconds: For this call's search, proofs and shrinking.
+        max_generations: Over all outputs and resumes. Without `max_evals`, 100,000 by default.
         shrink: The effort spent on evolving for size. 0 only merges and prunes gates.
         cost: What shrinking counts: "gates", or "ands" for AND gates with free inverters.
         holdout: The share of a table's rows to keep back, and to report the accuracy on.
-        checkpoint: A file to save to, each minute and at the end. If it exists, the run resumes.
-        callback: Takes a `Progress` after each generation, and returns True to stop the run.
-        progress: A bar, or a function that takes a `Progress`. By default, a bar on a terminal.
         population: A multiple of 4.
         cases: The size of a sample, a multiple of 32. A table with no more is used whole.
         sampler: "splitmix", or the published "park-miller".
@@ -84,9 +74,10 @@ def evolve(
         interpreter: "tuned", or the published "branching" or "branchless".
         word_bits: 1, 32 or 64 cases at a time, for a published interpreter on the numba backend.
         threads: For the numba backend.
-        device: "cpu", "cuda" or "cuda:N".
-
-    Settings left as None depend on the problem, or come from the checkpoint.
+        max_evals: Programs evaluated, in whole generations, those before a checkpoint included.
+        max_seconds: For this call's search, proofs and shrinking.
+        target: Stop once at most this share of the whole circuit's answers is wrong.
+        progress: Whether to show a bar, or else a function that is given each step's `Progress`.
     """
     given = {
         "gates": gates,
@@ -103,57 +94,53 @@ def evolve(
         "split": split,
         "holdout": holdout,
     }
-    clock = Clock(checks.max_seconds(max_seconds))
-    limit = checks.count(
-        "max_generations", _MAX_GENERATIONS if max_generations is None else max_generations
-    )
     effort = float(shrink) if isinstance(shrink, bool) else checks.real("shrink", shrink, 0, 1e6)
     cost = checks.one_of("cost", cost, COSTS)
-    checks.callback(callback)
-    spec, notes = spec_of(problem), list[str]()
-    path = None if checkpoint is None else checks.path("checkpoint", checkpoint)
-    with clock.timing("compile"):
-        state = _begin(problem, {k: v for k, v in given.items() if v is not None}, seed, path)
-        engine = selection.engine(interpreter, word_bits, threads, device)
-        chosen = selection.backend(backend, engine, _typical_work(spec, state, limit), notes)
-    with reporter(progress) as show, clock.catching_ctrl_c():
-        return Driver(
-            problem=problem,
-            state=state,
-            prover=Prover(chosen, engine, clock.halt_if_due),
-            clock=clock,
-            max_generations=limit,
-            effort=effort,
-            cost=cost,
-            path=path,
-            callback=callback,
-            show=show,
-            notes=notes,
-        ).run()
+    watcher = controls.pop("progress") if callable(controls.get("progress")) else None
+    checked = Controls.of({**controls, "progress": False} if watcher else controls)
+    if max_generations is None and checked.max_evals is None:
+        max_generations = _MAX_GENERATIONS
+    loop = Loop(checked, checkpoint.FORMAT)
+    loop.limits = Limits.of(checked, max_generations)
+    state = _begin(loop, problem, {k: v for k, v in given.items() if v is not None})
+    engine = selection.engine(interpreter, word_bits, threads, checked.device)
+    backend = selection.backend(checked.backend, engine, _typical_work(state, loop), loop.notes)
+    with loop.showing(), loop.clock.catching_ctrl_c():
+        prover = Prover(backend, engine, loop.clock.halt_if_due)
+        return driver.run(loop, state, prover, effort, cost, watcher)
 
 
-def _begin(problem: Problem, given: dict[str, Any], seed: Any, path: Path | None) -> State:
+def _begin(loop: Loop, problem: Problem, given: dict[str, Any]) -> State:
+    """The checkpoint's state, or a new one."""
     spec = spec_of(problem)
-    if path is not None:
-        files.check_writable(path)
-    if path is None or not path.exists():
-        chosen = settings.check(settings.defaults(spec, given.get("holdout")) | given)
-        return State(chosen, rng.choose_seed(seed), [parts.Part(n) for n in range(spec.outputs)])
-    state = checkpoints.load(path, problem)
-    saved = settings.to_arguments(state.settings)
-    asked = settings.to_arguments(settings.check(saved | given))
-    asked["seed"], saved["seed"] = state.seed if seed is None else rng.choose_seed(seed), state.seed
-    for name, value in asked.items():
-        if value != saved[name]:
-            raise InvalidInput(
-                f"{path} was made with {name}={saved[name]}, not {value}; "
-                "leave that setting out to resume, or name another file"
-            )
-    return state
+    if loop.checkpoint and loop.saved:
+        state = checkpoint.to_state(loop.checkpoint, loop.saved, problem)
+        saved = settings.to_arguments(state.settings)
+        for name, value in settings.to_arguments(settings.check(saved | given)).items():
+            if value != saved[name]:
+                raise loop.checkpoint.refusal(
+                    f"was made with {name}={saved[name]}, not {value}; "
+                    "leave that setting out to resume, or name another file"
+                )
+        return state
+    defaults, budget = settings.defaults(spec, given.get("holdout")), loop.limits.evaluations
+    if "population" not in given and budget < defaults["population"]:
+        size = TOURNAMENT * math.ceil(budget / _GENERATIONS_ON_A_SMALL_BUDGET / TOURNAMENT)
+        defaults["population"] = size
+        loop.notes.append(f"The population was cut to {size:,} to fit max_evals.")
+    chosen = settings.check(defaults | given)
+    if budget < chosen.population:
+        raise InvalidInput(
+            f"max_evals={budget} is less than one population, of {chosen.population:,}; raise it"
+            + ", or lower population" * (budget >= TOURNAMENT)
+        )
+    return State(problem, chosen, [Part(output) for output in range(spec.outputs)])
 
 
-def _typical_work(spec: Spec, state: State, max_generations: int) -> float:
-    chosen = state.settings
+def _typical_work(state: State, loop: Loop) -> float:
+    """A guess at the operations, for the choice of a backend."""
+    spec, chosen = spec_of(state.problem), state.settings
     cases = chosen.cases if spec.table is None else min(chosen.cases, len(spec.table))
-    generations = min(_TYPICAL_GENERATIONS * spec.outputs, max_generations)
-    return generations * chosen.population * chosen.max_nodes / 2 * cases
+    generations = min(_TYPICAL_GENERATIONS * spec.outputs, loop.limits.generations)
+    programs = min(generations * chosen.population, loop.limits.evaluations)
+    return programs * chosen.max_nodes / 2 * cases

@@ -1,19 +1,18 @@
-"""Reports on a run in progress, to a function or as a bar."""
+"""What a callback is told of a run in progress, and how the bar words it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import math
 from dataclasses import dataclass
-
-from optidyno.core.errors import InvalidInput
-from optidyno.core.progress import bar
 
 
 @dataclass(frozen=True, kw_only=True)
 class Progress:
-    """Fields that do not apply to the stage are None."""
+    """A run so far. Fields that do not apply to the stage are None."""
 
     stage: str
     """"search", "shrink" or "prove"."""
+    value: float = math.nan
+    """The share of wrong answers of the whole circuit, as it stands."""
+    evaluations: int = 0
     generations: int
     operations: int
     seconds: float
@@ -24,23 +23,8 @@ class Progress:
     gates: int | None = None
 
 
-Report = Callable[[Progress], object]
-
-
-@contextmanager
-def reporter(progress: bool | Report | None) -> Iterator[Report]:
-    if callable(progress):
-        yield progress
-    elif progress not in (None, True, False):
-        raise InvalidInput(f"progress must be True, False or a function, not {progress!r:.80}")
-    else:
-        with bar(progress, quiet_seconds=0) as show:
-            if show:
-                show(None, "compiling")
-            yield lambda now: show and show(*_describe(now))
-
-
-def _describe(now: Progress) -> tuple[float | None, str]:
+def describe(now: Progress) -> tuple[float | None, str]:
+    """The bar's share and text."""
     if now.errors is None or now.cases is None:
         return None, f"{now.stage}: {now.gates:,} gates"
     name = "".join(each for each in str(now.output) if each.isprintable())

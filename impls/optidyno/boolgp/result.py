@@ -1,14 +1,15 @@
 """What `evolve` returns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import optidyno
 from optidyno.boolgp.circuit import Circuit
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(optidyno.Result):
-    """`value` is the share of wrong answers, and `evaluations` counts programs."""
+    """An evolved circuit. `value` is its share of wrong answers; `evaluations` counts programs."""
 
     solution: Circuit
     proof: str | None
@@ -32,3 +33,22 @@ class Result(optidyno.Result):
     def solved(self) -> bool:
         """Whether the circuit is proved right on every case."""
         return self.proof is not None
+
+    @property
+    def message(self) -> str:
+        """Why the run ended, and what it did not achieve."""
+        if self.stop == optidyno.Stop.TARGET and self.fell_short:
+            return "The circuit fits every row that it learned from, but not every one held out."
+        return super().message
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles from before `success` lack `fell_short`."""
+        super().__setstate__({"fell_short": state["proof"] is None} | state)
+
+    def _summary(self) -> dict[str, object]:
+        circuit, lines = self.solution, super()._summary()
+        lines["proof"] = self.proof or "none: not solved"
+        lines["gates"] = f"{circuit.gate_count:,}, in a depth of {circuit.depth:,}"
+        if self.holdout_accuracy is not None:
+            lines["held out"] = f"{self.holdout_accuracy:.2%} right"
+        return lines

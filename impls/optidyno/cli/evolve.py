@@ -20,11 +20,17 @@ _PASSED_ON = {
     "backend": (str, "NAME", "auto, scalar, numpy, numba, cupy or pycuda"),
     "gates": (str, "LIST", "from and,or,nand,nor,xor,xnor,not,if"),
     "max_seconds": (float, "S", "stop after this long"),
+    "max_evals": (float, "N", "evaluate at most this many programs"),
+    "target": (
+        float,
+        "SHARE",
+        "stop once at most this share of the answers is wrong, such as 0.01",
+    ),
     "max_generations": (int, "N", "stop after this many, over all outputs"),
     "holdout": (float, "SHARE", "keep back this share of a table's rows, and report the accuracy"),
     "shrink": (float, "EFFORT", "how hard to evolve for size; default 1, and 0 for not at all"),
     "cost": (str, "KIND", "shrink the count of gates, or of ands; default ands for a .aig file"),
-    "checkpoint": (Path, "FILE", "save here each minute, and resume from it if it exists"),
+    "checkpoint": (Path, "FILE", "save here as it goes, and resume from it if it exists"),
     "population": (int, "N", "a multiple of 4"),
     "cases": (int, "N", "the size of a sample, a multiple of 32"),
     "max_nodes": (int, "N", "in a program"),
@@ -37,6 +43,7 @@ _PASSED_ON = {
 }
 _REMEDIES = {
     "max_seconds": "time ran out; raise --max-seconds",
+    "max_evals": "the evaluations ran out; raise --max-evals",
     "max_generations": "the generations ran out; raise --max-generations",
     "stalled": "the search stalled; try more --gates, or a larger --population or --patience",
     "interrupted": "it was interrupted",
@@ -61,7 +68,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--check-c", action="store_true", help="also compile it, and run every case"
     )
-    parser.epilog = "The exit status is 0 if solved, 1 if not, 2 for bad input and 130 for Ctrl-C."
+    parser.epilog = (
+        "The exit status is 0 if solved or on --target, 1 if not, 2 for bad input "
+        "and 130 for Ctrl-C."
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -82,9 +92,11 @@ def run(arguments: argparse.Namespace) -> int:
         print(*_summary(problem, result), sep="\n")
     if destination:
         print(f"wrote {destination}" + ("" if result.solved else ": the best so far"))
-    if not result.solved:
+    if not result.success:
         return _INTERRUPTED if result.stop == "interrupted" else _NOT_SOLVED
-    if arguments.check_c:
+    if arguments.check_c and not result.solved:
+        print("compiled C: not checked, since the circuit is not solved")
+    elif arguments.check_c:
         proof = boolgp.prove(result.solution, problem, method="c", threads=arguments.threads)
         print("compiled C:", "right on every case" if proof else f"WRONG on {proof.counterexample}")
         return 0 if proof else _NOT_SOLVED
@@ -93,10 +105,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _problem(name: str, outputs: str | None) -> Problem:
     from optidyno.boolgp import read
-    from optidyno.boolgp.problems import builtin as problems
+    from optidyno.boolgp.problems import builtin
 
     if not Path(name).exists() or Path(name).is_dir():
-        if outputs is None and (built_in := problems.by_name(name)):
+        if outputs is None and (built_in := builtin.by_name(name)):
             return built_in
         raise InvalidInput(f"{name} is not a file, or a built-in problem such as mux11 or adder4")
     return read(name, outputs=None if outputs is None else [n.strip() for n in outputs.split(",")])
@@ -133,7 +145,8 @@ def _summary(problem: Problem, result: Result) -> Iterator[str]:
         yield f"{problem.name}: solved, and proved {how}"
     else:
         wrong = f"{100 * result.value:.3g}% wrong"
-        yield f"{problem.name}: NOT solved, {wrong}: {_REMEDIES[result.stop]}"
+        why = "the target was reached" if result.success else _REMEDIES[result.stop]
+        yield f"{problem.name}: NOT solved, {wrong}: {why}"
     outputs = textwrap.shorten(", ".join(map(repr, problem.outputs)), 70, placeholder=" ...")
     yield f"{len(problem.inputs)} inputs; outputs {outputs}"
     yield f"gates: {circuit.gate_count} (depth {circuit.depth}; {circuit.and_count} ANDs as an AIG)"

@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.boolgp.circuits.gates import ARITY, CODES, MAX_INPUTS, NAMES
+from optidyno.boolgp.circuits.gates import ARITY, CODES, FUNCTIONS, MAX_INPUTS, NAMES
 from optidyno.core.errors import InvalidInput
 
 _RISE = np.array([1 - arity for arity in ARITY], np.int8)
@@ -32,6 +33,17 @@ def parse(program: str | bytes, inputs: Sequence[str]) -> bytes:
     if not program or stack[-1] != 1:
         raise InvalidInput(f"a program must leave one value, not {stack[-1] if program else 0}")
     return program
+
+
+def run(program: bytes, inputs: Sequence[Any]) -> Any:
+    """Its value, bit by bit, for inputs that are integers or arrays of words."""
+    stack: list[Any] = []
+    for code in program:
+        if arity := ARITY[code]:
+            stack[-arity:] = [FUNCTIONS[code](*stack[-arity:])]
+        else:
+            stack.append(inputs[code])
+    return stack[-1]
 
 
 def heights(program: bytes) -> NDArray[np.int64]:
@@ -80,7 +92,7 @@ def from_rows(rows: NDArray[np.uint8], lengths: NDArray[np.uint32]) -> list[byte
     return [row[:length].tobytes() for row, length in zip(rows, lengths.tolist(), strict=True)]
 
 
-def from_run(joined: bytes, lengths: Sequence[int]) -> list[bytes]:
+def split_joined(joined: bytes, lengths: Sequence[int]) -> list[bytes]:
     """Takes apart programs that were stored end to end."""
     bounds = itertools.accumulate(lengths, initial=0)
     return [joined[start:end] for start, end in itertools.pairwise(bounds)]

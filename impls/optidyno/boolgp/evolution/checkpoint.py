@@ -1,11 +1,6 @@
-"""Checkpoints: a zip archive of `run.json` and `parents.bin`. See docs/boolgp-files.md."""
+"""A search's state as the record of a checkpoint, and back. See docs/boolgp-files.md."""
 
-import io
-import json
-import zipfile
 from fractions import Fraction
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,24 +10,29 @@ from optidyno.boolgp.circuits import programs
 from optidyno.boolgp.evolution.parts import Part, join
 from optidyno.boolgp.evolution.state import Population, State
 from optidyno.boolgp.problems.problem import Problem, spec_of
-from optidyno.core import checks, files, rng
-from optidyno.core.errors import InvalidInput
-
-FORMAT, VERSION = "optidyno-boolgp-checkpoint", 1
-_COUNTS = ("generations", "operations", "counterexamples")
-_MOST_JSON_BYTES = 2**28
+from optidyno.core import checks
+from optidyno.core.checkpoint import Checkpoint, Format, Record
 
 
-def save(path: Path, problem: Problem, state: State, seconds: float) -> None:
-    population = state.population
-    run = {
-        "format": FORMAT,
-        "version": VERSION,
+def _from_version_1(record: Record) -> Record:
+    """It has no history, so one row stands for its run. Resuming measures that row's value."""
+    size = record["settings"]["population"]
+    evaluations = checks.count("population", size) * int(record["generations"])
+    history = np.array([[evaluations, 1.0, size, record["seconds"]]], float)
+    return record | {"evaluations": evaluations, "history": history}
+
+
+FORMAT = Format("optidyno-boolgp-checkpoint", 2, "boolgp.evolve", _from_version_1)
+
+
+def to_record(state: State) -> Record:
+    """All but the seed and the tally, which the loop adds."""
+    problem, population = state.problem, state.population
+    return {
         "problem": {"name": problem.name, "fingerprint": spec_of(problem).fingerprint()},
-        "seed": state.seed,
         "settings": settings.to_arguments(state.settings),
-        **{name: getattr(state, name) for name in _COUNTS},
-        "seconds": seconds,
+        "operations": state.operations,
+        "counterexamples": state.counterexamples,
         "parts": [vars(part) | {"program": part.program.hex()} for part in state.parts],
         "population": population
         and {
@@ -41,38 +41,20 @@ def save(path: Path, problem: Problem, state: State, seconds: float) -> None:
             "review": population.review,
             "lengths": [len(program) for program in population.parents],
         },
+        "parents": b"".join(population.parents if population else []),
     }
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr("run.json", json.dumps(run), zipfile.ZIP_DEFLATED)
-        archive.writestr("parents.bin", b"".join(population.parents if population else []))
-    files.write_atomically(path, content.getvalue())
 
 
-def load(path: Path, problem: Problem) -> State:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            with archive.open("run.json") as stream:  # compressed, so its size says nothing
-                run = json.loads(stream.read(_MOST_JSON_BYTES))
-            if run["format"] != FORMAT:
-                raise ValueError("it has another format")
-            is_later, made_for = run["version"] > VERSION, run["problem"]
-            if not is_later and made_for["fingerprint"] == spec_of(problem).fingerprint():
-                return _state(run, archive.read("parents.bin"), problem)
-    except PermissionError:
-        raise
-    except Exception as error:  # a damaged archive or record can fail in any number of ways
-        raise InvalidInput(
-            f"{path} is not a checkpoint, or is damaged ({error}); name another file"
-        ) from None
-    if is_later:
-        raise InvalidInput(f"{path} is from a later version of optidyno; upgrade to resume it")
-    raise InvalidInput(
-        f"{path} is a checkpoint of another problem, {made_for['name']!r}; name another file"
-    )
+def to_state(file: Checkpoint, record: Record, problem: Problem) -> State:
+    """Refuses a record that is damaged, or is of another problem."""
+    with file.reading():
+        if record["problem"]["fingerprint"] != spec_of(problem).fingerprint():
+            name = record["problem"]["name"]
+            raise file.refusal(f"is a checkpoint of another problem, {name!r}; name another file")
+        return _state(record, problem)
 
 
-def _state(run: dict[str, Any], joined: bytes, problem: Problem) -> State:
+def _state(run: Record, problem: Problem) -> State:
     def program(text: str) -> bytes:
         return programs.parse(bytes.fromhex(text), problem.inputs)
 
@@ -83,17 +65,16 @@ def _state(run: dict[str, Any], joined: bytes, problem: Problem) -> State:
         )
         for each in run["parts"]
     ]
-    state = State(settings.check(run["settings"]), rng.choose_seed(run["seed"]), parts)
+    counts = run["operations"], run["counterexamples"]
+    checks.stored_counts("counts", counts, limit=2**100)
+    state = State(problem, settings.check(run["settings"]), parts, None, *counts)
     _check_parts(state, problem)
-    checks.stored_counts("counts", (run[name] for name in _COUNTS), limit=2**100)
-    seconds = checks.real("seconds", run["seconds"], 0)
-    vars(state).update({name: run[name] for name in _COUNTS}, seconds=seconds)
     if saved := run["population"]:
         best = saved["standing"]["best"]
         status = Status(**saved["standing"] | {"best": program(best) if best else b""})
         parents = [
             programs.parse(each, problem.inputs)
-            for each in programs.from_run(joined, saved["lengths"])
+            for each in programs.split_joined(run["parents"], saved["lengths"])
         ]
         pinned, review = np.array(saved["pinned"], np.uint32), tuple(saved["review"])
         state.population = Population(pinned, status, review, parents)
@@ -126,9 +107,8 @@ def _check_population(population: Population, limits: settings.Settings, inputs:
     checks.stored_counts("counts", (now.improved_at, reviewed_at), limit=now.generations + 1)
     checks.stored_counts("counts", [now.nodes])
     fits = (
-        len(parents)
-        == limits.population // settings.TOURNAMENT * bool(population.status.generations)
-        and max(map(len, [*parents, population.status.best])) <= limits.max_nodes
+        len(parents) == limits.population // settings.TOURNAMENT * bool(now.generations)
+        and max(map(len, [*parents, now.best])) <= limits.max_nodes
         and bool(now.best) == bool(now.generations)
         and now.is_candidate in (False, bool(now.best))
         and rows == inputs + 1

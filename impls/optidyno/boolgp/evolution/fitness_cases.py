@@ -47,7 +47,7 @@ class Oracle:
             )
         return Oracle(part, key, fitness, cases, formula)
 
-    def answer_at_hand(self, prover: Prover) -> bytes | None:
+    def known_solution(self, prover: Prover) -> bytes | None:
         """A constant, an input or the program from before a split, if that is proved right."""
         inherited = None if self.part.share_wrong or not self.part.fixed else self.part.program
         for guess in filter(None, (without_gates(self.cases), inherited)):

@@ -1,137 +1,195 @@
 """Evolves each part until it is proved. What happens never depends on how steps are grouped."""
 
-import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from optidyno.boolgp import draws
 from optidyno.boolgp.backends.job import Job, Run, Status, most_pinned
 from optidyno.boolgp.circuits.gates import recipe_for_if
-from optidyno.boolgp.evolution import parts
+from optidyno.boolgp.evolution import checkpoint, parts
+from optidyno.boolgp.evolution.error_rate import ErrorRate
 from optidyno.boolgp.evolution.fitness_cases import Oracle
 from optidyno.boolgp.evolution.state import Population, State
 from optidyno.boolgp.problems.spec import Spec
+from optidyno.boolgp.progress import Progress, describe
 from optidyno.boolgp.proof.prover import Prover
-from optidyno.core.clock import Clock, Halt, next_step
+from optidyno.core.checkpoint import Record
+from optidyno.core.clock import Halt
+from optidyno.core.loop import Done, Loop, Search, Step
 from optidyno.core.result import Stop
 
-_STEP_SECONDS = 0.1  # short enough for Ctrl-C and `max_seconds`, long enough to be free
-_MOST_QUEUED = 64  # on a GPU, those queued behind a candidate are wasted launches
+_GROWTH, _MOST_QUEUED = 4, 64  # on a GPU, generations queued behind a candidate are wasted launches
 _ATTEMPTS = 3
 _REAL_GAIN = 7 / 8
-CHECKPOINT_SECONDS = 60.0
 
 
 @dataclass(kw_only=True)
-class Search:
+class Evolution(Search):
+    """The steps of `evolve`. Proofs and splits happen between them."""
+
+    loop: Loop
     spec: Spec
-    state: State
+    """What it learns from: the problem, without any held-out rows."""
+    work: State
     key: int
     prover: Prover
-    clock: Clock
-    max_generations: int
-    report: Callable[[int, int, int], None]
-    """Takes an output's place, the fewest errors, and the cases."""
-    save: Callable[[], None] | None
-    sees_all: bool
-    """Reports every generation."""
-    _saved_at: float = 0.0
+    error_rate: ErrorRate
+    watcher: Callable[[Progress], object] | None
+    """The function given as `progress`."""
+    _run: Run | None = None
 
     def run(self) -> Stop:
-        listed, stop = self.state.parts, None
-        try:
-            while part := next((each for each in listed if each.state == "open"), None):
-                self._settle(listed.index(part))
-        except Halt as halt:
-            stop = halt.stop
-        if self.save:
-            self.save()
-        return stop or (Stop.SOLVED if all(p.state == "solved" for p in listed) else Stop.STALLED)
+        """Searches until every part is solved or has stalled, or the loop stops it."""
+        self._details: dict[str, Any] = {}
+        self.record(self.error_rate.value)
+        with closing(self._all_steps()) as self._steps:
+            return self.loop.run(self)
 
-    def _settle(self, place: int) -> None:
-        state, part = self.state, self.state.parts[place]
-        oracle = Oracle.of(part, self.spec, state.settings, part.key(self.key))
-        if program := oracle.answer_at_hand(self.prover):
-            part, is_solved = replace(part, program=program), True
-        else:
-            is_solved = self._evolve(place, oracle)
-            part = state.parts[place]
-        state.population = None
-        # Unfinished work goes to the back, so that every output has had a turn if time runs out.
-        if is_solved:
-            state.parts[place] = replace(part, share_wrong=0.0, state="solved")
-        elif state.settings.split and recipe_for_if(state.settings.gates):
-            cases = oracle.evidence(part.program, replace(self.prover, pause=lambda: None))
-            state.parts += parts.split(state.parts.pop(place), cases, bool(oracle.formula))
-        elif part.attempt + 1 < _ATTEMPTS:
-            state.parts.append(replace(state.parts.pop(place), attempt=part.attempt + 1))
-        else:
-            state.parts[place] = replace(part, state="stalled")
+    def next_step(self) -> Step | Stop:
+        if self._details:
+            self._call_watcher()
+        if step := next(self._steps, None):
+            return step
+        is_solved = all(part.state == "solved" for part in self.work.parts)
+        return Stop.SOLVED if is_solved else Stop.STALLED
 
-    def _evolve(self, place: int, oracle: Oracle) -> bool:
-        state, part, key = self.state, oracle.part, oracle.key
-        if state.population is None:
-            state.population = Population(np.zeros((self.spec.inputs + 1, 0), np.uint32))
-        population = state.population
-        job = Job(
-            settings=state.settings, fitness=oracle.fitness, key=key, engine=self.prover.engine
+    def state(self) -> Record:
+        self._fetch_parents()
+        return checkpoint.to_record(self.work)
+
+    def progress(self) -> Progress:
+        tally = self.loop.tally
+        return Progress(
+            value=tally.value,
+            evaluations=tally.evaluations,
+            generations=tally.generations,
+            operations=self.work.operations,
+            seconds=self.loop.seconds - self.loop.clock.set_aside["shrink"],
+            **self._details,
         )
+
+    def describe(self) -> tuple[float | None, str]:
+        return describe(self.progress())
+
+    def report(self, stage: str, gates: int) -> None:
+        """Tells the bar, the callback and the watcher of a stage after the search."""
+        self._details = {"stage": stage, "gates": gates}
+        self.loop.report(self)
+        self._call_watcher()
+
+    def record(self, value: float) -> None:
+        """Sets the run's value, where it has changed without any evaluation."""
+        tally = self.loop.tally
+        tally.value = value
+        if tally.rows:
+            evaluations, _, size, seconds = tally.rows[-1]
+            tally.rows[-1] = evaluations, value, size, seconds
+
+    def _call_watcher(self) -> None:
+        try:
+            if self.watcher:
+                self.watcher(self.progress())
+        except KeyboardInterrupt:
+            self.loop.clock.is_interrupted = True
+
+    def _all_steps(self) -> Generator[Step, None, None]:
+        work, listed, settings = self.work, self.work.parts, self.work.settings
+        while part := next((each for each in listed if each.state == "open"), None):
+            place = listed.index(part)
+            oracle = Oracle.of(part, self.spec, settings, part.key(self.key))
+            if program := oracle.known_solution(self.prover):
+                self._change(place, replace(part, program=program))
+                self.record(self.error_rate.value)
+            is_solved = program or (yield from self._evolve(place, oracle))
+            part, work.population = listed[place], None
+            # Unfinished work goes to the back, so that each output has had a turn if time runs out.
+            if is_solved:
+                listed[place] = replace(part, share_wrong=0.0, state="solved")
+            elif settings.split and recipe_for_if(settings.gates):
+                cases = oracle.evidence(part.program, replace(self.prover, pause=lambda: None))
+                listed[place:] = listed[place + 1 :] + parts.split(
+                    part, cases, bool(oracle.formula)
+                )
+            elif part.attempt + 1 < _ATTEMPTS:
+                listed[place:] = [*listed[place + 1 :], replace(part, attempt=part.attempt + 1)]
+            else:
+                listed[place] = replace(part, state="stalled")
+
+    def _evolve(self, place: int, oracle: Oracle) -> Generator[Step, None, bool]:
+        """One population's steps. Returns whether it solved its part."""
+        work, engine = self.work, self.prover.engine
+        if work.population is None:
+            work.population = Population(np.zeros((self.spec.inputs + 1, 0), np.uint32))
+        population = work.population
+        job = Job(settings=work.settings, fitness=oracle.fitness, key=oracle.key, engine=engine)
         with ExitStack() as stack:
-            with self.clock.timing("compile"):
-                run = stack.enter_context(self.prover.backend.start(job))
+            with self.loop.clock.timing("compile"):
+                run = self._run = stack.enter_context(self.prover.backend.start(job))
+            stack.callback(setattr, self, "_run", None)
             run.status = population.status
             run.pin(population.pinned)
             if population.parents:
                 run.restore(population.parents)
-            try:
-                return self._drive(run, job, oracle, population)
-            except Halt:
-                self._fetch(run, population)
-                raise
-            finally:
-                if (share := run.status.best_errors / job.fitness.cases) <= part.share_wrong:
-                    state.parts[place] = replace(part, program=run.status.best, share_wrong=share)
+                self._keep_best(place, oracle, run.status)  # version 1 could save a part without it
+                self.record(self.error_rate.value)
+            advance, most = partial(self._advance, run, population, place, oracle), 1
+            while not self._is_proved(run, population, oracle):
+                if not (patience := self._patience_left(run.status, population, oracle)):
+                    return False
+                before = run.status.generations
+                yield Step(advance, work.settings.population, min(most, patience))
+                if self.loop.controls.target is None:  # a target is checked at every generation
+                    most = min(_GROWTH * (run.status.generations - before), _MOST_QUEUED)
+            return True
 
-    def _drive(self, run: Run, job: Job, oracle: Oracle, population: Population) -> bool:
-        state, step = self.state, 1
-        while True:
-            before = run.status
-            if before.is_candidate:
-                key = draws.draw(job.key, -1 - before.generations)
-                if (column := oracle.counterexample(before.best, self.prover, key)) is None:
-                    return True
-                room = most_pinned(job.fitness.cases)
-                population.pinned = np.hstack([column, population.pinned])[:, :room]
-                run.pin(population.pinned)
-                run.status = before._replace(is_candidate=False)
-                state.counterexamples += 1
-            if not (patience := self._patience_left(before, population, oracle)):
-                return False
-            if state.generations >= self.max_generations:
-                raise Halt(Stop.MAX_GENERATIONS)
-            if state.generations:
-                self.clock.halt_if_due()
-            if self.save and self.clock.seconds - self._saved_at >= CHECKPOINT_SECONDS:
-                self._fetch(run, population)
-                self.save()
-                self._saved_at = self.clock.seconds
+    def _advance(
+        self, run: Run, population: Population, place: int, oracle: Oracle, generations: int
+    ) -> Done:
+        before, cases = run.status, oracle.fitness.cases
+        run.advance(generations)
+        now = population.status = run.status
+        self.work.operations += (now.nodes - before.nodes) * cases
+        self._keep_best(place, oracle, now)
+        output, errors = self.work.problem.outputs[oracle.part.output], now.best_errors
+        self._details = {"stage": "search", "output": output, "errors": errors, "cases": cases}
+        done = now.generations - before.generations
+        return Done(done * self.work.settings.population, done, self.error_rate.value)
 
-            started = time.perf_counter()
-            run.advance(min(step, patience, self.max_generations - state.generations))
-            took = time.perf_counter() - started
-            done = run.status.generations - before.generations
-            state.generations += done
-            state.operations += (run.status.nodes - before.nodes) * job.fitness.cases
-            self.report(oracle.part.output, run.status.best_errors, job.fitness.cases)
-            most = 1 if self.sees_all else min(2 * done, _MOST_QUEUED)
-            step = next_step(done, took, min(_STEP_SECONDS, self.clock.remaining), most)
+    def _keep_best(self, place: int, oracle: Oracle, now: Status) -> None:
+        """Gives a part its population's best program, unless it came with a better one."""
+        if (share := now.best_errors / oracle.fitness.cases) <= oracle.part.share_wrong:
+            self._change(place, replace(oracle.part, program=now.best, share_wrong=share))
+
+    def _change(self, place: int, part: parts.Part) -> None:
+        self.error_rate.update(self.work.parts[place], part)
+        self.work.parts[place] = part
+
+    def _is_proved(self, run: Run, population: Population, oracle: Oracle) -> bool:
+        """Tries to prove a candidate, if there is one. A counterexample joins every sample."""
+        if not (now := run.status).is_candidate:
+            return False
+        try:
+            key = draws.draw(oracle.key, -1 - now.generations)
+            column = oracle.counterexample(now.best, self.prover, key)
+        except Halt:  # the backend closes before the loop saves
+            self._fetch_parents()
+            raise
+        if column is not None:
+            room = most_pinned(oracle.fitness.cases)
+            population.pinned = np.hstack([column, population.pinned])[:, :room]
+            run.pin(population.pinned)
+            run.status = population.status = now._replace(is_candidate=False)
+            self.work.counterexamples += 1
+        return column is None
 
     def _patience_left(self, now: Status, population: Population, oracle: Oracle) -> int:
         """The generations until the next chance of a stall, or 0 if it has stalled."""
-        patience = self.state.settings.patience
+        patience = self.work.settings.patience
         left = max(now.improved_at + patience - now.generations, 0)
         if oracle.formula is None:
             return left
@@ -143,7 +201,7 @@ class Search:
             population.review = now.generations, now.best_errors
         return min(left, population.review[0] + patience - now.generations)
 
-    def _fetch(self, run: Run, population: Population) -> None:
-        population.status = run.status
-        if self.save and run.status.generations:
-            population.parents = run.parents()
+    def _fetch_parents(self) -> None:
+        population = self.work.population
+        if self.loop.checkpoint and population and self._run and self._run.status.generations:
+            population.parents = self._run.parents()

@@ -1,18 +1,20 @@
-"""All that a run has done so far: what a checkpoint holds."""
+"""What a search has done so far. With the loop's seed and tally, it makes a checkpoint."""
 
 from dataclasses import dataclass, field
 
 from optidyno.boolgp.backends.job import NO_ERRORS_YET, Status
 from optidyno.boolgp.circuits.words import Words
 from optidyno.boolgp.evolution.parts import Part
+from optidyno.boolgp.problems.problem import Problem
 from optidyno.boolgp.settings import Settings
 
 
 @dataclass
 class Population:
-    """It works on the first open part."""
+    """The population that is at work on the first open part."""
 
     pinned: Words
+    """Counterexamples, which lead every sample."""
     status: Status = field(default_factory=Status)
     review: tuple[int, int] = (0, NO_ERRORS_YET)
     """The generations and the fewest errors, when its progress was last found to be real."""
@@ -22,12 +24,11 @@ class Population:
 
 @dataclass
 class State:
+    """The parts of a problem, each with its best program, and the present population."""
+
+    problem: Problem
     settings: Settings
-    seed: int
     parts: list[Part]
     population: Population | None = None
-    generations: int = 0
     operations: int = 0
     counterexamples: int = 0
-    seconds: float = 0.0
-    """Of the calls before this one."""

@@ -106,12 +106,15 @@ class Spec:
         answers = words.unpack(netlist.run(table.packed.inputs), len(table))
         return Spec(self.inputs, self.outputs, Table(table.inputs, answers, table.cares))
 
-    def sample(self, key: int, columns: int) -> Cases:
-        """Of the formula: that many columns at random, and up to as many of its examples."""
+    def sample(self, key: int, columns: int, stride: int = 1) -> Cases:
+        """The formula's answers on random columns, and on up to as many of its examples.
+
+        With a `stride`, there is one column of each kind for that many.
+        """
         assert self.formula
-        inputs = words.random_words(key, self.inputs, columns)
+        inputs = words.random_words(key, self.inputs, columns // stride)
         if self.examples is not None:
-            inputs = np.hstack([inputs, self.examples.packed.inputs[:, :columns]])
+            inputs = np.hstack([inputs, self.examples.packed.inputs[:, :columns:stride]])
         return self.formula.cases(inputs)
 
     def fingerprint(self) -> str:

@@ -11,23 +11,13 @@ from numpy.typing import NDArray
 from optidyno.boolgp import draws
 from optidyno.boolgp.backends.job import Engine, Job, Run, Sweep
 from optidyno.boolgp.backends.reference import breeding, sampling
-from optidyno.boolgp.circuits import words
+from optidyno.boolgp.circuits import programs, words
 from optidyno.boolgp.circuits.gates import ARITY, FUNCTIONS
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.circuits.words import Words
 from optidyno.boolgp.settings import TOURNAMENT
 
 _SWEEP_COLUMNS = 2**14
-
-
-def branching(program: bytes, inputs: Sequence[Any]) -> Any:
-    stack: list[Any] = []
-    for code in program:
-        if arity := ARITY[code]:
-            stack[-arity:] = [FUNCTIONS[code](*stack[-arity:])]
-        else:
-            stack.append(inputs[code])
-    return stack[-1]
 
 
 def branchless(gates: Sequence[int], program: bytes, inputs: Sequence[Any]) -> Any:
@@ -43,28 +33,30 @@ class ReferenceRun(Run):
     def __init__(self, job: Job, one_at_a_time: bool) -> None:
         job.check_host_memory(bytes_per_node=4)
         self._job = job
-        self._marker = self._scalar_marker if one_at_a_time else self._numpy_marker
-        self._interpret: Callable[[bytes, Sequence[Any]], Any] = branching
+        self._error_counter = (
+            self._scalar_error_counter if one_at_a_time else self._numpy_error_counter
+        )
+        self._interpret: Callable[[bytes, Sequence[Any]], Any] = programs.run
         if job.engine.interpreter == "branchless":
             self._interpret = partial(branchless, job.settings.gates)
         self._parents: list[breeding.Parent] = []
         self._pinned = np.zeros((job.fitness.inputs + 1, 0), np.uint32)
 
-    def _scalar_marker(self, sample: Words) -> Callable[[bytes], int]:
+    def _scalar_error_counter(self, sample: Words) -> Callable[[bytes], int]:
         cases = words.unpack(sample, self._job.fitness.cases).T.astype(int).tolist()
         return lambda program: sum(self._interpret(program, case) & 1 != case[-1] for case in cases)
 
-    def _numpy_marker(self, sample: Words) -> Callable[[bytes], int]:
+    def _numpy_error_counter(self, sample: Words) -> Callable[[bytes], int]:
         rows, (real,) = list(sample), words.pack(np.ones((1, self._job.fitness.cases), bool))
         return lambda program: words.count_ones((self._interpret(program, rows) ^ rows[-1]) & real)
 
-    def _errors(self, programs: Sequence[bytes]) -> list[int]:
+    def _errors(self, given: Sequence[bytes]) -> list[int]:
         job, errors = self._job, list[int]()
         group = TOURNAMENT * job.tournaments_per_sample
-        for first in range(0, len(programs), group):
+        for first in range(0, len(given), group):
             key = draws.sample_key(job.key, self.status.generations, first // group)
-            mark = self._marker(sampling.sample(job, key, self._pinned))
-            errors += map(mark, programs[first : first + group])
+            count = self._error_counter(sampling.sample(job, key, self._pinned))
+            errors += map(count, given[first : first + group])
         return errors
 
     def advance(self, generations: int) -> None:
