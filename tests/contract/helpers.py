@@ -3,7 +3,7 @@ from unittest import mock
 import numpy as np
 
 from optidyno import de
-from optidyno.de import attempt
+from optidyno.core.loop import Loop
 
 
 def exact_cost(x):
@@ -29,12 +29,12 @@ def run_and_look(func, bounds, **options):
     """The result, and what a checkpoint would hold."""
     state = {}
 
-    def drive_and_look(search, watch, drive=attempt.drive):
-        stop = drive(search, watch)
-        state.update(search.state())
+    def run_then_look(loop, search, run=Loop.run):
+        stop = run(loop, search)
+        state.update(search.method_state())
         return stop
 
-    with mock.patch.object(attempt, "drive", drive_and_look):
+    with mock.patch.object(Loop, "run", run_then_look):
         return de.minimize(func, bounds, **options), state
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from optidyno import de
-from optidyno.de.strategies import STRATEGIES
+from optidyno.de.methods.strategies import STRATEGIES
 from tests.contract.helpers import box, exact_cost, search
 
 # On an H100: one block, a cluster (twice), three sizes of streamed tile, and very long rows.

@@ -8,7 +8,7 @@ import optidyno
 from optidyno import de
 from optidyno.compiler.library.numpy.core.kernels import KERNELS
 from optidyno.compiler.values.scalar import scalars
-from optidyno.de.dropin import tiers
+from optidyno.de.scipy_compat import tiers
 from tests.contract.helpers import assert_same_run
 
 BOX = [(0, 10)] * 2

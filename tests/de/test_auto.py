@@ -11,7 +11,7 @@ import scipy.optimize
 
 from optidyno import de
 from optidyno.compiler.values.scalar import scalars
-from optidyno.de import selection
+from optidyno.de.backends import selection
 from optidyno.devices.cuda.nvrtc import CompileError
 
 BOX = [(-1, 1)] * 6

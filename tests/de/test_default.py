@@ -9,7 +9,7 @@ from scipy.optimize import LinearConstraint, NonlinearConstraint
 import optidyno
 from benchmarks import de_problems
 from optidyno import de
-from optidyno.de.backends import numba_adaptive
+from optidyno.de.backends.numba import adaptive as numba_adaptive
 from tests.contract.helpers import assert_same_run
 
 rastrigin, rosenbrock = de.problems.rastrigin, de.problems.rosenbrock

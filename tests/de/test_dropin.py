@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, NonlinearConstraint, rosen
 
 from optidyno import de
-from optidyno.de.dropin import api, search, tiers
+from optidyno.de.scipy_compat import api, search, tiers
 from tests.de.test_default import Spy
 
 BOX = [(-2, 2)] * 3

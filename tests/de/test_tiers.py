@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from optidyno import de
-from optidyno.de import tiers
+from optidyno.de.backends import tiers
 from tests.contract.helpers import assert_same_run
 
 BOX = [(-5, 5)] * 9
@@ -40,7 +40,7 @@ def test_when_the_kernel_takes_over_changes_nothing(method, dtype, monkeypatch):
     for start in (0, 7000, math.inf):
 
         def late(self, start=start):
-            return kernel(self) if self.watch.tally.evaluations >= start else None
+            return kernel(self) if self._loop.tally.evaluations >= start else None
 
         monkeypatch.setattr(tiers.Tiers, "kernel", late)
         options = {

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import optidyno
 from optidyno import de
-from optidyno.de import watch
+from optidyno.core import loop
 from tests import released
 from tests.contract.helpers import assert_same_run
 from tests.de.test_default import Spy
@@ -106,8 +106,8 @@ def test_an_error_in_the_objective_loses_no_finished_generation(tmp_path):
 
 
 def test_it_is_saved_as_it_goes(tmp_path, monkeypatch):
-    monkeypatch.setattr(watch, "_SAVE_SECONDS", 0)
-    monkeypatch.setattr(watch, "_SAVE_SHARE", 1e9)
+    monkeypatch.setattr(loop, "_SAVE_SECONDS", 0)
+    monkeypatch.setattr(loop, "_SAVE_SHARE", 1e9)
     path = tmp_path / "run"
     result = de.minimize(valley, BOX, checkpoint=path, callback=lambda now: path.exists())
     assert (result.stop, result.generations) == ("callback", 2)

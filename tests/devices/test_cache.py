@@ -10,7 +10,7 @@ import pytest
 
 from optidyno import cli, de
 from optidyno.compiler.codegen import machine_code
-from optidyno.de import jobs
+from optidyno.de import arguments
 from optidyno.devices import cache
 from optidyno.devices.cuda import nvrtc
 
@@ -96,7 +96,7 @@ def test_a_gpu_kernel_is_kept_and_rebuilt(monkeypatch):
         nvrtc, "compile_source", lambda *a, **k: made.append(1) or compile_(*a, **k)
     )
     kernel = Path(__file__).parents[2] / "tools/differential/evaluate.cu"
-    problem = jobs.make(np.sum, [(0, 1)])[0].objective.for_gpu().source
+    problem = arguments.make_job(np.sum, [(0, 1)])[0].objective.for_gpu().source
 
     def cubin():
         return nvrtc.compile_cubin.__wrapped__(kernel, problem, 90)

@@ -1,16 +1,21 @@
 """Every kernel compiles, with no GPU."""
 
 from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
 
+import optidyno
 from optidyno import de
 from optidyno.compiler.refusal import Unsupported
-from optidyno.de import selection
-from optidyno.de.backends import fused, fused_batch, fused_layout, gpu_adaptive, stepwise
-from optidyno.de.backends.cuda_source import KERNELS
+from optidyno.de.backends import selection
+from optidyno.de.backends.cuda import layout as fused_layout
+from optidyno.de.backends.cuda.adaptive import engine as gpu_adaptive
+from optidyno.de.backends.cuda.classic import batch
+from optidyno.de.backends.cuda.classic import single as fused
+from optidyno.de.backends.cuda.stepwise import run as stepwise
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.driver import Device
 from tests.contract.test_compiled import CUDA_C
@@ -39,7 +44,7 @@ def compile_fused(job, device=H100):
 
 
 def test_these_tests_cover_every_kernel_file():
-    found = {path.name for path in KERNELS.parent.parent.rglob("*.cu")}
+    found = {path.name for path in Path(optidyno.__file__).parent.rglob("*.cu")}
     of_boolgp = {"breeding.cu", "evaluation.cu", "sampling.cu", "selection.cu", "sweep.cu"}
     of_de = {"resident.cu", "streaming.cu", "stepwise.cu", "argmin.cu", "adaptive.cu", "batch.cu"}
     assert found == of_de | of_boolgp
@@ -85,8 +90,8 @@ def test_adaptive(method, dtype):
 @pytest.mark.parametrize(("dim", "dtype"), [(30, "float32"), (101, "float64")])
 def test_batch(dim, dtype):
     job = job_for(de.problems.rastrigin, dim, method="best1bin", dtype=dtype)
-    assert fused_batch.fits(job, H100)
-    assert fused_batch.compile_kernel(job, job.objective.for_gpu(), 90).startswith(b"\x7fELF")
+    assert batch.fits(job, H100)
+    assert batch.compile_kernel(job, job.objective.for_gpu(), 90).startswith(b"\x7fELF")
 
 
 def test_cuda_c():

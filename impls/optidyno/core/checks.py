@@ -12,8 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.core import memory
 from optidyno.core.errors import InvalidInput
 
+ROUND_TRIP = 1e-13
+"""The share of its size that a number may lose in a CSV file or a spreadsheet."""
 _MAX_THREADS = 4096
 
 
@@ -96,7 +99,8 @@ def points(name: str, given: Any, lower: NDArray[Any], upper: NDArray[Any]) -> N
     if array.ndim > 2 or array.shape[-1] != len(lower):
         raise InvalidInput(f"{name} has shape {array.shape}, but there are {len(lower)} bounds")
     with np.errstate(over="ignore"):  # a point on a bound may round to just outside it
-        inside = (np.nextafter(lower, -np.inf) <= array) & (array <= np.nextafter(upper, np.inf))
+        slack = max(ROUND_TRIP, np.finfo(lower.dtype).eps) * np.maximum(abs(lower), abs(upper))
+        inside = (lower - slack <= array) & (array <= upper + slack) & np.isfinite(array)
     if not inside.all():
         place = tuple(np.argwhere(~inside)[0].tolist())
         span = f"[{lower[place[-1]]}, {upper[place[-1]]}]"
@@ -134,15 +138,7 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     return value.lower()
 
 
-def host_memory(needed: int, by: str) -> None:
-    """Refuse now what would otherwise end with the process being killed."""
-    if not hasattr(os, "sysconf"):
-        return
-    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if needed > installed:
-        raise InvalidInput(
-            f"{by} needs {needed / 2**30:,.0f} GiB, and this machine has {installed / 2**30:,.0f}"
-        )
+host_memory = memory.require  # TEMPORARY
 
 
 def path(name: str, value: Any) -> Path:

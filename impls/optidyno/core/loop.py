@@ -21,7 +21,6 @@ from optidyno.core.controls import Controls
 from optidyno.core.progress import Show, asks_to_stop, bar
 from optidyno.core.result import History, Stop
 
-_STEP_SECONDS = 0.05  # short enough for Ctrl-C and `max_seconds`, long enough to be free
 _STEP_GROWTH = 32
 _SAVE_SECONDS, _SAVE_SHARE = 2.0, 0.02
 
@@ -44,6 +43,8 @@ class Step(NamedTuple):
     """The evaluations in one generation. With 0, the step is outside `max_evals`."""
     most: float = 1
     """How many generations may go in one call."""
+    seconds: float = 0.05
+    """A call's aim: short enough for Ctrl-C and `max_seconds`, long enough to be free."""
 
 
 class Search(ABC):
@@ -121,6 +122,8 @@ class Loop:
         self.checkpoint = self.saved = None
         self.sign = 1
         """-1 if a greater value is better."""
+        self.autosaves = True
+        """False leaves it to the caller to say when to `save`."""
         if controls.checkpoint and format:
             files.check_writable(controls.checkpoint)
             self.checkpoint = Checkpoint(controls.checkpoint, format)
@@ -180,13 +183,14 @@ class Loop:
                 if search.survives_errors:
                     self.save(search)
                 raise
-            self.save(search)
+            if self.autosaves:
+                self.save(search)
         return stop
 
     def take(self, search: Search, step: Step) -> None:
         """One step, within the limits, or `Halt`. A search calls it from a library's callback."""
         allowed = self._allowed(step.size)
-        if self.checkpoint and (now := self.clock.seconds) >= self._save_at:
+        if self.checkpoint and self.autosaves and (now := self.clock.seconds) >= self._save_at:
             self.save(search)
             self._save_at = now + max(_SAVE_SECONDS, (self.clock.seconds - now) / _SAVE_SHARE)
         if step.most == 1 or self.controls.callback:
@@ -194,7 +198,7 @@ class Loop:
         else:
             began = time.perf_counter()
             done = step.advance(int(min(self._generations, step.most, allowed)))
-            took, seconds = time.perf_counter() - began, min(_STEP_SECONDS, self.clock.remaining)
+            took, seconds = time.perf_counter() - began, min(step.seconds, self.clock.remaining)
             most = max(done.generations * _STEP_GROWTH, self._generations)
             self._generations = next_step(done.generations, took, seconds, most)
         self.count(done, step.size)

@@ -8,14 +8,16 @@ tunes itself.
 
 from optidyno.de import problems
 from optidyno.de.api import minimize
-from optidyno.de.dropin.api import differential_evolution
 from optidyno.de.explaining import Explanation, explain
 from optidyno.de.many import minimize_many
+from optidyno.de.optimizer import Optimizer
 from optidyno.de.result import History, Progress, Result, Results
+from optidyno.de.scipy_compat.api import differential_evolution
 
 __all__ = [
     "Explanation",
     "History",
+    "Optimizer",
     "Progress",
     "Result",
     "Results",

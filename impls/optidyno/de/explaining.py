@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from optidyno.compiler.codegen.text import to_text
 from optidyno.compiler.refusal import Unsupported
-from optidyno.de import jobs, tiers
+from optidyno.de import arguments
+from optidyno.de.backends import tiers
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -50,7 +51,7 @@ def explain(
     few points to check that. One that does not is never called.
     """
     given = {"dtype": dtype, "vectorized": vectorized, "constraints": constraints}
-    job, _ = jobs.make(func, bounds, args=args, integrality=integrality, **given)
+    job, _ = arguments.make_job(func, bounds, args=args, integrality=integrality, **given)
     try:
         evaluator = job.objective.for_cpu()
     except Unsupported as refusal:

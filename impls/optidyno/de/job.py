@@ -1,8 +1,6 @@
-"""The contract between the driver and a backend."""
+"""A checked problem, with the method that is to solve it."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.objective import Objective
-from optidyno.core import checks
-from optidyno.core.backend import Listed
-from optidyno.core.errors import BackendUnavailable
-from optidyno.de.adaptive.rules import Method
-from optidyno.de.strategies import Strategy
-from optidyno.de.terms import Terms
+from optidyno.core import memory, rng
+from optidyno.de.constraints import ConstrainedProblem
+from optidyno.de.methods.rules import Method
+from optidyno.de.methods.strategies import Strategy
 
 CROSSOVER_STEPS = 65_536
 """A gene's crossover draw has 16 bits, so that one word serves four genes."""
@@ -30,12 +26,13 @@ class Task:
     """A checked problem. The box and the number type are the objective's."""
 
     objective: Objective
-    """With the terms folded in."""
-    terms: Terms
+    """With the constraints and integers folded in."""
+    problem: ConstrainedProblem
     call: Costs
     """The user's own function, in Python."""
     population: int
-    x0: NDArray[Any] | None
+    x0: NDArray[Any]
+    """Rows, which take the first places in the starting population. There may be none."""
     target: float | None
     key: int
     device: str | None
@@ -51,6 +48,19 @@ class Task:
     def dtype(self) -> Any:
         return self.objective.lower.dtype
 
+    def starting_points(self, keys: rng.Words, x0_count: int) -> NDArray[Any]:
+        """A random point for each key, but for so many of `x0`."""
+        shares = rng.uniform(rng.draw(keys, np.arange(self.dim)))
+        with np.errstate(over="ignore", invalid="ignore"):  # clipping deals with both
+            points = rng.between(shares, self.objective.lower, self.objective.upper)
+            points = self.clipped(points.astype(self.dtype))
+        count = min(x0_count, len(points))
+        points[:count] = self.x0[:count]
+        return np.asarray(points)
+
+    def clipped(self, points: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(np.fmin(np.fmax(points, self.objective.lower), self.objective.upper))
+
     def check_members(self, points: NDArray[Any], costs: NDArray[Any], count: int) -> None:
         """Of a checkpoint. The kernels trust their shapes."""
         box, shapes = self.objective, (points.shape, costs.shape, points.dtype, costs.dtype)
@@ -60,7 +70,7 @@ class Task:
             raise ValueError("its members are outside the bounds")
 
     def check_host_memory(self, copies: int) -> None:
-        checks.host_memory(
+        memory.require(
             copies * self.population * self.dim * self.dtype.itemsize,
             by=f"a population of {self.population:,} in {self.dim:,} dimensions",
         )
@@ -89,60 +99,7 @@ class AdaptiveJob(Task):
     is_one_of_many: bool = False
 
 
-class Run(ABC):
-    """A search in progress, with its state on its own device. A NaN cost counts as infinity."""
-
-    generations = 0
-    """How many are done. The first draws and evaluates the starting population."""
-    best_cost = float("inf")
-
-    @property
-    def note(self) -> str | None:
-        """For the result, once the run is over."""
-        return None
-
-    @abstractmethod
-    def advance(self, generations: int) -> None:
-        """Run that many more, or until the target is reached, and wait for them."""
-
-    @abstractmethod
-    def best_point(self) -> NDArray[Any]: ...
-
-    @abstractmethod
-    def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The first `count` points, and their costs."""
-
-    @abstractmethod
-    def restore(self, points: NDArray[Any], costs: NDArray[Any], generations: int) -> None:
-        """Take up a search from its members, before any `advance`."""
-
-
-@dataclass(repr=False, eq=False, kw_only=True)
-class DEBackend(Listed):
-    """Its module has `start(name, job)`."""
-
-    system = "de"
-    adaptive: str | None = None
-    """The module with its `start_adaptive(name, job)`, if it runs the adaptive methods."""
-    compiles: bool = False
-    """False if it calls the objective in Python."""
-
-    @property
-    def adapts(self) -> bool:
-        return self.adaptive is not None
-
-    @property
-    def is_fused(self) -> bool:
-        return self.module == "fused"
-
-    def start(self, job: Task) -> AbstractContextManager[Any]:
-        """Compile and allocate a `Run` for a `Job`, or an `Engine` for an `AdaptiveJob`.
-
-        Raises `Unsupported` for an objective that it cannot take.
-        """
-        is_classic = isinstance(job, Job)
-        if not (is_classic or self.adapts):
-            raise BackendUnavailable(f"backend {self.name!r} runs only the classic methods")
-        function, module = ("start", None) if is_classic else ("start_adaptive", self.adaptive)
-        opened: AbstractContextManager[Any] = self.call(function, job, module=module)
-        return opened
+def __getattr__(name: str) -> Any:  # TEMPORARY
+    if name == "DEBackend":
+        return __import__("importlib").import_module("optidyno.de.backends.contract").DEBackend
+    raise AttributeError(name)

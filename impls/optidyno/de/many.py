@@ -1,26 +1,22 @@
 """`de.minimize_many`."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from optidyno.compiler.agreement import Disagreement
-from optidyno.compiler.codegen.cuda import NeedsCpu
-from optidyno.core import checks, rng
-from optidyno.core.clock import Clock, Halt
+from optidyno.core import checks, memory, rng
+from optidyno.core.controls import Controls
 from optidyno.core.errors import InvalidInput
-from optidyno.core.progress import bar
+from optidyno.core.loop import Loop
 from optidyno.core.result import Stop
-from optidyno.de import audit, batches, jobs, selection
+from optidyno.de.arguments import make_job
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.result import Results
+from optidyno.de.search import many
 
 MOST_PROBLEMS = 2**30
 _MOST_PER_VARIABLE = 62_000  # five rounds
@@ -33,7 +29,7 @@ def minimize_many(
     *,
     data: ArrayLike | tuple[ArrayLike, ...] | None = None,
     runs: int | None = None,
-    seed: int | Sequence[int] | None = None,
+    seed: "int | Sequence[int] | np.random.Generator | None" = None,
     args: Any = (),
     method: str = "auto",
     population: int | None = None,
@@ -64,61 +60,47 @@ def minimize_many(
 
     The other arguments are as for `minimize`. Ctrl-C returns what has been found.
     """
-    began = time.perf_counter()
-    arrays = _arrays(data)
+    whole = {"max_seconds": max_seconds, "backend": backend, "progress": progress, "seed": 0}
+    each = {"max_evals": max_evals, "target": target, "backend": backend, "device": device}
+    loop, arrays = Loop(Controls.of(whole)), _arrays(data)
     count = _count(arrays, runs, seed)
-    job, limits = jobs.make(
+    job, limits = make_job(
         func,
         bounds,
+        Controls.of(each),
         data=arrays,
         args=args,
         method=method,
         population=population,
         x0=x0,
-        max_evals=max_evals,
-        max_seconds=None,
-        target=target,
-        backend=backend,
-        seed=0,
         mutation=mutation,
         recombination=recombination,
         dtype=dtype,
         vectorized=vectorized,
-        device=device,
         threads=threads,
         constraints=constraints,
         integrality=integrality,
     )
-    checks.host_memory(count * (_BYTES_EACH + 8 * job.dim), by=f"a call with {count:,} problems")
+    memory.require(count * (_BYTES_EACH + 8 * job.dim), by=f"a call with {count:,} problems")
     seeds = _seeds(seed, count)
     if isinstance(job, AdaptiveJob):
         job = replace(job, is_one_of_many=True)
         if limits.is_open and not job.is_population_fixed:
             most = min(limits.evaluations, _MOST_PER_VARIABLE * job.dim)
             limits = replace(limits, evaluations=most)
-    if max_seconds is not None:
-        limits = replace(limits, seconds=checks.max_seconds(max_seconds))
+    with loop.showing():
+        keys = rng.root_keys(seeds.view(np.int64))
+        problems, chosen = many.solve(job, loop, limits, keys, arrays)
+    seconds, notes = loop.clock.seconds, loop.notes
 
-    clock, notes = Clock(limits.seconds), list[str | None]()
-    with bar(progress) as show:
-        make = partial(
-            batches.Problems, job, limits, rng.root_keys(seeds.view(np.int64)), arrays, clock, show
-        )
-        try:
-            problems, chosen = _solve(make, notes, name=backend)
-        except (Disagreement, NeedsCpu) as trouble:
-            if job.is_named or (job.device or "cpu") != "cpu":
-                raise
-            choice, note = audit.remedy(trouble)
-            notes.append(note)
-            problems, chosen = _solve(make, notes, **({"name": "auto"} | choice))
-    seconds = clock.seconds
-
-    values = np.where(job.terms.is_feasible(problems.costs), problems.costs, math.inf)
+    values = np.where(job.problem.is_feasible(problems.costs), problems.costs, math.inf)
     if failed := np.count_nonzero((values == math.inf) & (problems.evaluations > 0)):
         notes.append(f"{failed:,} of the problems had no feasible point with a finite value.")
     if untried := np.count_nonzero(problems.evaluations == 0):
         notes.append(f"{untried:,} of the problems were never started; their solutions are NaN.")
+    fell_short = limits.is_open & np.isin(problems.stops, [Stop.MAX_EVALS, Stop.MAX_SECONDS])
+    if target is not None:
+        fell_short = problems.stops != Stop.TARGET
     return Results(
         solution=problems.points,
         value=values,
@@ -126,37 +108,11 @@ def minimize_many(
         stop=problems.stops,
         seed=seeds,
         seconds=seconds,
-        compile_seconds=time.perf_counter() - began - seconds,
+        compile_seconds=loop.clock.set_aside["compile"],
         backend=chosen,
-        notes=tuple(filter(None, notes)),
+        notes=tuple(notes),
+        fell_short=fell_short,
     )
-
-
-def _solve(
-    make: Callable[[], batches.Problems], notes: list[str | None], **choice: Any
-) -> tuple[batches.Problems, str]:
-    """`choice` is for `selection.start`. Gives the name of the backend too."""
-    problems = make()
-    job, limits, clock = problems.job, problems.limits, problems.clock
-    with ExitStack() as stack:
-        with clock.timing("compile"):
-            chosen, solver, passed_over = selection.start(
-                job=job,
-                limits=limits,
-                stack=stack,
-                problems=len(problems.keys),
-                opener=batches.open_solver,
-                **choice,
-            )
-        problems.is_on_gpu, problems.is_compiled = chosen.is_fused, chosen.compiles
-        try:
-            with clock.catching_ctrl_c():
-                batches.solve(solver, problems)
-        except (Halt, KeyboardInterrupt) as cut:
-            problems.stops[problems.stops == ""] = getattr(cut, "stop", Stop.INTERRUPTED)
-        problems.check_sample()
-        notes += [*passed_over, solver.note]
-    return problems, chosen.name
 
 
 def _arrays(data: Any) -> list[NDArray[np.float64]]:

@@ -1,5 +1,6 @@
 """What `minimize` and `minimize_many` report."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import optidyno
+from optidyno.core import plots
 from optidyno.core.result import History as History  # pickles look for it here
-from optidyno.core.result import Stop
+from optidyno.core.result import Stop, summary
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,7 +39,7 @@ class Result(optidyno.Result):
     """The total by which the solution breaks the constraints. If it is not 0, `value` is inf."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Results:
     """The first five fields have a row for each problem. `results[n]` is one problem's."""
 
@@ -50,6 +52,61 @@ class Results:
     compile_seconds: float
     backend: str
     notes: tuple[str, ...]
+    fell_short: NDArray[np.bool_] | bool = False
+    """For each: it missed `target`, or had no budget and met a limit before it converged."""
+
+    @property
+    def x(self) -> NDArray[Any]:
+        """SciPy's name for `solution`."""
+        return self.solution
+
+    @property
+    def fun(self) -> NDArray[np.float64]:
+        """SciPy's name for `value`."""
+        return self.value
+
+    @property
+    def nfev(self) -> NDArray[np.int64]:
+        """SciPy's name for `evaluations`."""
+        return self.evaluations
+
+    @property
+    def success(self) -> NDArray[np.bool_]:
+        """For each, as `optidyno.Result.success`."""
+        is_cut_off = self.stop == Stop.INTERRUPTED
+        return np.asarray((self.value < np.inf) & ~(self.fell_short | is_cut_off))
+
+    @property
+    def message(self) -> str:
+        """How many ended for each reason."""
+        stops, counts = np.unique(self.stop, return_counts=True)
+        return ", ".join(f"{count:,} {stop}" for stop, count in zip(stops, counts, strict=True))
+
+    @property
+    def history(self) -> History:
+        """Each column has a row for each problem, with one entry: the end of its run."""
+        spent, ones = self.evaluations[:, None], np.ones((len(self), 1), np.int64)
+        return History(spent, self.value[:, None], ones, np.full(ones.shape, self.seconds))
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """A Matplotlib figure of the values in order, saved too if a file is named."""
+
+        def draw(figure: Any) -> None:
+            axes = figure.subplots()
+            axes.plot(np.sort(self.value), color=plots.BLUE, marker=".")
+            axes.set(xlabel="problems, from best to worst", ylabel="value")
+
+        return plots.drawn(draw, path)
+
+    def __repr__(self) -> str:
+        rows: list[tuple[str, object]] = [
+            ("message", self.message),
+            ("success", f"{np.count_nonzero(self.success):,} of {len(self):,}"),
+            ("value", self.value),
+            ("evaluations", f"{self.evaluations.sum():,} in {self.seconds:.3g} s"),
+            ("backend", self.backend),
+        ]
+        return summary([*rows, *(("note", each) for each in self.notes)])
 
     def __len__(self) -> int:
         return len(self.value)
@@ -65,6 +122,7 @@ class Results:
             seconds=self.seconds,
             compile_seconds=self.compile_seconds,
             backend=self.backend,
+            fell_short=bool(np.broadcast_to(self.fell_short, len(self))[problem]),
         )
 
     def __iter__(self) -> Iterator[optidyno.Result]:

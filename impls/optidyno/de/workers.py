@@ -20,14 +20,6 @@ _TASKS_PER_WORKER, _MOST_TASKS, _BATCHES = 4, 1024, 16
 _ATTEMPTS = 3
 
 
-class Interrupted(Halt):
-    """Carries the points of the unfinished batch that were evaluated, and their costs."""
-
-    def __init__(self, points: NDArray[Any], costs: NDArray[Any]) -> None:
-        super().__init__(Stop.INTERRUPTED)
-        self.points, self.costs = points, costs
-
-
 class _Portable:
     """Pickled only if an executor needs it, and then once, by a pickler that takes lambdas."""
 
@@ -74,7 +66,7 @@ def processes(count: int) -> Any:
     return loky.ProcessPoolExecutor(count, initializer=_ignore_ctrl_c, env=env)
 
 
-def checked(workers: Any) -> Any:
+def checked_workers(workers: Any) -> Any:
     """None, a number above 1, or an executor."""
     if hasattr(workers, "get_executor"):  # a Dask client
         return workers.get_executor(pure=False)
@@ -97,6 +89,8 @@ class Caller:
     def __init__(self, objective: Objective, workers: Any = None) -> None:
         self._objective, self._portable, self._workers = objective, _Portable(objective), workers
         self._own_pool: Any = None
+        self.unfinished: tuple[NDArray[Any], NDArray[Any]] = np.zeros(0), np.zeros(0)
+        """The points of an interrupted batch that were evaluated, and their costs."""
 
     def __call__(self, points: NDArray[Any]) -> NDArray[Any]:
         costs: list[Any] = []
@@ -106,7 +100,8 @@ class Caller:
             else:
                 self._elsewhere(points, costs)
         except KeyboardInterrupt:
-            raise Interrupted(points[: len(costs)], np.array(costs, points.dtype)) from None
+            self.unfinished = points[: len(costs)], np.array(costs, points.dtype)
+            raise Halt(Stop.INTERRUPTED) from None
         with np.errstate(over="ignore"):
             return np.array(costs, points.dtype)
 

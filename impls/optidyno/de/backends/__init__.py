@@ -3,8 +3,8 @@
 from functools import partial
 
 from optidyno.core.backend import why_missing
-from optidyno.de.backends.cuda_source import HEADERS
-from optidyno.de.job import DEBackend
+from optidyno.de.backends.contract import DEBackend
+from optidyno.de.backends.cuda.header import HEADERS
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.selection import why_no_runtime
 
@@ -21,17 +21,17 @@ def _why_no_stepwise() -> str | None:
 def _fused(runtime: str) -> DEBackend:
     return DEBackend(
         runtime,
-        "fused",
+        "cuda.classic.single",
         devices=("cuda",),
         check=partial(why_no_runtime, runtime),
-        adaptive="gpu_adaptive",
+        adaptive="cuda.adaptive.engine",
         compiles=True,
     )
 
 
 BACKENDS = (
-    DEBackend("numpy", "numpy", adaptive="numpy_adaptive"),
-    DEBackend("numba", "numba", adaptive="numba_adaptive", compiles=True),
+    DEBackend("numpy", "numpy.classic", adaptive="numpy.adaptive"),
+    DEBackend("numba", "numba.classic", adaptive="numba.adaptive", compiles=True),
     DEBackend(
         "torch",
         "torch",
@@ -41,7 +41,7 @@ BACKENDS = (
     ),
     DEBackend(
         "pycuda-stepwise",
-        "stepwise",
+        "cuda.stepwise.run",
         devices=("cuda",),
         parity="statistical",
         check=_why_no_stepwise,

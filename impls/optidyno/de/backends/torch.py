@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from optidyno.compiler.objective import Objective
 from optidyno.core import rng
 from optidyno.core.errors import BackendUnavailable, InvalidInput, ObjectiveError
-from optidyno.de import choices
-from optidyno.de.adaptive.engine import Engine
-from optidyno.de.backends.numpy_adaptive import NumpyEngine
-from optidyno.de.job import AdaptiveJob, Costs, Job, Run, Task
-from optidyno.de.strategies import BEST, mutant
+from optidyno.de.backends import choices
+from optidyno.de.backends.contract import Engine, Run
+from optidyno.de.backends.numpy.adaptive import NumpyEngine
+from optidyno.de.job import AdaptiveJob, Costs, Job, Task
+from optidyno.de.methods.strategies import BEST, mutant
 
 # The choices do not depend on the population, so many generations can share each small kernel.
 _GENES_DRAWN_AT_ONCE = 2**22
@@ -59,7 +59,7 @@ class _Caller:
 
 class TorchRun(Run):
     def __init__(self, job: Job) -> None:
-        self._job, self._caller = job, _Caller(job, job.terms.plain)
+        self._job, self._caller = job, _Caller(job, job.problem.plain)
         if self._caller.device.type == "cpu":
             job.check_host_memory(copies=8)
         self._arange = partial(torch.arange, device=self._caller.device)
@@ -99,8 +99,7 @@ class TorchRun(Run):
         shares = rng.top_bits(rng.draw(keys, self._arange(job.dim)), 53).double() * 2.0**-53
         points = rng.between(shares, self._lower, self._upper)
         points = self._clip(points.to(self._lower.dtype))
-        if job.x0 is not None:
-            points[0] = self._tensor(job.x0)
+        points[: len(job.x0)] = self._tensor(job.x0)
         return points
 
     def _mutants(self, picks: list[Any]) -> Any:
@@ -115,9 +114,9 @@ class TorchRun(Run):
         return torch.fmin(torch.fmax(points, self._lower), self._upper)
 
     def _evaluate(self, trials: Any) -> Any:
-        if not (terms := self._job.terms):
+        if not (problem := self._job.problem):
             return self._caller.of_tensor(trials)
-        return self._tensor(terms.ranked(trials.cpu().numpy(), self._caller.of_array))
+        return self._tensor(problem.ranked(trials.cpu().numpy(), self._caller.of_array))
 
     def best_point(self) -> NDArray[Any]:
         point: NDArray[Any] = self._points[self._costs.argmin()].cpu().numpy().copy()
@@ -134,7 +133,7 @@ class TorchRun(Run):
 def _device_for(job: Task) -> Any:
     """As asked; or else where the objective's own tensors are; or else torch's default."""
     if job.device is None:
-        for thing in (*job.objective.args, *job.terms.plain.surroundings()):
+        for thing in (*job.objective.args, *job.problem.plain.surroundings()):
             tensor = next(thing.parameters(), None) if isinstance(thing, torch.nn.Module) else thing
             if isinstance(tensor, torch.Tensor):
                 return tensor.device
@@ -176,4 +175,4 @@ def start_adaptive(name: str, job: AdaptiveJob) -> Iterator[Engine]:
         return _Caller(job, objective).of_array
 
     with _in_torch(job):
-        yield NumpyEngine(replace(job, call=caller_of(job.terms.plain)), caller_of)
+        yield NumpyEngine(replace(job, call=caller_of(job.problem.plain)), caller_of)

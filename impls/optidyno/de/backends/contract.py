@@ -1,0 +1,160 @@
+"""What a backend provides: a `Run` for a classic strategy, or an `Engine` for an adaptive one."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from optidyno.compiler.passes.precision import as_table
+from optidyno.core.backend import Listed
+from optidyno.core.errors import BackendUnavailable
+from optidyno.de.job import AdaptiveJob, Job, Task
+from optidyno.de.methods.rules import MOST_IN_CENTRE, MOST_MEMORIES, ONE
+
+# Matches Epoch in cuda/adaptive/adaptive.cuh.
+EPOCH = np.dtype(
+    [
+        *((name, np.int64) for name in ("key", "allowance", "evaluations", "generation")),
+        *((name, np.int64) for name in ("first_size", "size", "x0_count", "memory", "ending")),
+        *((name, np.float64) for name in ("best", "first_best", "first_worst")),
+        *((name, np.int64, MOST_MEMORIES) for name in ("scales", "rates")),
+    ]
+)
+Epochs = NDArray[Any]
+"""Records of `EPOCH`: all of an epoch's state apart from its members."""
+
+TO_THE_END = 2**62
+
+
+def new_epochs(
+    job: AdaptiveJob,
+    keys: NDArray[np.int64],
+    allowances: ArrayLike,
+    sizes: ArrayLike,
+    x0_count: int,
+) -> Epochs:
+    epochs = np.zeros(len(keys), EPOCH)
+    epochs["key"], epochs["allowance"], epochs["x0_count"] = keys, allowances, x0_count
+    epochs["first_size"] = epochs["size"] = sizes
+    epochs["scales"] = round(job.method.first_scale * ONE)
+    epochs["rates"] = round(job.method.first_rate * ONE)
+    if job.method.is_jso:  # its last memory is fixed
+        last = job.method.memories - 1
+        epochs["scales"][:, last] = epochs["rates"][:, last] = round(0.9 * ONE)
+    return epochs
+
+
+def side_by_side(data: list[NDArray[Any]], count: int, dtype: Any, arithmetic: Any) -> NDArray[Any]:
+    """A row for each problem, laid out as compiled code reads it."""
+    columns = [np.zeros((count, 0), arithmetic), *(each.reshape(count, -1) for each in data)]
+    with np.errstate(over="ignore"):
+        return as_table(np.concatenate(columns, axis=1, dtype=arithmetic), dtype, arithmetic)
+
+
+class Members(NamedTuple):
+    """From best to worst."""
+
+    points: NDArray[Any]
+    archive: NDArray[Any]
+    """The parent that each last replaced."""
+    costs: NDArray[Any]
+
+    def centre(self) -> NDArray[Any]:
+        count = min(len(self.points) // 2, MOST_IN_CENTRE)
+        shares = self.points[:count] * self.points.dtype.type(1 / count)
+        return np.asarray(np.cumsum(shares, axis=0)[-1])  # in order, as the kernels add them
+
+
+class Started:
+    """What a `Run` and an `Engine` have in common."""
+
+    @property
+    def note(self) -> str | None:
+        """For the result, once the run is over."""
+        return None
+
+    @property
+    def is_stepwise(self) -> bool:
+        """It calls Python before a generation changes anything, so an error does no harm."""
+        return False
+
+
+class Engine(Started, ABC):
+    """Runs epochs on its own device. A NaN cost counts as infinity."""
+
+    job: AdaptiveJob
+
+    @abstractmethod
+    def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:
+        """Updates the one epoch by that many generations, or to its end. Gives its best point."""
+
+    @abstractmethod
+    def finish(self, epochs: Epochs, data: list[NDArray[Any]]) -> NDArray[Any]:
+        """Runs new epochs to their ends, each on its own row of the data. Gives the best points."""
+
+    @abstractmethod
+    def costs(self, points: NDArray[Any]) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def members(self, count: int) -> Members:
+        """Of the epoch that was last advanced."""
+
+    @abstractmethod
+    def restore(self, members: Members) -> None: ...
+
+
+class Run(Started, ABC):
+    """A search in progress, with its state on its own device. A NaN cost counts as infinity."""
+
+    generations = 0
+    """How many are done. The first draws and evaluates the starting population."""
+    best_cost = float("inf")
+
+    @abstractmethod
+    def advance(self, generations: int) -> None:
+        """Run that many more, or until the target is reached, and wait for them."""
+
+    @abstractmethod
+    def best_point(self) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def members(self, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The first `count` points, and their costs."""
+
+    @abstractmethod
+    def restore(self, points: NDArray[Any], costs: NDArray[Any], generations: int) -> None:
+        """Take up a search from its members, before any `advance`."""
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class DEBackend(Listed):
+    """Its module has `start(name, job)`."""
+
+    system = "de"
+    adaptive: str | None = None
+    """The module with its `start_adaptive(name, job)`, if it runs the adaptive methods."""
+    compiles: bool = False
+    """False if it calls the objective in Python."""
+
+    @property
+    def adapts(self) -> bool:
+        return self.adaptive is not None
+
+    @property
+    def is_fused(self) -> bool:
+        return self.module == "cuda.classic.single"
+
+    def start(self, job: Task) -> AbstractContextManager[Any]:
+        """Compile and allocate a `Run` for a `Job`, or an `Engine` for an `AdaptiveJob`.
+
+        Raises `Unsupported` for an objective that it cannot take.
+        """
+        is_classic = isinstance(job, Job)
+        if not (is_classic or self.adapts):
+            raise BackendUnavailable(f"backend {self.name!r} runs only the classic methods")
+        function, module = ("start", None) if is_classic else ("start_adaptive", self.adaptive)
+        opened: AbstractContextManager[Any] = self.call(function, job, module=module)
+        return opened

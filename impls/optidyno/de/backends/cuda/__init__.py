@@ -1,0 +1,1 @@
+"""The GPU backends. Each kernel is beside the module that launches it."""

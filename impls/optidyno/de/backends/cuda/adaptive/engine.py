@@ -1,0 +1,163 @@
+"""The adaptive methods on a GPU, through CuPy or PyCUDA."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.compiler.codegen.cuda import DeviceObjective
+from optidyno.compiler.ir import padded
+from optidyno.de.backends.choices import FIRST_CROSSOVER_DRAW
+from optidyno.de.backends.contract import EPOCH, TO_THE_END, Engine, Epochs, Members
+from optidyno.de.backends.cuda.header import header
+from optidyno.de.backends.cuda.tables import Buffers, Tables
+from optidyno.de.job import AdaptiveJob
+from optidyno.de.methods import rules
+from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.runtime import Runtime
+from optidyno.devices.cuda.selection import open_runtime
+
+_KERNELS = Path(__file__).parent
+
+# These match adaptive.cuh and adaptive.cu.
+_ADDRESSES = (
+    "epochs bests centre rows homes costs trial_costs controls reals lower upper x0 noise ints"
+)
+ARENA = np.dtype(
+    [
+        *((name, np.uint64) for name in _ADDRESSES.split()),
+        *(("target", np.float64), ("capacity", np.uint64), ("reals_each", np.uint64)),
+    ]
+)
+_ROWS_IN_HOME = 3
+_TRY, _REPLACE, _EVALUATE = range(3)
+
+_WARP, _MOST_THREADS, _SPREAD_THREADS = 32, 256, 64
+_WORTH_SPREADING = 512  # members
+_SHARED_RULES = (
+    "ONE FEWEST_MEMBERS MOST_MEMORIES QUANTILES TRIES WEIGHT_STEPS LARGEST_GAIN "
+    "FEWEST_TO_RECENTRE MOST_IN_CENTRE GATHERING_PERIOD"
+)
+
+
+def compile_kernel(job: AdaptiveJob, objective: DeviceObjective, architecture: int) -> bytes:
+    text = header(
+        job,
+        objective,
+        X0_PITCH=padded(job.dim),
+        MEMORIES=job.method.memories,
+        IS_JSO=job.method.is_jso,
+        RECENTRES=job.method.recentres,
+        SPREADS=not job.is_one_of_many,
+        MOST_THREADS=_MOST_THREADS,
+        FIRST_CROSSOVER_DRAW=FIRST_CROSSOVER_DRAW,
+        **{name: getattr(rules, name) for name in _SHARED_RULES.split()},
+    )
+    return nvrtc.compile_cubin(_KERNELS / "adaptive.cu", text, architecture)
+
+
+class GpuEngine(Engine):
+    def __init__(self, job: AdaptiveJob, runtime: Runtime) -> None:
+        self.job, self._runtime, self._buffers = job, runtime, Buffers(runtime)
+        self._tables = tables = Tables(job, runtime)
+        self._fields: dict[str, Any] = tables.fields | {"noise": runtime.upload(rules.noise())}
+        self._make_room(1, job.population)
+        self._cubin = compile_kernel(job, tables.objective, runtime.device.architecture)
+
+    def _sizes(self, capacity: int) -> dict[str, int]:
+        """In bytes, for one epoch."""
+        real, row = self.job.dtype.itemsize, self.job.dtype.itemsize * self.job.dim
+        each = {"rows": _ROWS_IN_HOME * row, "homes": 8, "costs": 2 * real}
+        each |= {"trial_costs": real, "controls": 8}
+        sizes = {name: capacity * size for name, size in each.items()}
+        return sizes | {"epochs": EPOCH.itemsize, "bests": row, "centre": row}
+
+    def _make_room(self, epochs: int, capacity: int) -> None:
+        self._fields |= {"capacity": capacity, "reals_each": 0}
+        for name, size in self._sizes(capacity).items():
+            self._fields[name] = self._buffers.room(name, epochs * size)
+
+    def _packed(self, **changes: int) -> bytes:
+        fields = self._fields | changes
+        return np.array([tuple(fields[name] for name in ARENA.names or ())], ARENA).tobytes()
+
+    def _evolver(self, epochs: int, size: int) -> Any:
+        threads = min(_WARP * math.ceil(size / _WARP), _MOST_THREADS)
+        parameters = (f"{ARENA.itemsize}s", "Q", "I")
+        return self._runtime.kernel(self._cubin, "evolve", parameters, epochs, threads)
+
+    def _spreader(self, count: int) -> Any:
+        parameters, blocks = (f"{ARENA.itemsize}s", "I"), math.ceil(count / _SPREAD_THREADS)
+        return self._runtime.kernel(self._cubin, "spread", parameters, blocks, _SPREAD_THREADS)
+
+    def _download(self, field: str, *shape: int, dtype: Any = None) -> NDArray[Any]:
+        flat = self._runtime.download(
+            self._fields[field], math.prod(shape), dtype or self.job.dtype
+        )
+        return flat.reshape(shape)
+
+    def _collect(self, epochs: Epochs) -> NDArray[Any]:
+        epochs[:] = self._download("epochs", len(epochs), dtype=EPOCH)
+        self._tables.raise_fault()
+        return self._download("bests", len(epochs), self.job.dim)
+
+    def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:
+        size = int(epoch["size"][0])
+        if not epoch["generation"][0]:
+            self._make_room(1, size)
+        self._runtime.overwrite(self._fields["epochs"], epoch)
+        arena, evolve = self._packed(), self._evolver(1, size)
+        if size <= _WORTH_SPREADING:
+            evolve(arena, generations, 0)
+        else:
+            spread = self._spreader(size)
+            for _ in range(generations):
+                spread(arena, _TRY)
+                spread(arena, _REPLACE)
+                evolve(arena, 1, 1)
+        return np.array(self._collect(epoch)[0])
+
+    def finish(self, epochs: Epochs, data: list[NDArray[Any]]) -> NDArray[Any]:
+        size, bests = int(epochs["size"].max()), []
+        for part, tables in self._tables.in_parts(
+            len(epochs), data, sum(self._sizes(size).values())
+        ):
+            self._make_room(len(epochs[part]), size)
+            self._runtime.overwrite(self._fields["epochs"], epochs[part])
+            self._evolver(len(epochs[part]), size)(self._packed(**tables), TO_THE_END, 0)
+            bests.append(self._collect(epochs[part]))
+        return np.concatenate(bests)
+
+    def costs(self, points: NDArray[Any]) -> NDArray[Any]:
+        count, rows = len(points), self._buffers.upload("probes", points)
+        costs = self._buffers.room("probes' costs", count * points.itemsize)
+        self._spreader(count)(self._packed(rows=rows, trial_costs=costs, capacity=count), _EVALUATE)
+        self._tables.raise_fault()
+        return self._runtime.download(costs, count, points.dtype)
+
+    def members(self, count: int) -> Members:
+        rows = self._download("rows", self._fields["capacity"], _ROWS_IN_HOME, self.job.dim)
+        homes = self._download("homes", count, dtype=np.uint32)
+        return Members(rows[homes, 0], rows[homes, 1], self._download("costs", count))
+
+    def restore(self, members: Members) -> None:
+        points, archive, costs = members
+        self._make_room(1, len(costs))
+        rows, homes = np.stack([points, archive, points], 1), np.arange(len(costs), dtype=np.uint32)
+        for name, array in {
+            "rows": rows,
+            "homes": homes,
+            "costs": costs,
+            "centre": members.centre(),
+        }.items():
+            self._runtime.overwrite(self._fields[name], array)
+
+
+@contextmanager
+def start_adaptive(name: str, job: AdaptiveJob) -> Iterator[Engine]:
+    with open_runtime(name, job.device) as runtime:
+        yield GpuEngine(job, runtime)

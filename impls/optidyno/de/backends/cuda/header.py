@@ -1,0 +1,35 @@
+"""The generated header that fits the DE kernels to one problem."""
+
+from typing import Any
+
+import numpy as np
+
+from optidyno.compiler.codegen.cuda import DeviceObjective
+from optidyno.de.job import Job, Task
+from optidyno.de.methods.strategies import BEST
+
+HEADERS = ("curand", "cudart", "cccl")
+"""The CUDA libraries whose headers the stepwise kernels include."""
+
+
+def header(job: Task, objective: DeviceObjective, **numbers: Any) -> str:
+    numbers |= {"DIM": job.dim, "EPSILON": float(np.finfo(job.dtype).eps)}
+    lines = [
+        f"#define {name} {each if isinstance(each, float) else int(each)}"
+        for name, each in numbers.items()
+    ]
+    return "\n".join(["#pragma once", objective.source, *lines, ""])
+
+
+def problem_header(job: Job, objective: DeviceObjective, **shape: int) -> str:
+    strategy = job.strategy
+    text = header(
+        job,
+        objective,
+        TERMS=len(strategy.roles),
+        DONORS=strategy.donors,
+        USES_BEST=BEST in strategy.roles,
+        EXPONENTIAL=strategy.exponential,
+        **shape,
+    )
+    return f"{text}#define ROLES {', '.join(map(str, strategy.roles))}\n"

@@ -1,0 +1,1 @@
+"""The GPU baseline, with a kernel for each step."""

@@ -1,0 +1,143 @@
+"""Starts a job on the backend that was named, or on the fastest that fits it."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any
+
+from optidyno.compiler.refusal import Unsupported
+from optidyno.core.backend import require
+from optidyno.core.errors import BackendUnavailable, InvalidInput
+from optidyno.core.loop import Limits, Loop
+from optidyno.de.backends import BACKENDS, tiers
+from optidyno.de.backends.contract import DEBackend
+from optidyno.de.backends.cuda.layout import seconds_by_blocks, seconds_per_generation
+from optidyno.de.job import Job, Task
+from optidyno.devices.cuda import driver
+
+_BY_NAME = {backend.name: backend for backend in BACKENDS}
+_GPU_START_SECONDS = 1.5  # imports, a context and NVRTC
+_CPU_OPERATIONS_PER_SECOND = 2.5e10  # one core, in the units of `Program.work`
+_CPU_OPERATIONS_PER_GENE, _CPU_OPERATIONS_TO_ADAPT = 15, 2000
+_USUAL_EVALUATIONS_PER_VARIABLE = 5000
+
+
+Opener = Callable[[DEBackend, Task], AbstractContextManager[Any]]
+
+
+def start(
+    name: str,
+    job: Task,
+    loop: Loop,
+    stack: ExitStack,
+    problems: int = 1,
+    opener: Opener | None = None,
+    is_gpu_ruled_out: bool = False,
+) -> tuple[DEBackend, Any, list[str]]:
+    """The backend, what it opened, and notes on any faster backend that was passed over.
+
+    With no `opener`, it is for one search, and `auto` on a CPU opens `numba` in tiers.
+    """
+    notes: list[str] = []
+
+    def opened(backend: DEBackend) -> tuple[DEBackend, Any, list[str]]:
+        if backend.name == "numba" and not job.is_named and opener is None:
+            return backend, tiers.start(job, loop, backend, stack), notes
+        run = stack.enter_context(opener(backend, job) if opener else backend.start(job))
+        if backend.name == "numba":
+            tiers.note_kernel_loaded(job)
+        return backend, run, notes
+
+    if name == "auto":
+        *hopefuls, last = _candidates(job, loop.limits, problems, notes, is_gpu_ruled_out)
+        for backend in hopefuls:
+            try:
+                return opened(backend)
+            except Unsupported as refusal:
+                notes.append(
+                    f"The {backend.name} backend could not compile the objective: {refusal}."
+                )
+            except BackendUnavailable as reason:  # such as a GPU too old for the CUDA compiler
+                notes.append(f"The {backend.name} backend did not start: {reason}.")
+        name = last.name
+    backend = require(name, BACKENDS)
+    is_elsewhere = job.device is not None and job.device.partition(":")[0] not in backend.devices
+    if is_elsewhere and job.is_named:
+        raise InvalidInput(f"backend {name!r} does not run on device {job.device!r}")
+    try:
+        return opened(backend)
+    except Unsupported as refusal:
+        remedy = 'use backend="auto", or see docs/objectives.md for what compiles'
+        raise BackendUnavailable(
+            f"backend {name!r} cannot take the objective: {refusal}; {remedy}"
+        ) from None
+
+
+def _candidates(
+    job: Task, limits: Limits, problems: int, notes: list[str], is_gpu_ruled_out: bool
+) -> Iterator[DEBackend]:
+    if _is_written_for_torch(job):
+        yield _BY_NAME["torch"]
+    elif isinstance(job.objective.func, str) or (job.device or "").startswith("cuda"):
+        yield _fused_backend()
+    else:
+        if job.device is None and not is_gpu_ruled_out and _gpu_would_win(job, limits, problems):
+            if reason := _fused_backend().why_not():
+                notes.append(f"The GPU would probably be faster, but {reason}.")
+            else:
+                yield _fused_backend()
+        if _compiling_might_pay(job, limits, problems, notes):
+            yield _BY_NAME["numba"]
+        yield _BY_NAME["numpy"]
+
+
+def _compiling_might_pay(job: Task, limits: Limits, problems: int, notes: list[str]) -> bool:
+    try:
+        program = job.objective.program()
+    except Unsupported:
+        return True  # so that the attempt leaves its note
+    if not tiers.is_faster(job, program):
+        notes.append(f"The objective stages. {tiers.NO_FASTER}")
+        return False
+    return problems * limits.evaluations > tiers.evaluations_to_repay(job, program)
+
+
+def _fused_backend() -> DEBackend:
+    cupy, pycuda = _BY_NAME["cupy"], _BY_NAME["pycuda"]
+    return pycuda if cupy.why_not() and not pycuda.why_not() else cupy
+
+
+def _is_written_for_torch(job: Task) -> bool:
+    torch, plain = sys.modules.get("torch"), job.problem.plain
+    if torch is None or not plain.vectorized:
+        return False
+    if "from_numpy" in getattr(getattr(plain.func, "__code__", None), "co_names", ()):
+        return False
+    things = (*plain.args, *plain.surroundings())
+    return any(each is torch or isinstance(each, torch.Tensor | torch.nn.Module) for each in things)
+
+
+def _gpu_would_win(job: Task, limits: Limits, problems: int) -> bool:
+    try:
+        work = job.objective.program().work
+    except Unsupported:
+        return False
+    busy = max(job.population // 64, problems)
+    threads = min(job.threads or os.cpu_count() or 1, busy)
+    operations = job.population * (work + _CPU_OPERATIONS_PER_GENE * job.dim)
+    evaluations = limits.evaluations
+    if not isinstance(job, Job):
+        operations += job.population * _CPU_OPERATIONS_TO_ADAPT
+        if limits.is_open:
+            evaluations = min(evaluations, _USUAL_EVALUATIONS_PER_VARIABLE * job.dim)
+    on_cpu = problems * operations / (_CPU_OPERATIONS_PER_SECOND * threads)
+    total = min(on_cpu * evaluations / job.population, limits.seconds)
+    if total < _GPU_START_SECONDS or driver.why_no_gpu():  # in this order: asking wakes the driver
+        return False
+    device = driver.device()
+    if isinstance(job, Job) and problems == 1:
+        on_gpu = seconds_per_generation(job, work, device)
+    else:
+        on_gpu = seconds_by_blocks(job, work, problems, device)
+    return bool(total * on_gpu / on_cpu + _GPU_START_SECONDS < total)

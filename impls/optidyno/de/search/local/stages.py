@@ -1,0 +1,66 @@
+"""The stages of `auto` that are local searches. Each leaves its best point in `evaluations`."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.core import rng
+from optidyno.de.job import Task
+from optidyno.de.search.local import slsqp
+from optidyno.de.search.local.bfgs import Bfgs
+from optidyno.de.search.local.differences import Differences, free_axes
+from optidyno.de.search.local.evaluations import Evaluations
+
+MOST_VARIABLES = 1000
+"""A local search keeps a matrix with this many rows."""
+_MOST_SLOTS, _MOST_ENTRIES = 64, 2**20
+_FEWEST_STEPS, _STEPS_PER_AXIS = 20, 4
+_LAST_START = 0.8  # of the allowance, so that most searches can finish
+_CONSTRAINED_STARTS = 6
+
+
+def applies(job: Task) -> bool:
+    return job.dim <= MOST_VARIABLES and len(free_axes(job)) > 0
+
+
+def scout(evaluations: Evaluations, key: NDArray[np.int64], x0_count: int, best: float) -> None:
+    job, differences = evaluations.job, Differences(evaluations)
+    if (steps := evaluations.allowance // (len(differences.axes) + 1)) < _FEWEST_STEPS:
+        return
+    with np.errstate(all="ignore"):
+        starts = _starts(job, key, x0_count)
+        if job.problem.constraints:
+            for start in itertools.islice(starts, _CONSTRAINED_STARTS):
+                slsqp.descend(differences, job.problem.constraints, start)
+        else:
+            steps_each = _FEWEST_STEPS + _STEPS_PER_AXIS * len(differences.axes)
+            slots = min(steps // steps_each, _MOST_SLOTS, _MOST_ENTRIES // job.dim**2)
+            timely = itertools.takewhile(
+                lambda _: evaluations.spent < _LAST_START * evaluations.allowance, starts
+            )
+            Bfgs(differences, max(slots, 1), False, best).run(timely)
+
+
+def polish(evaluations: Evaluations, start: NDArray[Any], cost: float) -> None:
+    """Starts afresh for as long as that helps, which rids it of a stale curvature."""
+    problem, differences = evaluations.job.problem, Differences(evaluations)
+    start = problem.rounded(start)
+    with np.errstate(all="ignore"):
+        while True:
+            if problem.constraints:
+                slsqp.descend(differences, problem.constraints, start)
+            else:
+                Bfgs(differences, 1, True, math.inf).run(iter([start]))
+            if not cost - evaluations.cost > differences.epsilon**0.8 * abs(evaluations.cost):
+                return
+            cost, start = evaluations.cost, evaluations.point
+
+
+def _starts(job: Task, key: NDArray[np.int64], x0_count: int) -> Iterator[NDArray[Any]]:
+    for first in itertools.count(0, _MOST_SLOTS):
+        keys = rng.draw(key, first + np.arange(_MOST_SLOTS))[:, None]
+        yield from job.problem.rounded(job.starting_points(keys, 0 if first else x0_count))

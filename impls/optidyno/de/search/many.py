@@ -1,0 +1,196 @@
+"""Solves many problems, some at a time. No problem's answer depends on which others go with it."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.core import rng
+from optidyno.core.controls import Controls
+from optidyno.core.loop import Done, Limits, Loop, Search, Step
+from optidyno.core.result import Stop
+from optidyno.de.backends import selection
+from optidyno.de.backends.contract import TO_THE_END, DEBackend, Engine, new_epochs
+from optidyno.de.backends.cuda.classic import batch
+from optidyno.de.job import Job, Task
+from optidyno.de.methods import rules
+from optidyno.de.search import audit, planning
+from optidyno.de.search.classic import ClassicSearch
+from optidyno.devices.cuda.selection import open_runtime
+
+_STEP_SECONDS = 0.25  # long enough to keep every core busy
+_FEWEST_ON_GPU = 4096
+_VOTES = 2
+_CHECK_SECONDS, _CHECK_SHARE = 1.0, 0.02
+
+Rows = NDArray[np.intp]
+
+
+class ManySearch(Search):
+    """Goes round the unfinished problems, those whose stop is empty. The arrays have a row each.
+
+    To the loop, one problem's turn is a generation. `limits` are each problem's.
+    """
+
+    def __init__(
+        self,
+        job: Task,
+        loop: Loop,
+        limits: Limits,
+        keys: NDArray[np.int64],
+        data: list[NDArray[Any]],
+        backend: DEBackend,
+        solver: Any,
+    ) -> None:
+        self.job, self.loop, self.limits, self.keys, self.data = job, loop, limits, keys, data
+        self._backend, self._solver, count = backend, solver, len(keys)
+        self.points = np.full((count, job.dim), np.nan, job.dtype)
+        self.costs, self.evaluations = np.full(count, np.inf), np.zeros(count, np.int64)
+        self.stops = np.zeros(count, f"U{max(map(len, Stop))}")
+        self._votes, self._waiting = np.zeros(count, np.int64), np.arange(count)
+        self._round, self._finished, self._check_at = 0, 0, _CHECK_SECONDS
+
+    def next_step(self) -> Step | Stop:
+        if self.loop.clock.seconds >= self._check_at:
+            self.check_sample()
+        if not len(self._waiting):
+            self._waiting, self._round = np.flatnonzero(self.stops == ""), self._round + 1
+        if not len(self._waiting):
+            return Stop.CONVERGED
+        most = 1 if isinstance(self._solver, OneByOne) else len(self._waiting)
+        return Step(self._advance, 0, most, _STEP_SECONDS)
+
+    def _advance(self, count: int) -> Done:
+        is_batched = self._backend.is_fused and not isinstance(self._solver, OneByOne)
+        count = max(count, _FEWEST_ON_GPU * is_batched)
+        rows, self._waiting = self._waiting[:count], self._waiting[count:]
+        before = self.evaluations[rows].sum()
+        if isinstance(self._solver, Engine):
+            self._run_epochs(self._solver, rows)
+        elif is_batched:
+            self._run_batch(self._solver, rows)
+        else:
+            self._solver.solve(self, rows[0])
+        self._finished += int(np.count_nonzero(self.stops[rows]))
+        return Done(int(self.evaluations[rows].sum() - before), len(rows), math.inf)
+
+    def progress(self) -> None:
+        """There is no callback."""
+
+    def describe(self) -> tuple[float, str]:
+        done, count = self._finished, len(self.keys)
+        return done / count, f"{done:,} of {count:,} finished"
+
+    def check_sample(self) -> None:
+        """Raises `Disagreement` if compiled code has gone wrong."""
+        if self._backend.compiles:
+            rows, began = np.flatnonzero(self.evaluations), self.loop.clock.seconds
+            audit.check_sample(self.job, self.data, self.points, self.costs, rows)
+            now = self.loop.clock.seconds
+            self._check_at = now + max(_CHECK_SECONDS, (now - began) / _CHECK_SHARE)
+
+    def data_of(self, rows: Any) -> list[NDArray[Any]]:
+        return [each[rows] for each in self.data]
+
+    def _end(self, rows: Rows, has_converged: Any, is_spent: Any = True) -> None:
+        target = math.nan if self.job.target is None else self.job.target
+        reasons = [str(each) for each in (Stop.TARGET, Stop.CONVERGED, Stop.MAX_EVALS)]
+        is_on_target = self.costs[rows] <= target
+        self.stops[rows] = np.select([is_on_target, has_converged, is_spent], reasons, "")
+
+    def _run_batch(self, solver: batch.FusedBatch, rows: Rows) -> None:
+        """A classic strategy, to its end."""
+        size = self.job.population
+        generations = int(self.limits.evaluations // size)
+        points, outcomes = solver.finish(self.keys[rows], self.data_of(rows), generations)
+        self.points[rows], self.costs[rows] = self.job.problem.rounded(points), outcomes["cost"]
+        self.evaluations[rows] = outcomes["generations"].astype(np.int64) * size
+        self._end(rows, outcomes["has_converged"] > 0)
+
+    def _run_epochs(self, engine: Engine, rows: Rows) -> None:
+        """Each round gives a problem an epoch, twice as long as its last, until two agree."""
+        job, cycle, votes = engine.job, self._round, self._votes
+        left = int(min(self.limits.evaluations, TO_THE_END)) - self.evaluations[rows]
+        allowances = planning.plan(job, cycle, left, is_budgeted=not job.method.restarts)
+        keys, x0_count = rng.draw(self.keys[rows], np.array([2 * cycle])), len(job.x0) * (not cycle)
+        sizes = planning.population(job, allowances, x0_count)
+        epochs = new_epochs(job, keys, allowances, sizes, x0_count)
+        points = job.problem.rounded(engine.finish(epochs, self.data_of(rows)))
+
+        costs, best = epochs["best"], (self.costs[rows], self.points[rows])
+        is_same = planning.agree(job, best, (costs, points), epochs)
+        votes[rows] = planning.votes(job, votes[rows], is_same, best[0], costs, epochs)
+        wins = costs <= best[0]
+        self.points[rows[wins]], self.costs[rows[wins]] = points[wins], costs[wins]
+        self.evaluations[rows] += epochs["evaluations"]
+        has_converged = epochs["ending"] == rules.CONVERGED
+        is_sure = votes[rows] >= _VOTES if job.method.restarts else has_converged
+        self._end(rows, is_sure, left - epochs["evaluations"] < rules.FEWEST_MEMBERS)
+
+
+class OneByOne:
+    """A classic strategy on any backend."""
+
+    def __init__(self, backend: DEBackend, job: Job) -> None:
+        self._backend, self._job = backend, job
+        with backend.start(job) as run:  # compiles it, or refuses it
+            self.note = run.note
+
+    def solve(self, many: ManySearch, row: int) -> None:
+        job, data = self._job, many.data_of(row)
+        problem = replace(job.problem, plain=job.problem.plain.with_data(data))
+        objective, key = job.objective.with_data(data), int(many.keys[row])
+        job = replace(job, objective=objective, problem=problem, call=problem.plain.costs, key=key)
+        loop = Loop(Controls(target=job.target, seed=0))
+        loop.clock, loop.limits = many.loop.clock, replace(many.limits, is_open=True)
+        with self._backend.start(job) as run:
+            many.stops[row] = loop.run(search := ClassicSearch(job, loop, run))
+        if search.point is None:
+            raise KeyboardInterrupt
+        many.points[row], many.costs[row] = search.point, search.cost
+        many.evaluations[row] = loop.tally.evaluations
+
+
+@contextmanager
+def _open_solver(backend: DEBackend, job: Task) -> Iterator[Engine | OneByOne | batch.FusedBatch]:
+    if not isinstance(job, Job):
+        with backend.start(job) as engine:
+            yield engine
+        return
+    if backend.is_fused:
+        with open_runtime(backend.name, job.device) as runtime:
+            if batch.fits(job, runtime.device):
+                yield batch.FusedBatch(job, runtime)
+                return
+    yield OneByOne(backend, job)
+
+
+def solve(
+    job: Task, loop: Loop, limits: Limits, keys: NDArray[np.int64], data: list[NDArray[Any]]
+) -> tuple[ManySearch, str]:
+    """The finished search, and the name of its backend."""
+    loop.limits = replace(limits, seconds=loop.limits.seconds)  # a step of size 0 is outside them
+
+    def attempt(choice: dict[str, Any], trouble: Exception | None) -> tuple[ManySearch, str]:
+        with ExitStack() as stack:
+            with loop.clock.timing("compile"):
+                chosen, solver, notes = selection.start(
+                    job=job,
+                    loop=loop,
+                    stack=stack,
+                    problems=len(keys),
+                    opener=_open_solver,
+                    **choice,
+                )
+            search = ManySearch(job, loop, limits, keys, data, chosen, solver)
+            stop = loop.run(search)
+            search.stops[search.stops == ""] = stop
+            search.check_sample()
+            loop.notes += filter(None, [*notes, solver.note])
+        return search, chosen.name
+
+    return audit.with_remedy(attempt, job, loop)

@@ -1,0 +1,75 @@
+"""Runs one problem's search, and runs it again on another backend if compiled code goes wrong."""
+
+import copy
+from contextlib import ExitStack
+from typing import Any
+
+from optidyno.compiler.agreement import Disagreement
+from optidyno.core.loop import Loop
+from optidyno.de.backends import selection
+from optidyno.de.backends.tiers import Tiered
+from optidyno.de.job import AdaptiveJob, Job
+from optidyno.de.result import Result
+from optidyno.de.search import audit
+from optidyno.de.search.adaptive import AdaptiveSearch
+from optidyno.de.search.base import DESearch
+from optidyno.de.search.checkpoint import Identity
+from optidyno.de.search.classic import ClassicSearch
+from optidyno.de.workers import Caller
+
+
+def new_search(job: Job | AdaptiveJob, loop: Loop, started: Any, polish: bool) -> DESearch:
+    """On a backend's `Run` or `Engine`."""
+    if isinstance(job, Job):
+        return ClassicSearch(job, loop, started)
+    return AdaptiveSearch(job, loop, started, polish)
+
+
+def identify(job: Job | AdaptiveJob, loop: Loop, polish: bool) -> Identity | None:
+    """None with no checkpoint. It refuses another problem's."""
+    if not loop.checkpoint:
+        return None
+    identity = Identity(job, polish)
+    if loop.saved:
+        with loop.checkpoint.reading():
+            identity.require(loop.checkpoint, loop.saved)
+    return identity
+
+
+def resume(search: DESearch) -> None:
+    """From its loop's checkpoint, if there is one."""
+    loop = search.loop
+    if loop.checkpoint and loop.saved:
+        with loop.checkpoint.reading():
+            search.restore(copy.deepcopy(loop.saved))
+
+
+def solve(job: Job | AdaptiveJob, loop: Loop, polish: bool, sees_all: bool) -> Result:
+    """A second attempt shares the first one's time limit."""
+    caller, identity = job.call, identify(job, loop, polish)
+    assert isinstance(caller, Caller)
+    caller.clock = loop.clock
+
+    def attempt(choice: dict[str, Any], trouble: Exception | None) -> Result:
+        with ExitStack() as stack:
+            with loop.clock.timing("compile"):
+                chosen, started, notes = selection.start(job=job, loop=loop, stack=stack, **choice)
+            search = new_search(job, loop, started, polish)
+            search.audit, search.sees_all = audit.Audit(job) if chosen.compiles else None, sees_all
+            # A torch objective on a GPU would wait for it after each generation.
+            is_on_host = "cuda" not in chosen.devices or bool(identity)
+            search.calls_python = is_on_host and not chosen.compiles
+            if identity:
+                search.saved_with = lambda: {} if search.point is None else identity.record()
+            resume(search)
+            search.settle(stop := loop.run(search))
+            search.count_unfinished(*caller.unfinished)
+            if search.point is None:
+                raise KeyboardInterrupt
+            if isinstance(trouble, Disagreement) and trouble.python < search.cost:
+                search.restate(trouble.point, trouble.python)
+            loop.notes += filter(None, [*notes, started.note])
+            is_in_python = isinstance(started, Tiered) and started.is_stepwise
+            return search.result(stop, "numpy" if is_in_python else chosen.name)
+
+    return audit.with_remedy(attempt, job, loop)
