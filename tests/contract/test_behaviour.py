@@ -68,6 +68,31 @@ def test_says_so_when_everything_is_nan(anywhere):
     assert "NaN" in result.notes[-1]
 
 
+@pytest.mark.parametrize("count", [2, 10, 3000])
+def test_each_point_of_x0_takes_a_place_in_the_population(anywhere, count):
+    lower, upper = box(5).T
+    x0, size = np.random.default_rng(count).uniform(lower, upper, (count, 5)), max(count, 10)
+    _, points, costs = search(
+        exact_cost, box(5), x0=x0, population=size, max_evals=size, **anywhere
+    )
+    np.testing.assert_array_equal(points[:count], x0)
+    np.testing.assert_allclose(costs, exact_cost(points))
+    assert len(np.unique(points, axis=0)) == size
+
+
+@pytest.mark.parametrize("count", [3, 700])
+@pytest.mark.parametrize("method", ["auto", "jso"])
+def test_an_adaptive_population_has_room_for_all_of_x0(adaptive, method, count):
+    lower, upper = box(5).T
+    x0 = np.random.default_rng(count).uniform(lower, upper, (count, 5))
+    x0[-1] = 0.3, 0, 0, 0, -0.2
+    options = {"x0": x0, "method": method, "vectorized": True, "target": -5, **adaptive}
+    result = de.minimize(exact_cost, box(5), polish=False, max_generations=1, **options)
+    assert result.solution.tolist() == x0[-1].tolist()
+    assert result.evaluations >= count
+    assert (de.minimize_many(exact_cost, box(5), runs=3, **options).solution == x0[-1]).all()
+
+
 def test_x0_joins_the_population(anywhere):
     result, *_ = search(
         exact_cost, box(3), x0=[0.3, 0, -0.2], population=10, max_evals=10, **anywhere

@@ -66,7 +66,7 @@ class Checkpoint:
             with archive.open("run.json") as stream:  # it may be compressed
                 record: Record = json.loads(stream.read(_MOST_JSON_BYTES))
             if record["format"] != self.format.name:
-                raise ValueError(f"its format is {record['format']!r:.60}")
+                raise ValueError(f"it has another format, {record['format']!r:.60}")
             if record["version"] > self.format.version:
                 raise self.refusal("is from a later version of optidyno; upgrade to resume it")
             for each in archive.infolist():

@@ -4,6 +4,7 @@ import hashlib
 from collections import deque
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import fields, is_dataclass
+from datetime import date, timedelta
 from enum import Enum
 from functools import partial
 from numbers import Integral, Number
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 
 _MOST_OBJECTS_DEEP = 3
+_Text = str | bytes | PathLike | Enum | range | date | timedelta | None
 
 
 def fingerprint(data: Any) -> str:
@@ -23,25 +25,36 @@ def fingerprint(data: Any) -> str:
     integers are more often a name, a handle or a counter, which differ from one process to another.
     """
     digest = hashlib.sha256()
-    for part in _parts(data, 0, set()):
+    for part in _parts(data):
         digest.update(hashlib.sha256(part).digest())
     return digest.hexdigest()
 
 
-def _parts(value: Any, depth: int, ancestors: set[int]) -> Iterator[bytes]:
-    """`depth` counts the objects that are not plain data on the way to this one."""
-    if isinstance(value, str | bytes | PathLike | Enum | range | None) or (
-        isinstance(value, Integral) and (depth or not _is_small_integer(value))
-    ):
-        yield from () if depth else [str(value).encode(errors="backslashreplace")]
-    elif (array := _as_numbers(value)) is not None:
-        yield from _of_array(array)
-    elif id(value) not in ancestors and not isinstance(value, type | ModuleType):
-        is_plain, children = _contents(value)
-        if (depth := depth + (not is_plain)) <= _MOST_OBJECTS_DEEP:
-            yield from () if depth else [b"%d" % len(children)]
-            for child in children:
-                yield from _parts(child, depth, ancestors | {id(value)})
+def _parts(data: Any) -> Iterator[bytes]:
+    """`depth` counts the objects that are not plain data on the way to a value."""
+    waiting, seen, count = [(data, 0)], dict[int, Any](), 0
+    while waiting:
+        value, depth = waiting.pop()
+        if isinstance(value, _Text) or (
+            isinstance(value, Integral) and (depth or not _is_small_integer(value))
+        ):
+            yield from () if depth else [str(value).encode(errors="backslashreplace")]
+        elif (array := _as_numbers(value)) is not None:
+            yield from _of_array(array)
+        elif id(value) in seen and not isinstance(value, tuple):
+            yield from () if depth else [b"again %d" % seen[id(value)][0]]
+        elif not isinstance(value, type | ModuleType):
+            is_plain, children = _contents(value)
+            count += is_plain and not depth
+            seen[id(value)] = count, value  # kept alive, so that its id is not used again
+            if (depth := depth + (not is_plain)) <= _MOST_OBJECTS_DEEP:
+                yield from () if depth else [b"%d" % len(children)]
+                waiting += [(each, depth) for each in children]
+
+
+def _order(key: Any) -> str:
+    """The same in every process. Keys that are objects stay in the order that they came in."""
+    return repr(key) if isinstance(key, _Text | Number | tuple) else ""
 
 
 def _is_small_integer(value: Any) -> bool:
@@ -54,7 +67,10 @@ def _as_numbers(value: Any) -> Any:
     if isinstance(value, list | tuple | deque):
         is_flat = all(isinstance(n, float | np.floating) or _is_small_integer(n) for n in value)
         return np.array(value, float) if value and is_flat else None
-    if isinstance(value, Number):
+    if getattr(value, "ndim", 0) == 1 and hasattr(value, "iloc"):  # a Series
+        is_unlabelled = np.array_equal(value.index, np.arange(len(value)))
+        return _as_numbers(value.to_numpy()) if is_unlabelled else None
+    if isinstance(value, Number) and not isinstance(value, np.generic):
         return np.array(value if isinstance(value, complex) else float(value))  # type: ignore[arg-type]
     is_plain = isinstance(value, np.ndarray | np.generic) and not np.ma.is_masked(value)
     return np.asarray(value) if is_plain and value.dtype.kind in "biufcmM" else None
@@ -71,9 +87,10 @@ def _contents(value: Any) -> tuple[bool, list[Any]]:
     """Whether it is plain data, and what it holds."""
     if isinstance(value, list | tuple | deque):
         return True, list(value)
-    if isinstance(value, Mapping | Set):
-        items = value.items() if isinstance(value, Mapping) else value
-        return True, sorted(items, key=fingerprint)
+    if isinstance(value, Mapping):
+        return True, sorted(value.items(), key=lambda item: _order(item[0]))
+    if isinstance(value, Set):
+        return True, sorted(value, key=_order)
     if isinstance(value, np.ndarray | np.generic):  # of text, records or objects, or masked
         return True, [value.tolist()]
     if isinstance(value, partial):
@@ -85,13 +102,10 @@ def _contents(value: Any) -> tuple[bool, list[Any]]:
     if hasattr(value, "tocoo"):  # SciPy's sparse arrays
         entries = value.tocoo()
         return True, [entries.shape, entries.coords, entries.data]
-    if hasattr(value, "columns"):  # a table, whose columns may differ in type
-        return True, [(str(name), value[name]) for name in value.columns]
+    if hasattr(value, "iloc"):  # pandas
+        return True, list(value.items()) if value.ndim > 1 else [value.index, value.to_numpy()]
     if hasattr(value, "to_numpy"):
         return True, [value.to_numpy()]
     if hasattr(value, "tolist"):  # torch, CuPy, JAX and the standard library's arrays
         return True, [np.array(value.tolist())]
-    if hasattr(value, "isoformat"):
-        return True, [value.isoformat()]
-    attributes = getattr(getattr(value, "__self__", value), "__dict__", {})
-    return False, [each for _, each in sorted(attributes.items())]
+    return False, [object.__getstate__(getattr(value, "__self__", value))]  # its slots too
