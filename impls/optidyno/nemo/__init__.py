@@ -7,6 +7,7 @@ configurations within every threshold so far (after Chen and Hollingsworth).
 
 from optidyno.nemo import moved, problems  # noqa: F401
 from optidyno.nemo.api import tune
+from optidyno.nemo.formats.tables import read
 from optidyno.nemo.history import Trial
 from optidyno.nemo.objectives.command import Command
 from optidyno.nemo.objectives.function import WrongOutput
@@ -15,7 +16,6 @@ from optidyno.nemo.objectives.table import Table
 from optidyno.nemo.online import Online
 from optidyno.nemo.optimizer import Optimizer
 from optidyno.nemo.preferences import Prefer
-from optidyno.nemo.readers import read
 from optidyno.nemo.result import Result
 from optidyno.nemo.spaces.parameters import Ordered
 

@@ -5,4 +5,4 @@ from optidyno.core import aliases
 aliases.register("optidyno.nemo", {"kinds": ["types"], "parameters": ["spaces.parameters"]})
 
 # TEMPORARY
-aliases.register("optidyno.nemo", {"space": ["spaces.space"]})
+aliases.register("optidyno.nemo", {"space": ["spaces.space"], "log": ["formats.log"]})

@@ -11,8 +11,8 @@ from optidyno.core.controls import Controls, SearchControls, takes
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.loop import Loop
 from optidyno.core.result import Stop
+from optidyno.nemo.formats.log import ANY_SUBJECT
 from optidyno.nemo.history import FAILED, Measurement
-from optidyno.nemo.log import ANY_SUBJECT
 from optidyno.nemo.objectives import require_cpu
 from optidyno.nemo.objectives.function import as_number, failure_of, measurement_of
 from optidyno.nemo.result import Result

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy import cbrt, cos, exp, pi, sin, sqrt
 
+from optidyno.nemo.formats.tables import read
 from optidyno.nemo.objectives.table import Table
 from optidyno.nemo.preferences import Prefer, Ranking
-from optidyno.nemo.readers import read
 from optidyno.nemo.result import Result
 from optidyno.nemo.types import Config, Floats
 

@@ -12,8 +12,8 @@ from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.loop import Limits, Loop
 from optidyno.core.result import Stop
 from optidyno.nemo.backends.search import Search
+from optidyno.nemo.formats.log import Header, Log
 from optidyno.nemo.history import FAILED, OK, History, Measurement
-from optidyno.nemo.log import Header, Log
 from optidyno.nemo.search.plan import Plan
 from optidyno.nemo.search.repeats import next_contender
 from optidyno.nemo.spaces.space import MOST_DRAWS
