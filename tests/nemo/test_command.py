@@ -3,8 +3,10 @@ import os
 import shutil
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from optidyno import InvalidInput, ObjectiveError, nemo
@@ -186,3 +188,18 @@ def test_replay_prints_the_result(capsys):
     assert (record["evaluations"], record["backend"], record["seed"]) == (60, "model", 1)
     assert record["value"] == record["metrics"]["time_ms"] <= record["thresholds"]["time_ms"]
     assert f"power_w: {record['metrics']['power_w']:.4g}" in tune(capsys, *arguments.split())[1]
+
+
+def test_a_timeout_kills_a_child_that_left_the_group():
+    script = """
+if sys.argv[1] == "hangs":
+    if not os.fork():
+        os.setsid()
+        open("child", "w").write(str(os.getpid()))
+    time.sleep(20)
+"""
+    outcomes(nemo.Command(python(script, "{x}")), ["works", "hangs"], timeout=1)
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int(Path("child").read_text()))
+        psutil.wait_procs([child], 0.2)
+        assert child.status() == psutil.STATUS_ZOMBIE

@@ -38,6 +38,7 @@ _REPEATED = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags."""
     parser.add_argument("command", nargs="*", metavar="ARGUMENT", help="after --, what to measure")
     for name, (metavar, text) in _REPEATED.items():
         parser.add_argument(f"--{name}", action="append", default=[], metavar=metavar, help=text)
@@ -62,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Tunes, prints the result, and returns the exit status."""
     from optidyno import nemo
     from optidyno.core import plots
     from optidyno.nemo.preferences import Ranking

@@ -12,6 +12,7 @@ _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(:log)?", re.I)
 
 
 def pairs(flag: str, given: Sequence[str]) -> dict[str, str]:
+    """The NAME=TEXT arguments of one flag."""
     found: dict[str, str] = {}
     for each in given:
         name, equals, text = each.partition("=")

@@ -71,11 +71,11 @@ def tune(
     noisy = subject.is_noisy if noisy is None else noisy
     searched = subject.space_from(space, restrictions)
     plan = Plan.of(searched, prefer, loop.controls, noisy, repeats, x0, start)
+    identity = subject.identity if loop.controls.checkpoint else None  # a table's is slow to find
     with (
         loop.showing(),
         subject.open(searched, plan.ranking.metrics, timeout) as measure,
-        # Only a log needs the identity, and a table's is a hash of all its rows.
-        closing(Session(plan, loop, loop.controls.checkpoint and subject.identity)) as session,
+        closing(Session(plan, loop, identity)) as session,
     ):
         stop = loop.run(_Tuning(session, measure))
     if stop is Stop.INTERRUPTED:

@@ -23,6 +23,7 @@ class Measurement:
 
     @classmethod
     def of_failure(cls, status: str, detail: str) -> "Measurement":
+        """With no metrics, and a detail of bounded length."""
         return cls({}, status, detail.strip()[:_LONGEST_DETAIL])
 
 
@@ -74,20 +75,25 @@ class History:
 
     @property
     def places(self) -> Floats:
+        """A row for each point."""
         return self._places[: len(self)]
 
     @property
     def costs(self) -> Floats:
+        """A column for each ranked metric, negated if it is maximised. A failed row is NaN."""
         return self._costs[: len(self)]
 
     @property
     def successes(self) -> int:
+        """How many rows did not fail."""
         return int((~np.isnan(self.costs[:, 0])).sum())
 
     def point(self, row: int) -> Point:
+        """The point in that row."""
         return tuple(self._places[row].tolist())
 
     def costs_of(self, measurement: Measurement) -> Floats:
+        """One measurement as a row of costs."""
         if measurement.status != OK:
             return np.full(len(self.ranking), np.nan)
         values = [measurement.metrics[name] for name in self.ranking.metrics]

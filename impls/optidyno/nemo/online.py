@@ -47,7 +47,7 @@ def _machine() -> list[str]:
 
 
 class _Case:
-    """The tuning for one data key: first a search, and then a watch on its choice."""
+    """The tuning for one data key: first a search, and then checks of its choice for drift."""
 
     def __init__(self, plan: Plan, seed: int, path: Path | None, drift: float | None) -> None:
         self._plan, self._seed, self._path, self._drift = plan, seed, path, drift

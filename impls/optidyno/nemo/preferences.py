@@ -80,6 +80,8 @@ def _preference(given: Any) -> Prefer:
 
 
 class Verdict(NamedTuple):
+    """What a ranking makes of some costs."""
+
     leaders: list[int]
     """For each objective, the best row within the earlier thresholds. The last is the answer."""
     thresholds: list[float]
@@ -106,6 +108,7 @@ class Ranking:
         return len(self.preferences)
 
     def threshold(self, level: int, best: float, costs: Floats) -> float:
+        """The worst cost allowed at that level, given its best."""
         preference, scale = self.preferences[level], 1.0
         if preference.kind == "relative":
             scale = abs(best)

@@ -49,10 +49,12 @@ class Problem:
 
     @cached_property
     def space(self) -> dict[str, tuple[float, float]]:
+        """To pass to `tune`."""
         return {f"x{n}": (float(a), float(b)) for n, (a, b) in enumerate(self.bounds, 1)}
 
     @property
     def prefer(self) -> list[Prefer]:
+        """To pass to `tune`."""
         return [Prefer(f"f{n}", a, kind="absolute") for n, a in enumerate([*self.leeways, 0], 1)]
 
     @cached_property

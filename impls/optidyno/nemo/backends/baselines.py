@@ -1,4 +1,4 @@
-"""The two searches that learn nothing."""
+"""Random and exhaustive search."""
 
 from collections.abc import Iterator
 
@@ -7,4 +7,5 @@ from optidyno.nemo.types import Point
 
 
 def start(name: str, search: Search) -> Iterator[Point]:
+    """Every new point, at random or in order."""
     return search.shuffled if name == "random" else search.space.every_point()

@@ -1,4 +1,4 @@
-"""Configurations as the model sees them."""
+"""Encodes configurations as the inputs of the Gaussian process."""
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Features:
         self.discrete = self._axes[space.sizes[self._axes] < np.inf]
 
     def of(self, places: Floats) -> Floats:
+        """A row of features for each point."""
         columns = np.where(self._space.categorical, places, self._span * self._space.shares(places))
         return np.ascontiguousarray(columns[:, self._axes])
 

@@ -1,4 +1,4 @@
-"""The same ranking and leeway, searched with a Gaussian process for each objective.
+"""The default search, with a Gaussian process for each objective.
 
 A step works on one objective. It maximises that one's expected improvement, times the chance of
 being within every earlier threshold. The steps move down the ranking as the budget goes, but keep
@@ -21,6 +21,7 @@ _DESIGN_SHARE = 0.25
 
 
 def start(name: str, search: Search) -> Iterator[Point]:
+    """A Latin hypercube, and then the model's proposals."""
     return _steps(search, Proposer(search, warp=True))
 
 

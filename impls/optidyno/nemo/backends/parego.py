@@ -30,6 +30,7 @@ def _weights(objectives: int, random: np.random.Generator) -> Floats:
 
 
 def start(name: str, search: Search) -> Iterator[Point]:
+    """A Latin hypercube, and then a proposal for each draw of weights."""
     return _steps(search, Proposer(search, warp=False))
 
 

@@ -15,12 +15,14 @@ _CANDIDATES, _MOST_SCREENED = 1024, 2**13
 _DRAWS_PER_RENEWAL, _RENEWAL_GROWTH = 4096, 1.1
 _CLIMBS, _WALKS, _MOST_STEPS, _NEIGHBOURS = 5, 3, 3, 64
 _MOST_MODELLED, _KEPT = 256, 160
-_MOST_PENDING, _LIE = 128, 0.5
+_MOST_PENDING, _LIE_QUANTILE = 128, 0.25
 _SMALL_SPAN = 0.5
 """A small space gets few evaluations, so the prior counts. This makes it expect broad trends."""
 
 
 class Proposer:
+    """A Gaussian process of the history, and the candidates that it scores."""
+
     def __init__(self, search: Search, *, warp: bool) -> None:
         self._search, self._space, self._random = search, search.space, search.random
         listed = self._space.listed
@@ -47,8 +49,8 @@ class Proposer:
         rows = self._rows(costs, leader)
         places, values = history.places[rows], costs[rows]
         if pending := list(self._search.pending)[-_MOST_PENDING:]:
-            # A constant liar: taken to be middling, they turn the search away from themselves.
-            lie = np.nanquantile(costs, _LIE, axis=0, method="higher")
+            # A constant liar: taken as good but not the best, they turn the search elsewhere.
+            lie = np.nanquantile(costs, _LIE_QUANTILE, axis=0, method="higher")
             places, values = (
                 np.vstack([places, pending]),
                 np.vstack([values, *[lie] * len(pending)]),

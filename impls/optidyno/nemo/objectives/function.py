@@ -1,4 +1,4 @@
-"""A Python callable."""
+"""A Python function as the objective."""
 
 import math
 import signal
@@ -90,6 +90,8 @@ def _time_limit(seconds: float | None) -> Iterator[None]:
 
 
 class Function(Objective):
+    """Calls a function in this process. Its exceptions are failed measurements."""
+
     is_noisy = None
 
     def __init__(self, function: Callable[[Config], Any]) -> None:

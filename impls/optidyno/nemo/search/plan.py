@@ -69,7 +69,7 @@ class Plan:
 def one_or_more(given: Any) -> list[Any]:
     """The items of a collection. A dict, a text or a number is one item."""
     is_one = isinstance(given, str | bytes) or hasattr(given, "keys")
-    is_many = isinstance(given, Iterable) and getattr(given, "ndim", 1) and not is_one
+    is_many = isinstance(given, Iterable) and getattr(given, "ndim", None) != 0 and not is_one
     return list(given) if is_many else [given]
 
 

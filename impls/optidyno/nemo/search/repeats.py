@@ -1,4 +1,4 @@
-"""Measures the contenders again, since the best of many noisy readings is partly luck.
+"""Chooses the contenders to measure again, since the best of many noisy readings is partly luck.
 
 The noise is estimated from the repeats. The choice is then made many times over, on costs shaken by
 that much, and whichever configurations keep leading are measured next.
@@ -12,7 +12,7 @@ import numpy as np
 from optidyno.nemo.history import OK, History
 from optidyno.nemo.types import Floats, Point
 
-_WORLDS = 48
+_RESAMPLES = 48
 _LEAST_CHANCE = 0.05
 _RIVALS, _MOST_CONTENDERS = 6, 12
 """Repeats go to doubtful rivals for as long as this many full sets take, and then to leaders."""
@@ -31,7 +31,7 @@ def next_contender(
         return None
     counts = np.array([len(each) for each in history.measurements])
     wanted, spent = history.verdict().leaders[::-1], int((counts - 1).sum()) + len(pending)
-    if is_noisy is None and not any(_varies(history, row) for row in np.flatnonzero(counts > 1)):
+    if is_noisy is None and not any(_varies(history, int(n)) for n in np.flatnonzero(counts > 1)):
         wanted = wanted[:1] if counts[wanted[0]] == 1 and _is_close(history) else []
     elif spent >= _MOST_CONTENDERS * repeats:
         return None
@@ -78,7 +78,7 @@ def _rivals(history: History, counts: Floats, random: np.random.Generator) -> li
     with np.errstate(over="ignore", invalid="ignore"):
         doubt = np.nan_to_num(_noise(history), posinf=0) / np.sqrt(counts)[:, None]
     leads: Counter[int] = Counter()
-    for _ in range(_WORLDS):
+    for _ in range(_RESAMPLES):
         shaken = history.costs + doubt * random.standard_normal(doubt.shape)
         leads.update(set(history.ranking.judge(shaken).leaders))
-    return [row for row, count in leads.most_common() if count > _LEAST_CHANCE * _WORLDS]
+    return [row for row, count in leads.most_common() if count > _LEAST_CHANCE * _RESAMPLES]

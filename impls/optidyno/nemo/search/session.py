@@ -128,9 +128,13 @@ class Session:
             else:
                 is_sure = plan.space.combinations <= MOST_DRAWS or plan.backend.name == "exhaustive"
                 self.ended = Stop.EXHAUSTED if is_sure else Stop.STALLED
-        self._repeat = self._repeat or next_contender(
-            history, pending, plan.is_noisy, plan.repeats, self._random
-        )
+        if not self._repeat:
+            before = self._random.bit_generator.state
+            self._repeat = next_contender(
+                history, pending, plan.is_noisy, plan.repeats, self._random
+            )
+            if not self._repeat:  # so that asking again gives the same answer
+                self._random.bit_generator.state = before
         return self._repeat
 
     def _next_new(self) -> Point | None:

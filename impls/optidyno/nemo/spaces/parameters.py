@@ -33,6 +33,8 @@ class Ordered:
 
 
 class Parameter(ABC):
+    """One dimension of a space."""
+
     size: float
     is_categorical = False
     listed: Sequence[Any] = ()
@@ -54,13 +56,17 @@ class Parameter(ABC):
         return self.value(place)
 
     def shares(self, places: Floats) -> Floats:
+        """Of places."""
         return (places + 0.5) / self.size
 
     def places(self, shares: Floats) -> Floats:
+        """The nearest to those shares."""
         return np.asarray(np.floor(shares * self.size).clip(0, self.size - 1))
 
 
 class Reals(Parameter):
+    """A range of real numbers, on a linear or a log scale."""
+
     size = math.inf
 
     def __init__(self, low: float, high: float, is_log: bool) -> None:
@@ -96,6 +102,8 @@ class Reals(Parameter):
 
 
 class Integers(Parameter):
+    """A range of integers, which is never listed."""
+
     def __init__(self, values: range, is_log: bool = False) -> None:
         self._values, self.size = values, len(values)
         self._logs = Reals(values[0] - 0.5, values[-1] + 0.5, True) if is_log else None
@@ -118,6 +126,8 @@ class Integers(Parameter):
 
 
 class Choices(Parameter):
+    """Values of any kind that were given one by one."""
+
     def __init__(self, values: Iterable[Any], is_categorical: bool) -> None:
         self.listed: list[Any] = []
         self._labels: list[Any] = []
@@ -172,6 +182,7 @@ def _spelling(value: Any) -> str:
 
 
 def is_number(value: Any) -> bool:
+    """A finite real number, and not a bool."""
     if isinstance(value, bool | np.bool_) or not isinstance(value, Real):
         return False
     return bool(-sys.float_info.max <= cast(float, value) <= sys.float_info.max)
@@ -200,6 +211,7 @@ def _key(label: Any) -> str:
 
 
 def parameter(name: str, given: Any) -> Parameter:
+    """From what the user wrote for it."""
     if isinstance(given, tuple) and (bounded := _bounded(name, given)):
         return bounded
     values = given.values if isinstance(given, Ordered) else given

@@ -13,6 +13,7 @@ _FUNCTIONS = {"abs": abs, "min": min, "max": max, "int": int}
 
 
 def restrictions_from(given: Any, names: Collection[str]) -> list[Restriction]:
+    """From None, one function or expression, or several."""
     if given is None:
         return []
     is_one = isinstance(given, str) or callable(given) or not isinstance(given, Iterable)

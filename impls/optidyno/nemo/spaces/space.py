@@ -20,10 +20,13 @@ _DRAWS_AT_ONCE = 64
 
 
 def points_of(places: Floats) -> Iterator[Point]:
+    """The rows of an array."""
     return map(tuple, places.tolist())
 
 
 class Space:
+    """Parameters, and the restrictions on their combinations."""
+
     def __init__(
         self, given: Any, restrictions: Any = None, rows: Iterable[Config] | None = None
     ) -> None:
@@ -52,10 +55,12 @@ class Space:
             self._rows = {point for row in rows if (point := self.point(row))}
 
     def config(self, point: Point) -> Config:
+        """The user's own values."""
         each = zip(self.names, self.parameters, point, strict=True)
         return {name: kind.value(place) for name, kind, place in each}
 
     def labels(self, point: Point) -> Config:
+        """The values as JSON holds them."""
         each = zip(self.names, self.parameters, point, strict=True)
         return {name: kind.label(place) for name, kind, place in each}
 
@@ -84,6 +89,7 @@ class Space:
         return point
 
     def allows(self, point: Point) -> bool:
+        """Whether it meets the restrictions, and is in the table if there is one."""
         if self._rows is not None and point not in self._rows:
             return False
         if not self._restrictions:
@@ -92,10 +98,12 @@ class Space:
         return all(holds(config) for holds in self._restrictions)
 
     def shares(self, places: Floats) -> Floats:
+        """How far along each parameter each point is, from 0 to 1."""
         columns = zip(self.parameters, places.T, strict=True)
         return np.column_stack([kind.shares(column) for kind, column in columns])
 
     def places(self, shares: Floats) -> Floats:
+        """The nearest points to those shares."""
         columns = zip(self.parameters, shares.T, strict=True)
         return np.column_stack([kind.places(column) for kind, column in columns])
 

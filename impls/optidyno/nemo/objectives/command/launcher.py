@@ -11,6 +11,7 @@ import time
 
 
 def main() -> None:
+    """Reports the exit status, the seconds, the CPU seconds and the peak bytes."""
     report, command = int(sys.argv[1]), sys.argv[2:]
     os.set_inheritable(report, False)
     for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):

@@ -19,6 +19,8 @@ _OUTPUT_BYTES, _ERROR_BYTES = 2**20, 600
 
 
 class Finished(NamedTuple):
+    """How a command ended, and what it used."""
+
     trouble: str | None
     is_overdue: bool
     metrics: dict[str, float]

@@ -73,6 +73,7 @@ def _scripts(template: Template) -> Iterator[str]:
 
 
 def check(templates: Sequence[Template], space: Space) -> None:
+    """Refuses a parameter that no command uses, or whose value a shell would read as code."""
     used = _names([word for each in templates for word in each])
     in_scripts = _names([script for each in templates for script in _scripts(each)])
     for name, kind in zip(space.names, space.parameters, strict=True):

@@ -23,7 +23,7 @@ from optidyno.devices.cuda import driver, nvrtc
 from optidyno.devices.cuda.selection import why_no_runtime
 from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.objectives import Measure, Objective
-from optidyno.nemo.objectives.kernel.timing import Argument, Order, Setup
+from optidyno.nemo.objectives.kernel.timing import Argument, Setup, Variant
 from optidyno.nemo.objectives.kernel.worker import Worker
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
@@ -197,4 +197,4 @@ class Kernel(Objective):
             cubin, name = self._compiled(*self._recipe(config), architecture)
         except Exception as error:  # from the compiler, or from one of the user's functions
             return Measurement.of_failure(FAILED, f"{type(error).__name__}: {error}")
-        return worker.measure(Order(cubin, name, grid, block, math.ceil(shared)))
+        return worker.measure(Variant(cubin, name, grid, block, math.ceil(shared)))

@@ -20,6 +20,8 @@ _MOST_IN_A_BATCH, _BATCHES = 1000, 5
 
 
 class Argument(NamedTuple):
+    """One of a kernel's arguments, with what it must hold afterwards if it is an output."""
+
     value: Any
     """A NumPy scalar, or an array's contents before the launch."""
     expected: NDArray[Any] | None = None
@@ -30,6 +32,8 @@ class Argument(NamedTuple):
 
 
 class Setup(NamedTuple):
+    """What is the same for every configuration."""
+
     runtime: str
     device: int
     arguments: list[Argument]
@@ -38,7 +42,9 @@ class Setup(NamedTuple):
     is_metered: bool
 
 
-class Order(NamedTuple):
+class Variant(NamedTuple):
+    """One configuration's compiled kernel, and the shape of its launch."""
+
     cubin: bytes
     name: str
     grid: tuple[int, ...]
@@ -47,6 +53,7 @@ class Order(NamedTuple):
 
 
 def mismatch(found: NDArray[Any], expected: NDArray[Any], rtol: float, atol: float) -> str | None:
+    """How an output differs from the expected, or None if it does not."""
     if found.dtype.kind in "biu":
         is_wrong = found != expected
     else:
@@ -60,7 +67,9 @@ def mismatch(found: NDArray[Any], expected: NDArray[Any], rtol: float, atol: flo
     )
 
 
-class Bench:
+class Timer:
+    """Holds the arguments on the GPU."""
+
     def __init__(self, setup: Setup, runtime: Runtime) -> None:
         self._setup, self._runtime = setup, runtime
         self._codes, self._values = [], []
@@ -73,15 +82,16 @@ class Bench:
                 self._codes.append("Q")
                 self._values.append(runtime.allocate(each.value.nbytes))
 
-    def measure(self, order: Order) -> Measurement:
+    def measure(self, variant: Variant) -> Measurement:
+        """Launches it once to check its outputs, and then times it."""
         setup, runtime = self._setup, self._runtime
         sizes = [each.value.itemsize if each.is_scalar else 8 for each in setup.arguments]
-        if (taken := driver.parameter_sizes(order.cubin, order.name)) not in (None, sizes):
+        if (taken := driver.parameter_sizes(variant.cubin, variant.name)) not in (None, sizes):
             trouble = f"the kernel takes arguments of {taken} bytes, and was given {sizes}"
             return Measurement.of_failure(FAILED, trouble)
-        shape = order.grid, order.block, order.shared_bytes
+        shape = variant.grid, variant.block, variant.shared_bytes
         launch = partial(
-            runtime.kernel(order.cubin, order.name, self._codes, *shape), *self._values
+            runtime.kernel(variant.cubin, variant.name, self._codes, *shape), *self._values
         )
         # The inputs too, in case an earlier configuration wrote where it should not have.
         for each, address in zip(setup.arguments, self._values, strict=True):

@@ -1,4 +1,4 @@
-"""The process that runs kernels.
+"""The separate process that runs kernels.
 
 A fault leaves a CUDA context unusable for the rest of its process, and a kernel that never ends can
 only be stopped with its process. Either way, the next configuration gets a new one.
@@ -16,7 +16,7 @@ from optidyno.core.errors import BackendUnavailable
 from optidyno.devices.cuda import driver
 from optidyno.devices.cuda.selection import open_runtime
 from optidyno.nemo.history import FAILED, TIMEOUT, Measurement
-from optidyno.nemo.objectives.kernel.timing import Bench, Order, Setup
+from optidyno.nemo.objectives.kernel.timing import Setup, Timer, Variant
 
 # Not multiprocessing's own start, which would run the user's script again.
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as worker; worker.serve()"
@@ -24,6 +24,8 @@ _ORPHAN_CHECK_SECONDS = 1.0
 
 
 class Worker:
+    """The tuner's side of that process."""
+
     def __init__(self, setup: Setup, timeout: float) -> None:
         self._setup, self._timeout = setup, timeout
         self._process: subprocess.Popen[bytes] | None = None
@@ -46,12 +48,13 @@ class Worker:
         if trouble:
             raise BackendUnavailable(f"cannot set up the GPU for the kernel: {trouble}")
 
-    def measure(self, order: Order) -> Measurement:
+    def measure(self, variant: Variant) -> Measurement:
+        """Starts a process first if there is none."""
         if self._process is None:
             self._start()
         measurement: Measurement
         try:
-            self._pipe.send(order)
+            self._pipe.send(variant)
             if self._pipe.poll(self._timeout):
                 measurement, is_usable = self._pipe.recv()
             else:
@@ -64,6 +67,7 @@ class Worker:
         return measurement
 
     def close(self) -> None:
+        """Kills the process."""
         if self._process is not None:
             self._process.kill()
             self._process.wait()
@@ -87,17 +91,18 @@ def _is_usable(device: int) -> bool:
 
 
 def serve() -> None:
+    """The process's own side: measures each variant that it is sent."""
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     pipe = Connection(int(sys.argv[1]))
     try:
         setup: Setup = pipe.recv()
         with open_runtime(setup.runtime, f"cuda:{setup.device}") as runtime:
-            bench = Bench(setup, runtime)
+            timer = Timer(setup, runtime)
             pipe.send(None)
             while True:
-                order = pipe.recv()
+                variant = pipe.recv()
                 try:
-                    pipe.send((bench.measure(order), True))
+                    pipe.send((timer.measure(variant), True))
                 except Exception as error:  # each runtime has its own kinds
                     pipe.send(
                         (Measurement.of_failure(FAILED, str(error)), _is_usable(setup.device))
