@@ -22,7 +22,7 @@ _METHODS = ("auto", "exhaustive", "sat", "c")
 
 @dataclass(frozen=True, kw_only=True)
 class Proof:
-    """True if it holds."""
+    """What `prove` found. It is true if the circuit is right on every case."""
 
     method: str
     counterexample: dict[str, int] | None
@@ -32,6 +32,7 @@ class Proof:
 
     @property
     def holds(self) -> bool:
+        """Whether there is no counterexample."""
         return self.counterexample is None
 
     def __bool__(self) -> bool:
@@ -91,6 +92,7 @@ def count_errors(
 
 
 def is_enumerable(problem: Problem) -> bool:
+    """Whether a circuit can be run on every case of it."""
     return spec_of(problem).table is not None or len(problem.inputs) <= exhaustive.MOST_INPUTS
 
 

@@ -18,7 +18,7 @@ from optidyno.core.errors import InvalidInput
 
 @dataclass(frozen=True, repr=False)
 class Circuit:
-    """Two are equal when their names and their wiring are."""
+    """Gates between named inputs and outputs. Two are equal if their names and wiring are."""
 
     name: str
     inputs: tuple[str, ...]
@@ -46,6 +46,7 @@ class Circuit:
 
     @property
     def gate_count(self) -> int:
+        """How many gates it has."""
         return len(self._netlist.gates)
 
     @property
@@ -73,12 +74,12 @@ class Circuit:
         return values[0] if bits.ndim == 1 else values
 
     def export(self, form: str) -> bytes:
-        """As "c", "verilog", "blif" or "aiger"."""
+        """The content of its file, as "c", "verilog", "blif" or "aiger"."""
         named = writers.Named(self.name, self.inputs, self.outputs, self._netlist, self._remark)
         return writers.write(named, form)
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """The extension picks the format: .c, .v, .blif or .aig."""
+        """Saves it. The extension picks the format: .c, .v, .blif or .aig."""
         form = writers.form_of(Path(path))
         files.check_writable(Path(path))
         files.write_atomically(Path(path), self.export(form))

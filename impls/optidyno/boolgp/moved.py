@@ -5,7 +5,6 @@ from optidyno.core import aliases
 aliases.register(
     "optidyno.boolgp",
     {
-        "job": ["backends.job"],
         "netlist": ["circuits.netlist"],
         "problem": ["problems.problem"],
         "spec": ["problems.spec"],

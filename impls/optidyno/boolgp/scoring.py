@@ -22,6 +22,8 @@ from optidyno.core.errors import InvalidInput
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scores:
+    """What `score` returns."""
+
     errors: NDArray[np.uint32]
     """For each program, out of `cases`."""
     cases: int

@@ -1,4 +1,4 @@
-"""The choices that, with the problem and the seed, fix a run. No backend changes any of them."""
+"""The search's settings. With the problem and the seed, they fix a run on every backend."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ MAX_INITIAL_DEPTH = 16
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`evolve` describes each."""
+    """The checked settings. `evolve` describes each."""
 
     gates: tuple[int, ...]
     population: int
@@ -35,7 +35,7 @@ class Settings:
 
 
 def defaults(spec: Spec, holdout: Any) -> dict[str, Any]:
-    """They depend on the problem alone, so that a seed gives one run everywhere."""
+    """The default settings. They do not depend on the backend, so a seed gives one run."""
     general = {
         "gates": "and,or,nand,nor,xor",
         "population": 2**12,
@@ -59,6 +59,8 @@ def defaults(spec: Spec, holdout: Any) -> dict[str, Any]:
 
 
 def check(given: dict[str, Any]) -> Settings:
+    """Raises `InvalidInput` for the first that is not valid."""
+
     def multiple(name: str, of: int, most: int) -> int:
         if (value := checks.count(name, given[name], most)) % of:
             raise InvalidInput(f"{name} must be a multiple of {of}, not {value}")
@@ -87,6 +89,7 @@ def check(given: dict[str, Any]) -> Settings:
 
 
 def to_arguments(settings: Settings) -> dict[str, Any]:
+    """The settings as `evolve` takes them."""
     return vars(settings) | {"gates": [gates.NAMES[code] for code in settings.gates]}
 
 

@@ -1,4 +1,4 @@
-"""What a backend is given, and what it must do: evolve one population towards one output."""
+"""The interface of a backend, which evolves one population towards one output."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from optidyno.core.backend import Listed
 
 INTERPRETERS = ("tuned", "branching", "branchless")
 SHARE_STEPS = 2**16
-"""An operator's share is a whole number of these."""
+"""The shares of crossover and mutation are rounded to multiples of 1 over this."""
 NO_ERRORS_YET = 2**32 - 1
 
 _TOURNAMENTS_PER_SAMPLE = {"splitmix": 64, "park-miller": 1}
@@ -48,7 +48,7 @@ def most_pinned(cases: int) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class Engine:
-    """How a backend works. None of it changes a result."""
+    """The options that change a backend's speed, and never its result."""
 
     interpreter: str = "tuned"
     word_bits: int | None = None
@@ -58,6 +58,8 @@ class Engine:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Job:
+    """What a backend needs to evolve one population."""
+
     settings: Settings
     fitness: FitnessCases
     key: int
@@ -113,7 +115,7 @@ class Status(NamedTuple):
     """`best` made no error in the last generation, and awaits its proof."""
 
     def after(self, fittest: bytes, errors: int, nodes: int) -> "Status":
-        """One generation on. `update_status` in `cuda/selection.cu` does the same."""
+        """The status one generation later, as `update_status` in `cuda/selection.cu` has it."""
         takes_over = not errors or (errors, len(fittest)) < (self.best_errors, len(self.best))
         return Status(
             generations=self.generations + 1,

@@ -17,6 +17,7 @@ WORTH_A_GPU = 5e11
 def engine(
     interpreter: Any = "tuned", word_bits: Any = None, threads: Any = None, device: Any = None
 ) -> Engine:
+    """Checks the options."""
     interpreter = checks.one_of("interpreter", interpreter, INTERPRETERS)
     if word_bits is not None:
         if checks.count("word_bits", word_bits) not in _WORD_BITS:

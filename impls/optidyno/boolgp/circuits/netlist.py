@@ -12,6 +12,8 @@ from optidyno.boolgp.circuits.words import ONES, Words
 
 
 class Gate(NamedTuple):
+    """An opcode, and the signals that it reads."""
+
     code: int
     operands: tuple[int, ...]
 
@@ -59,7 +61,7 @@ class Netlist:
 
 
 class Builder:
-    """Adds no gate that repeats another, or whose value is a constant or one of its operands."""
+    """Builds a netlist, leaving out gates that repeat another or equal a constant or an operand."""
 
     def __init__(self, inputs: int) -> None:
         self.inputs, self.zero, self.one = inputs, inputs, inputs + 1

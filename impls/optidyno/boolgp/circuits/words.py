@@ -19,6 +19,7 @@ PATTERNS = (0xAAAAAAAA, 0xCCCCCCCC, 0xF0F0F0F0, 0xFF00FF00, 0xFFFF0000)
 
 
 def columns_for(cases: int, multiple: int = 1) -> int:
+    """The words that hold that many cases, rounded up to a multiple."""
     return -(-cases // (WORD * multiple)) * multiple
 
 
@@ -48,6 +49,7 @@ def count_ones(words: NDArray[Any]) -> int:
 
 
 def first_one(row: Words) -> int | None:
+    """The place of the lowest bit that is set, if any is."""
     column = int((row != 0).argmax())
     word = int(row[column])
     return WORD * column + (word & -word).bit_length() - 1 if word else None

@@ -14,12 +14,12 @@ _QUICK_COLUMNS = 2**11
 
 
 class ErrorRate:
-    """Measures on the cases of a result's `value`, or if `is_quick` on some 2**16 of them."""
+    """Measures on the cases of a result's `value`, or if `is_quick` on up to 2**16 of them."""
 
     def __init__(self, spec: Spec, key: int, parts: Iterable[Part] = (), is_quick: bool = False):
         columns = FORMULA_COLUMNS if spec.table is None else words.columns_for(len(spec.table))
         # An even stride through a truth table would hold some inputs constant.
-        stride = columns // _QUICK_COLUMNS | 1 if is_quick else 1
+        stride = -(-columns // _QUICK_COLUMNS) | 1 if is_quick else 1
         if spec.table is None:
             self._cases = spec.sample(key, columns, stride)
         else:

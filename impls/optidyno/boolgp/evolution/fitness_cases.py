@@ -1,4 +1,4 @@
-"""Sets a part its fitness cases, and finds the counterexamples that are fed back into them."""
+"""Chooses each subproblem's fitness cases, and finds counterexamples to add to them."""
 
 from dataclasses import dataclass
 
@@ -19,6 +19,8 @@ _SURVEY_COLUMNS = 2**11
 
 @dataclass(frozen=True, eq=False)
 class Oracle:
+    """Knows a part's right answers: it gives its fitness cases, and checks its programs."""
+
     part: Part
     key: int
     fitness: FitnessCases

@@ -1,4 +1,4 @@
-"""A problem in parts, each for one population: an output, on the cases where some inputs are fixed.
+"""Splits a problem into subproblems, called parts, and joins their programs into one circuit.
 
 When a population stalls, its part is split on the input that best sets its errors apart. A half
 that its best program gets right is then done. The halves are joined by IF, built from the chosen
@@ -29,6 +29,8 @@ Fixed = tuple[tuple[int, int], ...]
 
 @dataclass(frozen=True)
 class Part:
+    """A subproblem: one output, on the cases where some inputs are fixed."""
+
     output: int
     fixed: Fixed = ()
     """Inputs and their values, in the order of the splits."""
@@ -69,12 +71,13 @@ def without_gates(cases: Bits) -> bytes | None:
 
 
 def mistakes(program: bytes, cases: Bits) -> Bits:
+    """For each case, whether the program gets it wrong."""
     values = netlist_of(program, len(cases) - 1).run(words.pack(cases[:-1]))
     return np.asarray(words.unpack(values, cases.shape[1])[0] != cases[-1])
 
 
 def split(part: Part, cases: Bits, is_sample: bool) -> list[Part]:
-    """In two, and then again for as long as that sheds a half without errors."""
+    """Splits a part in two, and again for as long as one half has no errors."""
     wrong, shed = mistakes(part.program, cases), list[Part]()
     while True:
         place = _best_input(part, cases[:-1], wrong)
@@ -112,6 +115,7 @@ def _best_input(part: Part, inputs: Bits, wrong: Bits) -> int:
 
 
 def join(parts: Sequence[Part], inputs: int, gates: tuple[int, ...]) -> Netlist:
+    """The whole circuit, with an IF for each split."""
     builder = Builder(inputs)
     signals = {(part.output, part.fixed): builder.add_program(part.program) for part in parts}
     for depth in range(max(len(part.fixed) for part in parts), 0, -1):

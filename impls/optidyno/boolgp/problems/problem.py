@@ -13,7 +13,7 @@ MAX_OUTPUTS = 1024
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
-    """Made by `read`, `from_table` or a built-in such as `multiplexer`."""
+    """A Boolean function, from `read`, `from_table` or a built-in such as `multiplexer`."""
 
     name: str
     inputs: tuple[str, ...]
@@ -28,6 +28,7 @@ class Problem:
 
 
 def spec_of(problem: object) -> Spec:
+    """A problem's `Spec`. Anything else is refused."""
     if not isinstance(problem, Problem):
         raise InvalidInput(
             f"expected a problem, such as boolgp.multiplexer(11) or boolgp.read(path), "

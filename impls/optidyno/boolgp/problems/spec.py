@@ -17,6 +17,8 @@ MOST_TABULATED_INPUTS = 16
 
 
 class Cases(NamedTuple):
+    """Cases packed into words, with a row for each input or output."""
+
     inputs: Words
     answers: Words
     cares: Words
@@ -32,6 +34,8 @@ class Cases(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """Listed cases, a column for each, with their answers and which of those matter."""
+
     inputs: Bits
     answers: Bits
     cares: Bits
@@ -49,6 +53,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Formula:
+    """A reference circuit, which gives the answers for any inputs."""
+
     netlist: Netlist
     """Its outputs are the answers, and then for each whether it matters."""
 
@@ -82,6 +88,8 @@ class Formula:
 
 @dataclass(frozen=True, eq=False)
 class Spec:
+    """A problem without its names."""
+
     inputs: int
     outputs: int
     table: Table | None = None

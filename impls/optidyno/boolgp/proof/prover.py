@@ -17,13 +17,15 @@ _SAT_TURNS = 20
 
 
 class Finding(NamedTuple):
+    """The number of a wrong case, or None if there is none, and how that was found."""
+
     case: int | None
     method: str
 
 
 @dataclass(frozen=True)
 class Prover:
-    """Each method takes a miter. A case is the number of a wrong one, or None with proof."""
+    """Looks for a case on which a miter gives 1. A miter is 1 wherever a circuit is wrong."""
 
     backend: BoolBackend
     engine: Engine
@@ -31,7 +33,7 @@ class Prover:
     """Called often. It raises to end the proof."""
 
     def quickly(self, miter: Netlist, key: int) -> Finding:
-        """The same answer on every backend."""
+        """By random cases, then SAT or a sweep. The answer is the same on every backend."""
         inputs = words.random_words(key, miter.inputs, _SCREEN_COLUMNS)
         if (place := words.first_one(miter.run(inputs)[0])) is not None:
             return Finding(words.case_at(inputs, place), "sample")

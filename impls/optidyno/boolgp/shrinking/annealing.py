@@ -30,6 +30,8 @@ _WORK_PER_CALL = 3e6
 
 
 class Annealer:
+    """Shrinks a netlist. `best` is the smallest so far, and is always proved."""
+
     _cases: Cases
     _graph: moves.Graph
     _scratch: moves.Scratch

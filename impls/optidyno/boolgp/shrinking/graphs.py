@@ -1,4 +1,4 @@
-"""Between a netlist and the arrays that `moves.py` works on."""
+"""Converts between a netlist and the arrays that `moves.py` works on."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from optidyno.boolgp.shrinking.moves import CHAIN, SIZE, Graph, Scratch
 def build(
     netlist: Netlist, cases: Cases, gates: tuple[int, ...] | None, key: int
 ) -> tuple[Graph, Scratch]:
-    """With no gates, it is an and-inverter graph."""
+    """The arrays for a netlist. With no `gates`, they hold an and-inverter graph."""
     first_gate = netlist.first_gate
     if gates is None:
         graph = aig.from_netlist(netlist)

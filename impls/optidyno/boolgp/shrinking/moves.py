@@ -26,6 +26,8 @@ _U: Any = np.uint64  # an unsigned index is not checked for being negative
 
 
 class Graph(NamedTuple):
+    """A circuit as arrays, with each signal's value on the cases."""
+
     codes: NDArray[np.uint8]
     operands: NDArray[np.int64]
     """Three literals for each signal. A gate with fewer repeats its first."""
@@ -43,6 +45,8 @@ class Graph(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """The arrays that one move works in."""
+
     flipped: NDArray[np.uint64]
     """Values with the chosen gate inverted."""
     is_downstream: NDArray[np.bool_]

@@ -1,4 +1,4 @@
-// breeding.py, with a warp for each child. Every lane takes the same draws and the same branches,
+// reference/breeding.py, with a warp for each child. Every lane takes the same draws and branches,
 // and the lanes share the scanning and copying.
 #include "search.cuh"
 

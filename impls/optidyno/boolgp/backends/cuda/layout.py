@@ -23,7 +23,7 @@ _BRANCHLESS_SLOTS = 8 + 3  # see published.cuh
 
 @dataclass(frozen=True)
 class Tuning:
-    """`python -m calibration.kernels boolgp` searches these."""
+    """The constants that `choose_layout` weighs."""
 
     most_words: int = 8
     enough_warps: int = 4
@@ -37,6 +37,8 @@ TUNING = Tuning()
 
 @dataclass(frozen=True)
 class Layout:
+    """How the evaluation kernel divides programs and cases among blocks, warps and lanes."""
+
     words: int
     """For each lane."""
     warps: int
@@ -52,7 +54,7 @@ class Layout:
 
 
 def choose_layout(job: Job, device: Device) -> Layout:
-    """The most words to a lane that leave room for enough warps to hide shared memory's latency."""
+    """Gives a lane the most words that leave room for enough warps to hide memory's latency."""
     is_tuned, height = job.engine.interpreter == "tuned", job.stack_height
     slots, decoder_bytes = height + _BRANCHLESS_SLOTS * (job.engine.interpreter == "branchless"), 0
     if is_tuned:
@@ -95,6 +97,7 @@ def choose_layout(job: Job, device: Device) -> Layout:
 def compile_kernel(
     name: str, device: Device, formula: Netlist | None = None, **macros: int
 ) -> bytes:
+    """Compiles a `.cu` file with those macros, and `formula` as a function of that name."""
     lines = ["#pragma once", *(f"#define {key} {int(value)}u" for key, value in macros.items())]
     if formula is not None:
         statements, (output,) = c.statements(formula, "unsigned", "in")

@@ -9,8 +9,12 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.boolgp.backends.cuda import layout as gpu_layout
-from optidyno.boolgp.backends.cuda.layout import compile_kernel
+from optidyno.boolgp.backends.cuda.layout import (
+    choose_layout,
+    compile_evaluation,
+    compile_kernel,
+    compile_sampling,
+)
 from optidyno.boolgp.backends.job import Engine, Job, Run, Status, Sweep, most_pinned
 from optidyno.boolgp.circuits import programs, words
 from optidyno.boolgp.circuits.netlist import Netlist
@@ -18,7 +22,7 @@ from optidyno.boolgp.circuits.words import Words
 from optidyno.devices.cuda.runtime import Launch, Runtime
 from optidyno.devices.cuda.selection import open_runtime
 
-# These match the structs in cuda/search.cuh.
+# These match the structs in search.cuh.
 _WIDE_FIELDS = """children lengths errors parents depths parent_lengths samples table pinned
     status best key gates"""
 _NARROW_FIELDS = """population pitch inputs gate_count binary_gates max_nodes max_depth shallowest
@@ -44,10 +48,12 @@ _NONE = 2**64 - 1
 
 
 class GpuRun(Run):
+    """A population in a GPU's memory."""
+
     def __init__(self, job: Job, runtime: Runtime) -> None:
         settings, fitness, device = job.settings, job.fitness, runtime.device
         self._job, self._runtime, self._pinned_columns = job, runtime, 0
-        layout = gpu_layout.choose_layout(job, device)
+        layout = choose_layout(job, device)
         sample_bytes = 4 * (fitness.inputs + 1) * layout.padded_columns
         self._samples = -(-settings.population // layout.programs_per_sample)
         self._batch = min(self._samples, max(_SAMPLE_BYTES // sample_bytes, 1))
@@ -95,13 +101,13 @@ class GpuRun(Run):
         self._select = self._kernel(selection, "select_winners", job.tournaments)
         self._update_status = self._kernel(selection, "update_status", _THREADS)
         if fitness.is_sampled:
-            cubin, threads = gpu_layout.compile_sampling(job, device), layout.padded_columns
+            cubin, threads = compile_sampling(job, device), layout.padded_columns
             self._sample = self._kernel(cubin, "sample", self._batch * threads, "I", "I")
         else:
             runtime.overwrite(fields["samples"], words.widen(table, layout.padded_columns))
         ranges = self._batch * layout.programs_per_sample // layout.programs_per_block
         self._evaluate = runtime.kernel(
-            gpu_layout.compile_evaluation(job, layout, device),
+            compile_evaluation(job, layout, device),
             "evaluate",
             (f"{SEARCH.itemsize}s", "I"),
             ranges * layout.tiles,
@@ -187,7 +193,7 @@ def start(name: str, job: Job) -> Iterator[Run]:
 
 @contextmanager
 def sweep(name: str, netlist: Netlist, engine: Engine) -> Iterator[Sweep]:
-    """The netlist is compiled, not interpreted: it runs long enough to repay that."""
+    """Runs a netlist on every case. It is compiled, since it runs long enough to repay that."""
     with open_runtime(name, engine.device) as runtime:
         cubin = compile_kernel("sweep", runtime.device, netlist, INPUTS=netlist.inputs)
         blocks = 16 * runtime.device.multiprocessors

@@ -1,4 +1,4 @@
-// sampling.py, with a thread for each column of each sample.
+// reference/sampling.py, with a thread for each column of each sample.
 // problem.cuh gives INPUTS, PARK_MILLER and, with HAS_FORMULA, the function `formula`.
 #include "search.cuh"
 #include "patterns.cuh"

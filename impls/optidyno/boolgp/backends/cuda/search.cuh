@@ -1,4 +1,4 @@
-// What the kernels of one population share. backends/gpu.py fills it in.
+// What the kernels of one population share. run.py fills it in.
 #pragma once
 #include "rng.cuh"
 

@@ -1,4 +1,4 @@
-// Keeps each tournament's winner as a parent, and the best of them as the fittest.
+// Keeps each tournament's winner as a parent, and records the best of them in the status.
 #include "search.cuh"
 
 constexpr u32 MAX_DEPTH = 255, BYTES_AT_ONCE = 16;
@@ -42,12 +42,12 @@ extern "C" __global__ void select_winners(const Search search) {
   u64 fittest = ~0ull;
   u32 nodes = 0;
   if (first < search.population) {
-    const auto standing_of = [&](u32 member) {
+    const auto rank_of = [&](u32 member) {
       return rank(search.errors[member], search.parsimony * search.lengths[member], 0);
     };
     u32 winner = first;
     for (u32 member = first; member < first + TOURNAMENT; ++member) {
-      if (standing_of(member) < standing_of(winner)) winner = member;
+      if (rank_of(member) < rank_of(winner)) winner = member;
       nodes += search.lengths[member];
     }
     const u32 length = search.parent_lengths[tournament] = search.lengths[winner];

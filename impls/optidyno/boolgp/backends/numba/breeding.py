@@ -1,4 +1,4 @@
-"""`boolgp/breeding.py`, compiled. A stream of draws is a key, and a count of those used."""
+"""`reference/breeding.py`, compiled. A stream of draws is a key, and a count of those used."""
 
 from typing import Any
 

@@ -93,6 +93,7 @@ def word_of(row: Any, pair: int) -> Any:
 
 @jit.internal
 def branching(program: Any, length: int, inputs: Any, stack: Any) -> Any:
+    """Branches on each opcode."""
     top, one = _U(0), _U(1)
     for place in range(length):
         code = program[_U(place)]

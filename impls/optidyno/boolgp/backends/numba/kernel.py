@@ -5,17 +5,12 @@ from typing import Any
 import numpy as np
 
 from optidyno.boolgp import settings
-from optidyno.boolgp.backends import job
-from optidyno.boolgp.backends.numba import breeding as numba_breeding
-from optidyno.boolgp.backends.numba import interpreters
-from optidyno.boolgp.backends.numba import sampling as numba_sampling
-from optidyno.boolgp.backends.numba import state as numba_state
-from optidyno.boolgp.backends.numba import vectors as numba_vectors
+from optidyno.boolgp.backends import job, reference
+from optidyno.boolgp.backends.numba import breeding, interpreters, sampling, state, vectors
 from optidyno.boolgp.backends.numba.interpreters import word_of
 from optidyno.boolgp.backends.numba.sampling import PATTERNS
 from optidyno.boolgp.backends.numba.state import BRANCHING, Rules, Source, Winners, Workspace
 from optidyno.boolgp.backends.numba.vectors import count_ones
-from optidyno.boolgp.backends.reference import breeding, sampling
 from optidyno.boolgp.circuits import gates, words
 from optidyno.boolgp.circuits.gates import NOR
 from optidyno.boolgp.circuits.words import ONES, WORD
@@ -27,31 +22,31 @@ _NODES, _STEPS, _VALUE = range(3)
 
 
 @jit.internal
-def _mark_tuned(own: Workspace, rules: Rules, errors: Any) -> None:
+def _count_errors_tuned(own: Workspace, rules: Rules, errors: Any) -> None:
     inputs, is_extended = rules.inputs, rules.gates[-1] > NOR
-    for seat in range(TOURNAMENT):
-        program, counts = own.children[seat], own.counts[seat]
+    for entrant in range(TOURNAMENT):
+        program, counts = own.children[entrant], own.counts[entrant]
         counts[_STEPS], counts[_VALUE] = interpreters.decode(
-            program, counts[_NODES], inputs + 1, own.steps[seat], own.stack, is_extended
+            program, counts[_NODES], inputs + 1, own.steps[entrant], own.stack, is_extended
         )
     for place in range(len(own.tiles)):
         tile, real = own.tiles[place], own.real[place]
-        for seat in range(TOURNAMENT):
-            interpreters.execute(tile, own.steps[seat], own.counts[seat, _STEPS], is_extended)
-            value, answer, wrong = tile[own.counts[seat, _VALUE]], tile[inputs], np.uint32(0)
+        for entrant in range(TOURNAMENT):
+            interpreters.execute(tile, own.steps[entrant], own.counts[entrant, _STEPS], is_extended)
+            value, answer, wrong = tile[own.counts[entrant, _VALUE]], tile[inputs], np.uint32(0)
             for column in range(len(real)):
                 differing = np.uint32((value[column] ^ answer[column]) & real[column])
                 wrong = np.uint32(wrong + count_ones(differing))
-            errors[seat] += wrong
+            errors[entrant] += wrong
 
 
 @jit.internal
-def _mark_published(
+def _count_errors_published(
     own: Workspace, rules: Rules, columns: int, interpreter: int, word_bits: int, errors: Any
 ) -> None:
     mask, is_extended = ~np.uint64(0) >> np.uint64(64 - word_bits), rules.gates[-1] > NOR
-    for seat in range(TOURNAMENT):
-        program, length = own.children[seat], own.counts[seat, _NODES]
+    for entrant in range(TOURNAMENT):
+        program, length = own.children[entrant], own.counts[entrant, _NODES]
         for case in range(0, WORD * columns, word_bits):
             tile, pair = divmod(case // 64, own.tiles.shape[2] // 2)
             shift = np.uint64(case % 64)
@@ -65,10 +60,10 @@ def _mark_published(
                 )
             answer = word_of(own.tiles[tile, rules.inputs], pair) >> shift
             real = word_of(own.real[tile], pair) >> shift & mask
-            errors[seat] += count_ones((value ^ answer) & real)
+            errors[entrant] += count_ones((value ^ answer) & real)
 
 
-def _play(
+def _run_tournaments(
     rules: Rules,
     source: Source,
     own: Workspace,
@@ -82,46 +77,48 @@ def _play(
     word_bits: int,
     is_breeding: bool,
 ) -> Any:
-    """Plays a range of tournaments, and returns their nodes. Unless breeding, `parents` play."""
+    """Runs a range of them, and returns their nodes. Unless breeding, it scores `parents`."""
     generation_key, nodes, zero = jit.draw(key, generation), np.int64(0), np.int64(0)
     for tournament in range(*tournaments):
         sample, place = divmod(tournament, source.tournaments_per_sample)
         if tournament == tournaments[0] or (source.is_sampled and place == 0):
             sample_key = jit.draw(generation_key, 2 * sample + 1)
-            numba_sampling.sample(source, sample_key, rules.inputs, own.tiles)
+            sampling.sample(source, sample_key, rules.inputs, own.tiles)
 
         first = TOURNAMENT * tournament
-        for seat in range(TOURNAMENT):
-            member, child = first + seat, own.children[seat]
+        for entrant in range(TOURNAMENT):
+            member, child = first + entrant, own.children[entrant]
             child_key = jit.draw(generation_key, 2 * member)
             if not is_breeding:
                 length = np.int64(parents.lengths[member])
-                numba_breeding.copy(parents.programs[member], zero, length, child, zero)
+                breeding.copy(parents.programs[member], zero, length, child, zero)
             elif generation == 0:
-                length = numba_breeding.first_child(rules, child_key, member, child, own.stack)
+                length = breeding.first_child(rules, child_key, member, child, own.stack)
             else:
-                length = numba_breeding.later_child(rules, parents, child_key, child, own.stack)
-            own.counts[seat, _NODES], errors[member] = length, 0
+                length = breeding.later_child(rules, parents, child_key, child, own.stack)
+            own.counts[entrant, _NODES], errors[member] = length, 0
             nodes += length
 
         if word_bits:
-            _mark_published(own, rules, source.columns, interpreter, word_bits, errors[first:])
+            _count_errors_published(
+                own, rules, source.columns, interpreter, word_bits, errors[first:]
+            )
         else:
-            _mark_tuned(own, rules, errors[first:])
+            _count_errors_tuned(own, rules, errors[first:])
 
         if is_breeding:
             best, lowest = 0, 2**62
-            for seat in range(TOURNAMENT):
+            for entrant in range(TOURNAMENT):
                 rank = (
-                    np.int64(errors[first + seat]) << 16
-                    | own.counts[seat, _NODES] * rules.parsimony
+                    np.int64(errors[first + entrant]) << 16
+                    | own.counts[entrant, _NODES] * rules.parsimony
                 )
                 if rank < lowest:
-                    best, lowest = seat, rank
+                    best, lowest = entrant, rank
             child, length = own.children[best], own.counts[best, _NODES]
             winners.lengths[tournament], winners.errors[tournament] = length, errors[first + best]
-            numba_breeding.copy(child, zero, length, winners.programs[tournament], zero)
-            numba_breeding.write_depths(child, length, winners.depths[tournament], own.stack)
+            breeding.copy(child, zero, length, winners.programs[tournament], zero)
+            breeding.write_depths(child, length, winners.depths[tournament], own.stack)
     return nodes
 
 
@@ -147,8 +144,9 @@ def _sweep(tile: Any, steps: Any, inputs: int, first: int, end: int) -> tuple[An
 
 
 _SOURCES = (
-    *(breeding, gates, job, sampling, settings, words, lanes),
-    *(interpreters, numba_breeding, numba_sampling, numba_state, numba_vectors),
+    *(reference.breeding, reference.sampling, gates, job, settings, words, lanes),
+    *(interpreters, breeding, sampling, state, vectors),
 )
-play, sweep = jit.cached(_play, _SOURCES), jit.cached(_sweep, _SOURCES)
-jit.announce("genetic programming", play)
+run_tournaments = jit.cached(_run_tournaments, _SOURCES)
+sweep = jit.cached(_sweep, _SOURCES)
+jit.announce("genetic programming", run_tournaments)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.boolgp.backends.job import INTERPRETERS, Engine, Job, Run, Sweep
-from optidyno.boolgp.backends.numba import kernel as numba_kernel
+from optidyno.boolgp.backends.numba import kernel
 from optidyno.boolgp.backends.numba.interpreters import MEDIUM, NARROW, WIDE
 from optidyno.boolgp.backends.numba.state import STEP_WIDTH, Rules, Source, Winners, Workspace
 from optidyno.boolgp.circuits import programs, words
@@ -48,6 +48,8 @@ def _tile_width(columns: int, rows: int) -> int:
 
 
 class NumbaRun(Run):
+    """A population whose tournaments are shared among threads."""
+
     def __init__(self, job: Job, pool: ThreadPoolExecutor, threads: int) -> None:
         settings, fitness = job.settings, job.fitness
         job.check_host_memory(bytes_per_node=1)
@@ -77,10 +79,10 @@ class NumbaRun(Run):
         self._parents, self._winners = self._empty_winners(), self._empty_winners()
         self._errors = np.zeros(settings.population, np.uint32)
         self._workspaces = [self._workspace()]
-        self._kernel = numba_kernel.play
-        self._play_share(self._workspaces[0], (0, 0), self._parents)  # compiles it, or loads it
+        self._kernel = kernel.run_tournaments
+        self._run_share(self._workspaces[0], (0, 0), self._parents)  # compiles it, or loads it
         # Called directly from now on: Numba takes longer to type the arguments than to run them.
-        (self._kernel,) = (each.entry_point for each in numba_kernel.play.overloads.values())
+        (self._kernel,) = (each.entry_point for each in self._kernel.overloads.values())
 
     def _empty_winners(self) -> Winners:
         shape = self._job.tournaments, self._job.pitch
@@ -101,36 +103,36 @@ class NumbaRun(Run):
             results=aligned_zeros(256, np.uint64),
         )
 
-    def _play_share(self, own: Workspace, tournaments: tuple[int, int], players: Winners) -> int:
+    def _run_share(self, own: Workspace, tournaments: tuple[int, int], given: Winners) -> int:
         engine = self._job.engine
         nodes: int = self._kernel(
-            *(self._rules, self._source, own, players, self._winners, self._errors),
+            *(self._rules, self._source, own, given, self._winners, self._errors),
             *(np.uint64(self._job.key), self.status.generations, tournaments),
             INTERPRETERS.index(engine.interpreter),
             0 if engine.interpreter == "tuned" else engine.word_bits or 64,
-            players is self._parents,
+            given is self._parents,
         )
         return nodes
 
-    def _play(self, players: Winners, threads: int) -> int:
+    def _run_tournaments(self, given: Winners, threads: int) -> int:
         """Every tournament. Returns the nodes evaluated."""
         self._workspaces += [self._workspace() for _ in range(threads - len(self._workspaces))]
         first, *rest = itertools.pairwise(
             self._job.tournaments * n // threads for n in range(threads + 1)
         )
-        helpers = [
-            self._pool.submit(self._play_share, own, share, players)
+        others = [
+            self._pool.submit(self._run_share, own, share, given)
             for own, share in zip(self._workspaces[1:], rest, strict=False)
         ]
-        nodes = self._play_share(self._workspaces[0], first, players)
-        return nodes + sum(helper.result() for helper in helpers)
+        nodes = self._run_share(self._workspaces[0], first, given)
+        return nodes + sum(other.result() for other in others)
 
     def advance(self, generations: int) -> None:
         for _ in range(generations):
             useful = max(int(self._seconds_per_generation / _SECONDS_PER_THREAD), 1)
             threads = min(self._job.engine.threads or useful, self._most_threads)
             started = time.perf_counter()
-            nodes = self._play(self._parents, threads)
+            nodes = self._run_tournaments(self._parents, threads)
             self._seconds_per_generation = (time.perf_counter() - started) * threads
             winners = self._winners
             self._parents, self._winners = winners, self._parents
@@ -153,10 +155,10 @@ class NumbaRun(Run):
 
     def load(self, given: Sequence[bytes]) -> Callable[[], NDArray[np.uint32]]:
         rows, lengths = programs.to_rows(given, self._job.pitch)
-        players = self._parents._replace(programs=rows, lengths=lengths)
+        loaded = self._parents._replace(programs=rows, lengths=lengths)
 
         def score() -> NDArray[np.uint32]:
-            self._play(players, self._most_threads)
+            self._run_tournaments(loaded, self._most_threads)
             return self._errors.copy()
 
         return score
@@ -179,7 +181,7 @@ def sweep(name: str, netlist: Netlist, engine: Engine) -> Iterator[Sweep]:
 
     def run(first: int, columns: int) -> tuple[int, int | None]:
         tile = aligned_zeros(rows * width, np.uint32).reshape(rows, width)
-        ones, first_one = numba_kernel.sweep(tile, steps, netlist.inputs, first, first + columns)
+        ones, first_one = kernel.sweep(tile, steps, netlist.inputs, first, first + columns)
         return ones, None if first_one < 0 else first_one
 
     yield Sweep(_SWEEP_COLUMNS, run, _threads(engine))

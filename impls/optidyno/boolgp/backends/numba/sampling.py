@@ -1,4 +1,4 @@
-"""`boolgp/sampling.py`, compiled. It writes straight into a thread's tiles."""
+"""`reference/sampling.py`, compiled. It writes straight into a thread's tiles."""
 
 from typing import Any
 

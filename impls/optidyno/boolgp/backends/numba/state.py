@@ -31,6 +31,8 @@ class Rules(NamedTuple):
 
 
 class Winners(NamedTuple):
+    """Each tournament's winner, a row for each."""
+
     programs: NDArray[np.uint8]
     depths: NDArray[np.uint8]
     lengths: NDArray[np.uint32]

@@ -22,6 +22,8 @@ Stream = Iterator[int]
 
 
 class Parent:
+    """A program, with the depth of each node."""
+
     def __init__(self, program: bytes) -> None:
         self.program, self.depths = program, programs.depths(program)
 
@@ -39,6 +41,7 @@ class Parent:
 
 
 def make_child(job: Job, parents: Sequence[Parent], generation: int, child: int) -> bytes:
+    """One program of a generation: a random tree at first, and then a crossover or a mutant."""
     settings, key = job.settings, draws.child_key(job.key, generation, child)
     stream = (draws.draw(key, counter) for counter in itertools.count())
     if generation == 0:  # ramped half-and-half

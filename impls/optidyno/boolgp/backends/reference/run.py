@@ -30,6 +30,8 @@ def branchless(gates: Sequence[int], program: bytes, inputs: Sequence[Any]) -> A
 
 
 class ReferenceRun(Run):
+    """A population as a list of programs."""
+
     def __init__(self, job: Job, one_at_a_time: bool) -> None:
         job.check_host_memory(bytes_per_node=4)
         self._job = job
@@ -98,7 +100,7 @@ def start(name: str, job: Job) -> Iterator[Run]:
 
 @contextmanager
 def sweep(name: str, netlist: Netlist, engine: Engine) -> Iterator[Sweep]:
-    """On words for both: one case at a time, the 20-multiplexer alone would take minutes."""
+    """Runs a netlist on every case. `scalar` too uses words, or it would take minutes."""
 
     def run(first: int, columns: int) -> tuple[int, int | None]:
         (ones,) = netlist.run(words.consecutive(netlist.inputs, first, columns))

@@ -15,7 +15,7 @@ BITS_PER_DRAW = 24
 
 
 def park_miller(key: int, stream: int, count: int) -> list[int]:
-    """Each stream has its own seed, since a draw fixes the next one in the same stream."""
+    """That many draws. Each stream has its own seed, since a draw fixes the next in its stream."""
     states = [1 + below(draw(key, stream), MODULUS - 1)]
     while len(states) < count:
         states.append(states[-1] * MULTIPLIER % MODULUS)
@@ -23,23 +23,19 @@ def park_miller(key: int, stream: int, count: int) -> list[int]:
 
 
 def sample(job: Job, key: int, pinned: Words) -> Words:
-    fitness, is_published = job.fitness, job.settings.sampler == "park-miller"
-    if isinstance(fitness.source, Netlist):
-        inputs = (_published_inputs if is_published else words.random_words)(
-            key, fitness.inputs, fitness.columns
-        )
-        cases = np.vstack([inputs, fitness.source.run(inputs)])
-    elif not fitness.is_sampled:
-        return fitness.source
+    """One sample of a job's fitness cases, with the pinned counterexamples first."""
+    source, columns = job.fitness.source, job.fitness.columns
+    is_published = job.settings.sampler == "park-miller"
+    if isinstance(source, Netlist):
+        draw_inputs = _published_inputs if is_published else words.random_words
+        inputs = draw_inputs(key, job.fitness.inputs, columns)
+        cases = np.vstack([inputs, source.run(inputs)])
+    elif not job.fitness.is_sampled:
+        return source
     elif is_published:
-        cases = fitness.source[
-            :, np.array(park_miller(key, 0, fitness.columns)) % fitness.source.shape[1]
-        ]
+        cases = source[:, np.array(park_miller(key, 0, columns)) % source.shape[1]]
     else:
-        picks = [
-            below(draw(key, column), fitness.source.shape[1]) for column in range(fitness.columns)
-        ]
-        cases = fitness.source[:, picks]
+        cases = source[:, [below(draw(key, column), source.shape[1]) for column in range(columns)]]
     cases[:, : pinned.shape[1]] = pinned
     return cases
 

@@ -14,6 +14,7 @@ _EXTENSIONS = {".c": "c", ".v": "verilog", ".blif": "blif", ".aig": "aiger"}
 
 
 def form_of(path: Path) -> str:
+    """The format that a file's extension names."""
     if path.suffix.lower() not in _EXTENSIONS:
         raise InvalidInput(f"cannot tell the format of {path}; end it in {', '.join(_EXTENSIONS)}")
     return _EXTENSIONS[path.suffix.lower()]

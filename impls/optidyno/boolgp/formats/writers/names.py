@@ -8,6 +8,8 @@ from optidyno.boolgp.circuits.netlist import Netlist
 
 
 class Named(NamedTuple):
+    """A netlist with its names: what a writer takes."""
+
     name: str
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -45,5 +47,6 @@ def unused_prefix(names: Sequence[str]) -> str:
 
 
 def identifier(name: str) -> str:
+    """A name that is legal in C and in Verilog."""
     plain = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
     return plain if re.match("[A-Za-z]", plain) else f"circuit_{plain}".rstrip("_")
