@@ -8,7 +8,7 @@ import pytest
 
 from optidyno import InvalidInput, boolgp
 from optidyno.core import files, loop
-from tests.boolgp.helpers import saved_state, summary
+from tests.boolgp.helpers import formula_problem, saved_state, summary
 from tests.released import FIXTURES
 
 PROBLEM = boolgp.comparator(4)
@@ -51,6 +51,17 @@ def test_resumes_after_ctrl_c_and_after_a_crash(tmp_path, monkeypatch, unbroken,
         assert ending is SystemError
     assert 30 < stopped_at(1, tmp_path / "run", shrink=0).generations < 60
     assert summary(stopped_at(10**5, tmp_path / "run")) == summary(unbroken)
+
+
+def test_resumes_after_a_stop_in_the_middle_of_a_proof(tmp_path):
+    problem, options = (
+        formula_problem("x3 x16 nor", 18),
+        {"seed": 1, "population": 256, "shrink": 0},
+    )
+    saved = options | {"checkpoint": tmp_path / "run"}
+    assert boolgp.evolve(problem, callback=lambda now: not now.errors, **saved).stop == "callback"
+    assert saved_state(tmp_path / "run", problem).population.status.is_candidate
+    assert summary(boolgp.evolve(problem, **saved)) == summary(boolgp.evolve(problem, **options))
 
 
 def test_a_full_disk_does_not_end_the_run(tmp_path, monkeypatch, unbroken):

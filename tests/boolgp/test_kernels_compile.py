@@ -1,7 +1,6 @@
 """Every kernel compiles, and fits its GPU, with no GPU."""
 
 import pytest
-from tests.cuda.test_kernels_compile import H100, T4
 
 from optidyno import BackendUnavailable, boolgp
 from optidyno.boolgp import settings
@@ -11,6 +10,7 @@ from optidyno.boolgp.evolution.fitness_cases import Oracle
 from optidyno.boolgp.evolution.parts import Part
 from optidyno.devices.cuda import nvrtc
 from tests.boolgp.helpers import ALL_GATES
+from tests.devices.test_kernels_compile import H100, T4
 
 pytestmark = pytest.mark.skipif(bool(nvrtc.why_no_compiler()), reason=str(nvrtc.why_no_compiler()))
 
