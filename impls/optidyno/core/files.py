@@ -1,21 +1,30 @@
 """Reading text, writing atomically, and where the cache is."""
 
-import codecs
 import gzip
 import os
+import re
 import secrets
 import zlib
 from pathlib import Path
 
 from optidyno.core.errors import InvalidInput
 
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # the last takes any byte, so nothing is guessed
+_LINE_END = re.compile("\r(?:\r?\n)?")  # Python's csv writer makes CR CR LF on Windows
+
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "optidyno"
+    """`optidyno` under XDG_CACHE_HOME or ~/.cache. Users' tuning choices are there on every OS."""
+    from platformdirs.unix import Unix
+
+    # platformdirs passes over a relative XDG_CACHE_HOME, which CI jobs often set.
+    return Path(os.environ.get("XDG_CACHE_HOME") or Unix().user_cache_dir) / "optidyno"
 
 
 def read_text(path: Path, most_bytes: int, *, may_be_gzipped: bool = False) -> str:
-    """Whatever its encoding, with plain line ends."""
+    """The text of a file in UTF-8, UTF-16 with a byte order mark or Windows-1252, with LF ends."""
+    from bs4.dammit import UnicodeDammit
+
     with path.open("rb") as stream:
         is_gzipped = may_be_gzipped and stream.peek(2).startswith(b"\x1f\x8b")
         try:
@@ -24,14 +33,12 @@ def read_text(path: Path, most_bytes: int, *, may_be_gzipped: bool = False) -> s
             raise InvalidInput(f"it is a damaged gzip file: {error}") from None
     if len(data) > most_bytes:
         raise InvalidInput(f"the file is larger than the limit of {most_bytes // 2**20} MiB")
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        content = data.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        content = data.decode("cp1252", errors="replace")
+    if not data:  # UnicodeDammit would log a warning
+        return ""
+    content = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in content:
         raise InvalidInput("it is not text; save it as UTF-8")
-    return content.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return _LINE_END.sub("\n", content)
 
 
 def check_writable(path: Path) -> None:
@@ -45,13 +52,13 @@ def check_writable(path: Path) -> None:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that a killed `write_atomically` left. Nothing else may be writing there."""
+    """Delete the temporary files that a killed `write_atomically` left. None may be running."""
     for draft in folder.rglob(f".*.{'[0-9a-f]' * 8}.tmp"):
         draft.unlink()
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """Write a file so that a reader sees the old one or the new one, never a part."""
     data = content.encode() if isinstance(content, str) else content
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         path.write_bytes(data)
