@@ -1,4 +1,4 @@
-"""The values in a table's cells."""
+"""The values in a tuning table's cells."""
 
 import json
 import math
@@ -11,35 +11,67 @@ from optidyno.nemo.spaces.parameters import label_of
 from optidyno.nemo.types import Config
 
 MOST_ROWS = 2**18
+NUMBERS = int, float
+"""The types of the cells that are numbers. Test with `type`, since a bool is an int."""
+
 _TO_ASCII = {ord("−"): "-"} | {ord(each) + 0xFEE0: each for each in "0123456789+-."}  # full width
-_INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-
-
-def check_count(rows: int) -> None:
-    if rows > MOST_ROWS:
-        raise InvalidInput(f"it has {rows:,} rows, and the limit is {MOST_ROWS:,}")
+_NUMBER = re.compile(r"([-+]?[0-9]{1,300})|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_TRUTHS = {"true": True, "false": False}
+_DURATION = re.compile(r"(?:(\d{1,6})(?:-| days? ))?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)")
+_VERSION_NAME = re.compile(
+    r"version|(^|[\W_])(ver|release|rev|cuda|rocm|gcc|clang|llvm|python|driver|compiler)$", re.I
+)
+_PADDED_MINOR = re.compile(r"\d+\.\d*[1-9]0+")
+_SURELY_REAL = re.compile(r"[-−]?0?\.\d*[1-9].*|[-−].*\..*|\d+\.\d{3,}|[\d.]+[eE](-|\+\d\d).*")
 
 
 def value_of(text: str) -> Any:
     """A number or a truth value if it reads as one, and otherwise the text."""
-    plain = text.strip().translate(_TO_ASCII)
-    if _INTEGER.fullmatch(plain):
+    plain = text.strip() if text.isascii() else text.strip().translate(_TO_ASCII)
+    if not (found := _NUMBER.fullmatch(plain)):
+        return _TRUTHS.get(plain.lower(), text)
+    if found[1]:
         return int(plain)
-    if _NUMBER.fullmatch(plain) and math.isfinite(number := float(plain)):
-        return number
-    return {"true": True, "false": False}.get(plain.lower(), text)
+    return number if math.isfinite(number := float(plain)) else text
+
+
+def values_of(column: Sequence[str]) -> list[Any]:
+    """Each cell's value. A text that repeats is read once."""
+    known = {text: value_of(text) for text in set(column)}
+    return [known[text] for text in column]
+
+
+def seconds_of(value: Any) -> Any:
+    """The seconds in a duration as Slurm or pandas writes it. Any other value stays as it is."""
+    if not (isinstance(value, str) and (found := _DURATION.fullmatch(value))):
+        return value
+    days, hours, minutes, seconds = map(float, found.groups("0"))
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def are_labels(name: str, texts: Sequence[str], values: Sequence[Any]) -> bool:
+    """Whether a column must stay text, since as numbers 9.10 would be 9.1, or 007 would be 7."""
+    known = dict(zip(texts, values, strict=True))
+    if _VERSION_NAME.search(name) and any(map(_PADDED_MINOR.fullmatch, known)):
+        return True
+    if any(map(_SURELY_REAL.fullmatch, known)):
+        return False
+    if len(set(values)) < len(known):
+        plain = {re.sub(r"^\+|\.0*$", "", text.translate(_TO_ASCII).lower()) for text in known}
+        if len(set(values)) < len(plain):
+            return True
+    return any(text.endswith(".10") and f"{text[:-2]}9" in known for text in known)
 
 
 def config_of(record: Mapping[str, Any], names: Sequence[str]) -> Config:
-    """From JSON. A value that is a list stays as its text."""
+    """A configuration from a JSON object. A value that is a list stays as its text."""
     if missing := [name for name in names if name not in record]:
         raise InvalidInput(f"an entry has no value for the parameter {missing[0]!r}")
     return {name: label_of(record[name]) for name in names}
 
 
 def rows_with(name: str, wanted: Any, column: Sequence[Any]) -> list[int]:
-    """Text is matched as it is, or failing that, in any letter case."""
+    """The rows that hold a value. Text is matched as it is, or failing that, in any letter case."""
     value = value_of(wanted) if isinstance(wanted, str) else wanted
     folded = str(wanted).casefold()
     kept = [row for row, cell in enumerate(column) if cell in (value, wanted)]

@@ -1,32 +1,113 @@
-"""Tells a CSV's parameters from its measurements.
+"""Tells a CSV's parameters from its measurements and its running numbers.
 
 Parameters usually come first, repeat their values, and between them tell the rows apart.
 """
 
+import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
-STATUS = re.compile(r"status|outcome|valid|ok|correct|success", re.I)
-COUNTER = re.compile(r"id|index|row|run|trial|rep|repeat|repetition|#|unnamed: \d+", re.I)
+from optidyno.nemo.formats.cells import NUMBERS
+
+Columns = Mapping[str, Sequence[Any]]
+
+_REPEAT = re.compile(r"run|trial|rep|repeat|repetition", re.I)
+_IDENTIFIER = re.compile(r"id|#|unnamed: \d+|(run|trial|job|task)([ _]?(id|number|no|name))?", re.I)
+_POSITION = re.compile(r"index|idx|row|number|nr\.?|no\.?", re.I)
 _REMARK = re.compile(r"error|notes?|comments?|detail|date|timestamp", re.I)
-_LIKE_A_METRIC = re.compile(
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
+_METRIC = re.compile(
     r"time|second|latency|power|watt|energy|joule|flop|throughput|bandwidth|memory|temperature",
     re.I,
 )
+_MAYBE_METRIC = re.compile(
+    r"(?<![a-z])(bytes|cycles|ticks|registers|regs|spills|instructions|misses|faults|allocs"
+    r"|allocations|elapsed|duration|score|loss|accuracy|errors|area|luts|(max|ave|peak)?rss)"
+    r"(?![a-z])",
+    re.I,
+)
+_SETTING = re.compile(
+    r"^(n|num|max|min)_(?!rss)|limit|budget|buffer|block|chunk|batch|tile|timeout|interval|seed",
+    re.I,
+)
+_LEAST_SERIAL_NUMBER = 100
+# The prefix that a tool gives its parameters, and how another of its columns begins.
+_EXPORTS = {
+    "params_": ("number", "datetime_start"),  # Optuna
+    "params.": ("run_id", "metrics."),  # MLflow
+    "config/": ("",),  # Ray Tune
+    "param_": ("mean_test_",),  # scikit-learn
+}
 
 
-def likely_parameters(table: Mapping[str, list[Any]], measured: Collection[str]) -> list[str]:
-    names = [n for n in table if not any(each.fullmatch(n) for each in (STATUS, COUNTER, _REMARK))]
+def is_counter(name: str) -> bool:
+    """Whether the name is one that a running number has."""
+    return any(each.fullmatch(name) for each in (_REPEAT, _IDENTIFIER, _POSITION))
+
+
+def is_running_number(name: str, table: Columns) -> bool:
+    """Whether a column's name and values show that it counts rows, or a configuration's repeats."""
+    if not is_counter(name):
+        return False
+    cells, values = table[name], set(table[name]) - {""}
+    is_unique = len(values) == len(cells) - cells.count("")
+    found = [re.fullmatch(r"\D*(\d{1,18})(\.0)?", str(value)) for value in values]
+    counts = sorted(int(each[1]) for each in found if each)
+    steps = [after - before for before, after in pairwise(counts)]
+    # A few rows may have been deleted.
+    if not all(found) or (steps and 2 * steps.count(1) <= len(steps)):
+        is_round = math.gcd(*counts) > 1 or all(each.bit_count() == 1 for each in counts)
+        is_setting = all(found) and is_round and counts[0] < _LEAST_SERIAL_NUMBER
+        return is_unique and bool(_IDENTIFIER.fullmatch(name)) and not is_setting
+    if is_unique or _REPEAT.fullmatch(name) or not steps:
+        return True
+    # Joined files number their rows twice. A grid's rows repeat too, but tell its cells apart.
+    rest = [n for n in table if not (is_counter(n) or _METRIC.search(n))]
+    rest = [n for n in rest if len(set(table[n])) <= len(values)]
+    return _count(table, rest) == _count(table, [*rest, name])
+
+
+def likely_parameters(
+    table: Columns, measured: Collection[str], running: Collection[str]
+) -> list[str]:
+    """The columns that were set, given some known to be measured, and the running numbers."""
+    for prefix, signs in _EXPORTS.items():
+        marked = [name for name in table if name.startswith(prefix)]
+        if marked and any(name.startswith(signs) for name in table):
+            return marked
+    names = [n for n in table if not (_REMARK.fullmatch(n) or _MOMENT.match(str(table[n][0])))]
+    names = [name for name in names if name not in running]
     rows = dict.fromkeys(zip(*(table[name] for name in names), strict=True))
+    distinct = dict(zip(names, zip(*rows, strict=True), strict=True))
+    chosen = _by_place(distinct, measured)
+    for name in chosen[::-1]:
+        if _is_counted(name, distinct, chosen, measured):
+            chosen.remove(name)
+    numeric = [n for n in table if n not in running and any(type(c) in NUMBERS for c in table[n])]
+    if numeric and set(numeric) <= set(chosen) and not measured:  # a table needs a metric
+        chosen.remove(numeric[-1])
+    return chosen or [name for name in running if _POSITION.fullmatch(name)][-1:]
+
+
+def _count(table: Columns, names: Iterable[str]) -> int:
+    """How many different rows these columns have."""
+    return len(set(zip(*(table[name] for name in names), strict=True))) or 1
+
+
+def _is_fractional(values: Iterable[Any]) -> bool:
+    return any(isinstance(value, float) and not value.is_integer() for value in values)
+
+
+def _by_place(table: Columns, measured: Collection[str]) -> list[str]:
+    """From the left, the columns up to those that look measured. No row repeats."""
     chosen: list[str] = []
-    keys: list[tuple[Any, ...]] = [()] * len(rows)
-    is_past_a_metric = is_past_the_parameters = is_scattered = False
-    for name, column in zip(names, zip(*rows, strict=True), strict=False):
-        are_apart = bool(chosen) and len(set(keys)) == len(keys)
-        is_varied = len(set(column)) > len(column) / 2
-        is_fractional = any(isinstance(n, float) and not n.is_integer() for n in column)
-        if name in measured or _LIKE_A_METRIC.search(name):
+    groups: list[int] = []  # rows that the chosen columns do not tell apart share a number
+    are_apart = is_past_a_metric = is_past_the_parameters = is_scattered = False
+    for name, column in table.items():
+        is_varied, is_fractional = len(set(column)) > len(column) / 2, _is_fractional(column)
+        if name in measured or _METRIC.search(name):
             # Such as power_limit, which is a setting if it is needed to tell rows apart.
             is_metric = are_apart or is_varied or (is_fractional and name in measured)
         elif is_past_a_metric:
@@ -38,5 +119,42 @@ def likely_parameters(table: Mapping[str, list[Any]], measured: Collection[str])
             continue
         chosen.append(name)
         is_scattered |= is_varied and is_fractional
-        keys = [(*key, cell) for key, cell in zip(keys, column, strict=True)]
+        if not are_apart:
+            seen: dict[tuple[int, Any], int] = {}
+            keys = zip(groups or [0] * len(column), column, strict=True)
+            groups = [seen.setdefault(key, len(seen)) for key in keys]
+            are_apart = len(seen) == len(column)
     return chosen
+
+
+def _is_round(number: float) -> bool:
+    """Settings are round, as 12, 500, 512 and 511 are. Counts seldom are."""
+    if number % 1:
+        return False
+    return number <= 100 or number % 50 == 0 or number % 16 == 0 or int(number + 1).bit_count() == 1
+
+
+def _is_counted(name: str, table: Columns, chosen: list[str], measured: Collection[str]) -> bool:
+    """Whether a column that its place makes a parameter is a metric, such as one in bytes."""
+    if len(chosen) < 2 or (_SETTING.search(name) and name not in measured):
+        return False
+    names, values, rest = list(table), set(table[name]), [n for n in chosen if n != name]
+    numbers = [value for value in values if type(value) in NUMBERS]
+    is_varied = len(values) > len(table[name]) / 2
+    is_uneven = is_varied and 2 * sum(map(_is_round, numbers)) < len(numbers) > 2
+    is_named = name in measured or _METRIC.search(name) or _MAYBE_METRIC.search(name)
+    is_late = any(n not in chosen for n in names[names.index(rest[-1]) : names.index(name)])
+    is_likely = is_named or (is_late and len(numbers) == len(values))
+    has_digits = numbers or any(str(value)[:1].isdigit() for value in values)  # such as 512K
+    if len(values) < 2 or not has_digits or not (is_likely or (is_uneven and name != chosen[0])):
+        return False
+    others = _count(table, rest)
+    is_settled = others == _count(table, chosen)  # the other parameters fix its value
+    if is_likely:
+        return is_settled or (is_uneven and others > 1)
+    # In a random search, any parameter is settled by the others, and uneven.
+    is_grid = others == math.prod(len(set(table[n])) for n in rest)
+    is_scattered = len(rest) == 1 and not all(
+        _is_round(n) for n in table[rest[0]] if type(n) in NUMBERS
+    )
+    return is_settled and is_grid and not (is_scattered or _is_fractional(values))

@@ -25,11 +25,13 @@ def _loaded(text: str) -> Any:
 
 
 def parse(text: str) -> list[Row]:
+    """A row for each entry of the cache."""
     document = _loaded(text)
     names, entries = document.get("tune_params_keys"), document.get("cache")
     if not (names and isinstance(names, list) and isinstance(entries, dict)):
         raise InvalidInput('it is not a Kernel Tuner cache, with "tune_params_keys" and "cache"')
-    cells.check_count(len(entries))
+    if len(entries) > cells.MOST_ROWS:
+        raise InvalidInput(f"it has {len(entries):,} rows, and the limit is {cells.MOST_ROWS:,}")
     names, objective = list(map(str, names)), str(document.get("objective", "time"))
     return [_row(key, entry, names, objective) for key, entry in entries.items()]
 

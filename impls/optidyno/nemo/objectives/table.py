@@ -19,11 +19,18 @@ Row = tuple[Config, Measurement]
 
 
 def matching(name: str, among: Sequence[str], kind: str) -> str:
-    """Whatever the letter case, unless that is ambiguous."""
+    """The column that a name means, in any letter case unless that is ambiguous."""
     alike = [each for each in among if each.casefold() == name.strip().casefold()]
     if name in among or len(alike) == 1:
         return name if name in among else alike[0]
     raise InvalidInput(f"the table has no {kind} {name!r}; it has {', '.join(among) or 'none'}")
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    """Each value once, in order. 1 and 1.0 are one value, and True is another."""
+    if bool not in set(map(type, values)):
+        return list(dict.fromkeys(values))
+    return [value for value, _ in dict.fromkeys((n, isinstance(n, bool)) for n in values)]
 
 
 class Table(Objective):
@@ -36,7 +43,7 @@ class Table(Objective):
             raise InvalidInput("the table has no rows")
         self._rows = rows
         self.space: dict[str, list[Any]] = {
-            name: list(dict.fromkeys(config[name] for config, _ in rows)) for name in rows[0][0]
+            name: _distinct([config[name] for config, _ in rows]) for name in rows[0][0]
         }
         """Each parameter's values."""
         self.metrics = tuple({name: None for _, each in rows for name in each.metrics})
@@ -52,10 +59,21 @@ class Table(Objective):
             raise InvalidInput(f"space must be a dict, not {given!r:.80}")
         names = list(self.space)
         narrowed = {matching(str(k), names, "parameter"): v for k, v in (given or {}).items()}
+        for name, values in narrowed.items():
+            if isinstance(values, list):  # a number stands for the label that it is written as
+                labels = {each for each in self.space[name] if isinstance(each, str)}
+                narrowed[name] = [str(each) if str(each) in labels else each for each in values]
         return Space(self.space | narrowed, restrictions, (config for config, _ in self._rows))
 
     @contextmanager
     def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
+        known = {name.casefold() for name in self.metrics}
+        for name in wanted:
+            if name.casefold() in {each.casefold() for each in self.space} - known:
+                raise InvalidInput(
+                    f"the table has no metric {name!r}, since that column was taken for a "
+                    f"parameter; to rank it, read the table with metrics=[{name!r}]"
+                )
         columns = {name: matching(name, self.metrics, "metric") for name in wanted}
         recorded = defaultdict(list)
         for config, measurement in self._rows:

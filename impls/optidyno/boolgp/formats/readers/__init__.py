@@ -11,7 +11,7 @@ from optidyno.boolgp.circuits import words
 from optidyno.boolgp.formats.readers import csv, pla, rows, text, truth
 from optidyno.boolgp.problems.problem import Problem, check_size, default_outputs, numbered
 from optidyno.boolgp.problems.spec import Spec
-from optidyno.core import checks
+from optidyno.core import checks, files, tables
 from optidyno.core.errors import InvalidInput
 
 _FORMATS = {".pla": "pla", ".espresso": "pla", ".truth": "truth", ".csv": "csv", ".tsv": "csv"}
@@ -25,7 +25,7 @@ def read(path: str | os.PathLike[str], *, outputs: str | Sequence[str] | None = 
     """
     file = checks.path("path", path)
     try:
-        lines = text.lines_of(file)
+        lines = tables.split_lines(files.read_text(file, text.MAX_BYTES), rows.MAX_ROWS)
         form = _FORMATS.get(file.suffix.lower()) or _guess_format(lines)
         if form == "csv":
             return csv.parse(
@@ -33,7 +33,7 @@ def read(path: str | os.PathLike[str], *, outputs: str | Sequence[str] | None = 
             )
         if outputs is not None:
             raise InvalidInput("only a CSV file's outputs can be chosen")
-        return (pla.parse if form == "pla" else truth.parse)(_name_of(file), lines)
+        return (pla.parse if form == "pla" else truth.parse)(_name_of(file), text.numbered(lines))
     except InvalidInput as error:
         raise InvalidInput(f"{file}: {error}") from None
     except OSError as error:
@@ -69,7 +69,7 @@ def _name_of(file: Path) -> str:
     return "".join(each if each.isprintable() else "_" for each in file.stem)
 
 
-def _guess_format(lines: list[text.Line]) -> str:
-    if any(line.startswith(".") for _, line in lines[:1000]):
+def _guess_format(lines: list[str]) -> str:
+    if any(line.lstrip().startswith(".") for line in lines[: tables.MOST_OTHER_LINES]):
         return "pla"
-    return "truth" if all(not line.strip("01-") for _, line in lines) else "csv"
+    return "csv" if any(line.strip().strip("01-") for line in lines) else "truth"

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from optidyno.boolgp.formats.readers import cubes, rows
-from optidyno.boolgp.formats.readers.text import Line, without_comments
+from optidyno.boolgp.formats.readers.text import Line
 from optidyno.boolgp.problems.problem import (
     Problem,
     check_names,
@@ -22,7 +22,7 @@ _PLAIN = str.maketrans("2xX", "---", " \t|")
 
 
 def parse(name: str, lines: list[Line]) -> Problem:
-    settings, body = _sections(without_comments(lines))
+    settings, body = _sections(lines)
     inputs, outputs = _count(settings, ".i"), _count(settings, ".o")
     if inputs is None or outputs is None:
         fields = re.split(r"[\s|]+", body[0][1]) if body else []

@@ -6,7 +6,7 @@ import numpy as np
 
 from optidyno.boolgp.circuits import words
 from optidyno.boolgp.formats.readers import rows
-from optidyno.boolgp.formats.readers.text import Line, without_comments
+from optidyno.boolgp.formats.readers.text import Line
 from optidyno.boolgp.problems.problem import Problem, check_size, default_outputs, numbered
 from optidyno.boolgp.problems.spec import Spec, Table
 from optidyno.core.errors import InvalidInput
@@ -15,7 +15,6 @@ _TITLE = r"[^\W\d]{2}"
 
 
 def parse(name: str, lines: list[Line]) -> Problem:
-    lines = without_comments(lines)
     if len(lines) > 1 and re.search(_TITLE, lines[0][1]) and len(lines[0][1]) != len(lines[1][1]):
         lines = lines[1:]
     check_size(1, len(lines))
