@@ -6,8 +6,7 @@ from typing import Any
 
 from optidyno.core import checks, files
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo import log
-from optidyno.nemo.formats import cells, csv, kernel_tuner
+from optidyno.nemo.formats import cells, csv, kernel_tuner, log
 from optidyno.nemo.objectives.table import Row, Table, matching
 
 MOST_BYTES = 2**28
