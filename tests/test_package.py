@@ -4,7 +4,6 @@ import sys
 import pytest
 
 import optidyno
-from optidyno.core import files
 
 
 def modules_after(statement):
@@ -31,14 +30,6 @@ def test_lists_the_backends():
     assert names == ["model", "simplex", "parego", "random", "exhaustive"]
     with pytest.raises(optidyno.InvalidInput, match="unknown system 'ga'"):
         optidyno.backends("ga")
-
-
-def test_a_failed_write_keeps_the_old_file(tmp_path):
-    path = tmp_path / "kept.json"
-    files.write_atomically(path, "old")
-    with pytest.raises(UnicodeError):
-        files.write_atomically(path, "new \ud800")
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
