@@ -70,7 +70,7 @@ def tracked(measure: str, unit: str, **attributes: Any) -> Callable[[Any], Any]:
 
 
 def tracked_energy(counter: str, each: str) -> Callable[[Any], Any]:
-    def setup(backend: str) -> None:
+    def setup(*params: Any) -> None:
         skip_if(meter.why_no_energy(counter) if meter else "this commit has no meter")
 
     return tracked("energy", f"{counter.upper()} joules/{each}", setup=setup)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 from asv_runner.discovery import disc_benchmarks
+from optidyno.harness.building import environment_with, search_path
+from optidyno.harness.gate.rules import Quantity, Rule
 
 from optidyno.core.errors import InvalidInput
 from optidyno.harness import snapshots
-from optidyno.harness.building import environment_with, search_path
-from optidyno.harness.gate.rules import Quantity, Rule
 from optidyno.harness.gate.worker import discovery
 from tests.conftest import skip_or_fail
 
@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "results"
 SMALLEST = {"population": 32, "dim": 4, "generations": 5, "seeds": 2, "max_evals": 500}
 SMALLEST |= {"trials": 12, "suggestions": 2, "functions": (15,)}
-SMALLEST |= {"budget": 3, "evaluations": defaultdict(lambda: 6)}
+SMALLEST |= {"budget": 4, "evaluations": defaultdict(lambda: 6)}
 SMALLEST |= {"instances": 1, "per_variable": 9, "names": ["BoxBOD"], "seconds": 0.01}
 SMALLEST |= {"runs": 3, "fits": 3, "objectives": 2}
 CASES = [
@@ -76,6 +76,7 @@ for each in disc_benchmarks("benchmarks"):
         ("0d0bcda", "boolgp.(CpuRun|Success11)", "takes no parsimony"),
         ("ba2bbab", "Strategies.track_time.*|nemo", "has no nemo"),
         ("ee7b0e0", "nemo.Table", "no built-in table"),
+        ("c328fd2", "ask_and_tell", "has no nemo.Optimizer"),
     ],
 )
 def test_an_old_commit_skips_what_it_cannot_run(tmp_path, commit, pattern, reason):
