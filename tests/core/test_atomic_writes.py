@@ -2,7 +2,9 @@
 
 import errno
 import resource
+import sys
 from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 
@@ -15,11 +17,15 @@ from tests.released import FIXTURES
 
 @contextmanager
 def room_for(size):
-    """The kernel takes that many bytes of any file, and then fails, as when a disk fills."""
+    """The kernel takes that many bytes of any file, and then fails, as when a disk fills.
+
+    That goes for caches too, so do the same work once beforehand. Python would keep a short .pyc.
+    """
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        with mock.patch.object(sys, "dont_write_bytecode", True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
@@ -38,7 +44,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_failed_write_keeps_the_old_file(tmp_path, name):
-    WRITERS[name](path := tmp_path / name)  # so that nothing is left to import
+    WRITERS[name](path := tmp_path / name)
     path.write_text("old")
     with pytest.raises(OSError) as raised, room_for(20):
         WRITERS[name](path)
@@ -47,9 +53,12 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, name):
 
 
 def test_a_report_that_cannot_be_written_keeps_the_old_one(tmp_path, capsys):
-    (path := tmp_path / "report.html").write_text("old")
+    path = tmp_path / "report.html"
+    command = ["report", str(FIXTURES / "bench-version-1.json"), "-o", str(path)]
+    assert main(command) == 0
+    path.write_text("old")
     with room_for(1000):
-        status = main(["report", str(FIXTURES / "bench-version-1.json"), "-o", str(path)])
+        status = main(command)
     assert status == 2 and "too large" in capsys.readouterr().err
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old"]
 
