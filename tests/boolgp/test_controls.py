@@ -88,6 +88,14 @@ def test_fitting_all_but_the_held_out_rows_is_no_success():
     assert (aimed.stop, aimed.success) == ("stalled", False)
 
 
+def test_shrinking_keeps_a_target_that_counts_held_out_rows():
+    options = {"holdout": 0.5, "split": True, "seed": 1, **SMALL}
+    noise = boolgp.from_table(ROWS[:120], NOISE[:120])
+    aimed = options | {"target": boolgp.evolve(noise, **options).value}
+    before, after = (boolgp.evolve(noise, **aimed | {"shrink": n}) for n in (0, 0.02))
+    assert after.value == before.value and after.solution.gate_count < before.solution.gate_count
+
+
 def test_a_default_population_shrinks_to_a_small_budget():
     result = boolgp.evolve(boolgp.multiplexer(11), max_evals=1000, seed=1, shrink=0)
     assert (result.stop, result.evaluations, result.generations) == ("max_evals", 960, 15)
