@@ -16,6 +16,7 @@ WORD = 32
 ONES = 0xFFFFFFFF
 PATTERNS = (0xAAAAAAAA, 0xCCCCCCCC, 0xF0F0F0F0, 0xFF00FF00, 0xFFFF0000)
 """The lowest five inputs, over 32 consecutive cases."""
+_DRAWS_IN_CACHE = 2**14
 
 
 def columns_for(cases: int, multiple: int = 1) -> int:
@@ -77,9 +78,12 @@ def every_case(inputs: int) -> Bits:
 
 def random_words(key: int, rows: int, columns: int) -> Words:
     """Every bit is random. Draw 256 p + r is columns 2 p and 2 p + 1 of row r."""
-    counters = np.arange(rows)[:, None] + 256 * np.arange((columns + 1) // 2)
-    words: Words = rng.draw(rng.signed(key), counters).view(np.uint32)
-    return np.ascontiguousarray(words[:, :columns])
+    counters, words = 256 * np.arange((columns + 1) // 2), np.empty((rows, columns), np.uint32)
+    step = max(_DRAWS_IN_CACHE // max(len(counters), 1), 1)
+    for first in range(0, rows, step):
+        block = np.arange(first, min(first + step, rows))[:, None] + counters
+        words[first : first + step] = rng.draw(rng.signed(key), block).view(np.uint32)[:, :columns]
+    return words
 
 
 def shuffled(key: int, count: int) -> NDArray[np.intp]:
