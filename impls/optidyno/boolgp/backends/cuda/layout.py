@@ -23,7 +23,7 @@ _BRANCHLESS_SLOTS = 8 + 3  # see published.cuh
 
 @dataclass(frozen=True)
 class Tuning:
-    """The constants that `choose_layout` weighs."""
+    """The constants that `choose_layout` weighs. `tools.tune_kernels` searches them."""
 
     most_words: int = 8
     enough_warps: int = 4
