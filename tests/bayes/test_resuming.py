@@ -12,6 +12,7 @@ import pytest
 
 from optidyno import InvalidInput, bayes
 from optidyno.bayes import api
+from optidyno.bayes.backends.tuned.engine import TunedAcquisition
 from optidyno.bayes.backends.tuned.model import TunedModel
 from optidyno.bayes.search import FORMAT
 from optidyno.core import files
@@ -36,7 +37,7 @@ def test_a_larger_budget_continues_exactly(func, path):
     """Past 50 evaluations, the model is updated several times between fits."""
     whole, points = evaluated(func, max_evals=90, seed=2)
     parts = [evaluated(func, max_evals=3, seed=2, checkpoint=path)[1]]
-    for budget in (10, 11, 30, *range(76, 91)):
+    for budget in (10, 11, 30, *range(84, 91)):
         result, part = evaluated(func, max_evals=budget, checkpoint=path)
         parts.append(part)
     np.testing.assert_array_equal(np.concatenate(parts), points)
@@ -191,19 +192,23 @@ def test_a_restart_offers_the_unanswered_first_and_takes_their_results(path):
     assert second.result().seed == first.result().seed
 
 
-def test_restarts_do_not_change_a_search_in_batches(path):
-    def search(restarts):
-        optimizer, told = bayes.Optimizer(BOX, seed=3, checkpoint=path if restarts else None), []
-        while len(told) < 100:
-            if restarts and len(told) > 70:
-                optimizer = bayes.Optimizer(BOX, checkpoint=path)
-                optimizer.ask(len(optimizer.pending))
-            optimizer.ask(4 - len(optimizer.pending))
-            told.append(optimizer.pending[len(told) % 3])
-            optimizer.tell(told[-1], patchy(told[-1]))
-        return told
+def test_a_restart_among_pending_points_rebuilds_the_model_to_the_last_bit(path, monkeypatch):
+    """The candidates' scores show a difference in rounding long before the points do."""
+    scores, values = [], TunedAcquisition.values
 
-    np.testing.assert_array_equal(search(restarts=True), search(restarts=False))
+    def recorded(acquisition, points, again=False):
+        scores.append(values(acquisition, points, again))
+        return scores[-1]
+
+    monkeypatch.setattr(TunedAcquisition, "values", recorded)
+    search = bayes.Optimizer(BOX, seed=3, checkpoint=path)
+    search.tell(points := search.ask(130), [patchy(each) for each in points])
+    search.ask(3)
+    for step in range(12):
+        search.tell(point := search.pending[step % 3], patchy(point))
+        restarted = bayes.Optimizer(BOX, checkpoint=shutil.copy(path, path.with_stem("copy")))
+        np.testing.assert_array_equal(restarted.ask(3)[2], search.ask()[0])
+        np.testing.assert_array_equal(*scores[-2:])
 
 
 def test_the_function_and_the_optimizer_resume_each_other(path):

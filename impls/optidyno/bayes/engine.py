@@ -9,7 +9,7 @@ from optidyno.bayes.arrays import Flags, Floats
 
 
 class Model(ABC):
-    """One quantity, as a function of the point. `prior.py` describes the hyperparameters."""
+    """A Gaussian process of one quantity. `model/prior.py` describes the hyperparameters."""
 
     def __init__(self, categorical: Flags, is_noisy: bool, logs: Floats) -> None:
         self.categorical, self.is_noisy, self.logs = categorical, is_noisy, logs
@@ -20,7 +20,7 @@ class Model(ABC):
 
     @abstractmethod
     def condition(self, points: Floats, values: Floats, pending: Floats) -> None:
-        """Take in the data. A pending point is taken to turn out just as predicted."""
+        """Take in the data. A pending point is taken to turn out as predicted (kriging believer)."""
 
     @abstractmethod
     def surprises(self, alternatives: Floats) -> Floats:
@@ -36,6 +36,8 @@ class Model(ABC):
 
 
 class Engine(ABC):
+    """One backend's models and acquisition function."""
+
     growth_between_fits: float = 0.0
     """The hyperparameters are fitted again when the trials have grown by this share."""
 

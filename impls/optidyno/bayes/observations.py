@@ -56,6 +56,7 @@ class Novelty:
         self._known = observed.points if is_known else observed.points[:0]
 
     def clashes(self, point: Floats, pending: Floats) -> bool:
+        """Whether it is too near one of those."""
         return bool(len(pending) and (np.abs(pending - point) <= self._apart).all(axis=1).any())
 
     def allows(self, point: Floats) -> bool:

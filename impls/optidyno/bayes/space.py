@@ -20,6 +20,8 @@ _MOST_CATEGORIES_TRIED = 32
 
 @dataclass(frozen=True)
 class Axis:
+    """One parameter's range: continuous, a grid, or categories."""
+
     low: float
     high: float
     step: float = 0.0
@@ -39,6 +41,8 @@ class Axis:
 
 
 class Space:
+    """Converts between the parameters' values and the model's points."""
+
     def __init__(self, axes: Sequence[Axis]) -> None:
         self.dim = len(axes)
         self._low, self._high, self._step, self._sizes = np.array(

@@ -33,7 +33,7 @@ class Improvement:
             return self._acquisition.values(_rows(points, len(self._lengths)), again)
 
     def climb(self, starts: ArrayLike, held: ArrayLike) -> Floats:
-        """The summit above each start. The coordinates marked in `held` stay as they are."""
+        """The local maximum from each start. The coordinates marked in `held` stay as they are."""
         starts = _rows(starts, len(self._lengths))
         lower, upper = np.where(held, starts, 0.0), np.where(held, starts, 1.0)
         with self._engine.working():

@@ -16,6 +16,8 @@ _ROWS_AT_ONCE = 256
 
 
 class Boxes(NamedTuple):
+    """Disjoint boxes in the space of the objectives."""
+
     edges: Floats
     """For each objective, the front's costs in rising order, and then the reference point's."""
     lower: Indices

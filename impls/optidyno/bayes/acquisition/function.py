@@ -25,6 +25,8 @@ class Goal(NamedTuple):
 
 
 class Maxima(NamedTuple):
+    """Where the local searches ended, one to a row."""
+
     points: Floats
     values: Floats
     iterations: float

@@ -1,7 +1,7 @@
 """Finds the point where an acquisition function is highest.
 
 It screens Sobol candidates, and climbs from the most promising. A grid is first climbed as if it
-were continuous. The summit is then rounded, and moved one coordinate at a time while that helps.
+were continuous. The result is then rounded, and moved one coordinate at a time while that helps.
 """
 
 from collections.abc import Callable, Iterable
@@ -24,12 +24,15 @@ _MOST_LISTED = 100_000
 
 
 def sobol(count: int, dim: int, seed: int) -> Floats:
+    """The first points of a scrambled Sobol sequence in the unit cube."""
     from scipy.stats import qmc  # half a second, which `import` need not take
 
     return np.asarray(qmc.Sobol(dim, rng=seed).random_base2((count - 1).bit_length())[:count])
 
 
 class Maximiser:
+    """Holds a space's candidates, which last from one fit of the model to the next."""
+
     def __init__(self, space: Space) -> None:
         if space.dim > MOST_AXES:
             raise InvalidInput(

@@ -20,6 +20,8 @@ from optidyno.core.errors import BackendUnavailable
 
 
 class TorchAlgebra(Algebra):
+    """`Algebra` on torch tensors, all on one device."""
+
     most_fitted = 4096
 
     def __init__(self, categorical: Flags, device: Any) -> None:
@@ -101,6 +103,8 @@ class TorchAlgebra(Algebra):
 
 
 class TorchEngine(TunedEngine):
+    """The tuned engine, with its models on a torch device."""
+
     def __init__(self, device: Any) -> None:
         super().__init__(partial(TorchAlgebra, device=device))
 

@@ -22,5 +22,6 @@ def _libraries() -> ThreadpoolController:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
+    """For the whole process, while the block runs."""
     with _TURN, _libraries().limit(limits=1):
         yield

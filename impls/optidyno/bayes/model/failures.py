@@ -53,7 +53,7 @@ class FailureRate(Surrogate):
 
 
 class Fenced(Acquisition):
-    """Ranks last whatever is well past the limit.
+    """Ranks last the points whose failure rate is well past the limit.
 
     Once the safe region is known to hold no improvement, even a firm constraint is outweighed.
     """

@@ -22,6 +22,7 @@ _NOISE_SHAPE, _NOISE_RATE = 1.1, 30.0
 
 
 def first_guess(dim: int) -> Floats:
+    """The logs that a first fit starts from."""
     return np.array([0.0] * (dim + 1) + [-4.0])
 
 

@@ -76,6 +76,8 @@ class Pessimist(Surrogate):
 
 
 class Warped(Pessimist):
+    """Also warps the values, and chooses the warp's knee at each fit."""
+
     straight_to = -math.inf
     """The knee is kept at or above this value."""
 

@@ -25,6 +25,8 @@ def _axis(name: str, distribution: BaseDistribution) -> Axis:
 
 
 class Parameters:
+    """An Optuna search space, and the `Space` that stands for it."""
+
     def __init__(self, distributions: Mapping[str, BaseDistribution]) -> None:
         self.distributions = dict(distributions)
         self.space = Space([_axis(*each) for each in distributions.items()])

@@ -21,6 +21,8 @@ def _is_same(earlier: FrozenTrial, now: FrozenTrial) -> bool:
 
 
 class TrialReader:
+    """Follows one study's trials as they start and finish."""
+
     def __init__(self, study: Study) -> None:
         self._signs = [1 if each == StudyDirection.MINIMIZE else -1 for each in study.directions]
         self._name = study.study_name

@@ -34,6 +34,7 @@ def announce(study: Study, trial: FrozenTrial, params: Mapping[str, Any], least:
 
 
 def announced(trial: FrozenTrial) -> dict[str, Any]:
+    """A trial's parameters: those that it has taken, and the rest of its suggestion."""
     parts = (trial.system_attrs.get(f"{_SUGGESTION}:{part}", "") for part in count())
     try:
         suggested = json.loads("".join(takewhile(bool, parts)))
@@ -43,6 +44,7 @@ def announced(trial: FrozenTrial) -> dict[str, Any]:
 
 
 def store_constraints(
+    """Evaluates a trial's constraints and stores them, or None if that raises."""
     study: Study, trial: FrozenTrial, constraints_func: Callable[[FrozenTrial], Sequence[float]]
 ) -> None:
     stored = None

@@ -3,6 +3,7 @@
 With ψ(t) = E[max(t − y, 0)], the expected volume that independent objectives gain in a box is
 Π(ψ(upper) − ψ(lower)). One objective has one box, which gives the expected improvement. All is in
 logarithms, which keep a slope where the improvement underflows (Ament et al., 2023).
+Each constraint multiplies it by the chance of being met (Schonlau, Welch and Jones, 1998).
 """
 
 import math

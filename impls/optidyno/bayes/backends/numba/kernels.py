@@ -15,4 +15,5 @@ inlined = numba.njit(forceinline=True, fastmath=_FAST_MATH, **jit.INTERNAL)
 
 
 def kernel(function: Any) -> Any:
+    """Compiles a function that Python calls, and caches it on disk."""
     return jit.cached(function, (sys.modules[__name__], constants), fastmath=_FAST_MATH)

@@ -1,4 +1,4 @@
-"""The acquisition function in torch. `numba_acquisition.py` explains it."""
+"""The acquisition function in torch. `backends/numba/acquisition.py` explains it."""
 
 import math
 from typing import Any

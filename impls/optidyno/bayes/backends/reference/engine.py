@@ -21,6 +21,8 @@ _POINTS_AT_ONCE = 2048  # each holds a number for every box
 
 
 class ReferenceAcquisition(Acquisition):
+    """The acquisition function, with gradients from autograd."""
+
     def __init__(self, models: Sequence[ReferenceModel], goal: Goal, strategy: Strategy) -> None:
         self._models, self._goal, self._strategy = models, goal, strategy
 
@@ -50,6 +52,8 @@ class ReferenceAcquisition(Acquisition):
 
 
 class ReferenceEngine(Engine):
+    """Runs torch on one thread, whatever modes the caller has set."""
+
     def __init__(self, strategy: Strategy) -> None:
         self._strategy = strategy
 
@@ -71,4 +75,5 @@ class ReferenceEngine(Engine):
 
 
 def engine(name: str) -> Engine:
+    """With the strategy of that name."""
     return ReferenceEngine(strategies.BY_NAME[name])

@@ -28,6 +28,8 @@ def _matern(squared: Any) -> Any:
 
 
 class ReferenceModel(Model):
+    """A Gaussian process, as in Rasmussen and Williams (2006), algorithm 2.1."""
+
     def _apart(self, points: Any, known: Any) -> Any:
         checks.host_memory(
             24 * len(points) * known.numel(), f"this backend, at {len(known):,} trials,"
@@ -43,6 +45,7 @@ class ReferenceModel(Model):
         covariance = scale * _matern(apart @ weights) + torch.diag(noise.expand(len(values)))
         factor = torch.linalg.cholesky(covariance)
         whitened = torch.linalg.solve_triangular(factor, values[:, None], upper=False)
+        # Rasmussen and Williams, eq. 5.8
         misfit = (whitened**2).sum() / 2 + factor.diagonal().log().sum()
         return misfit + prior.penalty(weights, scale, noise, torch)
 

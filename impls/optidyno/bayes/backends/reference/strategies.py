@@ -43,6 +43,7 @@ def _one_by_one(*arrays: Floats) -> list[tuple[Floats, ...]]:
 
 
 def sequential(evaluate: Batched, *problem: Floats) -> list[End]:
+    """One start after another."""
     return [end for each in _one_by_one(*problem) for end in _descend(evaluate, *each)]
 
 
@@ -56,6 +57,7 @@ def _in_worker(pickled: bytes, *problem: Floats) -> list[End]:
 
 
 def processes(evaluate: Batched, *problem: Floats) -> list[End]:
+    """Each start in a worker process."""
     import loky  # its workers do not import the user's script again, as multiprocessing's would
 
     each_start = _one_by_one(*problem)

@@ -7,6 +7,8 @@ from optidyno.bayes.arrays import Flags, Floats, OnDevice
 
 
 class Kernel(NamedTuple):
+    """The covariance's hyperparameters, as `model/prior.py` defines them."""
+
     weights: OnDevice
     scale: float
 

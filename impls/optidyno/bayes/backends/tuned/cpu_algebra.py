@@ -13,6 +13,8 @@ from optidyno.core import checks
 
 
 class CpuAlgebra(Algebra):
+    """`Algebra` on NumPy arrays."""
+
     most_fitted = 1024
 
     def __init__(self, categorical: Flags) -> None:

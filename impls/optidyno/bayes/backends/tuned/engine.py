@@ -19,6 +19,8 @@ from optidyno.bayes.engine import Engine, Model
 
 
 class TunedAcquisition(Acquisition):
+    """The acquisition function and its local searches, in compiled kernels on the host."""
+
     def __init__(self, models: Sequence[TunedModel], goal: Goal) -> None:
         self._models, self._goal = models, (*goal.boxes, goal.limits)
         objectives, edges = goal.boxes.edges.shape
@@ -66,6 +68,8 @@ class TunedAcquisition(Acquisition):
 
 
 class TunedEngine(Engine):
+    """Makes incremental models on one device. Creating it compiles the kernels."""
+
     growth_between_fits = 0.04
 
     def __init__(self, algebra_for: Callable[[Flags], Algebra]) -> None:
@@ -83,4 +87,5 @@ class TunedEngine(Engine):
 
 
 def engine(name: str) -> Engine:
+    """On the CPU."""
     return TunedEngine(CpuAlgebra)

@@ -20,6 +20,8 @@ _ENTRIES_AT_ONCE = 2**24
 
 
 class TunedModel(Model):
+    """A Gaussian process that appends to its factor until the next fit."""
+
     def __init__(self, algebra: Algebra, is_noisy: bool, logs: Floats) -> None:
         super().__init__(algebra.categorical, is_noisy, logs)
         self._algebra = algebra

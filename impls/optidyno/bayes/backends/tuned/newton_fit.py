@@ -21,6 +21,8 @@ _LEAST_STARTING_LOG_NOISE = -16  # further below the floor, it has no slope to c
 
 
 class Fit(NamedTuple):
+    """The loss at one set of hyperparameters, and its derivatives by their logs."""
+
     loss: float
     """Minus the log of the posterior density, up to a constant."""
     gradient: Floats
@@ -46,6 +48,7 @@ def evaluate(
     traces = np.append(
         algebra.get(traces), (len(values) - noise * precision_trace, precision_trace)
     )
+    # Rasmussen and Williams (2006), eq. 5.9, negated: ½(tr(K⁻¹S) − αᵀSα)
     gradient = factors * (traces - algebra.get(pushes @ alpha)) / 2
     whitened = algebra.times_lower(pushes, whitener)
     curvature = algebra.get(whitened @ whitened.T) * np.outer(factors, factors / 2)
@@ -59,6 +62,7 @@ def evaluate(
     curvature[:, -1] *= excess
     curvature[-1, -1] += abs(gradient[-1]) * (1 - excess) + 1e-9
     log_determinant = -2 * np.log(algebra.get(whitener.diagonal())).sum()
+    # Their eq. 5.8, negated, and the prior
     loss = (float(values @ alpha) + log_determinant) / 2 + prior.penalty(weights, scale, noise)
     return Fit(loss, gradient, curvature, whitener) if np.isfinite(loss + curvature.sum()) else None
 

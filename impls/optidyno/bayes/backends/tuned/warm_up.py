@@ -11,6 +11,7 @@ from optidyno.devices.cpu import jit
 
 
 def warm_up(engine: Engine) -> None:
+    """Makes a suggestion from three points, which calls every kernel."""
     points, values = np.array([[0.0, 0.2], [0.6, 1.0], [1.0, 0.4]]), np.array([-1.0, 0.0, 1.0])
     with (
         event.install_listener("numba:compile", jit.Notice("the Gaussian-process kernels")),
