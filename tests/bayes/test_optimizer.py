@@ -41,6 +41,14 @@ def test_batches_are_spread_and_find_the_minimum():
     assert search.result().value < 0.01 and not search.done
 
 
+def test_batches_never_return_to_the_best_corner():
+    search, asked = bayes.Optimizer([(0, 1)] * 2, seed=0), []
+    for _ in range(8):
+        search.tell(points := search.ask(4), points.sum(axis=1))
+        asked += points.tolist()
+    assert asked.count([0, 0]) == 1
+
+
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.integers(1, 18), st.randoms(use_true_random=False))
 def test_any_order_of_asks_and_tells_spends_exactly_the_budget(budget, random):

@@ -20,7 +20,7 @@ class Model(ABC):
 
     @abstractmethod
     def condition(self, points: Floats, values: Floats, pending: Floats) -> None:
-        """Take in the data. A pending point is taken to turn out as predicted (kriging believer)."""
+        """Take in the data. A pending point turns out as predicted: the kriging believer."""
 
     @abstractmethod
     def surprises(self, alternatives: Floats) -> Floats:

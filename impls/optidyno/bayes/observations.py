@@ -33,7 +33,7 @@ class Novelty:
     """Which points are worth a trial: none that is running, and none with a known outcome."""
 
     def __init__(self, space: Space, is_deterministic: bool) -> None:
-        self._is_deterministic = is_deterministic
+        self.refuses_repeats = is_deterministic
         self._apart = np.where(space.discrete, _SAME, _TOO_NEAR_PENDING)
         self._outcomes: dict[bytes, bytes] = {}
         self._rows = self._agreements = self._disagreements = 0
@@ -52,7 +52,7 @@ class Novelty:
                 self._disagreements += 1
         self._rows, self._pending = len(observed.points), observed.pending
         has_repeated = self._agreements > 0 and not self._disagreements
-        is_known = observed.is_whole and (self._is_deterministic or has_repeated)
+        is_known = observed.is_whole and (self.refuses_repeats or has_repeated)
         self._known = observed.points if is_known else observed.points[:0]
 
     def clashes(self, point: Floats, pending: Floats) -> bool:

@@ -44,7 +44,7 @@ class Optimizer:
         room = 0 if self.done else search.loop.left - outstanding
         count = int(max(min(wanted, room, MOST_EVALS), 0))
         while len(trials.open) < outstanding + count:
-            search.propose()
+            search.propose(in_batch=wanted > 1 or outstanding > 0)
         batch = [each for each in trials.open if each not in self._offered][:count]
         for each in batch:
             each.is_asked = True

@@ -17,7 +17,6 @@ from optidyno.bayes.trials import Proposal, Trials
 from optidyno.core import checks
 from optidyno.core.checkpoint import Checkpoint, Format, Record
 from optidyno.core.controls import Controls
-from optidyno.core.fingerprint import fingerprint
 from optidyno.core.loop import Done, Loop, Search, Step
 from optidyno.core.result import Result, Stop
 
@@ -53,7 +52,7 @@ class BoxSearch(Search):
         self._suggester: Suggester | None = None
         self._problem = {
             "bounds": np.column_stack([box.lower, box.upper]).tolist(),
-            "x0": fingerprint(self.x0),
+            "x0": self.x0.tolist(),
         }
         self.args_digests: list[str] = []
         """Of `minimize`'s `args`, at the first start and the latest save. `Optimizer` has none."""
@@ -67,15 +66,20 @@ class BoxSearch(Search):
         self._sobol = sobol(_STARTUP_EVALS, box.space.dim, loop.seed)
         loop.clock.start()
 
-    def propose(self) -> None:
-        """Adds an open proposal. If it is interrupted, nothing has changed."""
+    def propose(self, in_batch: bool = False) -> None:
+        """Adds an open proposal. If it is interrupted, nothing has changed.
+
+        One point at a time, the model may repeat a point to measure the noise. A batch never does.
+        """
         trials, random = self.trials, self._random.bit_generator.state
         made, unsettled = len(trials.proposals), len(trials.open)
         learned = {name: replace(each) for name, each in self._learned.items()}
         try:
             rows = len(trials.values) if len(trials.values) >= _STARTUP_EVALS else 0
             point = (
-                self._suggestion() if rows else self._sobol_point(len(trials.values) + unsettled)
+                self._suggestion(in_batch)
+                if rows
+                else self._sobol_point(len(trials.values) + unsettled)
             )
             trials.propose(Proposal(self._box.solution_at(point), point, rows))
         except BaseException:
@@ -88,12 +92,13 @@ class BoxSearch(Search):
             self._sobol = sobol(2 * place, self._box.space.dim, self.loop.seed)
         return np.asarray(self._sobol[place])
 
-    def _suggestion(self) -> Floats:
+    def _suggestion(self, in_batch: bool) -> Floats:
         trials = self.trials
         if self._suggester is None:
             self._suggester = Suggester(self._box.space, self._choice, False, True, self._learned)
             first_fit = min((each.trials for each in self._learned.values()), default=math.inf)
             self._suggester.earlier = trials.earlier_observations(first_fit)
+        self._suggester.novelty.refuses_repeats = in_batch
         observed = trials.observations(len(trials.values), trials.open)
         return self._suggester.suggest(observed, self._random)
 

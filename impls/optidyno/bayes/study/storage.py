@@ -44,9 +44,9 @@ def announced(trial: FrozenTrial) -> dict[str, Any]:
 
 
 def store_constraints(
-    """Evaluates a trial's constraints and stores them, or None if that raises."""
     study: Study, trial: FrozenTrial, constraints_func: Callable[[FrozenTrial], Sequence[float]]
 ) -> None:
+    """Evaluates a trial's constraints and stores them, or None if that raises."""
     stored = None
     try:
         values = tuple(float(each) for each in constraints_func(trial))

@@ -10,7 +10,7 @@ import torch
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.engine import Model
 from optidyno.bayes.model import prior
-from optidyno.core import checks
+from optidyno.core import memory
 
 _FIT_TOLERANCE = 1e-2
 _ENTRIES_AT_ONCE = 2**23
@@ -31,9 +31,7 @@ class ReferenceModel(Model):
     """A Gaussian process, as in Rasmussen and Williams (2006), algorithm 2.1."""
 
     def _apart(self, points: Any, known: Any) -> Any:
-        checks.host_memory(
-            24 * len(points) * known.numel(), f"this backend, at {len(known):,} trials,"
-        )
+        memory.require(24 * len(points) * known.numel(), f"this backend, at {len(known):,} trials,")
         squares = (points[:, None] - known) ** 2
         if self.categorical.any():
             return torch.where(tensor(self.categorical), squares.clamp_max(1), squares)

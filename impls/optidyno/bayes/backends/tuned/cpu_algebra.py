@@ -9,7 +9,7 @@ from scipy.linalg import blas, lapack
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.backends.numba import covariance as compiled
 from optidyno.bayes.backends.tuned.algebra import Algebra, Kernel, Terms
-from optidyno.core import checks
+from optidyno.core import memory
 
 
 class CpuAlgebra(Algebra):
@@ -39,7 +39,7 @@ class CpuAlgebra(Algebra):
 
     def gram(self, kernel: Kernel, points: Floats) -> tuple[Floats, Floats]:
         if len(points) > self.most_fitted:
-            checks.host_memory(24 * len(points) ** 2, f"a model of {len(points):,} trials")
+            memory.require(24 * len(points) ** 2, f"a model of {len(points):,} trials")
         out, slopes = (np.zeros((len(points), len(points))) for _ in range(2))
         known = self.put(points.T)
         compiled.covariances(
