@@ -16,6 +16,10 @@ NUMBERS = int, float
 
 _TO_ASCII = {ord("−"): "-"} | {ord(each) + 0xFEE0: each for each in "0123456789+-."}  # full width
 _NUMBER = re.compile(r"([-+]?[0-9]{1,300})|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_PLAIN_COLUMNS = (
+    (re.compile(r"(?:-?[0-9]{1,18},)*+"), int),
+    (re.compile(r"(?:-?[0-9]{1,18}(?:\.[0-9]+(?:e[-+][0-9]{2})?|e-[0-9]{2}),)*+"), float),
+)
 _TRUTHS = {"true": True, "false": False}
 _DURATION = re.compile(r"(?:(\d{1,6})(?:-| days? ))?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)")
 _VERSION_NAME = re.compile(
@@ -36,8 +40,12 @@ def value_of(text: str) -> Any:
 
 
 def values_of(column: Sequence[str]) -> list[Any]:
-    """Each cell's value. A text that repeats is read once."""
-    known = {text: value_of(text) for text in set(column)}
+    """Each cell's value. A column of plain numbers, the usual case, is read in one step."""
+    joined = ",".join(column) + ","
+    for pattern, kind in _PLAIN_COLUMNS:
+        if pattern.fullmatch(joined) and joined.count(",") == len(column):
+            return list(map(kind, column))
+    known = {text: value_of(text) for text in dict.fromkeys(column)}
     return [known[text] for text in column]
 
 
@@ -51,11 +59,11 @@ def seconds_of(value: Any) -> Any:
 
 def are_labels(name: str, texts: Sequence[str], values: Sequence[Any]) -> bool:
     """Whether a column must stay text, since as numbers 9.10 would be 9.1, or 007 would be 7."""
-    known = dict(zip(texts, values, strict=True))
-    if _VERSION_NAME.search(name) and any(map(_PADDED_MINOR.fullmatch, known)):
+    if _VERSION_NAME.search(name) and any(map(_PADDED_MINOR.fullmatch, texts)):
         return True
-    if any(map(_SURELY_REAL.fullmatch, known)):
+    if float in map(type, values) and any(map(_SURELY_REAL.fullmatch, texts)):
         return False
+    known = set(texts)
     if len(set(values)) < len(known):
         plain = {re.sub(r"^\+|\.0*$", "", text.translate(_TO_ASCII).lower()) for text in known}
         if len(set(values)) < len(plain):

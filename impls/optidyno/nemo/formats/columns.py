@@ -88,7 +88,8 @@ def likely_parameters(
     numeric = [n for n in table if n not in running and any(type(c) in NUMBERS for c in table[n])]
     if numeric and set(numeric) <= set(chosen) and not measured:  # a table needs a metric
         chosen.remove(numeric[-1])
-    return chosen or [name for name in running if _POSITION.fullmatch(name)][-1:]
+    limits = [name for name in names if "limit" in name.lower() and name not in measured]
+    return chosen or limits or [name for name in running if _POSITION.fullmatch(name)][-1:]
 
 
 def _count(table: Columns, names: Iterable[str]) -> int:
@@ -127,34 +128,42 @@ def _by_place(table: Columns, measured: Collection[str]) -> list[str]:
     return chosen
 
 
-def _is_round(number: float) -> bool:
-    """Settings are round, as 12, 500, 512 and 511 are. Counts seldom are."""
-    if number % 1:
-        return False
-    return number <= 100 or number % 50 == 0 or number % 16 == 0 or int(number + 1).bit_count() == 1
+def _are_round(values: Iterable[Any]) -> bool:
+    """Whether most of the numbers are round, as the settings 12, 500, 511 and 512 are."""
+    numbers = [value for value in values if type(value) in NUMBERS]
+    whole = (int(number) for number in numbers if number % 1 == 0)
+    rounds = sum(n <= 100 or n % 50 == 0 or n % 16 == 0 or (n + 1).bit_count() == 1 for n in whole)
+    return len(numbers) < 3 or 2 * rounds >= len(numbers)
+
+
+def _is_grid(table: Columns, names: list[str]) -> bool:
+    """Whether every combination of these columns' values is there, as in a sweep."""
+    if len(names) == 1:
+        return _are_round(set(table[names[0]]))
+    rows, combinations = len(table[names[0]]), 1
+    for name in names:
+        if (combinations := combinations * len(set(table[name]))) > rows:
+            return False
+    return combinations == _count(table, names)
 
 
 def _is_counted(name: str, table: Columns, chosen: list[str], measured: Collection[str]) -> bool:
     """Whether a column that its place makes a parameter is a metric, such as one in bytes."""
-    if len(chosen) < 2 or (_SETTING.search(name) and name not in measured):
+    cells, names, rest = table[name], list(table), [each for each in chosen if each != name]
+    if not rest or (_SETTING.search(name) and name not in measured):
         return False
-    names, values, rest = list(table), set(table[name]), [n for n in chosen if n != name]
-    numbers = [value for value in values if type(value) in NUMBERS]
-    is_varied = len(values) > len(table[name]) / 2
-    is_uneven = is_varied and 2 * sum(map(_is_round, numbers)) < len(numbers) > 2
     is_named = name in measured or _METRIC.search(name) or _MAYBE_METRIC.search(name)
     is_late = any(n not in chosen for n in names[names.index(rest[-1]) : names.index(name)])
-    is_likely = is_named or (is_late and len(numbers) == len(values))
-    has_digits = numbers or any(str(value)[:1].isdigit() for value in values)  # such as 512K
-    if len(values) < 2 or not has_digits or not (is_likely or (is_uneven and name != chosen[0])):
+    if is_named:  # its cells may have units, as in 512K
+        is_likely = any(str(cell).lstrip("-")[:1].isdigit() for cell in cells)
+    else:
+        is_likely = is_late and all(type(cell) in NUMBERS for cell in cells)
+    values = set(cells)
+    if len(values) < 2 or not (is_likely or (name != chosen[0] and len(values) > len(cells) / 2)):
         return False
-    others = _count(table, rest)
-    is_settled = others == _count(table, chosen)  # the other parameters fix its value
-    if is_likely:
-        return is_settled or (is_uneven and others > 1)
-    # In a random search, any parameter is settled by the others, and uneven.
-    is_grid = others == math.prod(len(set(table[n])) for n in rest)
-    is_scattered = len(rest) == 1 and not all(
-        _is_round(n) for n in table[rest[0]] if type(n) in NUMBERS
-    )
-    return is_settled and is_grid and not (is_scattered or _is_fractional(values))
+    # Only a sweep shows a metric by its values alone. In a random search, all look like metrics.
+    if not is_likely and (_is_fractional(cells) or not _is_grid(table, rest) or _are_round(values)):
+        return False
+    if (others := _count(table, rest)) == _count(table, chosen):  # the others settle its value
+        return True
+    return is_likely and others > 1 and len(values) > len(cells) / 2 and not _are_round(values)

@@ -24,6 +24,7 @@ _STATISTICS: dict[str, Callable[[list[Any]], float]] = {
     r"std|stdev|std\.? ?dev|standard deviation": statistics.stdev,
 }
 _LABEL = re.compile("|".join([_TOTAL.pattern, *_STATISTICS, "(25|50|75)%"]))
+_LETTER = re.compile("[A-DF-Za-df-z%]")  # not an exponent's e
 _ALSO_SETTINGS = ("min", "minimum", "max", "maximum", "all", "best")  # as in threads=max
 _MOST_AT_THE_END = 16
 
@@ -96,7 +97,7 @@ def _labelled(header: list[str], columns: Sequence[Sequence[str]]) -> Mapping[in
     labels: dict[int, int] = {}
     once = []
     for place, column in enumerate(columns):
-        counts = Counter(column)
+        counts = Counter(column if _LETTER.search("".join(column)) else ())
         words = {text: _word(text) for text in counts if text and not text[-1].isdigit()}
         once.append({t for t, w in words.items() if counts[t] == 1 and w and _LABEL.fullmatch(w)})
         totals = {text for text, word in words.items() if _TOTAL.fullmatch(word)}
