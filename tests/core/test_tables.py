@@ -32,7 +32,7 @@ def test_what_is_around_the_rows_is_passed_over(text):
 
 def test_a_first_row_of_words_and_a_value_that_starts_with_a_hash_are_rows():
     sheet = parse("colour,time\nred,failed\n#ff0000,2\n")
-    assert sheet == (["colour", "time"], [["red", "#ff0000"], ["failed", "2"]], [2, 3])
+    assert sheet == (["colour", "time"], [["red", "#ff0000"], ["failed", "2"]], [2, 3], ",")
 
 
 def test_a_quote_left_open_does_not_swallow_the_rows_below():

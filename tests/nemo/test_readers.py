@@ -120,6 +120,7 @@ def test_a_kernel_tuner_cache_that_is_still_open(read):
         (TABLE + "64,rows\n", "line 8 has 2 cells"),
         (TABLE.replace("2.5,", "2.5 ms,"), "line 2 has '2.5 ms' for time"),
         ("x;time\n1;1,234\n2;999\n", "decimals or thousands"),
+        ("x;time;bytes\n1;2,5;10.433\n2;1,5;977\n", "10.433 for bytes.*decimals or thousands"),
         ("x,x,time\n1,2,3\n", "two columns are named 'x'"),
         ("time,power\n1.5,2.5\n", "no column looks like a parameter"),
         ('{"a": 1}', "not a Kernel Tuner cache"),

@@ -39,6 +39,7 @@ def with_status(name, *cells):
         *((name, "0", "1") for name in ("exit_code", "ExitCode", "returncode", "rc", "failed")),
         *((name, "1", "0") for name in ("ok", "Success", "valid", "passed", "is_correct")),
         ("status", "0.0", "137.0"),
+        ("status", "0", ""),
         ("status", "200", "500"),
         ("status", "TRUE", "FALSE"),
         ("status", "ok", "139"),
@@ -63,7 +64,7 @@ def with_status(name, *cells):
 )
 def test_a_row_that_failed_is_never_chosen(read, name, good, bad):
     table = read(with_status(name, good, good, bad))
-    assert best(table) == ({"tile": 2}, 2.5) and table.metrics == ("time",)
+    assert best(table) == ({"tile": 2}, 2.5)
 
 
 def test_every_status_column_counts(read):
@@ -84,6 +85,11 @@ def test_a_status_in_doubt_gets_a_message_whose_remedy_works(read, cells, messag
     with pytest.raises(InvalidInput, match=message):
         read(with_status("status", *cells))
     assert best(read(with_status("status", *cells), where={"status": cells[0]}))[0]["tile"] < 4
+
+
+def test_an_unknown_word_beside_a_failure_gets_a_message(read):
+    with pytest.raises(InvalidInput, match="line 2 has 'fertig' for state"):
+        read(with_status("state", "fertig", "FAILED"))
 
 
 @pytest.mark.parametrize(("good", "bad"), ["01", "10"])
@@ -115,6 +121,8 @@ def test_missing_numbers_show_which_of_0_and_1_is_success(read, good, bad):
         # Metrics in whole numbers
         ("k,bytes,time 1,4096,1.5 2,8192,2.5", "k", "bytes time"),
         ("registers,k,time 32,1,1.5 32,2,2.5 64,4,3.5 64,8,4.5", "k", "registers time"),
+        ("cycles,time,k 1043,1.5,1 2051,2.5,2 987,3.5,4", "k", "cycles time"),
+        ("pass,time inline,1.5 unroll,2.5", "pass", "time"),
         ("k,cycles 1,1043 1,1051 2,987 2,991", "k", "cycles"),
         ("k,time,pages 1,1.5,7 1,1.6,7 2,2.5,9 2,2.6,9", "k", "time pages"),
         ("k,length,time 1,10433,1.5 2,9871,2.5 4,12019,3.5", "k", "length time"),
@@ -186,6 +194,7 @@ RUNS = "tile,layout,time\n8,rows,2.5\n8,columns,1.25\n16,rows,4\n"
         "Average,,0.1",
         "10.67,mean,2.58",
         ",,7.75",
+        "Итого,,7.75",
         "16 Total,,4\n16,columns,failed\nTotal,,7.75",
     ],
 )

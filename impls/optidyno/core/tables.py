@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -19,7 +19,7 @@ _ROWS_SAMPLED, _MOST_LINES_IN_A_ROW = 128, 1000
 _UNIT = re.compile(r"[-–:=]*|%|[\[(].*[\])]|[nuµμmkg]?i?(s|w|j|b|hz)(/s)?", re.I)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _DECIMAL_COMMA = re.compile(r"[-+−]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2},[0-9]{3}")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[,.][0-9]{3}")
 _DECIMAL_POINT = re.compile(r"[-+−]?(\d+\.\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -31,6 +31,7 @@ class Sheet(NamedTuple):
     columns: list[Cells]
     lines: list[int]
     """Each row's line number in the file."""
+    separator: str
 
 
 def split_lines(text: str, most_rows: int) -> list[str]:
@@ -78,21 +79,31 @@ def parse(lines: list[str], most_rows: int, is_data: Test, is_names: Test | None
         body.append(row)
     if not 1 <= len(body) <= most_rows:
         raise InvalidInput(f"it has {len(body) or 'no'} rows, and the limit is {most_rows:,}")
-    return Sheet(header, [[row[at] for row in body] for at in range(width)], numbers)
+    return Sheet(header, [[row[at] for row in body] for at in range(width)], numbers, separator)
 
 
-def with_decimal_points(name: str, column: Cells, lines: Sequence[int]) -> Cells:
-    """A column with its decimal commas as points, unless it has decimal points already."""
-    commas = [cell for cell in column if "," in cell and _DECIMAL_COMMA.fullmatch(cell)]
-    if not commas or any(map(_DECIMAL_POINT.fullmatch, column)):
-        return column
-    if all(map(_MAYBE_THOUSANDS.fullmatch, commas)):
-        raise InvalidInput(
-            f"line {lines[column.index(commas[0])]} has {commas[0]} for {name}, where the comma "
-            "could mark decimals or thousands; write a decimal point, and no thousands mark"
-        )
-    pointed = {cell: cell.replace(",", ".") for cell in commas}
-    return [pointed.get(cell, cell) for cell in column]
+def with_decimal_points(
+    table: Mapping[str, Cells], lines: Sequence[int], separator: str
+) -> dict[str, Cells]:
+    """The columns with their decimal commas as points. A mark that is ambiguous is an error."""
+
+    def refuse_if_ambiguous(name: str, marked: list[str]) -> None:
+        if marked and all(map(_MAYBE_THOUSANDS.fullmatch, marked)):
+            raise InvalidInput(
+                f"line {lines[table[name].index(marked[0])]} has {marked[0]} for {name}, where "
+                "the mark could be for decimals or thousands; write plain numbers, such as 1234.5"
+            )
+
+    changed: dict[str, Cells] = {}
+    for name, column in table.items():
+        commas = [cell for cell in column if "," in cell and _DECIMAL_COMMA.fullmatch(cell)]
+        if commas and not any(map(_DECIMAL_POINT.fullmatch, column)):
+            refuse_if_ambiguous(name, commas)
+            points = {cell: cell.replace(",", ".") for cell in commas}
+            changed[name] = [points.get(cell, cell) for cell in column]
+    for name, column in table.items() if changed and separator != "," else ():
+        refuse_if_ambiguous(name, list(filter(_DECIMAL_POINT.fullmatch, column)))
+    return {**table, **changed}
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[tuple[int, Cells]]:
@@ -134,7 +145,8 @@ def _layout(
     lines: list[str], is_data: Test, is_names: Test | None
 ) -> tuple[str, list[tuple[int, Cells]], int]:
     """The separator that gives the widest header, the first rows, and the header's place there."""
-    found, causes = [], []
+    found: list[tuple[str, list[tuple[int, Cells]], int]] = []
+    causes = []
     for separator in f"{_SEPARATORS} ":
         if found and separator == " ":  # names and cells may hold spaces, so it is the last resort
             break

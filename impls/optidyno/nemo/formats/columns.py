@@ -111,6 +111,8 @@ def _by_place(table: Columns, measured: Collection[str]) -> list[str]:
         if name in measured or _METRIC.search(name):
             # Such as power_limit, which is a setting if it is needed to tell rows apart.
             is_metric = are_apart or is_varied or (is_fractional and name in measured)
+        elif _MAYBE_METRIC.search(name) and is_varied and not _are_round(column) and not chosen:
+            is_metric = not _SETTING.search(name) and len(table) > 2
         elif is_past_a_metric:
             is_metric = (are_apart and is_past_the_parameters) or (is_varied and is_fractional)
         else:

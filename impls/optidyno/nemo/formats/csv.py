@@ -12,7 +12,7 @@ from optidyno.nemo.formats.cells import NUMBERS
 from optidyno.nemo.history import FAILED, STATUSES, Measurement
 from optidyno.nemo.objectives.table import Row, matching
 
-Columns = dict[str, list[Any]]
+Columns = dict[str, Sequence[Any]]
 
 _LIKE_A_NUMBER = re.compile(r"[-+−(<>~$€£']?\s*\.?[0-9]|.*\s[0-9]+\.[0-9]+$")
 _DURATION = re.compile(r"elapsed|duration|(cpu|wall|run)[ _]?time", re.I)
@@ -27,12 +27,12 @@ def parse(
     measured = [matching(name, names, "column") for name in metrics]
     given = [matching(name, names, "column") for name in parameters or ()]
     where = {matching(name, names, "column"): value for name, value in where.items()}
-    table = {name: cells.values_of(column) for name, column in texts.items()}
+    table: Columns = {name: cells.values_of(column) for name, column in texts.items()}
     for name in names:
         if name not in given and (name in measured or _DURATION.fullmatch(name)):
             table[name] = list(map(cells.seconds_of, table[name]))
 
-    def as_parameter(name: str) -> list[Any]:
+    def as_parameter(name: str) -> Sequence[Any]:
         return texts[name] if cells.are_labels(name, texts[name], table[name]) else table[name]
 
     # Labels and running numbers are told from all the rows, so that `where` does not change them.
@@ -48,7 +48,11 @@ def parse(
         given = columns.likely_parameters(inferred, measured, running)
     if not given:
         raise InvalidInput("no column looks like a parameter; name them")
-    skipped = {*given, *flags, *filter(columns.is_counter, names)}
+    skipped = {
+        *given,
+        *filter(statuses.VERDICT.fullmatch, flags),
+        *filter(columns.is_counter, names),
+    }
     others = [name for name in names if name in measured or name not in skipped]
     others = [name for name in others if _has_numbers(name, table[name], lines, name in measured)]
     configs = zip(*(settings[name] for name in given), strict=True)
@@ -74,17 +78,17 @@ def _take(table: Mapping[str, Sequence[Any]], rows: Sequence[int]) -> Columns:
     return {name: [column[row] for row in rows] for name, column in table.items()}
 
 
-def _read(text: str) -> tuple[Columns, list[int]]:
+def _read(text: str) -> tuple[dict[str, tables.Cells], list[int]]:
     """The named columns of the rows that are runs, and those rows' line numbers."""
     sheet = tables.parse(tables.split_lines(text, cells.MOST_ROWS), cells.MOST_ROWS, _is_data)
     if twice := [name for name, count in Counter(sheet.header).items() if name and count > 1]:
         raise InvalidInput(f"two columns are named {twice[0]!r}")
     table = {name: each for name, each in zip(sheet.header, sheet.columns, strict=True) if name}
-    left_out, lines = summaries.find(*sheet) | set(_job_steps(table.get("JobID", ()))), sheet.lines
-    if left_out:
+    lines, steps = sheet.lines, _job_steps(table.get("JobID", ()))
+    if left_out := {*summaries.find(sheet.header, sheet.columns, lines), *steps}:
         kept = [row for row in range(len(lines)) if row not in left_out]
         table, lines = dict(_take(table, kept)), [lines[row] for row in kept]
-    return {n: list(tables.with_decimal_points(n, table[n], lines)) for n in table}, lines
+    return tables.with_decimal_points(table, lines, sheet.separator), lines
 
 
 def _job_steps(jobs: Sequence[str]) -> Iterable[int]:
@@ -118,7 +122,7 @@ def _failures(
     return failures, flags
 
 
-def _has_numbers(name: str, column: list[Any], lines: list[int], is_ranked: bool) -> bool:
+def _has_numbers(name: str, column: Sequence[Any], lines: list[int], is_ranked: bool) -> bool:
     """A word or a blank marks a failure, but a number that was not understood must not."""
     words = [cell for cell in column if type(cell) not in NUMBERS]
     if len(words) == len(column) and not is_ranked:

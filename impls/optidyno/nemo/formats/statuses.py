@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.formats.cells import NUMBERS
+
+VERDICT = re.compile(r"status|outcome|valid|ok|correct|success", re.I)
+"""The statuses that are left out of a row's metrics. A log's fingerprint depends on the list."""
 
 # Column names, in lower case and without spaces or marks.
 _STATUS = re.compile(r"status|outcome|(run|job|trial|task|http|response)?status(code)?|invalidity")
@@ -14,13 +17,19 @@ _MAYBE_STATUS = re.compile(r".*(status|state)|result|phase")
 _GOOD_FLAG = re.compile(
     r"(is)?(ok|valid|correct|success|successful|succeeded|pass|passed|verified)"
 )
-_BAD_FLAG = re.compile(r"(is|has)?(fail|failed|failure|crashed|invalid|timedout|oom|error)")
-_MESSAGE = re.compile(r"(error|err|failure|exception)(message|msg|reason)?")
+_BAD_FLAG = re.compile(
+    r"(is|has)?(fail|failed|crashed|invalid|timedout|oom|(error|failure|exception)(message|msg)?)"
+)
 _EXIT_CODE = re.compile(r"(exit|return|ret|error)(code|status)|exitval|exitvalue|errno")
 _MAYBE_EXIT_CODE = re.compile(r"rc|exit|ret")
+_NAMES = _STATUS, _MAYBE_STATUS, _GOOD_FLAG, _BAD_FLAG, _EXIT_CODE, _MAYBE_EXIT_CODE
 
 # The words of Slurm, Optuna, MLflow, Ray Tune, W&B, Kubernetes and Kernel Tuner, and plain ones.
-_NOTHING = re.compile(r"|-|none|null|nan|n/?a|no ?errors?")
+_NO_ERROR = re.compile(r"|-|none|null|nan|n/?a|no|n|ok|success|no ?errors?")
+_ENDING = re.compile(
+    r"ok|success(ful)?|succeeded|pass(ed)?|done|completed?|cd|finished|terminated"
+    r"|fail(ed|ure)?|error|crashed|killed|timeout|cancell?ed"
+)
 _SUCCESS = re.compile(
     r"ok|okay|true|yes|y|good|success(ful(ly)?)?|succeeded|pass(ed)?|correct|valid|verified|done"
     r"|completed?|cd|finished|(exit(ed)?|ok) \(?0\)?|200 ok|0:0|no ?errors?|[✓✔✅]"
@@ -31,8 +40,8 @@ _FAILURE = re.compile(
     r"|out of me.*|requeued|invalidconfig|false|no|n|bad|nok|ko|oom|dnf|skipped|pruned|preempted"
     r"|evicted|stopped|interrupted|diverged|infeasible|revoked|unknown|compile|runtime|correctness"
     r"|constraints|running|pending|waiting|queued|scheduled|paused|suspended|completing"
-    r"|configuring|resizing|terminating|f|ca|to|nf|pd|r|sig[a-z]+|\d+:\d+|exit(ed)? \(?\d+\)?"
-    r"|-|none|null|nan|n/?a|[✗✘❌]"
+    r"|configuring|resizing|terminat(ed|ing)|f|ca|to|nf|pd|r|sig[a-z]+|\d+:\d+|exit(ed)? \(?\d+\)?"
+    r"||-|none|null|nan|n/?a|[✗✘❌]"
 )
 _RAY_STATES = {"terminated", "error", "running", "pending", "paused", ""}
 
@@ -48,43 +57,44 @@ def failures(
 ) -> set[Any] | None:
     """The values in a column that mark a failure, or None if it is no column of statuses."""
     key, column = re.sub(r"[\W_]", "", name.lower()), table[name]
-    kinds = _STATUS, _MAYBE_STATUS, _GOOD_FLAG, _BAD_FLAG, _MESSAGE, _EXIT_CODE, _MAYBE_EXIT_CODE
-    if not any(kind.fullmatch(key) for kind in kinds):
+    if not any(kind.fullmatch(key) for kind in _NAMES):
         return None
     counts = Counter(column)
     codes = {value for value in counts if type(value) in NUMBERS}
     words = {value: _word(value) for value in counts if value not in codes}
-    are_whole, is_mostly_0 = all(n % 1 == 0 for n in codes), 2 * counts[0] > len(column)
-
-    if _BAD_FLAG.fullmatch(key) or _MESSAGE.fullmatch(key):
-        if is_ranked or not are_whole or (codes - {0, 1} and not is_mostly_0):
-            return None  # such as a model's error
-        fine = {v for v, w in words.items() if _NOTHING.fullmatch(w) or w in ("no", "n", "ok")}
-        return set(counts) - fine - {0}
     good = {value for value, word in words.items() if _SUCCESS.fullmatch(word)}
-    if _EXIT_CODE.fullmatch(key) or (
-        _MAYBE_EXIT_CODE.fullmatch(key) and are_whole and (is_mostly_0 or _has_signals(codes))
-    ):  # a blank beside 0s is a run that never exited
-        return set(counts) - good - {0} - (set() if counts[0] or good else {""})
+    are_whole = all(code % 1 == 0 for code in codes)
+    are_exit_codes = are_whole and (2 * counts[0] > len(column) or _has_signals(codes))
+
+    if _BAD_FLAG.fullmatch(key):
+        if is_ranked or (codes - {0, 1} and not are_exit_codes):  # such as a model's error
+            return None
+        return set(counts) - {0} - {v for v, word in words.items() if _NO_ERROR.fullmatch(word)}
+    if _EXIT_CODE.fullmatch(key) or (_MAYBE_EXIT_CODE.fullmatch(key) and are_exit_codes):
+        return set(counts) - good - {0 if counts[0] or good else ""}
     if _GOOD_FLAG.fullmatch(key):
-        if codes - {0, 1}:  # such as a count of correct answers
+        if codes - {0, 1} or not (codes or good or False in counts):  # such as a count of answers
             return None
-        good |= {1}
-    elif not _STATUS.fullmatch(key):
-        said = {words[value] for value in good} | ({"terminated"} & set(words.values()))
-        if not (_MAYBE_STATUS.fullmatch(key) and said - {"true", "yes", "y"}):
-            return None
-    if codes and not _GOOD_FLAG.fullmatch(key):
-        good |= _good_codes(name, table, codes, bool(good))
+        good |= {1, ""}
+    elif _STATUS.fullmatch(key) or (_MAYBE_STATUS.fullmatch(key) and _are_states(words.values())):
+        good |= _good_codes(name, table, codes, bool(good)) if codes else set()
+        good |= set() if 0 in good else {""}  # a blank beside exit codes is a run that never ended
+    else:
+        return None
+    if set(words.values()) <= _RAY_STATES:
+        good |= {value for value, word in words.items() if word == "terminated"}
     for value, word in words.items():
-        if not word or (word == "terminated" and set(words.values()) <= _RAY_STATES):
-            good.add(value)
-        elif value not in good and not _FAILURE.fullmatch(word) and word != "terminated":
+        if value not in good and not _FAILURE.fullmatch(word):
             raise InvalidInput(
                 f"line {lines[column.index(value)]} has {value!r:.40} for {name}, which could mean "
                 "success or failure; write ok or failed, or pick the good rows with --where"
             )
     return set(counts) - good
+
+
+def _are_states(words: Iterable[str]) -> bool:
+    """Whether a column such as `state` has a word that only the end of a run is called."""
+    return any(map(_ENDING.fullmatch, words))
 
 
 def _has_signals(codes: set[Any]) -> bool:

@@ -67,14 +67,14 @@ def find(header: list[str], columns: Sequence[Sequence[str]], lines: Sequence[in
     found = set()
     for row, place in labels.items() if others else ():
         cells = [column[row] for column in columns]
-        word = _word(cells[place])
+        word = _word(cells[place]) if _LABEL.fullmatch(_word(cells[place])) else ""
         is_total = bool(_TOTAL.fullmatch(word))
         numbers = [at for at, cell in enumerate(cells) if header[at] and _number(cell) is not None]
         is_misfit = usual(place)[1]  # a word among numbers
         has_gap = any(not cells[at] and usual(at)[2] for at in range(max(numbers, default=0)))
         adds_up = bool(numbers) and (is_total or len(others) > 1)
         adds_up = adds_up and all(agrees(cells[at], at, "" if is_total else word) for at in numbers)
-        if not word:  # as a spreadsheet's AutoSum leaves it
+        if not word:
             is_summary, is_in_doubt = adds_up and has_gap, False
         elif is_total:
             is_summary = is_misfit or has_gap or adds_up
@@ -106,7 +106,8 @@ def _labelled(header: list[str], columns: Sequence[Sequence[str]]) -> Mapping[in
     first = next(place for place, name in enumerate(header) if name)
     for row in range(len(columns[0]))[: -_MOST_AT_THE_END - 1 : -1]:
         places = [place for place, column in enumerate(columns) if column[row] in once[place]]
-        if not columns[first][row] and columns[first].count("") == 1:
+        text = columns[first][row]  # the last row's label may be blank, or in any language
+        if row == len(columns[0]) - 1 and _number(text) is None and columns[first].count(text) == 1:
             places.append(first)
         if row not in labels and not places:
             break

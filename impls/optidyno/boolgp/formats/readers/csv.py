@@ -19,7 +19,7 @@ _OUTPUT_NAME = r"(out|output|label|target|class|result)[_ ]?[0-9]*"
 
 def parse(name: str, lines: list[str], outputs: Sequence[str] | None) -> Problem:
     """A problem from samples, with a row for each case."""
-    header, columns, numbers = tables.parse(lines, rows.MAX_ROWS, _is_data, _is_names)
+    header, columns, numbers, _ = tables.parse(lines, rows.MAX_ROWS, _is_data, _is_names)
     if not header[0] and len(numbers) > 2 and set(columns[0]) == {"0", "1"}:
         raise InvalidInput("the first column has 0s and 1s, but no name")
     chosen = _likely_outputs(header) if outputs is None else [_column(n, header) for n in outputs]
