@@ -12,23 +12,29 @@ from matplotlib.ticker import NullLocator
 
 from optidyno.core import files, plots
 from optidyno.harness import units
-from optidyno.harness.report import charts, peers
+from optidyno.harness.report import charts
 from optidyno.harness.report.cards import Table
 from tools import tables
 
 PAGES = (tables.ROOT / "README.md", tables.ROOT / "docs/performance.md")
 _PLACE = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.S)
 _PICTURED = {
-    "GPU, float32, 1048576 × 128": "Differential evolution, H100, 2²⁰ members",
-    "GPU, float32, 256 × 30": "Differential evolution, H100, 256 members",
-    "1 CPU core, float64, 256 × 30": "Differential evolution, one core",
-    "1 CPU core, 300 trials, D=20": "In place of Optuna's GPSampler",
-    "SciPy's function, compiled": "In place of SciPy's differential_evolution",
-    "1 CPU core, evaluating mux37 on 8,192 cases": "Genetic programming, one core",
+    "Differential evolution, defaults, one core": ("de", tables.RATE, "core, default"),
+    "rand1bin, one core": ("de", tables.RATE, "core, float64, 256 ×"),
+    "rand1bin, GPU, 256 members": ("de", tables.RATE, "GPU, float32, 256 ×"),
+    "rand1bin, GPU, 2²⁰ members": ("de", tables.RATE, "float32, 1048576"),
+    "SciPy's differential_evolution, once compiled": ("de", "seconds_each", "compiled"),
+    "Curve fits, one core": ("de", tables.FITS, "core"),
+    "Curve fits, GPU": ("de", tables.FITS, "GPU"),
+    "Genetic programming, one core": ("boolgp", tables.GPOPS, "evaluating mux37"),
+    "The sampler, beside Optuna's GP": ("bayes", "seconds", "300 trials, D=20", tables.GP),
+    "The sampler, beside Optuna's default": ("bayes", "seconds", "300 trials, D=20", tables.TPE),
 }
 
 
-def markdown(table: Table) -> str:
+def markdown(table: Table | None) -> str:
+    if not (table and table.rows):
+        return "No measurement is stored.\n"
     rows = (table.headings, ["---"] * len(table.headings), *table.rows)
     return "".join(f"| {' | '.join(row)} |\n".replace("missed", "**missed**") for row in rows)
 
@@ -41,21 +47,18 @@ def filled(page: Path) -> str:
 
 
 def draw_picture(path: Path) -> None:
-    leads = list(peers.leads([tables.named(name) for name in _PICTURED]))
-    speeds = [each.speed or 1 for each in leads]
-    with charts.figure(7.6, 2.3) as canvas:
+    """Bars run from 1×: rightwards where we are faster, and leftwards where the peer is."""
+    leads = {label: each for label, work in _PICTURED.items() if (each := tables.lead(*work))}
+    speeds = [each.speed or 1 for each in leads.values()]
+    with charts.figure(8.2, 0.7 + 0.27 * len(leads)) as canvas:
         axes = canvas.subplots()
-        bars = axes.barh(
-            list(_PICTURED.values()), [n - 1 for n in speeds], 0.62, 1, color=plots.BLUE
-        )
-        labels = (f"{units.times(n)} {each.peer}" for n, each in zip(speeds, leads, strict=True))
-        axes.bar_label(bars, labels, padding=5)
-        axes.set(
-            xscale="log",
-            xlim=(1, 5 * max(speeds)),
-            xlabel="Speed over the fastest peer in the same run",
-        )
-        axes.set_xticks([1, 10, 100, 1000], ["1×", "10×", "100×", "1,000×"])
+        colours = [plots.BLUE if each >= 1 else plots.ORANGE for each in speeds]
+        axes.barh(list(leads), [each - 1 for each in speeds], 0.62, 1, color=colours)
+        for row, (speed, each) in enumerate(zip(speeds, leads.values(), strict=True)):
+            axes.text(1.1 * max(speed, 1), row, f"{units.times(speed)} {each.peer}", va="center")
+        axes.set(xscale="log", xlabel="Speed over the peer in the same run")
+        axes.set_xlim(min(1, *speeds) / 1.3, 30 * max(speeds))
+        axes.xaxis.set_major_formatter(lambda value, _: units.times(value))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.tick_params(axis="y", length=0)
         axes.grid(axis="x")

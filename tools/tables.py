@@ -1,46 +1,76 @@
 """The manual's tables. Each function is named by a page, and reads only stored results."""
 
 import json
+import re
 import statistics
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from optidyno.harness import units
-from optidyno.harness.bench.measures import measure
-from optidyno.harness.bench.stored import Workload
+from optidyno.harness import machine, units
+from optidyno.harness.compare import store
+from optidyno.harness.compare.measures import measure
+from optidyno.harness.compare.store import Comparison
 from optidyno.harness.report import peers, published, sources
 from optidyno.harness.report.cards import Card, Table, pivot
 
 ROOT = Path(__file__).parents[1]
 Cell = tuple[str, str, str]
 
+RATE, FITS, GPOPS = "evaluations_per_second", "fits_per_second", "operations_per_second"
+GP, TPE = "optuna GPSampler", "optuna TPESampler"
+DEAP, STACK = "deap gp.compile", "numba stack machine"
+
 
 @cache
 def _evidence() -> sources.Evidence:
-    return sources.gather([ROOT / sources.RESULTS, ROOT / sources.MEASUREMENTS])
+    return sources.gather([ROOT / sources.RESULTS])
 
 
 def _stored(name: str) -> Any:
-    return json.loads((ROOT / sources.MEASUREMENTS / f"{name}.json").read_bytes())
+    (path,) = (ROOT / sources.RESULTS).glob(f"*/{name}.json5")
+    return json.loads(path.read_bytes())
 
 
-def named(name: str) -> Workload:
-    return next(each for each in _evidence().workloads if each.name == name)
+@cache
+def _comparisons() -> list[Comparison]:
+    """Oldest first. Each file is read apart, so that a workload's name is the same in all."""
+    paths = sorted((ROOT / sources.RESULTS / sources.COMPARISONS).glob("*.json5"))
+    parsed = (json.loads(each.read_bytes()) for each in paths)
+    found = (n for each in parsed if each.get("format") == store.FORMAT for n in store.read(each))
+    return sorted(found, key=lambda each: each.date)
 
 
-def _with(system: str, key: str, start: str = "") -> list[Workload]:
-    return [n for n in _evidence().of(system) if n.having(key) and n.name.startswith(start)]
+def _with(system: str, key: str, part: str = "", peer: str = "") -> list[Comparison]:
+    """The newest of each workload that has that figure, that part in its name, and that peer."""
+    newest = {
+        each.name: each
+        for each in _comparisons()
+        if each.system == system and each.having(key) and part in each.name
+        if not peer or any(n.name == peer and not n.reasons.get("skipped") for n in each.scores)
+    }
+    return list(newest.values())
 
 
-def _verdicts(workloads: Sequence[Workload]) -> Iterable[Cell]:
+def lead(system: str, key: str, part: str, peer: str = "") -> peers.Lead | None:
+    """Over that peer, or else over the best."""
+    found = (
+        replace(each, scores=[n for n in each.scores if not (peer and n.is_peer) or n.name == peer])
+        for each in _with(system, key, part, peer)
+    )
+    return next(peers.leads(list(found)), None)
+
+
+def _verdicts(workloads: Sequence[Comparison]) -> Iterable[Cell]:
     for each in workloads:
         verdicts = (f"{n.goal}: {'met' if n.is_met else 'missed'}" for n in each.targets)
         yield each.name, "Target", "; ".join(verdicts)
 
 
-def _cells(workloads: Sequence[Workload], *keys: str) -> Iterable[Cell]:
+def _cells(workloads: Sequence[Comparison], *keys: str) -> Iterable[Cell]:
     """A row for each workload, and a column for each contender."""
     for each in workloads:
         for score in each.having(keys[0]):
@@ -48,15 +78,16 @@ def _cells(workloads: Sequence[Workload], *keys: str) -> Iterable[Cell]:
             yield each.name, score.name, ", ".join(figures)
 
 
-def _judged(workloads: Sequence[Workload], *keys: str) -> Table:
+def _judged(workloads: Sequence[Comparison], *keys: str) -> Table:
     return pivot("", [*_cells(workloads, *keys), *_verdicts(workloads)])
 
 
-def _by_measure(workloads: Sequence[Workload]) -> Table:
+def _by_measure(workloads: Sequence[Comparison], *keys: str) -> Table:
     cells = [
         (f"{each.name}: {score.name}", figure.heading, score.written(figure))
         for each in workloads
         for figure in each.measures
+        if figure.key in keys
         for score in each.having(figure.key)
     ]
     return pivot("", cells)
@@ -77,95 +108,161 @@ def _of_the_suite(*names: str) -> Table:
             history.origin(n),
         ]
         for name in names
-        for n in history.latest_of(name)[-1]
+        for readings in history.latest_of(name)[-1:]
+        for n in readings
     ]
     return Table(["Benchmark", "Case", "Value", "Of", "Measured on"], rows)
 
 
-def _beside_the_best_peer(workloads: Sequence[Workload]) -> Table:
-    rows = [
-        [
-            f"{lead.workload.name}: {lead.measure.meaning[0].lower()}{lead.measure.meaning[1:]}",
-            lead.measure.write(lead.ours),
-            f"{lead.peer}, {lead.measure.write(lead.theirs)}",
-            units.times(lead.speed) if lead.speed else "",
-        ]
-        for lead in peers.leads(workloads)
-    ]
-    return Table(["Work", "optidyno", "The best peer", "Speed"], rows)
+def _transposed(cells: Iterable[Cell]) -> Table:
+    return pivot("", ((column, row, text) for row, column, text in cells))
+
+
+def files() -> Table:
+    """Those that say how they were made."""
+    rows = []
+    for path in sorted((ROOT / sources.RESULTS / sources.COMPARISONS).glob("*.json5")):
+        if "command" in (stored := json.loads(path.read_bytes())):
+            ran = (n for each in stored["systems"].values() for work in each for n in work["rows"])
+            versions = {
+                n["contender"].split()[0]: n["version"] for n in ran if n["is_peer"] and n["runs"]
+            }
+            parts = ("gpu",) if "cuda" in stored["command"] else ("cpu",)
+            libraries = ", ".join(f"{n} {each}" for n, each in versions.items())
+            hardware = f"{machine.hardware(stored['machine'], parts)}; {libraries}".strip("; ")
+            link = f"[{path.stem}](../{path.relative_to(ROOT)})"
+            rows.append([link, hardware, f"`{stored['command']}`", f"`{stored['commit']!s:.7}`"])
+    return Table(["File", "Hardware and peers", "Command", "Commit"], rows)
+
+
+def _verdict(ours: float, theirs: float) -> str:
+    """Where more is better."""
+    return "level" if ours == theirs else "ahead" if ours > theirs else "**behind**"
+
+
+def _headline_row(label: str, found: peers.Lead | None) -> list[list[str]]:
+    if not found:
+        return []
+    write, sign = found.measure.write, 1 if found.measure.higher_is_better else -1
+    verdict = _verdict(sign * found.ours, sign * found.theirs)
+    verdict += f", {units.times(found.speed)}" if found.speed else ""
+    card = re.search(r"[A-Z]\d+", found.workload.machine)
+    label = label.replace("{gpu}", card[0] if card else "GPU")
+    return [[label, write(found.ours), f"{found.peer}: {write(found.theirs)}", verdict]]
 
 
 def headline() -> Table:
-    """In words that stand without the rest of the manual."""
-    works = {
-        "1 CPU core, float64, 256 × 30": "Differential evolution, one core: evaluations a second",
-        "GPU, float32, 1048576 × 128": "The same on an H100, with 2²⁰ members × 128 variables",
-        "100,000 curve fits in one call": "Curve fits a second, 100,000 in one call on an H100",
-        "BBOB's 24 functions, D=10": "Share of BBOB's targets reached, at 10 variables",
-        "NIST's hard fits, 40 runs": "NIST's hard fits solved with the defaults, of 40 runs",
-        "1 CPU core, evaluating mux37 on 8,192 cases": "Genetic programming, one core: GPop/s",
-        "1 CPU core, 300 trials, D=20": "An Optuna study of 300 trials and 20 parameters, one core",
-        "H100 matrix product, 45 of 324": "Tuning runs that find a kernel's best trade-off",
+    """In words that stand without the rest of the manual. What was not measured has no row."""
+    of_de = {
+        "Differential evolution, one core: evaluations a second": (RATE, "core, default"),
+        "Differential evolution as `rand1bin`, which is not the default": (
+            RATE,
+            "core, float64, 256 ×",
+        ),
+        "`rand1bin` on an {gpu}, with 2²⁰ members × 128 variables": (RATE, "float32, 1048576"),
+        "Curve fits a second, one core": (FITS, "core"),
+        "Curve fits a second, 100,000 at once on an {gpu}": (FITS, "GPU"),
+        **{
+            f"BBOB's targets reached, 10 variables, {10 * n:,} evaluations": (
+                "share",
+                f"BBOB, D=10, {n}D",
+            )
+            for n in (100, 1000, 10_000)
+        },
+        "NIST's hard fits solved, of 40 runs of 100,000 evaluations": ("solved", "NIST"),
     }
-    headings, rows = _beside_the_best_peer([named(each) for each in works])
-    rows = [[label, *row[1:]] for label, row in zip(works.values(), rows, strict=True)]
-    regret = (
-        named("regret after 100 trials, D=all").having("regret_ratio")[0].figures["regret_ratio"]
+    leads = {label: lead("de", *each) for label, each in of_de.items()}
+    for each in _with("boolgp", GPOPS, "evaluating mux37", DEAP):
+        label = (
+            f"Genetic programming, one core: GPop/s. Compiling is {_compiling(each)} of DEAP's time"
+        )
+        leads[label] = lead("boolgp", GPOPS, each.name, DEAP)
+    leads["The same, beside an interpreter"] = lead("boolgp", GPOPS, "evaluating mux37", STACK)
+    study = "bayes", "seconds", "300 trials, D=20"
+    leads["An Optuna study of 300 trials and 20 parameters, one core"] = lead(*study, GP)
+    leads["The same, beside Optuna's default sampler"] = lead(*study, TPE)
+    rows = [row for label, each in leads.items() for row in _headline_row(label, each)]
+    for peer in (GP, TPE):
+        found = _with("bayes", "regret_ratio", "after 100 trials", peer)
+        if ratios := [
+            n.ours.figures["regret_ratio"] for n in found if n.ours and "all" not in n.name
+        ]:
+            label = f"Regret after 100 trials, over {5 * len(ratios)} problems"
+            mean = statistics.geometric_mean(ratios)
+            rows.append([label, f"{mean:.2f}×", f"{peer}: 1×", _verdict(1, mean)])
+    tuned = list(peers.leads(_with("nemo", "hit_rate")))
+    ours, theirs = (
+        statistics.fmean(each) for each in zip(*((n.ours, n.theirs) for n in tuned), strict=True)
     )
-    rows.insert(
-        -1, ["Regret after 100 trials, over 15 problems", f"{regret:.2f}×", "optuna, 1×", ""]
-    )
-    proved = named("GPU, solving mux37").scores[0].written(measure("boolgp", "seconds"))
-    rows.insert(6, ["A proved 37-multiplexer, on an H100", proved, "", ""])
-    gate = gate_on_a_cpu()
-    caught = dict(zip(gate.headings, gate.rows[1], strict=True))
-    ours, theirs = (caught[f"{tool}, loaded"] for tool in ("gate", "asv"))
+    label = f"Tuning runs that find the best trade-off, over {len(tuned)} tables"
     rows.append(
-        ["10% slowdowns that the gate catches, on a busy machine", ours, f"asv, {theirs}", ""]
+        [label, f"{ours:.0%}", f"the best for each table: {theirs:.0%}", _verdict(ours, theirs)]
     )
-    return Table(headings, rows)
+    gate = gate_on_a_cpu()
+    for row, size in ((gate.rows[1], "10%"), (gate.rows[2], "5%")):
+        caught = [
+            dict(zip(gate.headings, row, strict=True))[f"{n}, loaded"] for n in ("gate", "asv")
+        ]
+        shares = [Fraction(each.replace(" of ", "/")) for each in caught]
+        label = f"{size} slowdowns that the gate catches, on a busy machine"
+        rows.append([label, caught[0], f"asv: {caught[1]}", _verdict(*shares)])
+    return Table(["Work", "optidyno", "The peer", ""], rows)
+
+
+def behind() -> Table:
+    """Every workload on which a peer is ahead."""
+    found = peers.leads(_evidence().workloads)
+    return peers.beside_the_best_peer(each for each in found if not each.is_level)
+
+
+def de_defaults() -> Table:
+    return _by_measure(_with("de", RATE, "default settings"), RATE, "error", "first_seconds")
 
 
 def de_speed() -> Table:
-    cells = _cells(_with("de", "error"), "seconds_per_generation", "gpu_joules_per_evaluation")
-    return pivot("", ((contender, work, text) for work, contender, text in cells))
+    keys = "seconds_per_generation", "gpu_joules_per_evaluation"
+    works = (replace(n, name=n.name.removesuffix(", rand1bin")) for n in _with("de", keys[0]))
+    return _transposed(_cells([each for each in works if "runs" not in each.name], *keys))
 
 
 def de_targets() -> Table | None:
-    return peers.targets(_evidence().of("de"))
+    keys = RATE, FITS, "seconds_each", "share", "solved"
+    return peers.targets([each for key in keys for each in _with("de", key)])
 
 
 def de_errors() -> Table:
-    return pivot("", _cells([named("GPU, float32, 256 × 30")], "error"))
+    return pivot("", _cells(_with("de", "error", "GPU, float32, 256 × 30"), "error"))
 
 
 def de_fusing() -> Table:
-    (card,) = published.fusing(_evidence())
-    return card.table
+    return next(published.fusing(_evidence())).table
 
 
 def de_answers() -> Table:
-    return pivot(
-        "", [*_cells(_with("de", "share"), "share"), *_cells(_with("de", "solved"), "solved")]
-    )
+    bbob = sorted(_with("de", "share", "BBOB"), key=lambda each: (each.name[:10], len(each.name)))
+    return pivot("", [*_cells(bbob, "share"), *_cells(_with("de", "solved"), "solved")])
+
+
+def de_fits() -> Table:
+    return _by_measure(_with("de", FITS), FITS, "right", "first_seconds")
 
 
 def de_calls() -> Table:
-    works = [
-        *_with("de", "evaluations_per_second", "GPU, float32, 4,096"),
-        *_with("de", "fits_per_second"),
-    ]
-    headings, rows = _beside_the_best_peer([*works, *_with("de", "seconds_each")])
+    works = [*_with("de", RATE, "runs of"), *_with("de", "seconds_each")]
+    return peers.beside_the_best_peer(peers.leads(works))
+
+
+def de_alone() -> Table:
     stored = _stored("de-answers-h100")
-    (cluster,), (fits,) = stored["cluster"], stored["fits"]
+    (cluster,), (runs,) = stored["cluster"], stored["runs"]
     times = " to ".join(units.with_prefix(pick(cluster["seconds"]), "s") for pick in (min, max))
+    rate = measure("de", RATE).write(runs[RATE]["optidyno"])
     found = f"{sum(cluster['found'])} of {len(cluster['found'])} seeds, in {times}"
-    calls = (units.with_prefix(fits[key], "s") for key in ("seconds", "first_call_seconds"))
-    others = [
-        ["The 100,000 fits: time", "{}; {} as a process's first call".format(*calls), "", ""],
-        ["GPU, 13-atom cluster: least energy found", found, "", ""],
+    rows = [
+        ["4,096 runs of 256 × 30, float32, `rand1bin`: evaluations a second", rate],
+        ["The least energy of 13 Lennard-Jones atoms in [−2, 2]³⁹", found],
     ]
-    return Table(headings, [*rows, *others])
+    return Table(["On an H100", "optidyno"], rows)
 
 
 def _of_objectives(name: str) -> Iterable[Cell]:
@@ -196,12 +293,33 @@ def de_objectives() -> Table:
     return pivot("", [*_of_objectives("objectives"), *_of_objectives("objectives-held-out")])
 
 
+def _compiling(work: Comparison) -> str:
+    """The share of DEAP's time that goes when the trees are compiled beforehand."""
+    rates = {each.name: each.figures[GPOPS] for each in work.having(GPOPS)}
+    return f"{1 - rates[DEAP] / rates['deap (compiling not timed)']:.0%}"
+
+
+def boolgp_evaluating() -> Table:
+    works = _with("boolgp", GPOPS, "evaluating", DEAP)
+    shares = (
+        (each.name, "`gp.compile`'s share of DEAP's time", _compiling(each)) for each in works
+    )
+    return _transposed([*_cells(works, GPOPS), *shares])
+
+
 def boolgp_speed() -> Table:
-    return _by_measure(_evidence().of("boolgp"))
+    works = _with("boolgp", "seconds")
+    headings, rows = _by_measure(works, GPOPS, "seconds", "gpu_joules_per_operation", "gpu_bytes")
+    runs = [score.runs for each in works for score in each.having("seconds")]
+    shrinking = (
+        statistics.median(n["shrink_seconds"]) if "shrink_seconds" in n else None for n in runs
+    )
+    cells = zip(rows, shrinking, strict=True)
+    return Table([*headings, "then shrinking"], [[*n, units.with_prefix(t, "s")] for n, t in cells])
 
 
 def boolgp_targets() -> Table | None:
-    return peers.targets(_evidence().of("boolgp"))
+    return peers.targets([*_with("boolgp", GPOPS, "evaluating"), *_with("boolgp", "seconds")])
 
 
 def boolgp_sizes() -> Table:
@@ -246,11 +364,16 @@ def boolgp_circuits() -> Table:
 
 
 def bayes_speed() -> Table:
-    return _judged(_with("bayes", "speed_ratio"), "seconds", "speed_ratio")
+    return _judged(_with("bayes", "seconds", peer=GP), "seconds", "speed_ratio")
 
 
 def bayes_regret() -> Table:
-    return _judged(_with("bayes", "regret_ratio"), "regret_ratio")
+    return _judged(_with("bayes", "regret_ratio", peer=GP), "regret_ratio")
+
+
+def bayes_beside_tpe() -> Table:
+    times, regrets = (_with("bayes", key, peer=TPE) for key in ("seconds", "regret_ratio"))
+    return pivot("", [*_cells(times, "seconds"), *_cells(regrets, "regret_ratio")])
 
 
 def bayes_large() -> Table:

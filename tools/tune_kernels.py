@@ -1,6 +1,6 @@
 """Tunes optidyno's own GPU kernels with `nemo`, for time and then energy.
 
-    python -m calibration.kernels de|boolgp FILE
+    python -m tools.tune_kernels de|boolgp FILE
 
 One setting serves every problem, so a configuration is measured on a mix of them, and its answers
 are checked against the present defaults'. What it chooses goes in that system's `Tuning`.
@@ -16,9 +16,9 @@ from typing import Any
 from unittest import mock
 
 from optidyno import boolgp, de, meter, nemo
-from optidyno.boolgp.backends import gpu_layout
+from optidyno.boolgp.backends.cuda import layout as gpu_layout
 from optidyno.core import files
-from optidyno.de.backends import fused_layout
+from optidyno.de.backends.cuda import layout as fused_layout
 
 Work = Callable[[], tuple[float, object]]
 """Gives its seconds, and its answer."""

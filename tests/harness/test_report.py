@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 from optidyno.cli import main
 from optidyno.core.errors import InvalidInput
-from optidyno.harness.bench.stored import Score, Workload
+from optidyno.harness.compare.store import Comparison, Score
 from optidyno.harness.report import charts, page, peers, published, sources, trends
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/released/fixtures/bench-version-1.json"
+NEWEST = RELEASED.with_name("bench-version-2.json")
 BENCH = json.loads(RELEASED.read_bytes())
 RESULT = json.loads(next(ROOT.glob("results/nvidia*/942cf85a-*")).read_bytes())
 
@@ -40,13 +41,41 @@ def results_folder(*documents):
         ("bayes", "seconds", [1, 2], 0.25, False),
         ("bayes", "seconds", [12, 20], 3, True),
         ("nemo", "hit_rate", [8, 9], None, False),
+        ("nemo", "hit_rate", [5, 6], None, False),  # by our default, though another backend wins
     ],
 )
 def test_our_best_is_set_against_the_best_peer(system, key, theirs, speed, is_level):
     scores = [Score("ours", False, {key: n}) for n in (4, 8)]
     scores += [Score("peer", True, {key: n}) for n in theirs]
-    (lead,) = peers.leads([Workload(system, "", "", scores)])
+    (lead,) = peers.leads([Comparison(system, "", "", scores)])
     assert (lead.speed, lead.is_level) == (speed, is_level)
+
+
+def test_a_fast_wrong_answer_is_not_the_best():
+    rows = [("ours", False, 2, 1), ("hasty", True, 100, 0.1), ("careful", True, 4, 0.99)]
+    scores = [Score(*each[:2], {"fits_per_second": each[2], "right": each[3]}) for each in rows]
+    evidence = sources.Evidence([Comparison("de", "", "fits", scores)])
+    (behind,) = (n for n in peers.topic(evidence, "de").cards if n.title == "Where a peer is ahead")
+    assert behind.table.rows == [["fits: fits/s", "2", "careful: 4", "0.5×"]]
+
+
+@pytest.mark.parametrize("path", [RELEASED, NEWEST], ids=lambda path: path.name)
+def test_each_version_of_the_bench_file_gives_its_figures(path):
+    rows = json.loads(path.read_bytes())["systems"]["de"][0]["rows"]
+    read, key = sources.gather([path]).workloads[0], "evaluations_per_second"
+    rates = {each.name: each.figures[key] for each in read.having(key)}
+    assert rates == {each["contender"]: each[key] for each in rows if each[key]}
+    assert read.name == "1 CPU core, float64, 256 × 30, rand1bin" and "scipy" in rates
+
+
+def test_a_calibration_file_of_the_first_release_opens():
+    found = sources.gather([ROOT / "results/calibration/de-answers-h100.json5"]).workloads
+    assert round(found[0].ours.figures["fits_per_second"]) == 194_208 and len(found) == 2
+
+
+def test_asv_finds_only_its_own_files_in_results():
+    folders = {each.parent for each in ROOT.glob("results/*/**/*.json")}
+    assert all((each / "machine.json").exists() for each in folders)
 
 
 def test_history_is_in_order_of_date_and_leaves_out_other_work():
@@ -105,11 +134,11 @@ def test_ordinary_variations_read_alike(encoding):
         (None, ["in.txt"], "there is no file"),
         ("", ["in.txt"], "in.txt: it is not JSON"),
         ("[" * 10**5, ["in.txt"], "it is not JSON"),
-        ("[]", ["in.txt"], "must be an object"),
+        ("[]", ["in.txt"], "Expected `object`"),
         ("{}", ["in.txt"], "not from `optidyno bench --json`"),
         (" " * (2**24 + 1), ["in.txt"], "limit of 16 MiB"),
-        (BENCH | {"version": 2}, ["in.txt"], "upgrade optidyno"),
-        (BENCH | {"systems": {"de": [3]}}, ["in.txt"], "each of de must be an object"),
+        (BENCH | {"version": 3}, ["in.txt"], "upgrade optidyno"),
+        (BENCH | {"systems": {"de": [3]}}, ["in.txt"], "at `$.systems[...][0]`"),
         (BENCH | {"systems": {}}, ["in.txt"], "no measurements"),
         (BENCH | {"systems": {"de": BENCH["systems"]["de"] * 400}}, ["in.txt"], "2,000 rows"),
         (BENCH, ["in.txt", "-o", "in.txt"], "one of the sources"),
@@ -137,15 +166,15 @@ ODD = [None, True, 0, -1, 1e308, 10**400, float("nan"), "", "\ud800$", [], [[]],
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.booleans(), st.randoms(use_true_random=False))
-def test_any_damage_gives_a_page_or_a_message(monkeypatch, is_bench, random):
+@given(st.sampled_from([RELEASED, NEWEST, None]), st.randoms(use_true_random=False))
+def test_any_damage_gives_a_page_or_a_message(monkeypatch, bench, random):
     monkeypatch.setattr(charts, "to_svg", lambda chart: f"<svg>{chart.height}</svg>")
-    document = copy.deepcopy(BENCH if is_bench else RESULT)
+    document = json.loads(bench.read_bytes()) if bench else copy.deepcopy(RESULT)
     for holder, key in random.sample(list(places(document)), 6):
         holder[key] = random.choice(ODD)
     Path("bench.json").write_text(json.dumps(document))
     try:
-        evidence = sources.gather([Path("bench.json")]) if is_bench else results_folder(document)
+        evidence = sources.gather([Path("bench.json")]) if bench else results_folder(document)
     except InvalidInput as error:
         assert str(error).startswith(("cannot read", "there are no measurements"))
     else:

@@ -27,7 +27,7 @@ def show(page, *sources):
 
 def test_the_stored_results_at_both_widths(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    show(page, ROOT / "results", ROOT / "docs/measurements")
+    show(page, ROOT / "results")
     for system in ("de", "boolgp", "bayes", "nemo"):
         for title in ("Backends against peers", "against energy", "over seeds", "History on"):
             topics = page.locator(f"#{system} .topic", has=page.locator("h3", has_text=title))
@@ -35,10 +35,11 @@ def test_the_stored_results_at_both_widths(page, tmp_path, monkeypatch):
     published = page.locator("#published .topic")
     assert [each.locator("figure").count() for each in published.all()] == [1, 2, 2, 2]
 
-    (work, *_) = json.loads((ROOT / "docs/measurements/de-epyc.json").read_bytes())["systems"]["de"]
-    (rate,) = (n["evaluations_per_second"] for n in work["rows"] if n["contender"] == "numba")
+    stored = json.loads((ROOT / "results/comparisons/de-h100.json5").read_bytes())
+    (work, *_) = stored["systems"]["de"]
+    (rate,) = (n["evaluations_per_second"] for n in work["rows"] if n["contender"] == "cupy")
     card = page.locator("#de figure", has_text=work["name"]).first
-    assert f"{rate / 1e6:.3g} M" in card.locator("svg").text_content()
+    assert f"{rate / 1e9:.3g} G" in card.locator("svg").text_content()
 
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     for width in (1280, 360):

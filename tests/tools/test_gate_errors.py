@@ -4,9 +4,9 @@ import json
 import subprocess
 import sys
 
-from calibration import cpu
-from calibration.record import Record
-from calibration.scratch import Outcome, ScratchProject
+from tools.gate_errors import cpu
+from tools.gate_errors.record import Record
+from tools.gate_errors.scratch import Outcome, ScratchProject
 
 
 def test_a_planted_slowdown_is_that_much_more_work(tmp_path):

@@ -1,1 +1,1 @@
-"""Measures the project's own settings: the gate's error rates, and the kernels' shapes."""
+"""Measures how often the gate is wrong, by planting slowdowns in a scratch project."""

@@ -5,9 +5,9 @@ import tempfile
 from contextlib import nullcontext
 from pathlib import Path
 
-from calibration.load import competing_load
-from calibration.record import Record, from_command_line
-from calibration.scratch import ScratchProject
+from tools.gate_errors.load import competing_load
+from tools.gate_errors.record import Record, from_command_line
+from tools.gate_errors.scratch import ScratchProject
 
 KINDS = "allocate arithmetic compress copy hash heap json recurse regex sort"
 _IDENTICAL: list[float] = []

@@ -6,9 +6,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from calibration.record import from_command_line
-from calibration.scratch import ScratchProject
 from optidyno import meter
+from tools.gate_errors.record import from_command_line
+from tools.gate_errors.scratch import ScratchProject
 
 _RISE = 1.1
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from scipy.stats import binomtest
 
-from calibration.scratch import Outcome
 from optidyno import InvalidInput
 from optidyno.core.files import check_writable, write_atomically
 from optidyno.harness import machine
+from tools.gate_errors.scratch import Outcome
 
 _LEAST_CAUGHT = {1.1: 0.9, 1.25: 0.99}
 _MOST_RED = 0.01

@@ -1,11 +1,12 @@
 """The objective compiler on a corpus, beside plain Python and against its targets.
 
-    python -m calibration.objectives FILE staging speed calls scalars gpu [--held-out]
+    python -m tools.objectives.measure FILE staging speed calls scalars gpu [--held-out]
 
 `--held-out` takes 50 objectives that played no part in building the compiler.
 """
 
 import argparse
+import json
 import os
 import platform
 import shutil
@@ -15,7 +16,7 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,14 +25,16 @@ import loky
 import numpy as np
 
 from benchmarks.objectives import case
-from calibration.reporting import Rows, report
 from optidyno import de
 from optidyno.compiler.math_errors import or_nan
-from optidyno.harness.bench.pools import ONE_THREAD, one_thread_each
+from optidyno.core import files
+from optidyno.harness import machine
+from optidyno.harness.compare.workers import ONE_THREAD, Workers
 
 Cases = dict[str, case.Case]
+Rows = Iterator[dict[str, Any]]
 
-_SECONDS, _CALL_SECONDS = 0.3, 4.0
+_SECONDS, _CALL_SECONDS, _TIMEOUT = 0.3, 4.0, 600
 _LEAST_SHARE, _LEAST_SPEEDUP, _LEAST_ODE_SPEEDUP = 0.85, 20, 200
 _LEAST_CALL_SPEEDUP, _MOST_CALL_SLOWDOWN = 3, 1.2
 
@@ -39,7 +42,7 @@ _LEAST_CALL_SPEEDUP, _MOST_CALL_SLOWDOWN = 3, 1.2
 def _cases(is_held_out: bool) -> Cases:
     if not is_held_out:
         return case.load()
-    from calibration.held_out import CASES
+    from tools.objectives.held_out import CASES
 
     return {name: case.Case(name, *each) for name, each in CASES.items()}
 
@@ -49,11 +52,15 @@ def _minimize(problem: case.Case, **options: Any) -> de.Result:
         return de.minimize(problem.func, problem.bounds, args=problem.args, seed=1, **options)
 
 
-def _each(work: Callable[..., Any], is_held_out: bool, workers: int = 0) -> Rows:
+def _each(
+    work: Callable[..., Any], is_held_out: bool, workers: int = 0, device: str = "cpu"
+) -> Rows:
     """By default on half the cores, so that they hardly slow each other."""
-    with one_thread_each(workers or max(loky.cpu_count() // 2, 1)) as pool:
+    with Workers(workers or max(loky.cpu_count() // 2, 1), device) as pool:
         names = list(_cases(is_held_out))
-        for name, row in zip(names, pool.map(work, [is_held_out] * len(names), names), strict=True):
+        for name, row in zip(
+            names, pool.map(partial(work, is_held_out), names, _TIMEOUT), strict=True
+        ):
             yield {"name": name, **row}
 
 
@@ -124,7 +131,7 @@ def whole_call(is_held_out: bool, name: str, backend: str, evaluations: int) -> 
 def _in_new_process(code: str, cache: str) -> str:
     environment = os.environ | ONE_THREAD | {"NUMBA_CACHE_DIR": cache}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an install has its bytecode
-    command = [sys.executable, "-c", f"from calibration.objectives import *; {code}"]
+    command = [sys.executable, "-c", f"from tools.objectives.measure import *; {code}"]
     return subprocess.check_output(command, env=environment, text=True)
 
 
@@ -203,7 +210,7 @@ def _on_gpu(is_held_out: bool, name: str) -> dict[str, Any]:
 
 def gpu(is_held_out: bool) -> Rows:
     """Ten generations of each. Its answer is checked against Python, as every compiled run's is."""
-    rows = [each for each in _each(_on_gpu, is_held_out, 4) if each["is_staged"]]
+    rows = [each for each in _each(_on_gpu, is_held_out, 4, "cuda") if each["is_staged"]]
     errors = {each["name"]: each["error"] for each in rows if "error" in each}
     yield {
         "staged": len(rows),
@@ -222,4 +229,9 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--held-out", action="store_true")
     arguments = parser.parse_args()
-    report(arguments.file, {n: partial(PARTS[n], arguments.held_out) for n in arguments.parts})
+    files.check_writable(arguments.file)
+    found: dict[str, Any] = {"machine": machine.describe()}
+    for part in arguments.parts:
+        (row,) = found[part] = list(PARTS[part](arguments.held_out))
+        print(part, {name: each for name, each in row.items() if name != "runs"}, flush=True)
+        files.write_atomically(arguments.file, json.dumps(found) + "\n")

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="SOURCE",
         help="a file from bench --json, a folder of them, or asv's results folder; default: "
-        "results/ and docs/measurements/, or else the bench files in this folder",
+        "results/, or else the bench files in this folder",
     )
     parser.add_argument(
         "-o",
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     output = arguments.output
     check_writable(output)
-    if output.suffix.lower() == ".json":
+    if output.suffix.lower() in sources.SUFFIXES:
         raise InvalidInput(f"{output} would be overwritten with HTML; name sources without -o")
     evidence = sources.gather(arguments.sources)
     if output.exists() and any(output.samefile(each) for each in evidence.paths):

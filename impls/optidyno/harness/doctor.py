@@ -10,9 +10,7 @@ from optidyno.core.errors import InvalidInput
 from optidyno.devices import cache
 from optidyno.devices.cuda import driver
 from optidyno.harness import machine
-from optidyno.harness.bench import bayes
-from optidyno.harness.bench.de_contenders import CONTENDERS
-from optidyno.harness.bench.de_workloads import QUICK
+from optidyno.harness.compare.contender import built_in
 
 
 class Finding(NamedTuple):
@@ -57,15 +55,8 @@ def examine() -> dict[str, list[Finding]]:
             Finding("CPU (RAPL)", meter.why_no_energy("cpu")),
         ],
         "Peers for bench": [
-            Finding(each.name, each.why_not(QUICK[0]), each.version or "")
-            for each in CONTENDERS
-            if each.is_peer
-        ]
-        + [
-            Finding("deap", why_missing("deap", "peers")),
-            Finding("optuna", bayes.why_no_peer()),
-            Finding("ioh", why_missing("ioh", "peers")),
-            Finding("kernel_tuner", why_missing("kernel_tuner", "peers")),
+            Finding(name, each.why_not(), each.version or "")
+            for name, each in {n.needs[0]: n for n in reversed(built_in()) if n.needs}.items()
         ],
         "For proofs": [
             Finding("PySAT", sat.why_no_solver()),

@@ -1,57 +1,54 @@
-import json
-import math
-from functools import partial
+"""The workloads of `optidyno bench bayes`."""
 
 import numpy as np
 import pytest
 
-from optidyno.cli import main
-from optidyno.devices.cuda import driver
-from optidyno.harness.bench import bayes as bayes_bench
-from optidyno.harness.bench.bayes_studies import Task
-from optidyno.harness.bench.findings import Step
+from optidyno.harness.compare import contender, runner
+from optidyno.harness.compare.workload import Request
+from optidyno.harness.compare.workloads import bayes
+from tests.harness.compare.helpers import entered
 
 
-def test_it_compares_speed_and_regret_with_optuna(monkeypatch, tmp_path, capsys):
-    speed = partial(bayes_bench._speed, "tiny", [Task((1, 6), 2, 12, 0, is_integer=True)], 1e9)
-    shrunk = {"_FUNCTIONS": (1,), "_DIMS": (2,), "_SEEDS": 2, "_REGRET_TRIALS": 10}
-    shrunk["FULL"] = Step("cpu", speed), Step("cpu", bayes_bench._regret)
-    for name, value in shrunk.items():
-        monkeypatch.setattr(bayes_bench, name, value)
-    assert main(["bench", "bayes", "--json", str(tmp_path / "out.json")]) == 0
-    timed, _, overall = json.loads((tmp_path / "out.json").read_text())["systems"]["bayes"]
-    ours, theirs = timed["rows"]
-    assert ours["speed_ratio"] == pytest.approx(theirs["seconds"] / ours["seconds"])
-    assert "Target MISSED: 1 CPU core, 12 trials, tiny" in capsys.readouterr().out
-    # Ten trials are only the startup, which both draw alike.
-    assert overall["rows"][1]["regret_ratio"] == [1, 1, 1]
+def test_with_the_base_install_tpe_is_the_peer(monkeypatch):
+    monkeypatch.setattr(
+        contender, "why_missing", lambda name, _: None if name == "optuna" else "no"
+    )
+    ((work, found),) = runner.pair(["bayes"], [], Request(is_quick=True, device="cpu"))
+    assert not work.absent
+    assert [each.name for each in found if not each.why_not()] == ["numba", "optuna TPESampler"]
+
+
+def test_without_greenlet_the_peer_is_skipped_rather_than_slowed(monkeypatch):
+    peer = entered("bayes.study", "optuna GPSampler")
+    monkeypatch.setattr(contender, "why_missing", lambda name, _: "absent" * (name == "greenlet"))
+    assert peer.why_not() == "absent"
+
+
+@pytest.mark.parametrize(
+    ("functions", "is_integer"), [(("sphere",), False), (("sphere", "ackley"), True)]
+)
+def test_a_study_spends_its_budget(functions, is_integer):
+    (run,) = bayes._study(2, 11, is_integer, entered("bayes.study", "numba"), (functions, 1))
+    assert (run["evaluations"], run["notes"]) == (11, [])
+    assert run["regret"] is None if is_integer else run["regret"] > 0
+
+
+def test_regret_is_over_the_best_peer_s():
+    regrets = [(False, [1, 2]), (True, [8, 16]), (True, [2, 4]), (True, [0, np.inf])]
+    rows = [{"is_peer": is_peer, "runs": {"regret": runs}} for is_peer, runs in regrets]
+    bayes._set_against_the_best_peer(2, rows)
+    assert [row["regret_ratio"][0] for row in rows[:3]] == pytest.approx([0.5, 4, 1])
 
 
 def test_the_interval_covers_the_true_ratio():
     random, covered = np.random.default_rng(0), 0
     for _ in range(1000):
-        runs = [
-            {"functions": (cell,), "dim": 5, "regret": math.exp(random.normal(cell, 3**cell))}
-            for cell in (-1, 0, 1)
-            for _ in range(10)
-        ]
-        _, low, high = bayes_bench.regret_ratio(runs, [run | {"regret": 2.0} for run in runs])
+        ours = np.exp([random.normal(cell, 3.0**cell) for cell in (-1, 0, 1) for _ in range(10)])
+        _, low, high = bayes.regret_ratio(ours, [2.0] * 30, 10)
         covered += low < 0.5 < high
     assert 930 <= covered <= 975
 
 
-def test_a_large_study_runs_on_the_gpu_or_says_why_not(monkeypatch):
-    monkeypatch.setattr(bayes_bench, "_SUGGESTIONS", 2)
-    ((on_gpu, *others),) = (each.rows for each in bayes_bench._large(30))
-    if reason := driver.why_no_gpu():
-        assert (on_gpu.skipped, others) == (reason, [])
-    else:
-        assert min(on_gpu.seconds, on_gpu.gpu_bytes, others[0].cold_seconds) > 0
-
-
-def test_without_greenlet_the_peer_is_skipped_rather_than_slowed(monkeypatch):
-    monkeypatch.setattr(
-        bayes_bench, "why_missing", lambda name, _: "absent" * (name == "greenlet") or None
-    )
-    (comparison,) = bayes_bench._speed("tiny", [Task((1,), 2, 11, 0)], 25)
-    assert [row.skipped for row in comparison.rows] == [None, "absent"] and not comparison.targets
+def test_a_large_study_on_the_gpu(gpu):
+    (run,) = bayes._resumed(30, "cuda", entered("bayes.sampler", "cuda"), 2)
+    assert min(run["seconds"], run["cold_seconds"], run["gpu_bytes"]) > 0

@@ -1,4 +1,6 @@
-"""`optidyno bench`: the backends beside their peers. The asv suite pins its own work.
+"""`optidyno bench`: optidyno, its peers and a user's own optimiser, on the same work.
 
-Each system has a module of its name, whose `plan` lists the steps for a `Request`.
+A workload, in `workloads/`, owns the problem, the budget and the score. A contender, in
+`contenders/`, is a function that is handed the problem. `runner.py` gives each pair a row, and
+`store.py` writes and reads the rows. The asv suite pins its own work, apart from all this.
 """

@@ -1,26 +1,38 @@
-"""The figures that a bench gives, and how each is read and written."""
+"""The figures that a comparison gives, and how each is averaged and written."""
 
-from collections.abc import Callable
+import statistics
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from optidyno.harness import units
 
+Average = Callable[[Sequence[float]], float]
+
 
 class Measure(NamedTuple):
+    """One kind of figure."""
+
     key: str
     heading: str
     """For a narrow column."""
     meaning: str
     write: Callable[[float], str] = units.plain
     higher_is_better: bool = False
+    average: Average = statistics.median
 
 
 _SECONDS, _JOULES = (partial(units.with_prefix, unit=each) for each in "sJ")
 _COUNT = partial(units.with_prefix, unit="")
 _LEAST_REGRET = 1e-8
-_SHARE = "{:.0%}".format
+_MEAN = statistics.fmean
 _MEMORY = Measure("gpu_bytes", "memory", "Peak GPU memory", units.mebibytes)
+_SPENT = Measure("evaluations", "evals", "Evaluations in a run", _COUNT, average=_MEAN)
+
+
+def _share(share: float) -> str:
+    """With no rounding up to 100%."""
+    return "99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
 
 
 def _energy(key: str, device: str, each: str) -> Measure:
@@ -34,44 +46,68 @@ def _ratio(key: str) -> Measure:
 MEASURES = {
     "de": (
         Measure("evaluations_per_second", "evals/s", "Evaluations a second", _COUNT, True),
+        Measure("fits_per_second", "fits/s", "Fits a second", _COUNT, True),
+        Measure("seconds_each", "time/eval", "Time for an evaluation", _SECONDS),
+        Measure("share", "targets", "Share of the targets reached", "{:.3f}".format, True, _MEAN),
+        Measure(
+            "solved", "solved", "Runs that found the certified fit", "{:.0f}".format, True, sum
+        ),
+        Measure("right", "right", "Fits that are right", _share, True, _MEAN),
         Measure("seconds_per_generation", "time/gen", "Time for a generation", _SECONDS),
         _energy("gpu_joules_per_evaluation", "GPU", "an evaluation"),
         _energy("cpu_joules_per_evaluation", "CPU", "an evaluation"),
         Measure("error", "error", "Error"),
         _ratio("ratio_to_best_peer"),
-        Measure("share", "targets", "Share of the targets reached", "{:.3f}".format, True),
-        Measure("solved", "solved", "Runs that found the certified fit", "{:.0f}".format, True),
-        Measure("fits_per_second", "fits/s", "Fits a second", _COUNT, True),
-        Measure("seconds_each", "time/eval", "Time for an evaluation", _SECONDS),
+        Measure("first_seconds", "first call", "Time for the first call", _SECONDS),
+        _SPENT,
     ),
     "boolgp": (
         Measure("operations_per_second", "GPop/s", "GPop/s", units.scientific, True),
         Measure("seconds", "time", "Time", _SECONDS),
+        Measure("right", "right", "Circuits that are right", _share, True, _MEAN),
+        Measure("gates", "gates", "Gates in a right circuit"),
+        _ratio("ratio_to_best_peer"),
         _energy("gpu_joules_per_operation", "GPU", "an operation"),
         _MEMORY,
     ),
     "bayes": (
-        Measure("seconds", "time", "Time", _SECONDS),
-        Measure("regret_ratio", "regret", "Regret over Optuna's", "{:.2f}".format),
+        Measure("seconds", "time", "Time", _SECONDS, average=_MEAN),
+        Measure("regret_ratio", "vs regret", "Regret over the best peer's", "{:.2f}".format),
+        Measure("regret", "regret", "Regret"),
         _ratio("speed_ratio"),
         Measure("cold_seconds", "cold", "Time for the first suggestion", _SECONDS),
         _energy("gpu_joules", "GPU", "a suggestion"),
         _MEMORY,
+        _SPENT,
     ),
     "nemo": (
-        Measure("hit_rate", "hits", "Runs that hit the answer", _SHARE, True),
-        Measure("slowdown", "slowdown", "The answer's time over the best", "{:.2f}×".format),
-        Measure("quality", "quality", "The answer's distance from the ideal"),
-        Measure("efficiency", "efficiency", "Mean distance from the ideal"),
+        Measure("hit_rate", "hits", "Runs that hit the answer", "{:.0%}".format, True, _MEAN),
+        Measure(
+            "slowdown",
+            "slowdown",
+            "The answer's time over the best",
+            "{:.2f}×".format,
+            average=_MEAN,
+        ),
+        Measure("quality", "quality", "The answer's distance from the ideal", average=_MEAN),
+        Measure("efficiency", "efficiency", "Mean distance from the ideal", average=_MEAN),
         Measure("seconds", "time/eval", "The tuner's own time for an evaluation", _SECONDS),
+        _SPENT,
     ),
 }
 """A workload is ranked by the first of these that it has."""
 
 
 def measure(system: str, key: str) -> Measure:
+    """The one with that key."""
     return next(each for each in MEASURES[system] if each.key == key)
 
 
+def average(system: str, key: str) -> Average:
+    """How the runs' values become the row's."""
+    return next((n.average for n in MEASURES[system] if n.key == key), statistics.median)
+
+
 def regret_over(ours: float, theirs: float) -> float:
+    """Their ratio, with a floor under both."""
     return max(ours, _LEAST_REGRET) / max(theirs, _LEAST_REGRET)

@@ -1,17 +1,82 @@
-"""Reads what `optidyno bench --json` writes, into one shape for all the systems."""
+"""The file that `optidyno bench --json` writes, and the shape that every version is read into."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
 
 from optidyno.core.errors import InvalidInput
-from optidyno.harness import shapes
-from optidyno.harness.bench.findings import Target
-from optidyno.harness.bench.measures import MEASURES, Measure
-from optidyno.harness.units import ABSENT
+from optidyno.harness import commits, machine, units
+from optidyno.harness.compare.measures import MEASURES, Measure
 
-FORMAT, FORMAT_VERSION = "optidyno-bench", 1
+FORMAT, FORMAT_VERSION = "optidyno-bench", 2
+_LONGEST_TEXT = 400
+
+Schema = TypeVar("Schema")
+
+
+class Target(msgspec.Struct):
+    """One of our goals, as a run judged it."""
+
+    goal: str
+    measured: float | None
+    is_met: bool
+
+
+class Record(msgspec.Struct):
+    """A workload, with a row for each contender."""
+
+    name: str
+    rows: list[dict[str, Any]]
+    targets: list[Target] = []
+    device: str | None = None
+    sizes: dict[str, Any] = {}
+
+
+class Document(msgspec.Struct, kw_only=True):
+    """A whole file."""
+
+    format: str = FORMAT
+    version: int = FORMAT_VERSION
+    date: str = ""
+    commit: str | None = None
+    command: str | None = None
+    is_complete: bool = True
+    machine: dict[str, Any]
+    systems: dict[str, list[Record]]
+
+    @staticmethod
+    def begin(command: str) -> "Document":
+        """An empty one, for a run that starts now on this machine."""
+        date = datetime.now(UTC).isoformat(timespec="seconds")
+        run: dict[str, Any] = {"date": date, "commit": _commit(), "command": command}
+        return Document(**run, is_complete=False, machine=machine.describe(), systems={})
+
+    def put(self, system: str, record: Record) -> None:
+        """Add a record, or replace that of the same name."""
+        others = [each for each in self.systems.get(system, []) if each.name != record.name]
+        self.systems[system] = [*others, record]
+
+    def encode(self) -> bytes:
+        """As JSON, where a figure that is not finite is null."""
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+def _commit() -> str | None:
+    """Of optidyno, where it runs from a clone or OPTIDYNO_COMMIT names it."""
+    if named := os.environ.get("OPTIDYNO_COMMIT"):
+        return named
+    with suppress(InvalidInput):
+        folder = Path(__file__).parent
+        commits.git(folder, "ls-files", "--error-unmatch", __file__)
+        return commits.git(folder, "describe", "--always", "--dirty", "--exclude=*")
+    return None
 
 
 @dataclass(frozen=True)
@@ -27,21 +92,25 @@ class Score:
     reasons: dict[str, str] = field(default_factory=dict)
     """Such as "skipped" and "failed"."""
     setup: str = ""
+    notes: Sequence[str] = ()
 
     def written(self, measure: Measure) -> str:
         if measure.key not in self.figures:
-            return ABSENT
+            return units.ABSENT
         ends = "–".join(map(measure.write, self.intervals.get(measure.key, ())))
         return measure.write(self.figures[measure.key]) + (f" ({ends})" if ends else "")
 
 
 @dataclass(frozen=True)
-class Workload:
+class Comparison:
+    """The scores on one workload."""
+
     system: str
     machine: str
     name: str
     scores: list[Score]
     targets: list[Target] = field(default_factory=list)
+    date: str = ""
 
     @property
     def measures(self) -> list[Measure]:
@@ -52,62 +121,114 @@ class Workload:
         """The one whose energy counts."""
         return "gpu" if self.name.startswith("GPU") else "cpu"
 
+    @property
+    def is_of_speed(self) -> bool:
+        return any("second" in each.key for each in self.measures[:1])
+
     def having(self, key: str) -> list[Score]:
         return [each for each in self.scores if key in each.figures]
 
-    def best(self, *, is_peer: bool) -> Score | None:
-        """By the workload's first measure."""
+    def gain(self, key: str, ours: float, theirs: float) -> float:
+        """How many times better one figure is than another."""
+        is_rate = any(n.key == key and n.higher_is_better for n in MEASURES[self.system])
+        more, less = (ours, theirs) if is_rate else (theirs, ours)
+        return more / less if less else float("nan")
+
+    @property
+    def ours(self) -> Score | None:
+        """The default, which is listed first; or of backends that do the same work, the fastest."""
+        ranked = self._ranked(is_peer=False)
+        if self.is_of_speed and self.system != "nemo":
+            return next(iter(ranked), None)
+        return next((each for each in self.scores if each in ranked), None)
+
+    @property
+    def best_peer(self) -> Score | None:
+        return next(iter(self._ranked(is_peer=True)), None)
+
+    def _ranked(self, *, is_peer: bool) -> list[Score]:
+        """By the first measure. A quick answer counts only if it is mostly right."""
         if (first := next(iter(self.measures), None)) is None:
-            return None
-        pick = max if first.higher_is_better else min
+            return []
         side = (each for each in self.having(first.key) if each.is_peer == is_peer)
-        return pick(side, key=lambda each: each.figures[first.key], default=None)
+        right = (each for each in side if each.figures.get("right", 1) > 0.5)
+        return sorted(right, key=lambda n: n.figures[first.key], reverse=first.higher_is_better)
 
 
-def absences(found: Sequence[Workload]) -> list[tuple[str, str, str]]:
+def remarks(found: Sequence[Comparison]) -> list[tuple[str, str, str]]:
     """What happened, such as "Skipped"; to whom; and why."""
     affected: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for workload in found:
+    for each in found:
         labels = {"skipped": "Skipped", "failed": "FAILED"}
-        labels[f"why_no_{workload.device}_energy"] = "No energy for"
-        place = " (GPU)" if workload.device == "gpu" else ""
-        for score in workload.scores:
+        labels[f"why_no_{each.device}_energy"] = "No energy for"
+        place = " (GPU)" if each.device == "gpu" else ""
+        for score in each.scores:
             for key in labels.keys() & score.reasons.keys():
                 affected[labels[key], score.reasons[key]][score.name + place] = None
+            for note in score.notes:
+                affected["Note on", f"{each.name}: {note}"][score.name] = None
     return [(label, ", ".join(names), reason) for (label, reason), names in affected.items()]
 
 
-def workloads(document: dict[str, Any]) -> list[Workload]:
-    if (version := document.get("version")) != FORMAT_VERSION:
+def converted(parsed: Any, schema: type[Schema]) -> Schema:
+    """Parsed JSON in that shape, or an error that names the place where it differs."""
+    try:
+        return msgspec.convert(parsed, schema)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InvalidInput(str(error)) from None
+
+
+def read(parsed: dict[str, Any]) -> list[Comparison]:
+    """From a parsed file of any version."""
+    if (version := parsed.get("version")) not in (1, FORMAT_VERSION):
         raise InvalidInput(f"it has format version {version!r:.20}; upgrade optidyno to read it")
-    machine = shapes.hardware(document.get("machine"))
+    document = converted(parsed, Document)
+    if version == 1:  # it had one method and one sampler of Optuna's, and named neither
+        for record in document.systems.get("de", []):
+            record.name += ", rand1bin"
+        for row in (row for record in document.systems.get("bayes", []) for row in record.rows):
+            if row.get("contender") == "optuna":
+                row["contender"] = "optuna GPSampler"
+    return comparisons(document)
+
+
+def comparisons(document: Document) -> list[Comparison]:
+    """Those of the systems that this version knows."""
+    hardware = machine.hardware(document.machine)
     return [
-        _workload(system, machine, each)
-        for system, records in shapes.mapping(document.get("systems"), "systems").items()
+        comparison(system, hardware, each, document.date)
+        for system, records in document.systems.items()
         if system in MEASURES
-        for each in shapes.mappings(records, system)
+        for each in records
     ]
 
 
-def _workload(system: str, machine: str, record: dict[str, Any]) -> Workload:
-    rows = shapes.mappings(record.get("rows"), "rows")
-    names = [shapes.text(each.get("contender"), "contender") for each in rows]
+def comparison(system: str, hardware: str, record: Record, date: str = "") -> Comparison:
+    """A record, with its text made safe to show, and only what was measured."""
+    names = [_text(converted(each.get("contender"), str)) for each in record.rows]
+    scores = [_score(n, row, names.count(n) > 1) for n, row in zip(names, record.rows, strict=True)]
     targets = [
-        Target(shapes.text(each.get("goal"), "goal"), measured, each.get("is_met") is True)
-        for each in shapes.mappings(record.get("targets", []), "targets")
-        if (measured := shapes.number(each.get("measured"))) is not None
+        Target(_text(each.goal), measured, each.is_met)
+        for each in record.targets
+        if (measured := units.measured(each.measured)) is not None
     ]
-    scores = [
-        _score(name, row, names.count(name) > 1) for name, row in zip(names, rows, strict=True)
-    ]
-    return Workload(system, machine, shapes.text(record.get("name"), "name"), scores, targets)
+    return Comparison(system, hardware, _text(record.name), scores, targets, date)
+
+
+def _text(text: str) -> str:
+    return units.one_line(text[:_LONGEST_TEXT])
+
+
+def _numbers(values: Any) -> list[float]:
+    found = map(units.measured, values if isinstance(values, list | tuple) else ())
+    return [each for each in found if each is not None]
 
 
 def _score(name: str, row: dict[str, Any], has_namesake: bool) -> Score:
-    texts = {key: shapes.text(each, key) for key, each in row.items() if isinstance(each, str)}
-    figures = {key: n for key, each in row.items() if (n := shapes.number(each)) is not None}
+    texts = {key: _text(each) for key, each in row.items() if isinstance(each, str)}
+    figures = {key: n for key, each in row.items() if (n := units.measured(each)) is not None}
     intervals = {}
-    if len(ratio := shapes.numbers(row.get("regret_ratio"))) == 3:
+    if len(ratio := _numbers(row.get("regret_ratio"))) == 3:
         figures["regret_ratio"], intervals["regret_ratio"] = ratio[0], (ratio[1], ratio[2])
     setup = texts.get("setup", "")
     return Score(
@@ -118,18 +239,19 @@ def _score(name: str, row: dict[str, Any], has_namesake: bool) -> Score:
         intervals,
         {key: each for key, each in texts.items() if key.startswith(("skipped", "failed", "why"))},
         "" if has_namesake else setup,
+        [_text(each) for each in converted(row.get("notes", []), list[str])],
     )
 
 
 def _runs(row: dict[str, Any]) -> dict[str, list[float]]:
-    """They are kept as a list for each figure, as an object for each run, or as DE's errors."""
+    """A list for each figure. Version 1 also kept an object for each run, or only DE's errors."""
     runs = row.get("runs")
     columns: dict[str, Any] = {"error": row.get("errors")}
     if isinstance(runs, dict):
         columns = runs
     elif isinstance(runs, list):
         columns = defaultdict(list)
-        for run in runs:
-            for key, value in shapes.mapping(run, "a run").items():
+        for run in converted(runs, list[dict[str, Any]]):
+            for key, value in run.items():
                 columns[key].append(value)
-    return {key: found for key, each in columns.items() if (found := shapes.numbers(each))}
+    return {key: found for key, each in columns.items() if (found := _numbers(each))}

@@ -1,13 +1,14 @@
 """Accuracy over seeds."""
 
+import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 
 from optidyno.harness import units
-from optidyno.harness.bench.measures import regret_over
-from optidyno.harness.bench.stored import Workload
+from optidyno.harness.compare.measures import regret_over
+from optidyno.harness.compare.store import Comparison
+from optidyno.harness.history.asv_results import History
 from optidyno.harness.report import charts
-from optidyno.harness.report.asv_results import History
 from optidyno.harness.report.cards import Card, Table, Topic
 from optidyno.harness.report.charts import Mark, Write
 from optidyno.harness.report.sources import Evidence
@@ -16,7 +17,7 @@ _BY_RUN = {
     "error": "Error; less is better",
     "share": "Share of the targets reached; more is better",
     "generations": "Generations to a proved circuit; less is better",
-    "regret": "Regret over the peer's in the same run; less is better",
+    "regret": "Regret over the best peer's in the same run; less is better",
     "quality": "The answer's distance from the ideal; less is better",
     "slowdown": "The answer's time over the best",
 }
@@ -25,6 +26,7 @@ _FEWEST_RUNS = 2
 
 
 def topic(evidence: Evidence, system: str) -> Topic:
+    """One system's, from the bench files and the asv suite."""
     cards = [*_of_benches(evidence.of(system)), *_of_the_suite(evidence.history, system)]
     if not cards:
         return Topic("Accuracy over seeds", [], "No accuracy was measured over several seeds.")
@@ -40,7 +42,7 @@ def _card(title: str, subtitle: str, runs: Mapping[Mark, Sequence[float]], write
     return Card(title, subtitle, table, charts.strips(runs, write))
 
 
-def _of_benches(workloads: Sequence[Workload]) -> Iterator[Card]:
+def _of_benches(workloads: Sequence[Comparison]) -> Iterator[Card]:
     for key, meaning in _BY_RUN.items():
         for workload in workloads:
             runs = {
@@ -48,19 +50,21 @@ def _of_benches(workloads: Sequence[Workload]) -> Iterator[Card]:
                 for each in workload.scores
                 if len(each.runs.get(key, ())) >= _FEWEST_RUNS
             }
-            runs = _over_the_peer(runs) if key == "regret" else runs
+            if key == "regret":
+                runs = _over_the_best_peer(runs)
             if runs:
                 subtitle = f"{meaning}. {workload.machine}"
                 yield _card(workload.name, subtitle, runs, units.plain)
 
 
-def _over_the_peer(runs: Mapping[Mark, list[float]]) -> dict[Mark, list[float]]:
+def _over_the_best_peer(runs: Mapping[Mark, list[float]]) -> dict[Mark, list[float]]:
     """The runs are paired, and of functions whose scales differ widely."""
-    theirs = next((each for mark, each in runs.items() if mark.is_peer), [])
+    peers = (each for mark, each in runs.items() if mark.is_peer)
+    theirs = min(peers, key=lambda each: sum(math.log(regret_over(n, 1)) for n in each), default=[])
     return {
         mark: list(map(regret_over, ours, theirs))
         for mark, ours in runs.items()
-        if not mark.is_peer and len(ours) == len(theirs)
+        if ours is not theirs and len(ours) == len(theirs)
     }
 
 

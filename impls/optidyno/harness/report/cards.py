@@ -4,19 +4,23 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from optidyno.harness.bench.measures import Measure
-from optidyno.harness.bench.stored import Workload
+from optidyno.harness.compare.measures import Measure
+from optidyno.harness.compare.store import Comparison
 from optidyno.harness.report.charts import Chart
 from optidyno.harness.units import ABSENT
 
 
 class Table(NamedTuple):
+    """Text in rows and columns."""
+
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Card:
+    """A chart with its numbers, or a table alone."""
+
     title: str
     subtitle: str
     table: Table
@@ -25,6 +29,8 @@ class Card:
 
 
 class Topic(NamedTuple):
+    """Cards under one heading."""
+
     title: str
     cards: Sequence[Card]
     note: str = ""
@@ -40,12 +46,14 @@ def pivot(corner: str, cells: Iterable[tuple[str, str, str]]) -> Table:
     return Table([corner, *columns], body)
 
 
-def by_contender(workloads: Sequence[Workload], measure: Measure) -> Table:
+def by_contender(workloads: Sequence[Comparison], measure: Measure) -> Table:
+    """One figure, with a row for each workload and a column for each contender."""
     cells = ((n.name, s.name, s.written(measure)) for n in workloads for s in n.having(measure.key))
     return pivot("", cells)
 
 
-def by_measure(workload: Workload) -> Table:
+def by_measure(workload: Comparison) -> Table:
+    """One workload, with a row for each contender and a column for each figure."""
     cells = (
         (f"{score.name}, {score.setup}".removesuffix(", "), each.heading, score.written(each))
         for each in workload.measures
@@ -55,4 +63,5 @@ def by_measure(workload: Workload) -> Table:
 
 
 def direction(measure: Measure) -> str:
+    """What a figure means, and which way is better."""
     return f"{measure.meaning}; {'more' if measure.higher_is_better else 'less'} is better"

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from optidyno.harness import units
-from optidyno.harness.bench.measures import Measure
-from optidyno.harness.bench.nemo_tables import LEEWAY, MATMUL, answer, truth_of
-from optidyno.harness.bench.stored import Workload
+from optidyno.harness.compare.measures import Measure
+from optidyno.harness.compare.store import Comparison
+from optidyno.harness.compare.workloads.nemo import LEEWAY, matmul
+from optidyno.harness.history.asv_results import History
 from optidyno.harness.report import charts
-from optidyno.harness.report.asv_results import History
 from optidyno.harness.report.cards import Card, Table, Topic
 from optidyno.harness.report.charts import Axis, Line, Mark
 from optidyno.harness.report.sources import Evidence
@@ -17,6 +17,7 @@ Spots = dict[Mark, tuple[float, float]]
 
 
 def topic(evidence: Evidence, system: str) -> Topic:
+    """One system's, from the bench files, or else from the asv suite."""
     workloads = evidence.of(system)
     cards = list(_of_benches(workloads)) or list(_of_the_suite(evidence.history, system))
     note = "Energy is the whole device's, with its idle draw."
@@ -40,7 +41,7 @@ def _card(
     return Card(title, subtitle, Table(["", speed.label, energy.label], rows), chart)
 
 
-def _of_benches(workloads: Sequence[Workload]) -> Iterator[Card]:
+def _of_benches(workloads: Sequence[Comparison]) -> Iterator[Card]:
     """Workloads with one metered contender share a chart."""
     groups: dict[tuple[str, str, Measure, Measure], Spots] = defaultdict(dict)
     for workload in workloads:
@@ -76,8 +77,8 @@ def _of_the_suite(history: History, system: str) -> Iterator[Card]:
 
 
 def _trade_off() -> Card:
-    costs = [(each[0], each[1]) for each in truth_of(MATMUL).costs.values() if each]
-    time, power = answer(costs)
+    costs = [(each[0], each[1]) for each in (matmul().table or {}).values() if each]
+    time, power = matmul().answer(costs)
     spots = {
         Mark("the fastest"): min(costs),
         Mark(f"least power within {LEEWAY:.0%}"): (time, power),

@@ -7,7 +7,7 @@ import jinja2
 
 from optidyno.core.backend import SYSTEMS
 from optidyno.harness import units
-from optidyno.harness.bench.stored import Workload
+from optidyno.harness.compare.store import Comparison
 from optidyno.harness.report import accuracy, charts, energy, peers, published, trends
 from optidyno.harness.report.cards import Topic
 from optidyno.harness.report.sources import Evidence
@@ -33,7 +33,7 @@ class Tile(NamedTuple):
     lines: list[str]
 
 
-def _tile(system: str, workloads: Sequence[Workload]) -> Tile:
+def _tile(system: str, workloads: Sequence[Comparison]) -> Tile:
     leads, lines = list(peers.leads(workloads)), []
     level = f"{sum(each.is_level for each in leads)} of {len(leads)}"
     if speeds := sorted(each.speed for each in leads if each.speed):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from optidyno.harness import units
-from optidyno.harness.bench.measures import measure
-from optidyno.harness.bench.stored import Workload
+from optidyno.harness.compare.measures import measure
+from optidyno.harness.compare.store import Comparison
+from optidyno.harness.history.asv_results import History, Reading
 from optidyno.harness.report import charts
-from optidyno.harness.report.asv_results import History, Reading
 from optidyno.harness.report.cards import Card, Table, Topic, pivot
 from optidyno.harness.report.charts import Axis, Mark
 from optidyno.harness.report.sources import Evidence
@@ -169,7 +169,7 @@ def strategies(history: History) -> Iterator[Card]:
             yield Card(f"{title} over sequential search", origin, pivot(title, cells), chart)
 
 
-def nemo_table(workloads: Sequence[Workload], key: str) -> Card:
+def nemo_table(workloads: Sequence[Comparison], key: str) -> Card:
     figure, cells, machines = measure("nemo", key), [], set()
     for problem, published in _NEMO.items():
         ours = {}

@@ -10,33 +10,36 @@ from typing import Any
 
 from optidyno.core import files
 from optidyno.core.errors import InvalidInput
-from optidyno.harness import shapes
-from optidyno.harness.bench import stored
-from optidyno.harness.bench.stored import Workload
-from optidyno.harness.report import answers, asv_results
-from optidyno.harness.report.asv_results import History
+from optidyno.harness.compare import store
+from optidyno.harness.compare.store import Comparison
+from optidyno.harness.history import asv_results
+from optidyno.harness.history.asv_results import History
+from optidyno.harness.report import calibration
 
-RESULTS, MEASUREMENTS = Path("results"), Path("docs/measurements")
+RESULTS, COMPARISONS = Path("results"), "comparisons"
+SUFFIXES = (".json", ".json5")
+"""In results/ it is the second, since asv takes every .json there for one of its own."""
 _MOST_BYTES, _MOST_SCORES = 16 * 2**20, 2000
 _REMEDY = "run `optidyno bench --quick --json bench.json`, and then `optidyno report bench.json`"
 
 
 @dataclass
 class Evidence:
-    workloads: list[Workload] = field(default_factory=list)
+    """All that a report draws on."""
+
+    workloads: list[Comparison] = field(default_factory=list)
     history: History = field(default_factory=History)
     paths: list[Path] = field(default_factory=list)
     """Every file that was read."""
 
-    def of(self, system: str) -> list[Workload]:
+    def of(self, system: str) -> list[Comparison]:
         return [each for each in self.workloads if each.system == system]
 
 
 def gather(given: Sequence[Path]) -> Evidence:
     """With none given: the results of this checkout, or else the bench files in this folder."""
-    usual = [each for each in (RESULTS, MEASUREMENTS) if each.is_dir()]
     evidence = Evidence()
-    for path in given or usual:
+    for path in given or [RESULTS] * RESULTS.is_dir():
         _add(evidence, path)
     if not (given or evidence.paths):
         _add(evidence, Path())
@@ -58,8 +61,9 @@ def _add(evidence: Evidence, path: Path) -> None:
         for each in asv_results.result_files(path):
             with _reading(evidence, each) as document:
                 evidence.history.add(listing, document, path)
-    elif path.is_dir():
-        for each in filter(_is_ours, sorted(path.glob("*.json"))):
+    if path.is_dir():
+        found = (*sorted(path.iterdir()), *sorted(path.glob(f"{COMPARISONS}/*")))
+        for each in (n for n in found if n.suffix in SUFFIXES and _is_ours(n)):
             _add(evidence, each)
     elif not any(path.samefile(each) for each in evidence.paths):
         with _reading(evidence, path) as document:
@@ -72,13 +76,13 @@ def _is_ours(path: Path) -> bool:
         text = files.read_text(path, _MOST_BYTES)
     except (InvalidInput, OSError):
         return False
-    return f'"{stored.FORMAT}"' in text or answers.is_in(text)
+    return f'"{store.FORMAT}"' in text or bool(calibration.START.match(text))
 
 
-def _workloads(document: dict[str, Any]) -> list[Workload]:
-    if document.get("format") == stored.FORMAT:
-        return stored.workloads(document)
-    if found := answers.workloads(document):
+def _workloads(document: dict[str, Any]) -> list[Comparison]:
+    if document.get("format") == store.FORMAT:
+        return store.read(document)
+    if found := calibration.read(document):
         return found
     raise InvalidInput("it is not from `optidyno bench --json`; for asv's results, name the folder")
 
@@ -92,13 +96,13 @@ def _reading(evidence: Evidence, path: Path) -> Iterator[dict[str, Any]]:
             raise
         except (ValueError, RecursionError) as error:
             raise InvalidInput(f"it is not JSON ({error})") from None
-        yield shapes.mapping(document, "its content")
+        yield store.converted(document, dict[str, Any])
     except InvalidInput as error:
         raise InvalidInput(f"cannot read {path}: {error}") from None
     evidence.paths.append(path)
 
 
-def _told_apart(workloads: Sequence[Workload]) -> Iterator[Workload]:
+def _told_apart(workloads: Sequence[Comparison]) -> Iterator[Comparison]:
     seen: Counter[tuple[str, str, str]] = Counter()
     for each in workloads:
         seen[key := (each.system, each.machine, each.name)] += 1

@@ -1,5 +1,4 @@
-"""Other libraries, each set up to be as fast as it can be.
+"""A file for each library, whose functions `@contender` enters. Every file here is found.
 
-Those for DE run rand/1/bin, and only their generations are timed.
-Ours also pay for the starting population.
+A file imports its library inside its functions, so that one that is not installed shows as absent.
 """

@@ -1,22 +1,27 @@
-"""DEAP's genetic programming, on Python's big integers so that it too runs all cases at once.
-
-It is timed on what it does for each new program: compile it, call it, and count its errors.
-"""
+"""DEAP's trees, on Python's big integers so that they too run all the cases at once."""
 
 import operator
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from deap import gp
+import numpy as np
 
-from optidyno import boolgp
+from optidyno.harness.compare.contender import contender
 
 
-def prepare(
-    programs: Sequence[str], problem: boolgp.Problem, cases: int
-) -> Callable[[], list[int]]:
-    """For a multiplexer. The function gives each program's errors."""
-    ones, primitives = 2**cases - 1, gp.PrimitiveSet("main", len(problem.inputs))
+def _evaluate(
+    prepare: Callable[[Any, Any], Any],
+    programs: Any,
+    inputs: Any,
+    cases: Any,
+    answers: Any,
+    repeats: int,
+) -> list[int]:
+    """`prepare` takes a tree and its primitives, and gives a function of the inputs."""
+    from deap import gp
+
+    ones, primitives = 2 ** len(cases) - 1, gp.PrimitiveSet("main", len(inputs))
     gates = {
         "and": operator.and_,
         "or": operator.or_,
@@ -26,15 +31,44 @@ def prepare(
     for name, function in gates.items():
         primitives.addPrimitive(function, 2, name=f"{name}_")
     nodes = {name: primitives.mapping[f"{name}_"] for name in gates}
-    nodes |= {name: primitives.mapping[f"ARG{n}"] for n, name in enumerate(problem.inputs)}
+    nodes |= {name: primitives.mapping[f"ARG{n}"] for n, name in enumerate(inputs)}
     # Backwards, reverse Polish is prefix with its operands swapped, which these gates ignore.
     trees = [gp.PrimitiveTree(nodes[word] for word in each.split()[::-1]) for each in programs]
+    functions = [prepare(tree, primitives) for tree in trees]
+    wanted, *columns = (int.from_bytes(np.packbits(n).tobytes()) for n in (answers, *cases.T))
+    for _ in range(repeats):
+        errors = [(each(*columns) ^ wanted).bit_count() for each in functions]
+    return errors
 
-    inputs = [random.Random(name).getrandbits(cases) for name in problem.inputs]
-    bits = sum(name.startswith("a") for name in problem.inputs)
-    choices = inputs[bits:]
-    for bit in inputs[:bits]:
-        pairs = zip(choices[1::2], choices[::2], strict=True)
-        choices = [bit & odd | ~bit & even for odd, even in pairs]
-    (answers,) = choices
-    return lambda: [(gp.compile(tree, primitives)(*inputs) ^ answers).bit_count() for tree in trees]
+
+def _compiled_once(tree: Any, primitives: Any) -> Any:
+    from deap import gp
+
+    return gp.compile(tree, primitives)
+
+
+def _compiled_each_time(tree: Any, primitives: Any) -> Any:
+    """As DEAP's examples do, since each program of a search is new."""
+    return lambda *columns: _compiled_once(tree, primitives)(*columns)
+
+
+def _interpreted(tree: Any, primitives: Any) -> Any:
+    def run(*columns: int) -> int:
+        leaves, gates = dict(zip(primitives.arguments, columns, strict=True)), primitives.context
+        stack: list[int] = []
+        for node in reversed(tree):
+            if node.arity:
+                stack[-1] = gates[node.name](stack.pop(), stack[-1])
+            else:
+                stack.append(leaves[node.name])
+        return stack[0]
+
+    return run
+
+
+for _name, _prepare in {
+    "deap gp.compile": _compiled_each_time,
+    "deap (compiling not timed)": _compiled_once,
+    "deap (trees interpreted)": _interpreted,
+}.items():
+    contender("boolgp.evaluate", _name, needs=("deap",))(partial(_evaluate, _prepare))

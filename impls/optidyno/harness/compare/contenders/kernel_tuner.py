@@ -4,33 +4,27 @@ import json
 import math
 import random
 import tempfile
-import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from optidyno.harness.bench.nemo_tables import Key, Truth
+from optidyno.harness.compare.contender import contender
 
-_STRATEGIES = """adaptive_tabu_greywolf bayes_opt diff_evo dual_annealing firefly_algorithm
-    genetic_algorithm greedy_ils greedy_mls hybrid_vndx pso simulated_annealing"""
+# Those of its 23 settings that were the best on at least one of the public tables.
+_SETTINGS = """bayes_opt:time dual_annealing:time dual_annealing:energy genetic_algorithm:time
+    greedy_ils:energy greedy_mls:energy"""
 _MOST_STARTS = 20
 _UNUSED = {"compile_time": 0.0, "verification_time": 0.0, "benchmark_time": 0.0}
 
 
-def settings(metrics: int) -> list[tuple[str, str]]:
-    """Each strategy, with each thing that it could be asked to minimise. It has no leeway."""
-    objectives = ["time", "energy"][:metrics]
-    single = [(name, objective) for name in _STRATEGIES.split() for objective in objectives]
-    return single + [("nsga2", "both")] * (metrics > 1)
-
-
-def _cache(truth: Truth) -> dict[str, Any]:
-    space, entries = truth.table.space, {}
-    for key, costs in truth.costs.items():
+def _cache(table: Any, space: Any) -> dict[str, Any]:
+    entries = {}
+    for key, costs in table.items():
         entry = dict(zip(space, key, strict=True)) | _UNUSED
         if costs:
-            entry |= {"time": costs[0], "power": costs[-1], "energy": math.prod(costs)}
+            entry |= {"time": costs[0], "energy": math.prod(costs)}
         else:
             entry |= {"__error__": "RuntimeFailedConfig"}
         entries[",".join(map(str, key))] = entry
@@ -45,28 +39,38 @@ def _cache(truth: Truth) -> dict[str, Any]:
     }
 
 
-def tried(truth: Truth, strategy: str, objective: str, seed: int) -> list[Key]:
-    """It is told in advance which configurations fail, as its own replay does.
+def tune(
+    strategy: str, metric: str, table: Any, func: Any, space: Any, max_evals: int, seed: int
+) -> None:
+    """It replays a file, so the runner is then told of each configuration that it tried, in order.
 
-    A strategy that stops early starts again with another seed, and its repeats are free.
+    It knows in advance which configurations fail. If it stops early, it starts again.
     """
     from kernel_tuner import tune_cache
 
-    aim: dict[str, Any] = {"objective": objective, "objective_higher_is_better": False}
-    if objective == "both":
-        aim = {"objectives": {"time": False, "power": False}}
-    keys: dict[Key, None] = {}
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    options = {"strategy": strategy, "strategy_options": {"max_fevals": max_evals}}
+    aim = {"objective": metric, "objective_higher_is_better": False}
+    told = set()
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cache.json")
-        path.write_text(json.dumps(_cache(truth)))
+        path.write_text(json.dumps(_cache(table, space)))
         for each_seed in range(seed * _MOST_STARTS, (seed + 1) * _MOST_STARTS):
             random.seed(each_seed)
             np.random.seed(each_seed)
-            options = {"strategy": strategy, "strategy_options": {"max_fevals": truth.budget}}
             results, _ = tune_cache(str(path), quiet=True, seed=each_seed, **options, **aim)
-            found = (tuple(each[name] for name in truth.table.space) for each in results if each)
-            keys |= {key: None for key in found if key in truth.costs}
-            if len(keys) >= truth.budget:
-                break
-    return list(keys)
+            for config in filter(None, results):
+                if (key := tuple(config[name] for name in space)) in table and key not in told:
+                    told.add(key)
+                    func(config)
+            if len(told) >= max_evals:
+                return
+
+
+for _strategy, _metric in (each.split(":") for each in _SETTINGS.split()):
+    contender(
+        "nemo.replay",
+        f"kernel_tuner {_strategy} ({_metric})",
+        needs=("kernel_tuner",),
+        restarts=True,
+        is_slow=True,
+    )(partial(tune, _strategy, _metric))

@@ -1,34 +1,59 @@
-"""Optuna's samplers for several objectives, searching a table."""
+"""Optuna's samplers."""
 
-from optidyno.harness.bench.nemo_tables import Key, Truth
+from functools import partial
+from typing import Any
 
-SAMPLERS = ("TPESampler", "NSGAIISampler")
-_MOST_ASKS_EACH = 10
+from optidyno.harness.compare.contender import contender
 
 
-def tried(truth: Truth, sampler: str, seed: int) -> list[Key]:
-    """Repeats are free, and a parameter's values are in order, as they are for ours."""
+def _study(sampler: Any, objectives: int) -> Any:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    space = {name: sorted(values) for name, values in truth.table.space.items()}
-    objectives = max(len(each or ()) for each in truth.costs.values())
-    # Its default population of 50 would take up nearly the whole budget.
-    options = {"population_size": max(truth.budget // 5, 2)} if "NSGA" in sampler else {}
-    study = optuna.create_study(
-        directions=["minimize"] * objectives,
-        sampler=getattr(optuna.samplers, sampler)(seed=seed, **options),
-    )
-    keys: dict[Key, None] = {}
-    while (
-        len(keys) < truth.budget and len(study.get_trials(False)) < _MOST_ASKS_EACH * truth.budget
-    ):
-        trial = study.ask()
-        key = tuple(each[trial.suggest_int(name, 0, len(each) - 1)] for name, each in space.items())
-        if key in truth.costs:
-            keys[key] = None
-        if costs := truth.costs.get(key):
-            study.tell(trial, costs)
+    return optuna.create_study(sampler=sampler, directions=["minimize"] * objectives)
+
+
+def _suggest(trial: Any, name: str, kind: Any) -> Any:
+    """A list's values are in order, as they are for ours."""
+    if isinstance(kind, list):
+        return sorted(kind)[trial.suggest_int(name, 0, len(kind) - 1)]
+    return (trial.suggest_int if isinstance(kind[0], int) else trial.suggest_float)(name, *kind)
+
+
+def optimize(sampler: Any, objectives: int, func: Any, bounds: Any, max_evals: int) -> None:
+    """A whole study in a box, with any sampler."""
+
+    def objective(trial: Any) -> Any:
+        return func([_suggest(trial, f"x{axis}", ends) for axis, ends in enumerate(bounds)])
+
+    _study(sampler, objectives).optimize(objective, n_trials=max_evals)
+
+
+def study(name: str, seed: int, **problem: Any) -> None:
+    import optuna
+
+    optimize(getattr(optuna.samplers, name)(seed=seed), **problem)
+
+
+def tune(name: str, func: Any, space: Any, prefer: Any, max_evals: int, seed: int) -> None:
+    """It goes on until the runner stops it, since repeats are free."""
+    import optuna
+
+    # NSGA-II's default population of 50 would take up nearly the whole budget.
+    options = {"population_size": max(max_evals // 5, 2)} if "NSGA" in name else {}
+    search = _study(getattr(optuna.samplers, name)(seed=seed, **options), len(prefer))
+    while True:
+        trial = search.ask()
+        if metrics := func({key: _suggest(trial, key, kind) for key, kind in space.items()}):
+            search.tell(trial, list(metrics.values()))
         else:
-            study.tell(trial, state=optuna.trial.TrialState.FAIL)
-    return list(keys)
+            search.tell(trial, state=optuna.trial.TrialState.FAIL)
+
+
+# Without greenlet, GPSampler would quietly take its slower path.
+for _name, _needs in {"GPSampler": ("torch", "greenlet"), "TPESampler": ()}.items():
+    contender("bayes.study", f"optuna {_name}", needs=("optuna", *_needs))(partial(study, _name))
+for _name in ("TPESampler", "NSGAIISampler"):
+    contender("nemo.tune", f"optuna {_name}", needs=("optuna",), restarts=True)(
+        partial(tune, _name)
+    )

@@ -1,39 +1,72 @@
-"""SciPy, with the whole population evaluated in one vectorised call."""
+"""SciPy: `differential_evolution`, `least_squares` and `curve_fit`."""
 
-import time
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import differential_evolution
 
-from optidyno.harness.bench.de_contenders import Outcome, Prepared
-from optidyno.harness.bench.de_workloads import MUTATION, PROBLEM, RECOMBINATION, Workload
+from optidyno.harness.compare.contender import contender
+from optidyno.harness.compare.counting import Answer
+from optidyno.harness.compare.workloads.throughput import MUTATION, PROBLEM, RECOMBINATION
+
+_scipy = partial(contender, needs=("scipy",))
 
 
-def prepare(workload: Workload) -> Prepared:
-    def run(seed: int) -> Outcome:
-        call_times = []
+@_scipy("de.minimize", "scipy", restarts=True, setup="differential_evolution, tol=0")
+def minimize(func: Any, bounds: Any, max_evals: int, seed: int) -> None:
+    """Its default population is 15 for each variable. A tenth of the budget is left to polish."""
+    from scipy.optimize import differential_evolution
 
-        def objective(columns: Any) -> Any:
-            costs = PROBLEM(columns.T)
-            call_times.append(time.perf_counter())
-            return costs
+    generations = max(int(0.9 * max_evals / (15 * len(bounds))) - 1, 1)
+    differential_evolution(func, bounds, maxiter=generations, tol=0, atol=1e-10, rng=seed)
 
-        random = np.random.default_rng(seed)
-        result = differential_evolution(
-            objective,
-            PROBLEM.bounds(workload.dim),
-            strategy="rand1bin",
-            maxiter=workload.generations,
-            init=random.uniform(PROBLEM.low, PROBLEM.high, (workload.population, workload.dim)),
-            mutation=MUTATION,
-            recombination=RECOMBINATION,
-            tol=0,
-            polish=False,
-            updating="deferred",
-            vectorized=True,
-            seed=random,
-        )
-        return Outcome(call_times[-1] - call_times[0], result.nit * workload.population, result.fun)
 
-    return Prepared(run, "vectorized=True")
+@_scipy("de.scipy_function", "scipy")
+def scipy_function(func: Any, bounds: Any, seed: int) -> Any:
+    from scipy.optimize import differential_evolution
+
+    return differential_evolution(func, bounds, rng=seed)
+
+
+@_scipy("de.least_squares", "scipy least_squares", restarts=True, setup="from random starts")
+def least_squares(residuals: Any, bounds: Any, x0: Any) -> None:
+    from scipy.optimize import least_squares
+
+    try:
+        least_squares(residuals, x0, bounds=np.transpose(bounds), x_scale="jac")
+    except ValueError:  # the residuals are not finite there, so the runner starts it elsewhere
+        return
+
+
+@_scipy("de.fit", "scipy curve_fit", setup="in a loop")
+def fit(curves: Any, model: Any, x: Any, p0: Any) -> Any:
+    from scipy.optimize import curve_fit
+
+    def one(curve: Any) -> Any:
+        try:
+            return curve_fit(model, x, curve, p0)[0]
+        except RuntimeError:  # it did not converge
+            return np.full(len(p0), np.nan)
+
+    return np.array(list(map(one, curves)))
+
+
+@_scipy("de.rand1bin", "scipy", setup="vectorized=True")
+def rand1bin(generations: int, population: int, dim: int, rng: Any) -> Any:
+    from scipy.optimize import differential_evolution
+
+    result = differential_evolution(
+        lambda columns: PROBLEM(columns.T),
+        PROBLEM.bounds(dim),
+        strategy="rand1bin",
+        maxiter=generations,
+        init=rng.uniform(PROBLEM.low, PROBLEM.high, (population, dim)),
+        mutation=MUTATION,
+        recombination=RECOMBINATION,
+        tol=0,
+        polish=False,
+        updating="deferred",
+        vectorized=True,
+        rng=rng,
+    )
+    return Answer(result.x, result.fun, (result.nit + 1) * population)

@@ -1,0 +1,55 @@
+"""Levenberg–Marquardt in JAX, for all the curves at once, in float64."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from optidyno.core.backend import DEVICES
+from optidyno.core.errors import BackendUnavailable
+from optidyno.harness.compare.contender import contender
+
+_MOST_STEPS, _TOLERANCE = 100, 1.5e-8  # the tolerance is curve_fit's
+
+
+def load(device: str, dtype: str) -> Any:
+    """JAX, set to that precision."""
+    import jax
+
+    if device == "cuda" and jax.default_backend() != "gpu":
+        raise BackendUnavailable("JAX is installed without CUDA support")
+    jax.config.update("jax_enable_x64", dtype == "float64")
+    return jax
+
+
+@cache
+def _compiled(model: Any, device: str) -> Any:
+    jax = load(device, "float64")
+    jnp = jax.numpy
+
+    def one(curve: Any, x: Any, p0: Any) -> Any:
+        def residuals(p: Any) -> Any:
+            return model(x, *p, xp=jnp) - curve
+
+        def step(state: Any) -> Any:
+            p, cost, damping, steps, _ = state
+            slopes = jax.jacfwd(residuals)(p)
+            normal = slopes.T @ slopes
+            damped = normal + damping * jnp.diag(jnp.diag(normal))
+            trial = p - jnp.linalg.solve(damped, slopes.T @ residuals(p))
+            new = jnp.sum(residuals(trial) ** 2)
+            is_better, is_done = new < cost, abs(cost - new) <= _TOLERANCE * cost
+            p, cost = jnp.where(is_better, trial, p), jnp.where(is_better, new, cost)
+            return p, cost, damping * jnp.where(is_better, 0.1, 10), steps + 1, is_done
+
+        start = p0, jnp.sum(residuals(p0) ** 2), 1e-2, 0, False
+        return jax.lax.while_loop(lambda n: ~n[4] & (n[3] < _MOST_STEPS), step, start)[0]
+
+    return jax.jit(jax.vmap(one, (0, None, None)))
+
+
+@contender(
+    "de.fit", "jax Levenberg–Marquardt", needs=("jax",), devices=DEVICES, is_slow=True, setup="vmap"
+)
+def fit(curves: Any, model: Any, x: Any, p0: Any, device: str) -> Any:
+    return np.asarray(_compiled(model, device)(curves, x, p0))

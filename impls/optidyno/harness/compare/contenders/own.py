@@ -1,0 +1,110 @@
+"""optidyno, through its public names: with its defaults, and as each backend that is listed."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import optidyno
+from optidyno import bayes, boolgp, de, nemo
+from optidyno.core.backend import DEVICES, benched
+from optidyno.harness.compare.contender import Function, contender
+from optidyno.harness.compare.contenders.optuna import optimize
+from optidyno.harness.compare.counting import Answer
+from optidyno.harness.compare.workloads.throughput import MUTATION, PROBLEM, RECOMBINATION
+
+_ours = partial(contender, name="optidyno", is_peer=False)
+_RAND1BIN: dict[str, Any] = {
+    "method": "rand1bin",
+    "mutation": MUTATION,
+    "recombination": RECOMBINATION,
+}
+
+
+def _each_backend(task: str, *devices: str) -> Callable[[Function], Function]:
+    """The function takes the backend's name first."""
+    system = task.partition(".")[0]
+
+    def enter(function: Function) -> Function:
+        for each in optidyno.backends(system):
+            if able := tuple(n for n in devices if each.name in benched(system, n)):
+                entry = _ours(task, name=each.name, devices=able, check=each.why_not)
+                entry(partial(function, each.name))
+        return function
+
+    return enter
+
+
+@_ours("de.minimize", devices=DEVICES, compiles=True)
+def minimize(func: Any, bounds: Any, max_evals: int, seed: int, device: str) -> Any:
+    return de.minimize(func, bounds, max_evals=max_evals, seed=seed, device=device, progress=False)
+
+
+@_ours("de.scipy_function", compiles=True)
+def scipy_function(func: Any, bounds: Any, seed: int) -> Any:
+    return de.differential_evolution(func, bounds, rng=seed)
+
+
+@_ours("de.fit", devices=DEVICES, setup="minimize_many")
+def fit(curves: Any, model: Any, x: Any, bounds: Any, seed: int, device: str) -> Any:
+    def squares(p: Any, seen: Any) -> Any:
+        return np.sum((seen - model(x, p[0], p[1], p[2])) ** 2)
+
+    return de.minimize_many(
+        squares, bounds, data=curves, seed=seed, device=device, progress=False
+    ).solution
+
+
+@_each_backend("de.rand1bin", *DEVICES)
+def rand1bin(
+    backend: str, generations: int, population: int, dim: int, device: str, **others: Any
+) -> Any:
+    size: Any = {"population": population, "max_evals": population * (generations + 1)}
+    options = _RAND1BIN | size | others | {"device": device, "vectorized": True, "progress": False}
+    return de.minimize(PROBLEM, PROBLEM.bounds(dim), backend=backend, **options)
+
+
+@_ours("de.many_runs", devices=("cuda",))
+def many_runs(
+    runs: int, generations: int, population: int, dim: int, seed: int, dtype: str, device: str
+) -> Any:
+    size: Any = {"population": population, "max_evals": population * (generations + 1)}
+    options = _RAND1BIN | size | {"dtype": dtype, "device": device, "progress": False}
+    found = de.minimize_many(PROBLEM, PROBLEM.bounds(dim), runs=runs, seed=seed * runs, **options)
+    return Answer(found.solution, None, int(found.evaluations.sum()))
+
+
+@_ours("boolgp.evolve", devices=DEVICES)
+def evolve(problem: boolgp.Problem, max_seconds: float, seed: int, device: str) -> Any:
+    return boolgp.evolve(problem, max_seconds=max_seconds, seed=seed, device=device, progress=False)
+
+
+@_each_backend("boolgp.evaluate", "cpu")
+def evaluate(
+    backend: str, programs: Any, inputs: Any, cases: Any, answers: Any, repeats: int
+) -> Any:
+    table = boolgp.from_table(cases, answers, inputs=inputs)
+    return boolgp.score(programs, table, cases=len(cases), repeats=repeats, backend=backend).errors
+
+
+@_each_backend("boolgp.count_errors", "cuda")
+def count_errors(backend: str, circuit: boolgp.Circuit, problem: boolgp.Problem) -> int:
+    return boolgp.count_errors(circuit, problem, backend=backend)
+
+
+@_each_backend("bayes.sampler", *DEVICES)
+def sampler(backend: str, seed: int) -> Any:
+    return bayes.GPSampler(backend=backend, seed=seed)
+
+
+@_each_backend("bayes.study", "cpu")
+def study(backend: str, seed: int, **problem: Any) -> None:
+    optimize(sampler(backend, seed), **problem)
+
+
+@_each_backend("nemo.tune", "cpu")
+def tune(backend: str, func: Any, space: Any, allowed: Any, **others: Any) -> None:
+    is_listed = all(isinstance(each, list) for each in space.values())
+    restrictions = [allowed] if is_listed else None
+    nemo.tune(func, space, restrictions=restrictions, noisy=False, backend=backend, **others)

@@ -1,0 +1,187 @@
+"""Pairs contenders with workloads, runs each pair in workers, and makes its row."""
+
+import importlib
+import math
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from optidyno.core.errors import BackendUnavailable, InvalidInput, OptidynoError
+from optidyno.devices.cuda import driver
+from optidyno.harness import units
+from optidyno.harness.compare import store
+from optidyno.harness.compare.contender import Contender, built_in, task_of
+from optidyno.harness.compare.counting import BadAnswer, Stop
+from optidyno.harness.compare.measures import MEASURES, average
+from optidyno.harness.compare.store import Record, Target
+from optidyno.harness.compare.workers import Died, TimedOut, Workers
+from optidyno.harness.compare.workload import BEST_PEER, Request, Run, Workload
+from optidyno.harness.gate.keywords import matcher
+
+Pairing = list[tuple[Workload, list[Contender]]]
+
+_TIMEOUT, _QUICK_TIMEOUT = 600, 30
+
+
+class Failed(OptidynoError):
+    """A contender raised an error, which is here as text, since its class may not unpickle."""
+
+
+def _timeout(request: Request, is_the_user_s: bool) -> float:
+    return request.timeout or (_QUICK_TIMEOUT if request.is_quick and is_the_user_s else _TIMEOUT)
+
+
+def _of_the_user(spec: str, system: str, request: Request) -> Contender:
+    with Workers(1) as workers:
+        try:
+            (task,) = workers.map(partial(task_of, system=system), [spec], _timeout(request, True))
+        except Died as error:
+            raise InvalidInput(f"cannot load {spec}: {error}") from None
+    is_main = task == f"{system}.minimize"  # which has only CPU work for a Python objective
+    return Contender(spec, task, spec, devices=("cpu",) if is_main else ("cpu", "cuda"))
+
+
+def pair(systems: Sequence[str], specs: Sequence[str], request: Request) -> Pairing:
+    """The workloads that were asked for, each with its contenders. Bad input is refused here."""
+    if specs and len(systems) > 1:
+        raise InvalidInput(f"--with needs a system, as in `optidyno bench de --with {specs[0]}`")
+    if request.data and not request.data.is_dir():
+        raise InvalidInput(f"there is no folder {request.data}")
+    is_wanted = matcher(request.keywords)
+    users = [_of_the_user(each, systems[0], request) for each in dict.fromkeys(specs)]
+    contenders, pairing = [*built_in(), *users], Pairing()
+    workloads: list[Workload] = [
+        each
+        for system in systems
+        for each in importlib.import_module(f"{__package__}.workloads.{system}").plan(request)
+        if request.device in (None, each.device)
+    ]
+    for work in workloads:
+        able = (n for n in contenders if n.task in work.tasks and work.device in n.devices)
+        if entered := [n for n in able if is_wanted(f"{work.system} {work.name} {n.name}")]:
+            pairing.append((work, entered))
+    if request.keywords.strip() and not pairing:
+        names = "".join(f"\n  {each.name}" for each in workloads)
+        raise InvalidInput(f"-k matches nothing. --long adds to these workloads:{names}")
+    for user in (n for n in users if not any(n in entered for _, entered in pairing)):
+        raise InvalidInput(f"{user.name} has no workload among those that -k and --device leave")
+    reading = [work for work, _ in pairing if work.uses_data]
+    if request.data and reading and all(each.absent for each in reading):
+        raise InvalidInput(f"in {request.data}: {reading[0].absent}")
+    return pairing
+
+
+def _measure(workload: Workload, contender: Contender, case: Any) -> list[Run]:
+    try:
+        with np.errstate(all="ignore"):
+            return workload.measure(contender, case)
+    except BackendUnavailable:
+        raise
+    except BadAnswer as error:
+        raise Failed(str(error)) from None
+    except (Exception, Stop, SystemExit, KeyboardInterrupt) as error:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{Path(last.filename).name}, line {last.lineno}"
+        raise Failed(f"{type(error).__name__}: {error} ({where})") from None
+
+
+def _blank_row(system: str, contender: Contender) -> dict[str, Any]:
+    who = {"contender": contender.name, "is_peer": contender.is_peer, "version": contender.version}
+    absent = dict.fromkeys(["skipped", "failed", *(each.key for each in MEASURES[system])])
+    return {**who, "setup": contender.setup, **absent, "notes": [], "runs": {}}
+
+
+def _summary(system: str, runs: Sequence[Run]) -> dict[str, Any]:
+    """Each figure's average and its value in every run, with the reasons and the notes."""
+    notes = Counter(note for run in runs for note in run.pop("notes", ()))
+    row: dict[str, Any] = {
+        "runs": {},
+        "notes": [f"{note} ({count} of {len(runs)} runs)" for note, count in notes.items()],
+    }
+    for key in dict.fromkeys(key for run in runs for key in run):
+        values = [run.get(key) for run in runs]
+        known = [each for each in values if each is not None]
+        if known and isinstance(known[0], str):
+            row[key] = known[0]
+        elif known:
+            row[key] = float(average(system, key)(known))
+            row["runs"][key] = [n if n is None else float(n) for n in values]
+    return row
+
+
+def _targets(workload: Workload, comparison: store.Comparison) -> Iterator[Target]:
+    ours = comparison.ours
+    for goal in workload.goals:
+        measured = ours and ours.figures.get(goal.key)
+        if measured and goal.peer:
+            peers = (n for n in comparison.having(goal.key) if n.is_peer)
+            named = (n.figures[goal.key] for n in peers if goal.peer in (BEST_PEER, n.name))
+            measured = min(map(partial(comparison.gain, goal.key, measured), named), default=None)
+        if isinstance(measured, float) and math.isfinite(measured):
+            yield Target(goal.text, measured, goal.least <= measured <= goal.most)
+
+
+def _record(workload: Workload, rows: list[dict[str, Any]]) -> Record:
+    if workload.finish:
+        workload.finish(rows)
+    record = Record(workload.name, rows, device=workload.device, sizes=workload.sizes)
+    comparison = store.comparison(workload.system, "", record)
+    record.targets = list(_targets(workload, comparison))
+    if (peer := comparison.best_peer) and comparison.is_of_speed:
+        key = comparison.measures[0].key
+        ratio = "speed_ratio" if workload.system == "bayes" else "ratio_to_best_peer"
+        for row in (each for each in rows if each.get(key)):
+            row[ratio] = comparison.gain(key, row[key], peer.figures[key])
+    return record
+
+
+def run(
+    pairing: Pairing, request: Request, on_start: Callable[[int, int, str], None]
+) -> Iterator[tuple[str, Record]]:
+    """After each row: its system, and its workload's record so far."""
+    total, done = sum(len(entered) for _, entered in pairing), 0
+    hung: dict[Contender, str] = {}
+    with Workers(request.jobs) as many, Workers(1) as one, Workers(1, "cuda") as gpu:
+        for workload, entered in pairing:
+            workers = gpu if workload.device == "cuda" else one if workload.is_timed else many
+            rows: list[dict[str, Any]] = []
+            for each in entered:
+                on_start(done, total, f"{workload.system}, {workload.name}: {each.name}")
+                outcome = _outcome(workload, each, request, workers, hung)
+                rows.append(_blank_row(workload.system, each) | outcome)
+                done += 1
+                yield workload.system, _record(workload, rows)
+
+
+def _outcome(
+    workload: Workload,
+    contender: Contender,
+    request: Request,
+    workers: Workers,
+    hung: dict[Contender, str],
+) -> dict[str, Any]:
+    reason = (workload.device == "cuda" and driver.why_no_gpu()) or workload.absent
+    if reason := reason or contender.why_not() or hung.get(contender):
+        return {"skipped": reason}
+    if request.is_quick and contender.is_slow:
+        return {"skipped": "it is slow, so --quick leaves it out"}
+    # Libraries keep threads, settings and GPU memory, so a full timing has a process to itself.
+    is_apart = workload.is_timed and (workload.device == "cuda" or not request.is_quick)
+    timeout = _timeout(request, contender.is_the_user_s)
+    try:
+        runs = workers.map(partial(_measure, workload, contender), workload.cases, timeout)
+    except BackendUnavailable as refusal:  # such as too little GPU memory
+        return {"skipped": str(refusal)}
+    except (Failed, Died) as error:
+        if isinstance(error, TimedOut) and contender.is_the_user_s:
+            hung[contender] = "it took too long on an earlier workload; --timeout allows more"
+        return {"failed": units.one_line(str(error))}
+    finally:
+        if is_apart or contender.is_the_user_s:
+            workers.close()
+    return _summary(workload.system, [run for each in runs for run in each])

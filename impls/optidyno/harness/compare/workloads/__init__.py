@@ -1,0 +1,1 @@
+"""The work that contenders are compared on. A system's module lists it, in `plan(request)`."""

@@ -1,0 +1,158 @@
+"""The work of `optidyno bench boolgp`: evaluating programs, and finding a right circuit."""
+
+import random
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from optidyno import boolgp, meter
+from optidyno.harness.compare.contender import Contender
+from optidyno.harness.compare.counting import BadAnswer
+from optidyno.harness.compare.workload import Goal, Request, Run, Workload, place, timed
+
+_PROGRAMS, _NODES, _TURNS = 256, 255, 5
+_OVERRUN = 1.1
+
+
+def random_program(nodes: int, inputs: tuple[str, ...], seed: int) -> str:
+    """In reverse Polish. Each gate divides its leaves at random."""
+    draws, pending, backwards = random.Random(seed), [(nodes + 1) // 2], []
+    while pending:
+        if (leaves := pending.pop()) == 1:
+            backwards.append(draws.choice(inputs))
+        else:
+            backwards.append(draws.choice(("and", "or", "nand", "nor")))
+            pending += (some := draws.randrange(1, leaves)), leaves - some
+    return " ".join(reversed(backwards))
+
+
+def _evaluating(
+    size: int, count: int, programs: int, contender: Contender, seconds: float
+) -> list[Run]:
+    """A call with one round is taken from a call with many, so no one's set-up is timed."""
+    inputs = boolgp.multiplexer(size).inputs
+    numbers = np.random.default_rng(0).choice(2**size, count, replace=False)
+    cases = (numbers[:, None] >> np.arange(size) & 1).astype(bool)
+    bits = sum(name.startswith("a") for name in inputs)
+    answers = cases[np.arange(count), bits + numbers % 2**bits]
+    given = [random_program(_NODES, inputs, seed) for seed in range(programs)]
+    outputs = boolgp.Circuit.from_programs(given, inputs)(cases)
+    expected = (outputs != answers[:, None]).sum(0)
+
+    def call(repeats: int) -> float:
+        offered = {"programs": given, "inputs": inputs, "cases": cases, "answers": answers}
+        taken, errors = timed(partial(contender, **offered, repeats=repeats))
+        if not np.array_equal(errors, expected):
+            raise BadAnswer("its counts of errors are wrong")
+        return taken
+
+    call(1)
+    once, more = call(1), 1
+    while call(1 + more) - once < max(seconds / 3, once):
+        if (more := 4 * more) > 2**20:
+            raise BadAnswer("it takes no longer for more repeats")
+    turns = (call(1 + more) - call(1) for _ in range(_TURNS if seconds > 1 else 1))
+    return [{"operations_per_second": more * programs * _NODES * count / each} for each in turns]
+
+
+def _circuit(given: Any, problem: boolgp.Problem) -> boolgp.Circuit:
+    found = getattr(given, "solution", getattr(given, "x", given))
+    if isinstance(found, str | list):
+        found = boolgp.Circuit.from_programs(found, problem.inputs)
+    if not isinstance(found, boolgp.Circuit):
+        raise BadAnswer(f"it returned {given!r:.60}, not a Circuit or a reverse Polish program")
+    return found
+
+
+def _solving(size: int, seeds: int, device: str, contender: Contender, limit: float) -> list[Run]:
+    """The whole call is timed, and the runner proves the circuit."""
+    problem, runs = boolgp.multiplexer(size), []
+
+    def solve(seed: int, seconds: float) -> Any:
+        return contender(problem=problem, max_seconds=seconds, seed=seed, device=device)
+
+    shared: Run = {}
+    if device == "cuda":
+        shared["gpu_bytes"] = meter.gpu_memory(partial(solve, 0, 0.5)).peak
+    elif not contender.is_the_user_s:
+        solve(0, limit)  # compiles
+    for seed in range(1, seeds + 1):
+        with meter.Meter(gpu=0 if device == "cuda" else None) as block:
+            given = solve(seed, limit)
+        circuit = _circuit(given, problem)
+        is_right, is_late = bool(boolgp.prove(circuit, problem)), block.seconds > _OVERRUN * limit
+        run: Run = {"seconds": block.seconds, "right": is_right and not is_late}
+        run["notes"] = ["it took longer than max_seconds, so its circuit does not count"] * is_late
+        if getattr(given, "solved", False) and not is_right:
+            run["notes"] += ["it claims a circuit that is wrong"]
+        if device == "cuda" and (operations := getattr(given, "operations", 0)):
+            run["gpu_joules_per_operation"] = block.gpu.joules and block.gpu.joules / operations
+            run["search_operations_per_second"] = operations / given.seconds
+        runs.append(run | shared | {"gates": circuit.gate_count if run["right"] else None})
+    return runs
+
+
+def _sweeping(contender: Contender, seed: int) -> list[Run]:
+    """Each program is new, so that compiling it is part of its time."""
+    problem = boolgp.multiplexer(37)
+    circuit = boolgp.Circuit.from_programs(
+        random_program(1001, problem.inputs, seed), problem.inputs
+    )
+    return [{"seconds": timed(partial(contender, circuit=circuit, problem=problem))[0]}]
+
+
+def plan(request: Request) -> Iterator[Workload]:
+    """Everything here is timed."""
+
+    def evaluating(size: int, count: int) -> Workload:
+        name = f"1 CPU core, evaluating mux{size} on {count:,} cases"
+        measure = partial(_evaluating, size, count, _PROGRAMS // (4 if request.is_quick else 1))
+        goal = Goal(
+            "speed ≥ 300× deap gp.compile", "operations_per_second", 300, peer="deap gp.compile"
+        )
+        return Workload(
+            name, ("boolgp.evaluate",), measure, [request.seconds], is_timed=True, goals=[goal]
+        )
+
+    def solving(device: str, size: int, seeds: int, limit: float, *goals: Goal) -> Workload:
+        name, measure = (
+            f"{place(device)}, a right circuit for mux{size}",
+            partial(_solving, size, seeds, device),
+        )
+        return Workload(
+            name,
+            ("boolgp.evolve",),
+            measure,
+            [limit],
+            device=device,
+            is_timed=True,
+            goals=goals,
+            sizes={"max_seconds": limit},
+        )
+
+    def within(seconds: float) -> Goal:
+        return Goal(f"≤ {seconds:g} s", "seconds", most=seconds)
+
+    yield evaluating(20, 2048)
+    yield solving("cpu", 6, 3, 5)
+    yield solving("cuda", 20, 3, 60, within(1.5))
+    if request.is_quick:
+        return
+    yield evaluating(37, 8192)
+    yield solving("cpu", 11, 5, 30)
+    rate = Goal("≥ 1.5e+14 GPop/s", "search_operations_per_second", 1.5e14)
+    yield solving("cuda", 37, 3, 60, within(20), rate, Goal("≤ 1 GiB", "gpu_bytes", most=2**30))
+    name = "GPU, all 2³⁷ cases of a 1,001-node program"
+    yield Workload(
+        name,
+        ("boolgp.count_errors",),
+        _sweeping,
+        range(3),
+        device="cuda",
+        is_timed=True,
+        goals=[within(1)],
+    )
+    if request.is_long:
+        yield solving("cuda", 70, 1, 180, within(180))

@@ -1,0 +1,208 @@
+"""The work of `optidyno bench nemo`: recorded tables, published problems, and a tuner's own time.
+
+One rule picks every contender's answer, from the configurations that it measured.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from optidyno import nemo
+from optidyno.harness.compare.contender import Contender
+from optidyno.harness.compare.counting import OVERRAN, BadAnswer, Stop
+from optidyno.harness.compare.workload import Goal, Request, Run, Workload, timed
+
+Key = tuple[Any, ...]
+Costs = tuple[float, ...]
+
+SHARE, LEEWAY, POWER_MARGIN = 0.14, 0.2, 0.05
+_MOST_ASKS_EACH = 10
+_ZEUS_SPACES = """cifar100:adadelta cifar100:adam imagenet:adadelta librispeech:adamw
+    movielens-1m:adam sentiment140:adamw squad:adamw"""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A problem for a tuner."""
+
+    space: dict[str, Any]
+    prefer: Sequence[nemo.Prefer]
+    budget: int
+    costs: Callable[[Key], Costs | None]
+    """Of a configuration's values, in the order of `prefer`. None is a failure."""
+    table: Mapping[Key, Costs | None] | None = None
+    """Every configuration that exists, where they are recorded."""
+
+    def answer(self, costs: Sequence[Costs]) -> Costs:
+        """The best on the last metric, among those within each earlier one's leeway."""
+        for level, each in enumerate(self.prefer):
+            best = min(row[level] for row in costs)
+            limit = best + each.leeway * (abs(best) if each.kind == "relative" else 1)
+            costs = [row for row in costs if row[level] <= limit]
+        return min(costs, key=lambda row: row[::-1])
+
+
+@cache
+def recorded(metrics: tuple[str, ...], path: Path | None = None, **where: str) -> Tuning:
+    """A table's time, and then its power if it has any. With no path, the built-in one."""
+    table = nemo.read(path, where=where) if path else nemo.problems.matmul()
+    prefer = [nemo.Prefer(metrics[0], LEEWAY), *map(nemo.Prefer, metrics[1:])]
+    costs = {
+        tuple(n.config.values()): tuple(map(n.metrics.__getitem__, metrics))
+        if n.status == "ok"
+        else None
+        for n in nemo.tune(table, prefer=prefer, backend="exhaustive").trials
+    }
+    return Tuning(table.space, prefer, round(SHARE * len(costs)), costs.get, costs)
+
+
+matmul = partial(recorded, ("time_ms", "power_w"))
+
+
+def _published(name: str) -> Tuning:
+    problem = nemo.problems.PUBLISHED[name]
+
+    def costs(key: Key) -> Costs:
+        return tuple(problem(dict(zip(problem.space, key, strict=True))).values())
+
+    return Tuning(problem.space, problem.prefer, problem.max_evals, costs)
+
+
+def _vast() -> Tuning:
+    def costs(key: Key) -> Costs:
+        powers = np.log2(key)
+        return 1 + ((powers - np.arange(9)) ** 2).sum() / 20, 100 + powers.sum()
+
+    space = {f"p{axis}": [2**power for power in range(10)] for axis in range(9)}
+    return Tuning(space, [nemo.Prefer("time", LEEWAY), nemo.Prefer("power")], 200, costs)
+
+
+def tune(tuning: Tuning, contender: Contender, seed: int, budget: int) -> tuple[list[Costs], Run]:
+    """What it measured that worked. Repeats are free, as are configurations that do not exist."""
+    tried: dict[Key, Costs | None] = {}
+    notes, asks = set(), iter(range(_MOST_ASKS_EACH * budget))
+
+    def allowed(config: Mapping[str, Any]) -> bool:
+        key = tuple(config[name] for name in tuning.space)
+        if tuning.table is not None:
+            return key in tuning.table
+        kinds = zip(key, tuning.space.values(), strict=True)
+        return all(
+            n in kind if isinstance(kind, list) else kind[0] <= n <= kind[1] for n, kind in kinds
+        )
+
+    def func(config: Mapping[str, Any]) -> dict[str, float] | None:
+        if not (isinstance(config, Mapping) and tuning.space.keys() <= config.keys()):
+            raise BadAnswer(f"the objective takes a dict with {', '.join(tuning.space)}")
+        key = tuple(config[name] for name in tuning.space)
+        if next(asks, None) is None:
+            notes.add(f"it asked {_MOST_ASKS_EACH} times for each evaluation, and was stopped")
+            raise Stop
+        if key not in tried and allowed(config):
+            if len(tried) == budget:
+                notes.update([OVERRAN] * (not contender.restarts))
+                raise Stop
+            tried[key] = tuning.costs(key)
+        costs = tried.get(key)
+        return dict(zip((n.metric for n in tuning.prefer), costs, strict=True)) if costs else None
+
+    offered = {
+        "func": func,
+        "space": dict(tuning.space),
+        "prefer": list(tuning.prefer),
+        "allowed": allowed,
+    }
+    if contender.task == "nemo.replay":
+        offered["table"] = tuning.table
+    with suppress(Stop):
+        contender(**offered, max_evals=budget, seed=seed)
+    if not tried:
+        raise BadAnswer("it measured no configuration of the space")
+    return list(filter(None, tried.values())), {"evaluations": len(tried), "notes": sorted(notes)}
+
+
+def on_a_table(make: Callable[[], Tuning], contender: Contender, seed: int) -> list[Run]:
+    """A hit is within the leeway of the best time, and near the least power among those."""
+    tuning = make()
+    seen, run = tune(tuning, contender, seed, tuning.budget)
+    if not seen:
+        return [run | {"hit_rate": 0}]
+    everything = list(filter(None, (tuning.table or {}).values()))
+    (time, *power), (_, *least) = tuning.answer(seen), tuning.answer(everything)
+    slowdown = time / min(everything)[0]
+    is_hit = slowdown <= 1 + LEEWAY and sum(power) <= (1 + POWER_MARGIN) * sum(least)
+    return [run | {"hit_rate": is_hit, "slowdown": slowdown}]
+
+
+def on_a_published_problem(name: str, contender: Contender, seed: int) -> list[Run]:
+    """The distances from the ideal answer, in objective space."""
+    tuning, ideal = _published(name), nemo.problems.PUBLISHED[name].ideal
+    seen, run = tune(tuning, contender, seed, tuning.budget)
+    efficiency = np.linalg.norm(seen - ideal, axis=1).mean()
+    return [run | {"quality": math.dist(tuning.answer(seen), ideal), "efficiency": efficiency}]
+
+
+def _own_time(make: Callable[[], Tuning], contender: Contender, seed: int) -> list[Run]:
+    tuning = make()
+    tune(tuning, contender, seed, 12)  # loads its compiled code
+    seconds, (_, run) = timed(partial(tune, tuning, contender, seed, tuning.budget))
+    return [{"seconds": seconds / run["evaluations"], "notes": run["notes"]}]
+
+
+def _public_tables(request: Request) -> Iterator[tuple[str, Callable[[], Tuning] | str]]:
+    """Each name, with its table or else the name of the file that is missing."""
+    path = request.find(file := "convolution_a100.json.gz")
+    yield "A100 convolution, time only", partial(recorded, ("time",), path) if path else file
+    path = request.find(file := "zeus_summary_power_v100.csv")
+    for dataset, optimizer in (each.split(":") for each in _ZEUS_SPACES.split()):
+        make = partial(
+            recorded,
+            ("time_per_epoch", "average_power"),
+            path,
+            dataset=dataset,
+            optimizer=optimizer,
+        )
+        yield f"V100 training, {dataset} with {optimizer}", make if path else file
+
+
+def plan(request: Request) -> Iterator[Workload]:
+    """The published problems are in the long tier."""
+    tables: dict[str, Callable[[], Tuning] | str] = {"H100 matrix product": matmul}
+    tables |= {} if request.is_quick else dict(_public_tables(request))
+    to_time = dict(list(tables.items())[: 1 + request.is_long])
+    if request.is_long:
+        to_time |= {"10⁹ points": _vast, "dtlz2a": partial(_published, "dtlz2a")}
+    goals = [Goal("≤ 0.02 s an evaluation", "seconds", most=0.02)]
+    for name, make in to_time.items():
+        if callable(make):
+            measure, seeds = partial(_own_time, make), range(1 if request.is_quick else 3)
+            yield Workload(
+                f"own time, {name}", ("nemo.tune",), measure, seeds, is_timed=True, goals=goals
+            )
+    goals = [Goal("hit rate ≥ 0.85", "hit_rate", 0.85)] * (not request.is_quick)
+    for name, make in tables.items():
+        absent = None
+        if callable(make):
+            name += f", {make().budget} of {len(make().table or ()):,}"
+        else:
+            absent, make = f"{make} is needed; name its folder with --data", matmul
+        yield Workload(
+            name,
+            ("nemo.tune", "nemo.replay"),
+            partial(on_a_table, make),
+            range(5 if request.is_quick else 40),
+            goals=goals,
+            absent=absent,
+            uses_data=not name.startswith("H100"),
+        )
+    for name, problem in nemo.problems.PUBLISHED.items() if request.is_long else ():
+        measure = partial(on_a_published_problem, name)
+        yield Workload(
+            f"{name}, {problem.max_evals} evaluations", ("nemo.tune",), measure, range(30)
+        )
