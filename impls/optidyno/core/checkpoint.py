@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from optidyno.core import files
-from optidyno.core.errors import InvalidInput
+from optidyno.core.errors import BackendUnavailable, InvalidInput
 
 Record = dict[str, Any]
 """An array is stored as NAME.npy, bytes as NAME.bin, and everything else in `run.json`."""
@@ -84,7 +84,7 @@ class Checkpoint:
         """Reports any error in the block as damage to the file, except for a `refusal`."""
         try:
             yield
-        except (PermissionError, _Refusal):
+        except (PermissionError, BackendUnavailable, _Refusal):
             raise
         except Exception as error:  # a damaged archive or record can fail in any number of ways
             raise self.refusal(

@@ -38,8 +38,9 @@ def count(name: str, value: Any, high: float = math.inf) -> int:
     return int(value)
 
 
-def max_seconds(value: Any) -> float:
-    return math.inf if value is None else real("max_seconds", value, 0)
+def asked(n: Any) -> int | None:
+    """The most points that an `Optimizer` is asked for. It may be 0, as when no worker is free."""
+    return None if n is None else 0 if real("n", n, 0) == 0 else count("n", n)
 
 
 def args(value: Any) -> tuple[Any, ...]:

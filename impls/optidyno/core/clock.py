@@ -17,11 +17,6 @@ class Halt(Exception):
         self.stop = stop
 
 
-def next_step(done: int, took: float, seconds: float, most: int) -> int:
-    """How much work fits in `seconds` at the last step's pace, from 1 to `most`."""
-    return max(int(min(done * seconds / max(took, 1e-9), most)), 1)
-
-
 class Clock:
     """The time that a run has used, and whether Ctrl-C or a callback has asked it to stop."""
 

@@ -16,9 +16,9 @@ import numpy as np
 
 from optidyno.core import checks, files, rng
 from optidyno.core.checkpoint import Checkpoint, Format, Record
-from optidyno.core.clock import Clock, Halt, next_step
+from optidyno.core.clock import Clock, Halt
 from optidyno.core.controls import Controls
-from optidyno.core.progress import Show, asks_to_stop, bar
+from optidyno.core.progress import Show, bar
 from optidyno.core.result import History, Stop
 
 _STEP_GROWTH = 32
@@ -198,9 +198,10 @@ class Loop:
         else:
             began = time.perf_counter()
             done = step.advance(int(min(self._generations, step.most, allowed)))
-            took, seconds = time.perf_counter() - began, min(step.seconds, self.clock.remaining)
+            took = max(time.perf_counter() - began, 1e-9)
+            fitting = done.generations * min(step.seconds, self.clock.remaining) / took
             most = max(done.generations * _STEP_GROWTH, self._generations)
-            self._generations = next_step(done.generations, took, seconds, most)
+            self._generations = max(int(min(fitting, most)), 1)
         self.count(done, step.size)
         self.report(search)
 
@@ -240,7 +241,9 @@ class Loop:
             if self._show:
                 self._show(*(search.describe() or self._describe()))
             if callback and not clock.is_cancelled:
-                clock.is_cancelled = asks_to_stop(callback, search.progress())
+                clock.is_cancelled = bool(callback(search.progress()))
+        except StopIteration:
+            clock.is_cancelled = True
         except KeyboardInterrupt:
             clock.is_interrupted = True
 

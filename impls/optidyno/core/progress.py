@@ -1,4 +1,4 @@
-"""How every system tells of a run in progress: a bar, and a callback."""
+"""The progress bar."""
 
 import sys
 import time
@@ -6,23 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from optidyno.core import checks
-
 Show = Callable[[float | None, str], None]
 """Takes the share that is done, if that is known, and a few words."""
-
-
-def asks_to_stop(callback: Callable[[Any], object], now: object) -> bool:
-    try:
-        return bool(callback(now))
-    except StopIteration:
-        return True
 
 
 @contextmanager
 def bar(progress: bool | None, quiet_seconds: float = 1.0) -> Iterator[Show | None]:
     """Unless told, it appears only in a terminal, and only once a run has lasted a while."""
-    checks.progress(progress)
     if not (progress or (progress is None and sys.stderr is not None and sys.stderr.isatty())):
         yield None
         return

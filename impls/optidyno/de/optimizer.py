@@ -111,8 +111,7 @@ class Optimizer:
         There are none while the search waits for pending points, or once it is done. After a
         restart, the pending points are offered again.
         """
-        count = None if n is None else checks.count("n", n)
-        rows = np.flatnonzero(~self._is_handed_out & ~self._is_told)[:count]
+        rows = np.flatnonzero(~self._is_handed_out & ~self._is_told)[: checks.asked(n)]
         self._is_handed_out[rows] = True
         if not self._was_asked[rows].all():
             self._was_asked[rows] = True

@@ -1,0 +1,1 @@
+from tests.contract.systems import placed, system  # noqa: F401
