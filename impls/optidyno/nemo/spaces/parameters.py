@@ -37,6 +37,8 @@ class Parameter(ABC):
 
     size: float
     is_categorical = False
+    has_equal_cells = True
+    """Its `places` is this class's, which a space works out for many parameters at once."""
     listed: Sequence[Any] = ()
     """Its values, if they were given one by one."""
 
@@ -67,7 +69,7 @@ class Parameter(ABC):
 class Reals(Parameter):
     """A range of real numbers, on a linear or a log scale."""
 
-    size = math.inf
+    size, has_equal_cells = math.inf, False
 
     def __init__(self, low: float, high: float, is_log: bool) -> None:
         self._low, self._high, self._is_log = low, high, is_log
@@ -105,7 +107,7 @@ class Integers(Parameter):
     """A range of integers, which is never listed."""
 
     def __init__(self, values: range, is_log: bool = False) -> None:
-        self._values, self.size = values, len(values)
+        self._values, self.size, self.has_equal_cells = values, len(values), not is_log
         self._logs = Reals(values[0] - 0.5, values[-1] + 0.5, True) if is_log else None
 
     def value(self, place: float) -> int:

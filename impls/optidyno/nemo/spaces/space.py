@@ -45,6 +45,7 @@ class Space:
         self.names = list(given)
         self.parameters = [parameter(name, values) for name, values in given.items()]
         self.sizes = np.array([each.size for each in self.parameters], np.float64)
+        self._cells = np.where(self.sizes < np.inf, self.sizes, 1)
         self.categorical = np.array([each.is_categorical for each in self.parameters])
         self.free = np.flatnonzero(self.sizes > 1)
         self.combinations = math.prod(self.sizes.tolist())
@@ -104,8 +105,11 @@ class Space:
 
     def places(self, shares: Floats) -> Floats:
         """The nearest points to those shares."""
-        columns = zip(self.parameters, shares.T, strict=True)
-        return np.column_stack([kind.places(column) for kind, column in columns])
+        places = np.floor(shares * self._cells, order="C").clip(0, self._cells - 1)
+        for axis, kind in enumerate(self.parameters):
+            if not kind.has_equal_cells:
+                places[:, axis] = kind.places(shares[:, axis])
+        return np.asarray(places)
 
     def every_point(self) -> Iterator[Point]:
         """That is allowed, lazily. The last parameter changes fastest."""
