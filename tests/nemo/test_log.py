@@ -105,9 +105,37 @@ def test_a_file_that_does_not_fit_is_left_as_it_is(log, edit, message):
     assert log.read_text() == text
 
 
+@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
+def test_other_line_ends_lose_nothing(log, end):
+    run(log=log, max_evals=3)
+    log.write_bytes(log.read_bytes().replace(b"\n", end))
+    objective = Counted(kernel_like)
+    assert [run(objective, log=log, max_evals=4).evaluations for _ in range(2)] == [4, 4]
+    assert len(objective.calls) == 1
+
+
 def test_two_runs_cannot_share_a_log(log):
     with pytest.raises(InvalidInput, match="in use by another run"):
         run(log=log, callback=lambda trial: run(log=log))
+
+
+def test_an_optimizer_resumes_in_another_process_but_not_while_tune_has_the_log(log):
+    script = f"""
+from optidyno import nemo
+search = nemo.Optimizer({GRID}, prefer={PREFER}, checkpoint={str(log)!r})
+search.tell(search.pending, {{"time": 0.5, "power": 1}})
+"""
+
+    def other(*_):
+        runs.append(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True))
+
+    runs = []
+    run(log=log, max_evals=1, callback=other)
+    search = nemo.Optimizer(GRID, prefer=PREFER, checkpoint=log)
+    (asked,) = search.ask()
+    other()
+    assert "in use by another run" in runs[0].stderr and runs[1].returncode == 0
+    assert run(log=log, max_evals=2).solution == asked
 
 
 def test_version_1_still_opens(log):

@@ -5,6 +5,7 @@ It is only ever appended to. A kill can leave part of a last line, which is drop
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -182,7 +183,7 @@ class Log:
         if self._saved > MOST_BYTES:
             raise InvalidInput(f"it is larger than the limit of {MOST_BYTES // 2**20} MiB")
         file.seek(0)
-        data = file.readall()
+        data = re.sub(rb"\r(?!\n)", b"\n", file.readall())
         if data[: len(_OPENING)] == _OPENING[: len(data)] and b"\n" not in data:  # a torn header
             self._saved = file.truncate(0)
             return
