@@ -63,7 +63,7 @@ class Table(Objective):
             if isinstance(values, list):  # a number stands for the label that it is written as
                 labels = {each for each in self.space[name] if isinstance(each, str)}
                 narrowed[name] = [str(each) if str(each) in labels else each for each in values]
-        return Space(self.space | narrowed, restrictions, (config for config, _ in self._rows))
+        return Space(self.space | narrowed, restrictions, [config for config, _ in self._rows])
 
     @contextmanager
     def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
@@ -76,8 +76,8 @@ class Table(Objective):
                 )
         columns = {name: matching(name, self.metrics, "metric") for name in wanted}
         recorded = defaultdict(list)
-        for config, measurement in self._rows:
-            recorded[space.point(config)].append(measurement)
+        for point, (_, measurement) in zip(space.row_points, self._rows, strict=True):
+            recorded[point].append(measurement)
 
         def ranked(measurement: Measurement) -> Measurement:
             metrics = measurement.metrics

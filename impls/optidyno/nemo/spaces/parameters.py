@@ -9,10 +9,10 @@ import math
 import re
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, cast
 
@@ -22,6 +22,7 @@ from optidyno.core.errors import InvalidInput
 from optidyno.nemo.types import Floats
 
 MOST_VALUES = 2**20
+_LARGEST = sys.float_info.max
 _MOST_INTEGERS = 2**50  # a place is a float
 
 
@@ -133,7 +134,7 @@ class Choices(Parameter):
     def __init__(self, values: Iterable[Any], is_categorical: bool) -> None:
         self.listed: list[Any] = []
         self._labels: list[Any] = []
-        self._places: dict[str, int] = {}
+        self._places: dict[Hashable, int] = {}
         for value in values:
             label = label_of(value)
             if (twin := self._places.get(_key(label))) is not None:
@@ -180,14 +181,13 @@ def _parsed(label: Any) -> Any:
 def _spelling(value: Any) -> str:
     """The same for 8.0 and "8", for True and "TRUE", for (1, 2) and [1, 2], and for None and ""."""
     text = re.sub(r""",?[])]|[(['"]|(?<=,) """, "", str(label_of(value))).strip().casefold()
-    return "" if text in ("", "none", "null", "nan") else _key(_parsed(text))
+    return "" if text in ("", "none", "null", "nan") else _json(_parsed(text))
 
 
 def is_number(value: Any) -> bool:
     """A finite real number, and not a bool."""
-    if isinstance(value, bool | np.bool_) or not isinstance(value, Real):
-        return False
-    return bool(-sys.float_info.max <= cast(float, value) <= sys.float_info.max)
+    is_real = type(value) in (int, float) or (isinstance(value, Real) and type(value) is not bool)
+    return is_real and bool(-_LARGEST <= cast(float, value) <= _LARGEST)
 
 
 def _is_plain(value: Any) -> bool:
@@ -198,6 +198,8 @@ def _is_plain(value: Any) -> bool:
 
 def label_of(value: Any) -> Any:
     """The same in every process, so that a log can be resumed."""
+    if type(value) is str or (type(value) in (int, float) and -_LARGEST <= value <= _LARGEST):
+        return value  # the usual case, for each cell of a table
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, str | bool):
         return value
@@ -206,9 +208,13 @@ def label_of(value: Any) -> Any:
     return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", repr(value))
 
 
-@lru_cache(2**12, typed=True)
-def _key(label: Any) -> str:
+def _key(label: Any) -> Hashable:
     """1 and 1.0 are one value, and True is another."""
+    return (label,) if isinstance(label, bool) else label
+
+
+def _json(label: Any) -> str:
+    """The same text for 1 and 1.0."""
     return json.dumps(int(label) if is_number(label) and label == int(label) else label)
 
 
@@ -230,7 +236,7 @@ def parameter(name: str, given: Any) -> Parameter:
     if len(values) > MOST_VALUES:
         raise InvalidInput(f"{name!r} has {len(values):,} values, and the limit is {MOST_VALUES:,}")
     if isinstance(values, set | frozenset):
-        return Choices(sorted(values, key=lambda each: _key(label_of(each))), True)
+        return Choices(sorted(values, key=lambda each: _json(label_of(each))), True)
     if isinstance(given, Ordered):
         return Choices(values, False)
     return Choices(sorted(values), False) if all(map(is_number, values)) else Choices(values, True)

@@ -1,7 +1,7 @@
 """The configurations to choose from. Only a small space is ever listed."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +28,7 @@ class Space:
     """Parameters, and the restrictions on their combinations."""
 
     def __init__(
-        self, given: Any, restrictions: Any = None, rows: Iterable[Config] | None = None
+        self, given: Any, restrictions: Any = None, rows: Sequence[Config] | None = None
     ) -> None:
         """With `rows`, only those configurations exist."""
         if not isinstance(given, Mapping) or not given:
@@ -51,9 +51,17 @@ class Space:
         self.combinations = math.prod(self.sizes.tolist())
         """With no regard to the restrictions."""
         self._restrictions = restrictions_from(restrictions, self.names)
-        self._rows: set[Point] | None = None
-        if rows is not None:
-            self._rows = {point for row in rows if (point := self.point(row))}
+        self.row_points = [] if rows is None else self._points(rows)
+        """The point of each of `rows`, or None for one that is outside the space."""
+        self._rows = None if rows is None else set(filter(None, self.row_points))
+
+    def _points(self, rows: Sequence[Config]) -> list[Point | None]:
+        """As `point`, but a column at a time, which is quicker for a large table."""
+        columns = []
+        for name, kind in zip(self.names, self.parameters, strict=True):
+            places = (kind.place(label_of(row[name])) if name in row else None for row in rows)
+            columns.append([None if place is None else float(place) for place in places])
+        return [None if None in point else point for point in zip(*columns, strict=True)]
 
     def config(self, point: Point) -> Config:
         """The user's own values."""
@@ -129,6 +137,9 @@ class Space:
         """Every point that is allowed, if the space is a table or is small."""
         if self._rows is None and self.combinations > MOST_LISTED:
             return None
+        if self._rows and not self._restrictions:  # sorted by NumPy, as a table can be large
+            places = np.array(list(self._rows))
+            return np.asarray(places[np.lexsort(places.T[::-1])])
         return np.array(list(self.every_point())).reshape(-1, len(self.names))
 
     @property
