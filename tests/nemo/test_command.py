@@ -134,6 +134,11 @@ def test_the_command_line_keeps_values_as_they_were_typed(capsys):
     assert Path("seen").read_text() == "007 1e-3 0.50 a,b 3.1 3.10 1 2 3 "
 
 
+def test_a_start_may_be_a_version(capsys):
+    arguments = "--param x=3.1,3.10 --start x=3.10 --prefer time --repeats 1 --json -- true {x}"
+    assert json.loads(tune(capsys, *arguments.split())[1])["start"]["config"] == {"x": "3.10"}
+
+
 def test_an_interrupted_command_resumes_and_a_finished_one_starts_afresh(request, capsys):
     script = f"""
 open('seen', 'a').write(sys.argv[1])

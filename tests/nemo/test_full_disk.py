@@ -58,7 +58,8 @@ print(json.dumps(found))
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("full")
-    return folder, json.loads(subprocess.check_output([sys.executable, "-c", SCRIPT, folder]))
+    command = [sys.executable, "-B", "-c", SCRIPT, folder]  # the limit would cut .pyc files short
+    return folder, json.loads(subprocess.check_output(command))
 
 
 def test_the_run_goes_on_with_one_warning_and_one_note(runs):

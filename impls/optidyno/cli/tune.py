@@ -77,7 +77,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.plot:
         plots.check(arguments.plot)
     log = arguments.log or (_usual_log(arguments) if arguments.command else None)
-    start = {name: value(text) for name, text in pairs("--start", arguments.start).items()}
+    listed = getattr(objective, "space", space)
+    start = {  # a version such as 9.10 is text
+        name: text if text in listed.get(name, ()) else value(text)
+        for name, text in pairs("--start", arguments.start).items()
+    }
     options = {name: getattr(arguments, name) for name in _PASSED_ON}
     numbers = count(1)
 

@@ -3,6 +3,3 @@
 from optidyno.core import aliases
 
 aliases.register("optidyno.nemo", {"kinds": ["types"], "parameters": ["spaces.parameters"]})
-
-# TEMPORARY
-aliases.register("optidyno.nemo", {"space": ["spaces.space"], "log": ["formats.log"]})
