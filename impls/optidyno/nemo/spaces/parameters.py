@@ -186,7 +186,8 @@ def _spelling(value: Any) -> str:
 
 def is_number(value: Any) -> bool:
     """A finite real number, and not a bool."""
-    is_real = type(value) in (int, float) or (isinstance(value, Real) and type(value) is not bool)
+    kind = type(value)
+    is_real = kind in (int, float) or (kind is not bool and isinstance(value, Real))
     return is_real and bool(-_LARGEST <= cast(float, value) <= _LARGEST)
 
 
