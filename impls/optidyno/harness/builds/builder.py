@@ -68,9 +68,7 @@ class Builder:
                 self._install_with_asv(build, self.asv_environment)
         for build in builds:
             if not (modules := _installed_modules(build.site)):
-                raise BuildFailed(
-                    f"the build of {build.name} holds no modules; check its packaging"
-                )
+                raise _failure(build, "it holds no modules; check its packaging")
             self.modules |= modules
         return builds
 

@@ -1,9 +1,9 @@
 """The environment variables that make a child process import from a given folder."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
+from unittest import mock
 
 _PATH_VARIABLES = ("ASV_PYTHONPATH", "PYTHONPATH")
 
@@ -16,13 +16,6 @@ def search_path(*first: Path) -> dict[str, str]:
     return dict.fromkeys(_PATH_VARIABLES, path)
 
 
-@contextmanager
-def environment_with(variables: dict[str, str]) -> Iterator[None]:
-    """Sets these in `os.environ` for the block."""
-    saved = os.environ.copy()
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(saved)
+def environment_with(variables: dict[str, str]) -> AbstractContextManager[object]:
+    """Sets these in `os.environ` for a `with` block."""
+    return mock.patch.dict(os.environ, variables)

@@ -5,6 +5,7 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
 
@@ -59,7 +60,7 @@ class Comparer:
         for each in random.Random(name).sample(measurements, len(measurements)):
             by_module[each.selected.case.module].append(each)
         for group in by_module.values():
-            with Restart(random.Random(name)) as restart:
+            with closing(Restart(random.Random(name))) as restart:
                 for each in group:
                     if time.monotonic() < deadline:
                         each.step(restart, deadline)

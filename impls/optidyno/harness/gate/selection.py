@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def select_cases(
     threshold: float,
 ) -> tuple[list[SelectedCase], list[Row]]:
     """The cases to measure, and the rows of those that cannot be. `original` has BASE's suite."""
-    with Restart(random.Random(0)) as restart:
+    with closing(Restart(random.Random(0))) as restart:
         for revision in (head, original):
             restart.server(revision)
         (cases, failures), (originals, _) = map(restart.discover, (head, original))

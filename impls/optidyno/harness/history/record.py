@@ -78,13 +78,10 @@ def record(specs: list[str], selection: Selection, name: str | None) -> Iterator
         raise InvalidInput(f"{selection.pattern!r} is not a regular expression: {error}") from None
     hashes = commits.resolve(project.repository, specs)
     log.enable()
-    with locked(Path(project.config.results_dir)):
+    with locked(Path(project.config.results_dir)), environment_with(selection.variables):
         for commit in hashes:
             try:
-                with (
-                    tempfile.TemporaryDirectory() as scratch,
-                    environment_with(selection.variables),
-                ):
+                with tempfile.TemporaryDirectory() as scratch:
                     recording = _record_one(project, commit, description, selection, Path(scratch))
             except (BuildFailed, util.UserError) as error:
                 if isinstance(error.__context__, KeyboardInterrupt):  # asv disguises it
@@ -129,9 +126,8 @@ def _check_loaded(package: str, site: Path, suite_parent: Path) -> None:
         [sys.executable, "-c", _WHERE_IS, package], cwd=suite_parent, capture_output=True, text=True
     )
     if done.returncode:
-        raise BuildFailed(
-            f"{package} does not import: {done.stderr.strip().rpartition(chr(10))[2]}"
-        )
+        cause = done.stderr.strip().rpartition("\n")[2]
+        raise BuildFailed(f"{package} does not import: {cause}")
     loaded = json.loads(done.stdout.splitlines()[-1])
     if not loaded or not Path(loaded).resolve().is_relative_to(site.resolve()):
         raise BuildFailed(f"the benchmarks would load {loaded} instead of the commit's own code")

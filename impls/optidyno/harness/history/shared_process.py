@@ -11,8 +11,6 @@ from asv.environment import ExistingEnvironment
 from optidyno.harness.builds.builder import Build
 from optidyno.harness.gate.sampling.processes import Failure, Server
 
-_START_SECONDS = 60
-
 
 class SharingEnvironment(ExistingEnvironment):  # type: ignore[misc]
     """Runs the benchmarks in `sharers` in one of the gate's workers, and the rest as asv does."""
@@ -33,21 +31,15 @@ class SharingEnvironment(ExistingEnvironment):  # type: ignore[misc]
         if name not in self.sharers:
             return super().run(args, **options)
         try:
-            server, self._module = self._open(args[2]), module
-            server.send("run_for_asv", folder=options["cwd"], arguments=args[2:])
-            reply = server.receive(options["timeout"])
+            if self._server is None or not self._server.is_open:
+                self._server = Server(self._build, [args[2], "", str(self._build.site)], {})
+                self._server.start_worker()
+            self._module, self._server.timeout = module, options["timeout"]
+            self._server.ask("run_for_asv", folder=options["cwd"], arguments=args[2:])
         except Failure as failure:
-            return f"{failure.output}\nasv: benchmark {failure}", "", 1
-        output = server.take_output()
-        if "error" in reply:
             self.close()  # a CUDA fault, for one, would fail every later benchmark too
-        return output, "", int("error" in reply)
-
-    def _open(self, suite: str) -> Server:
-        if self._server is None or not self._server.is_open:
-            self._server = Server(self._build, [suite, "", str(self._build.site)], {})
-            self._server.start_worker(_START_SECONDS)
-        return self._server
+            return f"{failure.output}\nasv: benchmark {failure}", "", 1
+        return self._server.take_output(), "", 0
 
     def close(self) -> None:
         if self._server:

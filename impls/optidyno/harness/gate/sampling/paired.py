@@ -6,13 +6,13 @@ import random
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from optidyno.harness.gate.cases import Case
-from optidyno.harness.gate.sampling.processes import Failure
-from optidyno.harness.gate.sampling.restarts import Restart, Revision, Worker
+from optidyno.harness.gate.sampling.processes import Failure, Server
+from optidyno.harness.gate.sampling.restarts import Restart, Revision
 from optidyno.harness.gate.sampling.samples import HEAD, Samples
 
 _LEAST_ALLOWED_SECONDS = 0.15
@@ -85,7 +85,7 @@ class PairedSampler:
 
     def _take_turns(
         self,
-        workers: dict[int, Worker],
+        workers: dict[int, Server],
         plans: list[dict[str, Any]],
         samples: Samples,
         until: float,
@@ -124,17 +124,15 @@ class PairedSampler:
     def _order(self) -> list[int]:
         return [self._leader, 1 - self._leader]
 
-    @contextmanager
-    def _worker(self, restart: Restart, index: int, preload: str) -> Iterator[Worker]:
+    def _worker(self, restart: Restart, index: int, preload: str) -> AbstractContextManager[Server]:
         revision, case = self.revisions[index], self.cases[index]
         folder = restart.cache_folder(revision, case)
-        with restart.worker(revision, revision.timeout(case), folder, preload) as worker:
-            yield worker
+        return restart.worker(revision, revision.timeout(case), folder, preload)
 
-    def _send_prepare(self, worker: Worker, index: int, calibrate: bool) -> None:
+    def _send_prepare(self, worker: Server, index: int, calibrate: bool) -> None:
         case = self.cases[index]
         labels = case.benchmark["labels"]
-        worker.server.send(
+        worker.send(
             "prepare",
             place=case.benchmark["place"],
             wanted=[(each, labels[each]) for each in case.indexes],
@@ -160,9 +158,9 @@ def _noting_failure(samples: Samples, index: int) -> Iterator[None]:
 
 
 @contextmanager
-def _paused(worker: Worker, wanted: bool) -> Iterator[None]:
+def _paused(worker: Server, wanted: bool) -> Iterator[None]:
     if wanted:
-        worker.server.signal_worker(signal.SIGSTOP)
+        worker.signal_worker(signal.SIGSTOP)
     yield
     if wanted:
-        worker.server.signal_worker(signal.SIGCONT)
+        worker.signal_worker(signal.SIGCONT)

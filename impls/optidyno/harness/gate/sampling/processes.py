@@ -13,8 +13,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from optidyno.harness.builds import process_group
-from optidyno.harness.builds.builder import Build
+from optidyno.harness.builds.builder import Build, BuildFailed
+from optidyno.harness.builds.process_group import running, send_signal
 
 _WORKER = Path(__file__).parents[1] / "worker" / "__init__.py"
 _BOOTSTRAP = """
@@ -25,8 +25,9 @@ sys.modules["_gate"] = util.module_from_spec(util.spec_from_file_location("_gate
 arguments, sys.argv[1:] = sys.argv[2:], []
 import_module("_gate.server").main(*arguments)
 """
-_POLL_SECONDS = 0.2
+START_SECONDS, _POLL_SECONDS = 60.0, 0.2
 _OUTPUT_BYTES = 4000
+_SKIP_REASON = re.compile(r"asv: skipped: (?:\w+\(['\"]?(.*?)['\"]?\) ?$|(.*))", re.M)
 
 
 class Failure(Exception):
@@ -42,30 +43,29 @@ class Server:
 
     def __init__(self, build: Build, arguments: list[str], variables: dict[str, str]) -> None:
         """`arguments` are those of the worker's `server.main`, after its socket."""
-        self._unread = bytearray()
+        self.timeout = START_SECONDS
+        """The seconds allowed for each reply."""
+        self._name, self._unread = build.name, bytearray()
         self._worker: int | None = None
         self._socket, theirs = socket.socketpair()
         command = [build.python, "-c", _BOOTSTRAP, str(_WORKER), str(theirs.fileno()), *arguments]
-        options = {"cwd": build.folder / "tmp", "env": variables | build.variables}
+        variables = variables | build.variables
+        options = {"cwd": build.folder / "tmp", "env": variables, "pass_fds": [theirs.fileno()]}
         with ExitStack() as stack, theirs:
             stack.enter_context(self._socket)
             self._log = stack.enter_context(tempfile.TemporaryFile("a+b", dir=build.folder))
-            started = process_group.running(
-                command, self._log, pass_fds=[theirs.fileno()], **options
-            )
-            self._process = stack.enter_context(started)
+            self._process = stack.enter_context(running(command, self._log, **options))
             self._resources = stack.pop_all()
         self.is_open = True
 
-    def start_worker(self, seconds: float) -> None:
-        self.send("start")
-        self._worker = self.receive(seconds)["pid"]
+    def start_worker(self) -> None:
+        self._worker = self.ask("start")["pid"]
 
-    def end_worker(self, seconds: float) -> None:
+    def end_worker(self) -> None:
         if self.is_open and self._worker != self._process.pid:
             self.send("exit")
             with suppress(Failure):
-                self._next_message(seconds)
+                self._next_message()
                 self._worker = None
                 self._log.truncate(0)
                 return
@@ -76,22 +76,26 @@ class Server:
         with suppress(ConnectionError):  # `receive` says how it died
             self._socket.sendall(json.dumps({"do": task, **arguments}).encode() + b"\n")
 
-    def receive(self, seconds: float) -> dict[str, Any]:
-        reply = self._next_message(seconds)
+    def receive(self) -> dict[str, Any]:
+        """The reply to the last request. A crash, a timeout or a skip raises `Failure`."""
+        reply = self._next_message()
         if "exit" in reply:
             raise self._lose(_describe_exit(reply["exit"]))
+        if stray := reply.get("stray"):
+            raise BuildFailed(
+                f"the benchmarks of {self._name} loaded {stray} instead of its build; "
+                "uninstall that copy, or pass --asv-env"
+            )
+        if "error" in reply:
+            raise Failure(f"crashed ({reply['error'].splitlines()[0]:.200})", self._output())
+        if "skipped" in reply:
+            reason = "".join(["", *_SKIP_REASON.findall(self._output())][-1])
+            raise Failure(f"skipped ({reason})" if reason else "skipped", is_skip=True)
         return reply
 
-    def failure_in(self, reply: dict[str, Any]) -> Failure | None:
-        if "error" in reply:
-            return Failure(f"crashed ({reply['error'].splitlines()[0]:.200})", self._output())
-        if "skipped" in reply:
-            reasons = re.findall(
-                r"asv: skipped: (?:\w+\(['\"]?(.*?)['\"]?\) ?$|(.*))", self._output(), re.M
-            )
-            reason = "".join(reasons[-1]) if reasons else ""
-            return Failure(f"skipped ({reason})" if reason else "skipped", is_skip=True)
-        return None
+    def ask(self, task: str, **arguments: Any) -> dict[str, Any]:
+        self.send(task, **arguments)
+        return self.receive()
 
     def take_output(self) -> str:
         """What has been printed since the last call."""
@@ -102,18 +106,18 @@ class Server:
     def signal_worker(self, number: int) -> None:
         """Signals the worker and all that it has started."""
         if self._worker:
-            process_group.send_signal(self._worker, number)
+            send_signal(self._worker, number)
 
     def close(self) -> None:
         self.signal_worker(signal.SIGKILL)
         self._resources.close()
         self.is_open, self._worker = False, None
 
-    def _next_message(self, seconds: float) -> dict[str, Any]:
+    def _next_message(self) -> dict[str, Any]:
         waiting = select.poll()
         waiting.register(self._socket, select.POLLIN)
         while b"\n" not in self._unread:
-            left = self._asked + seconds - time.monotonic()
+            left = self._asked + self.timeout - time.monotonic()
             received = None
             if waiting.poll(1000 * max(0, min(left, _POLL_SECONDS))):
                 received = b""
@@ -126,7 +130,7 @@ class Server:
                     self._process.wait(_POLL_SECONDS)
                 raise self._lose(_describe_exit(self._process.returncode or 0))
             elif left <= 0:
-                raise self._lose(f"timed out after {seconds:g} s")
+                raise self._lose(f"timed out after {self.timeout:g} s")
         line, _, self._unread = self._unread.partition(b"\n")
         return dict(json.loads(line))
 

@@ -7,13 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
 
-from optidyno.harness.builds.builder import Build, Builder, BuildFailed
+from optidyno.harness.builds.builder import Build, Builder
 from optidyno.harness.gate.cases import Case, cases_of
-from optidyno.harness.gate.sampling.processes import Failure, Server
+from optidyno.harness.gate.sampling.processes import START_SECONDS, Failure, Server
 
-_IMPORT_SECONDS = 60.0
 _CACHE_SEED = 0
 
 
@@ -31,35 +29,11 @@ class Revision:
         """For one request about that case, or with none, for importing the suite."""
         default = float(self.builder.project.config.default_benchmark_timeout)
         if case is None:
-            return max(default, _IMPORT_SECONDS)
+            return max(default, START_SECONDS)
         return float(case.benchmark["timeout"] or default) * len(case.indexes)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.build.folder / "tmp"))
-
-
-@dataclass
-class Worker:
-    """One process, for one case."""
-
-    revision: Revision
-    server: Server
-    timeout: float
-
-    def receive(self) -> dict[str, Any]:
-        reply = self.server.receive(self.timeout)
-        if stray := reply.get("stray"):
-            raise BuildFailed(
-                f"the benchmarks of {self.revision.build.name} loaded {stray} instead of its "
-                "build; uninstall that copy, or pass --asv-env"
-            )
-        if failure := self.server.failure_in(reply):
-            raise failure
-        return reply
-
-    def ask(self, task: str, **arguments: Any) -> dict[str, Any]:
-        self.server.send(task, **arguments)
-        return self.receive()
 
 
 class Restart:
@@ -70,10 +44,7 @@ class Restart:
         self._hash_seed = draws.randrange(1, 2**32)
         self._servers: dict[tuple[Revision, str], Server] = {}
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *details: object) -> None:
+    def close(self) -> None:
         for server in self._servers.values():
             server.close()
 
@@ -95,17 +66,19 @@ class Restart:
     @contextmanager
     def worker(
         self, revision: Revision, timeout: float, folder: Path | None = None, preload: str = ""
-    ) -> Iterator[Worker]:
+    ) -> Iterator[Server]:
+        """A server, with a new worker that runs in `folder`, or else in an empty one."""
         server = self.server(revision, preload)
-        server.start_worker(max(timeout, revision.timeout()))
-        worker, home = Worker(revision, server, timeout), folder or revision.new_folder()
+        server.timeout = max(timeout, revision.timeout())
+        server.start_worker()
+        server.timeout, home = timeout, folder or revision.new_folder()
         try:
-            worker.ask("enter", folder=str(home))
-            yield worker
+            server.ask("enter", folder=str(home))
+            yield server
         except BaseException:
             server.close()
             raise
-        server.end_worker(timeout)
+        server.end_worker()
         if folder is None:
             shutil.rmtree(home, ignore_errors=True)
 
