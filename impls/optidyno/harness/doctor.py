@@ -14,6 +14,8 @@ from optidyno.harness.compare.contender import built_in
 
 
 class Finding(NamedTuple):
+    """One thing that optidyno can use. `why_not` is None if it works."""
+
     name: str
     why_not: str | None
     detail: str = ""
@@ -35,6 +37,7 @@ def _cache() -> Finding:
 
 
 def examine() -> dict[str, list[Finding]]:
+    """The findings, by heading."""
     gpus = [driver.device(ordinal) for ordinal in range(driver.device_count())]
     return {
         "Devices": [

@@ -9,6 +9,5 @@ aliases.register(
         "building": ["builds.environment"],
         "snapshots": ["builds.snapshots"],
         "gate.rules": ["gate.statistics.rules"],
-        "report.asv_results": ["history.asv_results"],
     },
 )
