@@ -11,11 +11,10 @@ import numpy as np
 import pytest
 
 from optidyno import InvalidInput, bayes
-from optidyno.bayes import api
 from optidyno.bayes.backends.tuned.engine import TunedAcquisition
 from optidyno.bayes.backends.tuned.model import TunedModel
 from optidyno.bayes.search import FORMAT
-from optidyno.core import files
+from optidyno.core import files, fingerprint
 from optidyno.core.checkpoint import Checkpoint
 from tests.bayes.helpers import BOX, evaluated, sphere
 
@@ -126,8 +125,8 @@ def test_a_log_in_args_may_be_as_it_began_or_as_it_was_left(path):
 
 def test_large_args_are_not_read_after_every_evaluation(path, monkeypatch):
     reads = []
-    monkeypatch.setattr(api, "_SLOW_DIGEST_SECONDS", 0)
-    monkeypatch.setattr(api, "fingerprint", lambda args: reads.append(args) or "same")
+    monkeypatch.setattr(fingerprint, "_SLOW_SECONDS", 0)
+    monkeypatch.setattr(fingerprint, "fingerprint", lambda args: reads.append(args) or "same")
     bayes.minimize(lambda x, y: y, BOX, args=(1,), max_evals=8, checkpoint=path)
     assert len(reads) == 2
 

@@ -83,7 +83,7 @@ def test_each_version_opens_whole_and_resumes(tmp_path, fixture, unbroken):
         assert old.read("parents.bin") == new.read("parents.bin") != b""
         before, after = (json.loads(each.read("run.json")) for each in (old, new))
     assert opened.history.seconds[-1] == before.pop("seconds", opened.history.seconds[-1]) > 0
-    assert after == before | {"version": 2, "evaluations": 64 * before["generations"]}
+    assert after == before | {"version": 2, "args": [], "evaluations": 64 * before["generations"]}
     result = boolgp.evolve(PROBLEM, checkpoint=path, shrink=OPTIONS["shrink"])
     assert summary(result) == summary(unbroken) and result.seed == 5
     assert np.array_equal(

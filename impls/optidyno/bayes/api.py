@@ -1,6 +1,5 @@
 """`minimize`, for a function on a box. It needs no Optuna."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Unpack
@@ -12,14 +11,12 @@ from optidyno.core import checks
 from optidyno.core.checkpoint import Record
 from optidyno.core.controls import Controls, RunControls, takes
 from optidyno.core.errors import InvalidInput, ObjectiveError
-from optidyno.core.fingerprint import fingerprint
 from optidyno.core.loop import Done, Step
 from optidyno.core.result import Result, Stop
 
 __all__ = ["Progress", "minimize"]  # pickles of `Progress` name this module
 
 _DEFAULT_EVALS = 100
-_SLOW_DIGEST_SECONDS = 0.1
 
 
 @takes(RunControls)
@@ -72,17 +69,12 @@ class _Run(BoxSearch):
     ) -> None:
         super().__init__(bounds, x0, controls)
         self._func, self._args, loop = func, args, self.loop
-        self._has_evaluated, self._args_may_change = False, True
         if loop.limits.is_open and controls.target is None:
             budget = _DEFAULT_EVALS + len(self.x0)
             loop.limits = replace(loop.limits, evaluations=budget, is_open=False)
             loop.notes.append(f"With no max_evals, max_seconds or target, the budget is {budget}.")
         loop.limits = replace(loop.limits, evaluations=min(loop.limits.evaluations, MOST_EVALS))
-        if loop.checkpoint:
-            digest = fingerprint(args)
-            if self.args_digests and digest not in self.args_digests:
-                loop.checkpoint.require_same({}, {"args": digest})
-            self.args_digests = self.args_digests or [digest]
+        loop.require_same_args(args)
 
     def next_step(self) -> Step | Stop:
         loop = self.loop
@@ -102,20 +94,11 @@ class _Run(BoxSearch):
         proposal = self.trials.open[0]
         with self.loop.clock.interruptible():
             cost = _cost(self._func(proposal.solution.copy(), *self._args))
-        self._has_evaluated = True
         return self.record(proposal.solution, cost, proposal)
 
     def state(self) -> Record | None:
-        """With the digest of `args` as they are now, since the objective may add to them."""
-        if not self.loop.tally.evaluations:
-            return None  # so that `args` which made the first evaluation raise can be corrected
-        if self._args_may_change:
-            began, digest = time.perf_counter(), fingerprint(self._args)
-            if self._has_evaluated and digest == self.args_digests[-1]:
-                # Large data that an evaluation left alone is not read again after every one.
-                self._args_may_change = time.perf_counter() - began < _SLOW_DIGEST_SECONDS
-            self.args_digests[1:] = [digest]
-        return super().state()
+        """None before a result, so that `args` which made the first call raise can be corrected."""
+        return super().state() if self.loop.tally.evaluations else None
 
 
 def _cost(returned: Any) -> float:

@@ -39,7 +39,7 @@ class Optimizer:
         There are none once the budget is all handed out, or the search is over.
         """
         search, trials = self._search, self._search.trials
-        wanted = 1 if n is None else checks.count("n", n)
+        wanted = 1 if n is None else checks.asked(n)
         outstanding = len(self._offered.intersection(trials.open))
         room = 0 if self.done else search.loop.left - outstanding
         count = int(max(min(wanted, room, MOST_EVALS), 0))

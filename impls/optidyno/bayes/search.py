@@ -20,7 +20,7 @@ from optidyno.core.controls import Controls
 from optidyno.core.loop import Done, Loop, Search, Step
 from optidyno.core.result import Result, Stop
 
-FORMAT = Format("optidyno.bayes", 1, "bayes.minimize or bayes.Optimizer")
+FORMAT = Format("optidyno-bayes-checkpoint", 1, "bayes.minimize or bayes.Optimizer")
 MOST_EVALS = 100_000
 _STARTUP_EVALS = 10
 
@@ -54,8 +54,6 @@ class BoxSearch(Search):
             "bounds": np.column_stack([box.lower, box.upper]).tolist(),
             "x0": self.x0.tolist(),
         }
-        self.args_digests: list[str] = []
-        """Of `minimize`'s `args`, at the first start and the latest save. `Optimizer` has none."""
         if loop.checkpoint and loop.saved:
             with loop.checkpoint.reading():
                 self._restore(loop.checkpoint, loop.saved)
@@ -129,7 +127,6 @@ class BoxSearch(Search):
     def state(self) -> Record | None:
         return {
             **self._problem,
-            "args": self.args_digests,
             "random": self._random.bit_generator.state,
             "learned": {name: each.stored() for name, each in self._learned.items()},
             **self.trials.state(),
@@ -142,7 +139,6 @@ class BoxSearch(Search):
         self.trials.restore(saved)
         if len(self.loop.tally.rows) != len(self.trials.values):
             raise ValueError("its history and its results differ in length")
-        self.args_digests = list(saved["args"])
         self._random.bit_generator.state = saved["random"]
         self._learned = {name: Learned.of(each) for name, each in saved["learned"].items()}
         for each in self._learned.values():

@@ -100,6 +100,10 @@ class Checkpoint:
         """Refuses to resume a run that differs from this one in any of `ours`."""
         for name, value in ours.items():
             if saved.get(name) != value:
-                raise self.refusal(
-                    f"is from a run that differs in its {name}; match it, or name another file"
-                )
+                raise self.mismatch(name)
+
+    def mismatch(self, name: str) -> InvalidInput:
+        """The error for a run that differs in that setting."""
+        return self.refusal(
+            f"is from a run that differs in its {name}; match it, or name another file"
+        )

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.core import memory
 from optidyno.core.errors import InvalidInput
 
 ROUND_TRIP = 1e-13
@@ -38,9 +37,9 @@ def count(name: str, value: Any, high: float = math.inf) -> int:
     return int(value)
 
 
-def asked(n: Any) -> int | None:
+def asked(n: Any) -> int:
     """The most points that an `Optimizer` is asked for. It may be 0, as when no worker is free."""
-    return None if n is None else 0 if real("n", n, 0) == 0 else count("n", n)
+    return 0 if real("n", n, 0) == 0 else count("n", n)
 
 
 def args(value: Any) -> tuple[Any, ...]:
@@ -137,9 +136,6 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
         raise InvalidInput(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
     return value.lower()
-
-
-host_memory = memory.require  # TEMPORARY
 
 
 def path(name: str, value: Any) -> Path:

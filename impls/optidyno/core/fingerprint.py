@@ -1,21 +1,46 @@
 """A digest of the data in an objective's `args`, by which a checkpoint knows its problem."""
 
 import hashlib
+import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import fields, is_dataclass
 from datetime import date, timedelta
 from enum import Enum
 from functools import partial
 from numbers import Integral, Number
 from os import PathLike
-from types import ModuleType, SimpleNamespace
+from types import ModuleType, NoneType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 _MOST_OBJECTS_DEEP = 3
-_Text = str | bytes | PathLike | Enum | range | date | timedelta | None
+_SLOW_SECONDS = 0.1
+_TEXTS = str, bytes, PathLike, Enum, range, date, timedelta, NoneType
+
+
+class ArgsDigests:
+    """Of `args` at a run's first call and at its latest save: an objective may change its own."""
+
+    def __init__(self, saved: Iterable[str] = ()) -> None:
+        self._digests, self._args, self._evaluations = list(saved), None, 0
+
+    def accept(self, args: Any, evaluations: int) -> bool:
+        """Whether they are the saved run's. From here on, they are the ones that are recorded."""
+        digest, self._args, self._evaluations = fingerprint(args), args, evaluations
+        self._digests = self._digests or [digest]
+        return digest in self._digests
+
+    def record(self, evaluations: int) -> list[str]:
+        """For a checkpoint. Large data that evaluations have left alone is not read again."""
+        if self._args is not None:
+            began, digest = time.perf_counter(), fingerprint(self._args)
+            is_constant = evaluations > self._evaluations and digest == self._digests[-1]
+            if is_constant and time.perf_counter() - began >= _SLOW_SECONDS:
+                self._args = None
+            self._digests[1:] = [digest]
+        return self._digests
 
 
 def fingerprint(data: Any) -> str:
@@ -35,7 +60,7 @@ def _parts(data: Any) -> Iterator[bytes]:
     waiting, seen, count = [(data, 0)], dict[int, Any](), 0
     while waiting:
         value, depth = waiting.pop()
-        if isinstance(value, _Text) or (
+        if isinstance(value, _TEXTS) or (
             isinstance(value, Integral) and (depth or not _is_small_integer(value))
         ):
             yield from () if depth else [str(value).encode(errors="backslashreplace")]
@@ -54,7 +79,7 @@ def _parts(data: Any) -> Iterator[bytes]:
 
 def _order(key: Any) -> str:
     """The same in every process. Keys that are objects stay in the order that they came in."""
-    return repr(key) if isinstance(key, _Text | Number | tuple) else ""
+    return repr(key) if isinstance(key, (*_TEXTS, Number, tuple)) else ""
 
 
 def _is_small_integer(value: Any) -> bool:

@@ -18,6 +18,7 @@ from optidyno.core import checks, files, rng
 from optidyno.core.checkpoint import Checkpoint, Format, Record
 from optidyno.core.clock import Clock, Halt
 from optidyno.core.controls import Controls
+from optidyno.core.fingerprint import ArgsDigests
 from optidyno.core.progress import Show, bar
 from optidyno.core.result import History, Stop
 
@@ -131,7 +132,16 @@ class Loop:
         self.seed = rng.choose_seed(controls.seed)
         self._show: Show | None = None
         self._generations, self._save_at = 1, _SAVE_SECONDS
+        self._args = ArgsDigests()
+        if self.checkpoint and self.saved:
+            with self.checkpoint.reading():
+                self._args = ArgsDigests(self.saved.get("args", ()))
         self.rewind()
+
+    def require_same_args(self, args: Any) -> None:
+        """Refuses a checkpoint that was made with other data in the objective's `args`."""
+        if self.checkpoint and not self._args.accept(args, self.tally.evaluations):
+            raise self.checkpoint.mismatch("args")
 
     def rewind(self) -> None:
         """Sets the tally to the checkpoint's, or to nothing. The clock runs on."""
@@ -257,10 +267,15 @@ class Loop:
         """Writes the checkpoint, if there is one."""
         if self.checkpoint and (state := search.state()) is not None:
             tally = self.tally
-            counts = {"evaluations": tally.evaluations, "generations": tally.generations}
-            history = np.array(tally.rows, float).reshape(-1, 4)
+            shared = {
+                "seed": self.seed,
+                "args": self._args.record(tally.evaluations),
+                "evaluations": tally.evaluations,
+                "generations": tally.generations,
+                "history": np.array(tally.rows, float).reshape(-1, 4),
+            }
             with self.saving():
-                self.checkpoint.write({"seed": self.seed, **counts, "history": history, **state})
+                self.checkpoint.write(shared | state)
 
     @contextmanager
     def saving(self) -> Iterator[None]:

@@ -86,7 +86,7 @@ class Optimizer:
         self._begin_batch(np.zeros((0, job.dim), job.dtype))
         started = NumpyRun(job) if isinstance(job, Job) else NumpyEngine(job)
         self._search = single.new_search(job, loop, started, bool(polish))
-        self._identity = single.identify(job, loop, bool(polish))
+        self._identity = checkpoint.identify(job, loop, bool(polish))
         self._search.saved_with, self._search.sees_all = self._record, True
         single.resume(self._search)
         self._advance()
@@ -111,7 +111,8 @@ class Optimizer:
         There are none while the search waits for pending points, or once it is done. After a
         restart, the pending points are offered again.
         """
-        rows = np.flatnonzero(~self._is_handed_out & ~self._is_told)[: checks.asked(n)]
+        most = None if n is None else checks.asked(n)
+        rows = np.flatnonzero(~self._is_handed_out & ~self._is_told)[:most]
         self._is_handed_out[rows] = True
         if not self._was_asked[rows].all():
             self._was_asked[rows] = True
@@ -186,8 +187,7 @@ class Optimizer:
         return rows
 
     def _record(self) -> Record:
-        assert self._identity
-        return self._identity.record() | {
+        return self._identity | {
             "pending": self.pending,
             "told_points": self._points[self._is_told],
             "told_values": self._values[self._is_told],

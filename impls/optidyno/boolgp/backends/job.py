@@ -13,7 +13,7 @@ from optidyno.boolgp.circuits.gates import ARITY
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.circuits.words import Words, columns_for
 from optidyno.boolgp.settings import TOURNAMENT, Settings
-from optidyno.core import checks
+from optidyno.core import memory
 from optidyno.core.backend import Listed
 
 INTERPRETERS = ("tuned", "branching", "branchless")
@@ -98,7 +98,7 @@ class Job:
     def check_host_memory(self, bytes_per_node: int) -> None:
         size, nodes = self.settings.population, self.settings.max_nodes
         by = f"a population of {size:,} programs of up to {nodes:,} nodes"
-        checks.host_memory(size * self.pitch * bytes_per_node, by)
+        memory.require(size * self.pitch * bytes_per_node, by)
 
 
 class Status(NamedTuple):

@@ -6,62 +6,59 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.core.checkpoint import Checkpoint, Format, Record
+from optidyno.core.checkpoint import Format, Record
 from optidyno.core.fingerprint import fingerprint
+from optidyno.core.loop import Loop
 from optidyno.de.job import AdaptiveJob, Job
 
 FORMAT = Format("optidyno-de-checkpoint", 2, "de.minimize")
 """Version 1 has no digest of `args` but for their floats."""
 
 
-class Identity:
-    """What a resumed run must share with the saved one. The function itself cannot be compared."""
+def identify(job: Job | AdaptiveJob, loop: Loop, polish: bool) -> Record:
+    """What a resumed run must share with the saved one. It refuses another problem's checkpoint.
 
-    def __init__(self, job: Job | AdaptiveJob, polish: bool) -> None:
-        box, problem, self._job = job.objective, job.problem, job
-        if isinstance(job, Job):
-            method = {"method": job.strategy.name, "population": job.population}
-            method |= {"mutation": job.mutation, "recombination": job.recombination}
-        else:
-            method = {"method": job.method.name, "polish": polish and job.method.restarts}
-            method |= {"population": job.population if job.is_population_fixed else None}
-        self._fields = method | {
-            "dtype": job.dtype.name,
-            "integrality": _digest([] if problem.integers is None else [problem.integers]),
-            "bounds": _digest([box.lower, box.upper]),
-            "constraints": _digest([n for c in problem.constraints for n in (c.low, c.high)]),
-            "constraints' data": fingerprint([each.data for each in problem.constraints]),
-            "args": fingerprint(box.args),
-        }
+    The function itself cannot be compared.
+    """
+    if not (checkpoint := loop.checkpoint):
+        return {}
+    box, problem = job.objective, job.problem
+    if isinstance(job, Job):
+        ours = {"method": job.strategy.name, "population": job.population}
+        ours |= {"mutation": job.mutation, "recombination": job.recombination}
+    else:
+        ours = {"method": job.method.name, "polish": polish and job.method.restarts}
+        ours |= {"population": job.population if job.is_population_fixed else None}
+    ours |= {
+        "dtype": job.dtype.name,
+        "integrality": _digest([] if problem.integers is None else [problem.integers]),
+        "bounds": _digest([box.lower, box.upper]),
+        "constraints": _digest([n for each in problem.constraints for n in (each.low, each.high)]),
+    }
+    data = {"constraints' data": fingerprint([each.data for each in problem.constraints])}
+    if saved := loop.saved:
+        with checkpoint.reading():
+            checkpoint.require_same(
+                saved["identity"], ours | data if saved["version"] > 1 else ours
+            )
+            if saved["version"] == 1 and _has_other_args(job, saved):
+                raise checkpoint.mismatch("args")
+    return {"identity": ours | data}
 
-    def record(self) -> Record:
-        """An objective may change its own `args`, so they are recorded as they are now, too."""
-        return {"identity": self._fields, "latest_args": fingerprint(self._job.objective.args)}
 
-    def require(self, checkpoint: Checkpoint, saved: Record) -> None:
-        """Refuses another problem's checkpoint."""
-        theirs, ours = saved["identity"], self._fields
-        if saved["version"] == 1:
-            args = self._job.objective.args
-            floats = [n for n in args if isinstance(n, float | np.ndarray) and _is_float(n)]
-            ours = {name: ours[name] for name in theirs} | {"args": _digest(floats)}
-            checkpoint.require_same(theirs, ours)
-            if len(floats) < len(args) and self._has_other_cost(saved):
-                checkpoint.require_same({}, {"args": True})
-            return
-        if ours["args"] == saved["latest_args"]:
-            ours["args"] = theirs["args"]
-        checkpoint.require_same(theirs, ours)
-
-    def _has_other_cost(self, saved: Record) -> bool:
-        """At the saved best point. An objective that is noisy shows nothing that way."""
-        job, point = self._job, saved["best"][None]
-        if isinstance(job.objective.func, str):
-            return False
-        job.check_members(point, np.zeros(1, job.dtype), 1)
-        first, tolerance = job.problem.ranked(point, job.call)[0], np.finfo(job.dtype).eps ** 0.4
-        is_same = math.isclose(first, saved["cost"], rel_tol=tolerance, abs_tol=tolerance**2)
-        return not is_same and first == job.problem.ranked(point, job.call)[0]
+def _has_other_args(job: Job | AdaptiveJob, saved: Record) -> bool:
+    """Than version 1 had. Other data than floats shows only in the best point's cost."""
+    args, point = job.objective.args, saved["best"][None]
+    floats = [each for each in args if isinstance(each, float | np.ndarray) and _is_float(each)]
+    if saved["identity"]["args"] != _digest(floats):
+        return True
+    if len(floats) == len(args) or isinstance(job.objective.func, str):
+        return False
+    job.check_members(point, np.zeros(1, job.dtype), 1)
+    cost, tolerance = job.problem.ranked(point, job.call)[0], np.finfo(job.dtype).eps ** 0.4
+    if math.isclose(cost, saved["cost"], rel_tol=tolerance, abs_tol=tolerance**2):
+        return False
+    return bool(cost == job.problem.ranked(point, job.call)[0])  # noise shows nothing
 
 
 def _is_float(value: Any) -> bool:

@@ -13,7 +13,7 @@ from optidyno.de.result import Result
 from optidyno.de.search import audit
 from optidyno.de.search.adaptive import AdaptiveSearch
 from optidyno.de.search.base import DESearch
-from optidyno.de.search.checkpoint import Identity
+from optidyno.de.search.checkpoint import identify
 from optidyno.de.search.classic import ClassicSearch
 from optidyno.de.workers import Caller
 
@@ -23,17 +23,6 @@ def new_search(job: Job | AdaptiveJob, loop: Loop, started: Any, polish: bool) -
     if isinstance(job, Job):
         return ClassicSearch(job, loop, started)
     return AdaptiveSearch(job, loop, started, polish)
-
-
-def identify(job: Job | AdaptiveJob, loop: Loop, polish: bool) -> Identity | None:
-    """None with no checkpoint. It refuses another problem's."""
-    if not loop.checkpoint:
-        return None
-    identity = Identity(job, polish)
-    if loop.saved:
-        with loop.checkpoint.reading():
-            identity.require(loop.checkpoint, loop.saved)
-    return identity
 
 
 def resume(search: DESearch) -> None:
@@ -49,6 +38,7 @@ def solve(job: Job | AdaptiveJob, loop: Loop, polish: bool, sees_all: bool) -> R
     caller, identity = job.call, identify(job, loop, polish)
     assert isinstance(caller, Caller)
     caller.clock = loop.clock
+    loop.require_same_args(job.objective.args)
 
     def attempt(choice: dict[str, Any], trouble: Exception | None) -> Result:
         with ExitStack() as stack:
@@ -59,8 +49,7 @@ def solve(job: Job | AdaptiveJob, loop: Loop, polish: bool, sees_all: bool) -> R
             # A torch objective on a GPU would wait for it after each generation.
             is_on_host = "cuda" not in chosen.devices or bool(identity)
             search.calls_python = is_on_host and not chosen.compiles
-            if identity:
-                search.saved_with = lambda: {} if search.point is None else identity.record()
+            search.saved_with = lambda: {} if search.point is None else identity
             resume(search)
             search.settle(stop := loop.run(search))
             search.count_unfinished(*caller.unfinished)
