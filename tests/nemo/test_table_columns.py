@@ -126,6 +126,9 @@ def test_missing_numbers_show_which_of_0_and_1_is_success(read, good, bad):
         ("k,cycles 1,1043 1,1051 2,987 2,991", "k", "cycles"),
         ("k,time,pages 1,1.5,7 1,1.6,7 2,2.5,9 2,2.6,9", "k", "time pages"),
         ("k,length,time 1,10433,1.5 2,9871,2.5 4,12019,3.5", "k", "length time"),
+        ("a,b,size,time 1,1,12,1.5 1,2,19,2.5 2,1,15,3.5 2,2,27,4.5", "a b", "size time"),
+        ("a,b,threads,time 1,1,1,1.5 1,2,2,2.5 4,1,4,3.5 4,2,8,4.5", "a b threads", "time"),
+        ("a,b,size,ops 1,1,12,4 1,2,19,7 2,1,15,9 2,2,27,4", "a b", "size ops"),
         ("a,b,points 1,1,7 1,2,9 2,1,7 2,2,8", "a b", "points"),
         ("bytes,k,time 64,1,1.5 64,2,2.5 128,1,3.5 128,2,4.5", "bytes k", "time"),
         ("k,max_registers,time 1,32,1.5 2,64,2.5", "k max_registers", "time"),
@@ -134,6 +137,11 @@ def test_missing_numbers_show_which_of_0_and_1_is_success(read, good, bad):
 def test_which_columns_are_parameters_and_metrics(read, text, parameters, metrics):
     table = read(text)
     assert (list(table.space), list(table.metrics)) == (parameters.split(), metrics.split())
+
+
+def test_a_ranked_count_that_differs_between_repeats_is_a_metric(read):
+    text = "k,warps,time 8,10,1.1 8,10,1.2 8,11,1.3 16,9,1.4 16,9,1.5 16,9,1.6"
+    assert best(read(text, metrics=["warps"]), "warps") == ({"k": 16}, 9)
 
 
 def test_a_running_number_is_told_before_rows_are_picked(read):
@@ -156,6 +164,8 @@ def test_a_ranked_column_is_a_parameter_only_if_it_tells_rows_apart(read):
         ("lib", "9.1 9.10 9.2", None),
         ("lib", "3.9 3.10 3.11", None),
         ("version", "0.10 0.11", None),
+        ("lib", "0.9 0.10 0.11", None),
+        ("commit", "12e4 a3f9 0071", None),
         ("code", "007 7", None),
         ("code", "1e3 1000", None),
         ("code", "true 1", None),
@@ -192,6 +202,8 @@ RUNS = "tile,layout,time\n8,rows,2.5\n8,columns,1.25\n16,rows,4\n"
         "Total,all,7.75",
         "Sum,,7.8\nMean,,2.58\nMin,,1.25\nMax,,4",
         "Average,,0.1",
+        "Total,,1e-99999999999999999999",
+        "Mean (all runs),,2.6",
         "10.67,mean,2.58",
         ",,7.75",
         "Итого,,7.75",

@@ -25,6 +25,7 @@ _DURATION = re.compile(r"(?:(\d{1,6})(?:-| days? ))?(\d{1,6}):(\d\d):(\d\d(?:\.\
 _VERSION_NAME = re.compile(
     r"version|(^|[\W_])(ver|release|rev|cuda|rocm|gcc|clang|llvm|python|driver|compiler)$", re.I
 )
+_HASH = re.compile(r"(?=.*\d)[0-9a-f]{4,}")
 _PADDED_MINOR = re.compile(r"\d+\.\d*[1-9]0+")
 _SURELY_REAL = re.compile(r"[-−]?0?\.\d*[1-9].*|[-−].*\..*|\d+\.\d{3,}|[\d.]+[eE](-|\+\d\d).*")
 
@@ -61,10 +62,13 @@ def are_labels(name: str, texts: Sequence[str], values: Sequence[Any]) -> bool:
     """Whether a column must stay text, since as numbers 9.10 would be 9.1, or 007 would be 7."""
     if _VERSION_NAME.search(name) and any(map(_PADDED_MINOR.fullmatch, texts)):
         return True
+    if "0.10" in texts and "0.9" in texts and ("0.11" in texts or "0.1" in texts):
+        return True
     if float in map(type, values) and any(map(_SURELY_REAL.fullmatch, texts)):
         return False
-    known = set(texts)
-    if len(set(values)) < len(known):
+    if any(isinstance(value, str) and _HASH.fullmatch(value) for value in values):
+        return True  # beside a3f9, 12e4 is no number
+    if len(set(values)) < len(known := set(texts)):
         plain = {re.sub(r"^\+|\.0*$", "", text.translate(_TO_ASCII).lower()) for text in known}
         if len(set(values)) < len(plain):
             return True

@@ -138,15 +138,28 @@ def _are_round(values: Iterable[Any]) -> bool:
     return len(numbers) < 3 or 2 * rounds >= len(numbers)
 
 
-def _is_grid(table: Columns, names: list[str]) -> bool:
-    """Whether every combination of these columns' values is there, as in a sweep."""
-    if len(names) == 1:
-        return _are_round(set(table[names[0]]))
-    rows, combinations = len(table[names[0]]), 1
-    for name in names:
-        if (combinations := combinations * len(set(table[name]))) > rows:
-            return False
-    return combinations == _count(table, names)
+def _follows_a_sweep(name: str, table: Columns, before: list[str]) -> bool:
+    """Whether varied whole numbers come after columns that have every combination of values.
+
+    Only that shows a metric by its values alone. In a random search, all columns would pass.
+    """
+    values, rows = set(table[name]), len(table[name])
+    is_whole = all(type(value) is int for value in values if not isinstance(value, str))
+    if not (before and is_whole and len(values) > rows / 2):
+        return False
+    numbers = [value for value in values if type(value) is int]
+    if all(number.bit_count() == 1 for number in numbers):  # such as a product of block sizes
+        return False
+    swept, combinations = [], 1
+    for each in before:
+        if combinations < rows and (size := len(set(table[each]))) > 1:
+            swept.append(each)
+            combinations *= size
+    if not 1 < combinations <= rows:
+        return False
+    if len(swept) == 1 and (_are_round(values) or not _are_round(set(table[swept[0]]))):
+        return False
+    return combinations == _count(table, swept) == _count(table, [*swept, name])
 
 
 def _is_counted(name: str, table: Columns, chosen: list[str], measured: Collection[str]) -> bool:
@@ -160,12 +173,10 @@ def _is_counted(name: str, table: Columns, chosen: list[str], measured: Collecti
         is_likely = any(str(cell).lstrip("-")[:1].isdigit() for cell in cells)
     else:
         is_likely = is_late and all(type(cell) in NUMBERS for cell in cells)
-    values = set(cells)
-    if len(values) < 2 or not (is_likely or (name != chosen[0] and len(values) > len(cells) / 2)):
-        return False
-    # Only a sweep shows a metric by its values alone. In a random search, all look like metrics.
-    if not is_likely and (_is_fractional(cells) or not _is_grid(table, rest) or _are_round(values)):
-        return False
-    if (others := _count(table, rest)) == _count(table, chosen):  # the others settle its value
-        return True
-    return is_likely and others > 1 and len(values) > len(cells) / 2 and not _are_round(values)
+    if not is_likely:
+        return _follows_a_sweep(name, table, chosen[: chosen.index(name)])
+    values, others, rows = set(cells), _count(table, rest), _count(table, chosen)
+    if others == rows:  # the other parameters settle its value
+        return len(values) > 1
+    # Repeats of a run differ in it.
+    return others > 1 and len(values) > rows / 2 and (name in measured or not _are_round(values))

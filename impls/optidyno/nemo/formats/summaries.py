@@ -5,7 +5,6 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -30,7 +29,8 @@ _MOST_AT_THE_END = 16
 
 
 def _word(text: str) -> str:
-    return text.lower().strip(":.* ")
+    """A label in lower case, without marks or the rest of a phrase such as `Mean (all runs)`."""
+    return re.sub(r"^(sum|mean|average|avg|median) .*", r"\1", text.lower().strip(":.* "))
 
 
 def _number(text: str) -> Any:
@@ -59,8 +59,9 @@ def find(header: list[str], columns: Sequence[Sequence[str]], lines: Sequence[in
     def agrees(text: str, place: int, word: str) -> bool:
         """To the digits that it shows."""
         number = _number(text)
-        exponent = int(Decimal(text.replace(",", ".").replace("−", "-")).as_tuple().exponent)
-        slack = 0.51 * 10.0 ** min(exponent, 300) + 1e-9 * abs(number)
+        decimals = len(text.replace(",", ".").partition(".")[2])
+        slack = 5e-3 * abs(number) if "e" in text.lower() else 0.51 * 0.1**decimals
+        slack += 1e-9 * abs(number)
         patterns = (each for each in _STATISTICS if re.fullmatch(each, word))
         return any(abs(statistic(place, each) - number) <= slack for each in patterns)
 

@@ -1,4 +1,4 @@
-"""Reads a recorded table. Its kind is told from its contents, and it may be gzipped."""
+"""`read`: a recorded table, whose kind is told from its contents. It may be gzipped."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
