@@ -10,7 +10,7 @@ import pytest
 
 from optidyno import cli
 from tests.boolgp.conftest import tool
-from tools import figures
+from tools import figures, reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -18,6 +18,7 @@ ON_A_CPU = {
     "fit_growth_curve": r"squared error 45\.",
     "evolve_adder": r"[78] gates, exhaustive proof",
     "search_with_optuna": r"loss 0\.00.*'layers': 4, 'activation': 'gelu'",
+    "ask_and_tell_experiments": r"value: 0\.1",
     "trade_time_for_power": r"gave up 19\.4% in time_ms",
 }
 ON_A_GPU = {"tune_matmul_kernel": "chosen: ", "check_gpu_meter": r"counter \d+\.\d W"}
@@ -78,6 +79,10 @@ def test_links(page):
 def test_the_figures_are_the_stored_ones(page):
     text = page.read_text(encoding="utf-8")
     assert "<!-- figures" in text and figures.filled(page) == text, "run `make figures`"
+
+
+def test_the_reference_lists_what_is_public():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.text(), "run tools.reference"
 
 
 def example(name, *args):

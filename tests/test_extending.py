@@ -6,18 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-from optidyno.harness.building import environment_with, search_path
+from optidyno.harness.builds.environment import environment_with, search_path
 
 ROOT = Path(__file__).parents[1]
 WORK = """
 import contextlib, json, pytest
 from optidyno.cli import main
-from optidyno.harness.bench import nemo
 from benchmarks.nemo import CpuOverhead, Table
 
 assert "latin" in Table.params[0] and "latin" in CpuOverhead.params[0]
-nemo._QUICK_SEEDS, nemo.optuna.SAMPLERS = 2, ()
-assert main(["doctor"]) == main(["bench", "nemo", "--quick", "--json", "bench.json"]) == 0
+assert main(["doctor"]) == 0
+assert main(["bench", "nemo", "--quick", "-k", "latin", "--json", "bench.json"]) == 0
 assert main(["report", "bench.json"]) == 0
 raise SystemExit(pytest.main(["tests/nemo/test_contract.py", "-k", "latin", "-q"]))
 """

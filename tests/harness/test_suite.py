@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 from asv_runner.discovery import disc_benchmarks
-from optidyno.harness.building import environment_with, search_path
-from optidyno.harness.gate.rules import Quantity, Rule
 
 from optidyno.core.errors import InvalidInput
-from optidyno.harness import snapshots
+from optidyno.harness.builds import snapshots
+from optidyno.harness.builds.environment import environment_with, search_path
+from optidyno.harness.gate.statistics.rules import Quantity, Rule
 from optidyno.harness.gate.worker import discovery
 from tests.conftest import skip_or_fail
 

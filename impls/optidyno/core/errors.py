@@ -2,7 +2,7 @@
 
 
 class OptidynoError(Exception):
-    """The base of every error below. The command line prints these without a traceback."""
+    """The base of optidyno's errors. The command line prints these without a traceback."""
 
 
 class InvalidInput(OptidynoError, ValueError):

@@ -67,7 +67,10 @@ class History(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
-    """The best solution found, and how it was found. A subclass must also pass `repr=False`."""
+    """The best solution found, and how it was found.
+
+    A subclass passes `repr=False` too, to keep the printed summary.
+    """
 
     solution: Any
     value: float

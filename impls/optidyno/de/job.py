@@ -97,9 +97,3 @@ class AdaptiveJob(Task):
     is_population_fixed: bool
     """Every epoch starts with as many members as the first."""
     is_one_of_many: bool = False
-
-
-def __getattr__(name: str) -> Any:  # TEMPORARY
-    if name == "DEBackend":
-        return __import__("importlib").import_module("optidyno.de.backends.contract").DEBackend
-    raise AttributeError(name)

@@ -16,7 +16,7 @@ __all__ = ["Problem", "ackley", "griewank", "rastrigin", "rosenbrock", "schwefel
 
 @dataclass(frozen=True, repr=False)
 class Problem:
-    """Call it as `f(x)`."""
+    """A test function with a known minimum. Call it as `f(x)`."""
 
     _formula: Callable[[Any, Any], Any]
     low: float

@@ -41,7 +41,7 @@ class Result(optidyno.Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Results:
-    """The first five fields have a row for each problem. `results[n]` is one problem's."""
+    """What `minimize_many` returns: arrays with a row for each problem. `results[n]` is one."""
 
     solution: NDArray[Any]
     value: NDArray[np.float64]

@@ -1,3 +1,1 @@
 """Measures the systems: beside their peers, and from commit to commit. The commands call it."""
-
-from optidyno.harness import moved  # noqa: F401  # TEMPORARY

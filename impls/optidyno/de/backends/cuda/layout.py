@@ -23,7 +23,7 @@ _LONE_WARP_SLOWDOWN, _TO_SETTLE = 10, 1000
 
 @dataclass(frozen=True)
 class Tuning:
-    """Of the streaming kernel. `python -m calibration.kernels de` searches these."""
+    """Of the streaming kernel. `python -m tools.tune_kernels de` searches these."""
 
     threads: int = 128
     tile_kib: int = 40
