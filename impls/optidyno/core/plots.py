@@ -1,7 +1,7 @@
 """What every system's plots share."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from optidyno.core import checks, files
 from optidyno.core.errors import InvalidInput
-from optidyno.core.result import History
 
 GREY, BLUE, ORANGE = "#b4b9c0", "#1f6fb2", "#d95f02"
 _FORMATS = (".png", ".svg", ".pdf")
@@ -42,7 +41,7 @@ def drawn(draw: Callable[[Any], None], path: Any) -> Any:
     return figure
 
 
-def history(figure: Any, columns: History) -> None:
+def history(figure: Any, columns: Sequence[Any]) -> None:
     """The best value against evaluations, above the population if there was one."""
     spent, values, sizes, _ = columns
     if sizes.max(initial=0) > 1:

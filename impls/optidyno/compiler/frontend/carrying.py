@@ -3,14 +3,13 @@
 from typing import Any
 
 from optidyno.compiler.ir import Carried, Kind, Loop, Op, Value
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.arrays import Array
 from optidyno.compiler.values.array.elements import Elements
 from optidyno.compiler.values.builder import Scope, builder
 from optidyno.compiler.values.compound import layouts
 from optidyno.compiler.values.compound.layouts import ARRAY, Fixed
-from optidyno.compiler.values.scalar import entries, scalars
+from optidyno.compiler.values.scalar import entries, raising, scalars
 from optidyno.compiler.values.scalar.scalars import Scalar
 
 _IN_REGISTERS = 8  # elements

@@ -12,14 +12,13 @@ from optidyno.compiler.library.python.arithmetic import UFUNCS
 from optidyno.compiler.library.python.methods import Builtin
 from optidyno.compiler.library.python.stdlib import output, sets  # noqa: F401
 from optidyno.compiler.refusal import NeedsPython, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound import merging, objects
 from optidyno.compiler.values.compound.iterators import Generator
 from optidyno.compiler.values.compound.merging import UNSET
 from optidyno.compiler.values.compound.objects import Closure, Instance, Raised
 from optidyno.compiler.values.compound.slots import Slot
-from optidyno.compiler.values.scalar import numbers, scalars
+from optidyno.compiler.values.scalar import numbers, raising, scalars
 
 
 class HarmlessContext(numbers.Staged):

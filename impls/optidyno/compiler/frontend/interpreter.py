@@ -13,12 +13,11 @@ from optidyno.compiler.frontend.loops import Exits, Step
 from optidyno.compiler.frontend.paths import Path
 from optidyno.compiler.library.python import operators
 from optidyno.compiler.refusal import NeedsPython, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound.iterators import Generator
 from optidyno.compiler.values.compound.objects import Closure, Raised
-from optidyno.compiler.values.raising import PathEnded
-from optidyno.compiler.values.scalar import scalars
+from optidyno.compiler.values.scalar import raising, scalars
+from optidyno.compiler.values.scalar.raising import PathEnded
 
 _MAX_DEPTH = 40
 _INSTRUCTION_SECONDS = 1.2e-8

@@ -16,7 +16,6 @@ from optidyno.compiler.frontend.flow import LoopShape
 from optidyno.compiler.frontend.paths import Arrivals, Path, join
 from optidyno.compiler.ir import Kind, Loop
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.builder import Retry, Scope, builder
 from optidyno.compiler.values.compound import layouts
 from optidyno.compiler.values.compound.iterators import Items
@@ -25,7 +24,7 @@ from optidyno.compiler.values.compound.merging import UNSET
 from optidyno.compiler.values.compound.objects import List, contents_known
 from optidyno.compiler.values.compound.slots import Slot, Write
 from optidyno.compiler.values.compound.tables import ItemTable
-from optidyno.compiler.values.scalar import scalars
+from optidyno.compiler.values.scalar import raising, scalars
 from optidyno.compiler.values.scalar.scalars import Scalar
 
 Exits = list[tuple[int, Path]]

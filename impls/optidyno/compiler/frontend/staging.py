@@ -13,16 +13,15 @@ from optidyno.compiler.ir import Kind, Op, Program, Table, Value
 from optidyno.compiler.library.registry import defer_if
 from optidyno.compiler.passes import dead_code, placement
 from optidyno.compiler.refusal import NeedsPython, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements
-from optidyno.compiler.values.array.conversion import as_array
 from optidyno.compiler.values.array.elements import Elements, Index
 from optidyno.compiler.values.builder import ACTIVE, Builder, builder
 from optidyno.compiler.values.compound import merging
 from optidyno.compiler.values.compound.slots import Slot
-from optidyno.compiler.values.raising import PathEnded
-from optidyno.compiler.values.scalar import numbers, scalars
+from optidyno.compiler.values.conversion import as_array
+from optidyno.compiler.values.scalar import numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import REAL
+from optidyno.compiler.values.scalar.raising import PathEnded
 
 USUAL_STEPS = 1_000_000
 _CALL_SECONDS = 1e-6

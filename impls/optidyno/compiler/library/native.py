@@ -16,10 +16,8 @@ from optidyno.compiler import math_errors
 from optidyno.compiler.library.python import iteration
 from optidyno.compiler.library.registry import PRECOMPUTED
 from optidyno.compiler.refusal import NeedsPython, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import Series
 from optidyno.compiler.values.array.ragged import Ragged, underlying
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound import merging
@@ -34,6 +32,8 @@ from optidyno.compiler.values.compound.objects import (
     new_list,
 )
 from optidyno.compiler.values.compound.slots import Slot
+from optidyno.compiler.values.conversion import Series
+from optidyno.compiler.values.scalar import raising
 
 LIBRARIES = ("numpy", "scipy", "pandas", "torch", "jax", "numba", "sklearn", "cupy", "matplotlib")
 """Their Python source is never followed."""

@@ -12,13 +12,12 @@ from optidyno.compiler.library.numpy.core import indexing, shapes, ufuncs
 from optidyno.compiler.library.python.methods import Builtin
 from optidyno.compiler.library.registry import Elementwise, defer_if, refuse
 from optidyno.compiler.refusal import NeedsConstant, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import ragged
-from optidyno.compiler.values.array.conversion import Series, as_array, as_ragged, is_pandas
 from optidyno.compiler.values.array.ragged import Ragged, underlying
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound.objects import concrete, is_known
-from optidyno.compiler.values.scalar import numbers
+from optidyno.compiler.values.conversion import Series, as_array, as_ragged, is_pandas
+from optidyno.compiler.values.scalar import numbers, raising
 
 _CALL_SECONDS = 5e-5
 

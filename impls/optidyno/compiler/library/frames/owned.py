@@ -10,8 +10,8 @@ from optidyno.compiler.library.numpy.stand_in import StandIn
 from optidyno.compiler.library.pandas import is_labelled
 from optidyno.compiler.library.registry import is_known, precomputed, refuse, replaces_method, rule
 from optidyno.compiler.refusal import Unsupported
-from optidyno.compiler.values.array.conversion import Series, as_array
 from optidyno.compiler.values.compound import objects
+from optidyno.compiler.values.conversion import Series, as_array
 
 
 @rule(pd.Series)

@@ -10,12 +10,11 @@ import numpy as np
 
 from optidyno.compiler.library.numpy.core import kernels, ufuncs
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.compound import merging
-from optidyno.compiler.values.raising import raise_if
-from optidyno.compiler.values.scalar import complexes, entries, numbers, scalars
+from optidyno.compiler.values.scalar import complexes, entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import BOOL, COMPLEX, INT, REAL, Complex
 from optidyno.compiler.values.scalar.numbers import Number, as_number
+from optidyno.compiler.values.scalar.raising import raise_if
 from optidyno.compiler.values.scalar.scalars import Scalar, both, not_
 
 UFUNCS: dict[Any, Any] = {

@@ -18,12 +18,12 @@ from optidyno.compiler.library.numpy.core import (
 )
 from optidyno.compiler.library.python.methods import Builtin, method
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values.array.conversion import Series, as_ragged, is_pandas
 from optidyno.compiler.values.array.ragged import Ragged
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound import merging
 from optidyno.compiler.values.compound.merging import UNSET
 from optidyno.compiler.values.compound.objects import Partial
+from optidyno.compiler.values.conversion import Series, as_ragged, is_pandas
 from optidyno.compiler.values.scalar import numbers
 from optidyno.compiler.values.scalar.numbers import Number
 

@@ -14,9 +14,7 @@ from optidyno.compiler.library.python import array_attributes, containers, metho
 from optidyno.compiler.library.python.methods import Builtin
 from optidyno.compiler.library.registry import rule
 from optidyno.compiler.refusal import NeedsConstant, NeedsPython, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import Series
 from optidyno.compiler.values.array.ragged import Ragged
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound import merging, objects
@@ -30,7 +28,8 @@ from optidyno.compiler.values.compound.objects import (
     Text,
     known,
 )
-from optidyno.compiler.values.scalar import numbers, scalars
+from optidyno.compiler.values.conversion import Series
+from optidyno.compiler.values.scalar import numbers, raising, scalars
 from optidyno.compiler.values.scalar.numbers import Number, Staged
 
 

@@ -19,15 +19,14 @@ from optidyno.compiler.library.python import arithmetic, containers, iteration, 
 from optidyno.compiler.library.python.iteration import fold
 from optidyno.compiler.library.registry import defer_if, padded, refuse, replaces, rule
 from optidyno.compiler.refusal import NeedsConstant, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import Series, as_array
 from optidyno.compiler.values.array.ragged import Ragged
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound import merging, objects
 from optidyno.compiler.values.compound.iterators import Generator
 from optidyno.compiler.values.compound.objects import Closure, Dict, Instance, List, Partial, Text
-from optidyno.compiler.values.scalar import numbers, scalars
+from optidyno.compiler.values.conversion import Series, as_array
+from optidyno.compiler.values.scalar import numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import INT
 from optidyno.compiler.values.scalar.numbers import Number, Staged
 

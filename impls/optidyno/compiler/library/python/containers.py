@@ -11,9 +11,7 @@ from optidyno.compiler.library.numpy.core import indexing
 from optidyno.compiler.library.python import iteration
 from optidyno.compiler.library.registry import defer_if, rule
 from optidyno.compiler.refusal import NeedsConstant, NeedsPython, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import elements
-from optidyno.compiler.values.array.conversion import as_rows, contents_of, is_pandas
 from optidyno.compiler.values.builder import Retry, builder
 from optidyno.compiler.values.compound import merging
 from optidyno.compiler.values.compound.iterators import Generator, Items
@@ -31,7 +29,8 @@ from optidyno.compiler.values.compound.objects import (
     new_list,
 )
 from optidyno.compiler.values.compound.tables import ItemTable, Rows
-from optidyno.compiler.values.scalar import numbers, scalars
+from optidyno.compiler.values.conversion import as_rows, contents_of, is_pandas
+from optidyno.compiler.values.scalar import numbers, raising, scalars
 from optidyno.compiler.values.scalar.numbers import as_integer
 from optidyno.compiler.values.scalar.scalars import Scalar
 

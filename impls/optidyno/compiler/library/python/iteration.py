@@ -13,9 +13,8 @@ from optidyno.compiler.ir import next_serial
 from optidyno.compiler.library.numpy.core import creation, indexing, shapes
 from optidyno.compiler.library.registry import rule
 from optidyno.compiler.refusal import NeedsConstant, NeedsPython, Unsupported
-from optidyno.compiler.values.array import conversion
+from optidyno.compiler.values import conversion
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import Series, as_rows, contents_of, pick
 from optidyno.compiler.values.array.ragged import Ragged
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound import merging
@@ -31,6 +30,7 @@ from optidyno.compiler.values.compound.objects import (
     described,
 )
 from optidyno.compiler.values.compound.tables import Rows
+from optidyno.compiler.values.conversion import Series, as_rows, contents_of, pick
 from optidyno.compiler.values.scalar import scalars
 from optidyno.compiler.values.scalar.numbers import as_integer, python_int
 from optidyno.compiler.values.scalar.scalars import Scalar

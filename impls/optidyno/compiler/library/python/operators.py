@@ -18,10 +18,8 @@ from optidyno.compiler.library.numpy.core import (
 from optidyno.compiler.library.python import arithmetic, containers, iteration
 from optidyno.compiler.library.registry import rule
 from optidyno.compiler.refusal import NeedsConstant, NeedsPython, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, ragged
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import Series, as_array, as_ragged, is_pandas
 from optidyno.compiler.values.array.ragged import Ragged
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound import merging
@@ -35,7 +33,8 @@ from optidyno.compiler.values.compound.objects import (
     described,
     is_known,
 )
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.conversion import Series, as_array, as_ragged, is_pandas
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import BOOL
 from optidyno.compiler.values.scalar.numbers import Number, Staged, is_number, python_bool
 from optidyno.compiler.values.scalar.scalars import Scalar

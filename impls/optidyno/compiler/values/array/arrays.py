@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.ir import Buffer, next_serial
 from optidyno.compiler.refusal import NeedsConstant, NeedsPython, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import elements
 from optidyno.compiler.values.array.elements import Elements, Index, Shape
 from optidyno.compiler.values.builder import builder
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import Dtype, Entry
 from optidyno.compiler.values.scalar.numbers import Staged
 from optidyno.compiler.values.scalar.scalars import Scalar

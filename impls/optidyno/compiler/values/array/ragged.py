@@ -7,12 +7,11 @@ from typing import Any
 
 from optidyno.compiler.ir import Kind
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.arrays import Array
 from optidyno.compiler.values.array.elements import Elements, Index
 from optidyno.compiler.values.builder import builder
-from optidyno.compiler.values.scalar import entries, scalars
+from optidyno.compiler.values.scalar import entries, raising, scalars
 from optidyno.compiler.values.scalar.entries import Entry
 from optidyno.compiler.values.scalar.numbers import Staged
 from optidyno.compiler.values.scalar.scalars import Scalar

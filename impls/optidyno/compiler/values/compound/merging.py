@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 from optidyno.compiler.ir import Kind
 from optidyno.compiler.refusal import NeedsConstant, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays
 from optidyno.compiler.values.array.elements import Elements
 from optidyno.compiler.values.builder import TooLong, builder
-from optidyno.compiler.values.raising import PathEnded
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import BOOL, INT, REAL
 from optidyno.compiler.values.scalar.numbers import Number, Staged
+from optidyno.compiler.values.scalar.raising import PathEnded
 from optidyno.compiler.values.scalar.scalars import Scalar
 
 _MOST_ALTERNATIVES = 64

@@ -7,10 +7,9 @@ from typing import Any
 
 from optidyno.compiler.ir import next_serial
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.builder import Guard, builder
 from optidyno.compiler.values.compound import merging
-from optidyno.compiler.values.scalar import scalars
+from optidyno.compiler.values.scalar import raising, scalars
 
 
 @dataclass(eq=False, slots=True)

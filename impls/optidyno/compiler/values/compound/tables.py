@@ -9,14 +9,13 @@ from typing import Any
 
 from optidyno.compiler.ir import Buffer, next_serial
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.elements import Elements, Index
 from optidyno.compiler.values.builder import Retry, builder
 from optidyno.compiler.values.compound import layouts
 from optidyno.compiler.values.compound.layouts import ARRAY, Fixed, Layout, Leaves, Path
 from optidyno.compiler.values.compound.merging import Composite, Identity, Sort, build_number
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.scalars import Scalar
 
 _ROWS_FOR_OPEN_LOOP = 1000

@@ -7,9 +7,8 @@ import numpy as np
 
 from optidyno.compiler.ir import Kind
 from optidyno.compiler.refusal import Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.builder import builder
-from optidyno.compiler.values.scalar import entries, scalars
+from optidyno.compiler.values.scalar import entries, raising, scalars
 from optidyno.compiler.values.scalar.entries import BOOL, COMPLEX, INT, REAL, Dtype, Entry
 from optidyno.compiler.values.scalar.scalars import Scalar
 

@@ -6,15 +6,14 @@ import numpy as np
 
 from optidyno.compiler.library.numpy.core import indexing, shapes, ufuncs
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import as_array, as_ragged, check_data
 from optidyno.compiler.values.array.elements import Elements
 from optidyno.compiler.values.array.ragged import Ragged, underlying
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound.objects import concrete, is_known
-from optidyno.compiler.values.scalar import numbers, scalars
+from optidyno.compiler.values.conversion import as_array, as_ragged, check_data
+from optidyno.compiler.values.scalar import numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import INT
 from optidyno.compiler.values.scalar.scalars import Scalar
 

@@ -8,14 +8,13 @@ import numpy as np
 from optidyno.compiler.library.numpy.core import shapes, ufuncs
 from optidyno.compiler.library.registry import rule
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import as_array, as_ragged, check_data, converted
 from optidyno.compiler.values.array.ragged import Ragged, underlying
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound.objects import List, concrete, is_known, known
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.conversion import as_array, as_ragged, check_data, converted
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import REAL
 
 _CALL_SECONDS = 1e-6

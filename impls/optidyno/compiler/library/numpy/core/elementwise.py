@@ -17,10 +17,10 @@ from optidyno.compiler.library.numpy.core.ufuncs import (
 from optidyno.compiler.library.registry import rule
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import as_array
 from optidyno.compiler.values.array.elements import Index
 from optidyno.compiler.values.array.ragged import underlying
 from optidyno.compiler.values.builder import builder
+from optidyno.compiler.values.conversion import as_array
 from optidyno.compiler.values.scalar import numbers
 from optidyno.compiler.values.scalar.entries import REAL
 from optidyno.compiler.values.scalar.numbers import Number

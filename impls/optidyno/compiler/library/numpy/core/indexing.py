@@ -9,15 +9,14 @@ import numpy as np
 from optidyno.compiler.library.numpy.core import creation, shapes, ufuncs
 from optidyno.compiler.library.registry import rule
 from optidyno.compiler.refusal import NeedsConstant, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements, ragged
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import as_array, as_ragged
 from optidyno.compiler.values.array.elements import Index
 from optidyno.compiler.values.array.ragged import Ragged, underlying
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound.objects import concrete, is_known
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.conversion import as_array, as_ragged
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import BOOL, INT
 from optidyno.compiler.values.scalar.scalars import Scalar
 

@@ -12,7 +12,12 @@ from optidyno.compiler.library.registry import padded, rule
 from optidyno.compiler.refusal import NeedsConstant
 from optidyno.compiler.values.array import arrays
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import (
+from optidyno.compiler.values.array.elements import Elements
+from optidyno.compiler.values.array.ragged import Ragged
+from optidyno.compiler.values.builder import builder
+from optidyno.compiler.values.compound import merging
+from optidyno.compiler.values.compound.objects import List, known
+from optidyno.compiler.values.conversion import (
     as_array,
     as_ragged,
     as_rows,
@@ -21,11 +26,6 @@ from optidyno.compiler.values.array.conversion import (
     joined,
     read,
 )
-from optidyno.compiler.values.array.elements import Elements
-from optidyno.compiler.values.array.ragged import Ragged
-from optidyno.compiler.values.builder import builder
-from optidyno.compiler.values.compound import merging
-from optidyno.compiler.values.compound.objects import List, known
 from optidyno.compiler.values.scalar import entries, numbers, scalars
 from optidyno.compiler.values.scalar.entries import REAL
 from optidyno.compiler.values.scalar.scalars import Scalar

@@ -8,12 +8,11 @@ from optidyno.compiler.library.numpy.core import indexing, kernels, reductions, 
 from optidyno.compiler.library.numpy.core.ufuncs import apply
 from optidyno.compiler.library.registry import rule
 from optidyno.compiler.refusal import NeedsConstant, Unsupported
-from optidyno.compiler.values import raising
-from optidyno.compiler.values.array.conversion import as_array, as_ragged, read
 from optidyno.compiler.values.array.ragged import underlying
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound.objects import concrete, is_known
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.conversion import as_array, as_ragged, read
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import REAL, Entry
 from optidyno.compiler.values.scalar.scalars import Scalar
 

@@ -13,10 +13,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from optidyno.compiler.library.numpy.core import shapes, ufuncs
 from optidyno.compiler.library.registry import refuse, replaces, rule
 from optidyno.compiler.refusal import Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import as_array, converted, joined
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound.objects import (
     List,
@@ -25,7 +23,8 @@ from optidyno.compiler.values.compound.objects import (
     known,
     new_list,
 )
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.conversion import as_array, converted, joined
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 
 _CALL_SECONDS = 5e-6
 _MOST_POSITIONS = 2**24

@@ -13,11 +13,11 @@ from optidyno.compiler.library.registry import rule
 from optidyno.compiler.refusal import Unsupported
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import as_array, as_ragged
 from optidyno.compiler.values.array.elements import Elements, Index, Shape
 from optidyno.compiler.values.array.ragged import Ragged, underlying
 from optidyno.compiler.values.compound import merging
 from optidyno.compiler.values.compound.objects import concrete, is_known, known
+from optidyno.compiler.values.conversion import as_array, as_ragged
 from optidyno.compiler.values.scalar import numbers, scalars
 from optidyno.compiler.values.scalar.scalars import Scalar
 

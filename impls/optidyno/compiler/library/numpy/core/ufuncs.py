@@ -10,16 +10,15 @@ import numpy as np
 from optidyno.compiler.library.numpy.core import kernels
 from optidyno.compiler.library.registry import rule
 from optidyno.compiler.refusal import NeedsConstant, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.arrays import Array
-from optidyno.compiler.values.array.conversion import as_array, as_ragged
 from optidyno.compiler.values.array.elements import Elements, Index
 from optidyno.compiler.values.array.ragged import Ragged, underlying
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound import merging
 from optidyno.compiler.values.compound.objects import concrete, is_known, known
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.conversion import as_array, as_ragged
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import BOOL, COMPLEX, INT, REAL, Dtype, Entry
 from optidyno.compiler.values.scalar.numbers import Number
 from optidyno.compiler.values.scalar.scalars import Scalar

@@ -17,10 +17,9 @@ from optidyno.compiler.library.python.iteration import (
 )
 from optidyno.compiler.library.registry import replaces, rule
 from optidyno.compiler.refusal import Unsupported
-from optidyno.compiler.values import raising
-from optidyno.compiler.values.array.conversion import pick
 from optidyno.compiler.values.compound.iterators import Generator, Items
-from optidyno.compiler.values.scalar import scalars
+from optidyno.compiler.values.conversion import pick
+from optidyno.compiler.values.scalar import raising, scalars
 from optidyno.compiler.values.scalar.numbers import as_integer, python_int
 from optidyno.compiler.values.scalar.scalars import Scalar
 

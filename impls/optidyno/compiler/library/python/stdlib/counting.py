@@ -11,9 +11,8 @@ import numpy as np
 from optidyno.compiler.library.numpy.core import indexing
 from optidyno.compiler.library.registry import defer_if, replaces, rule
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values import raising
-from optidyno.compiler.values.array.conversion import as_array
-from optidyno.compiler.values.scalar import numbers, scalars
+from optidyno.compiler.values.conversion import as_array
+from optidyno.compiler.values.scalar import numbers, raising, scalars
 
 _LARGEST_ARGUMENT = 64
 _LARGEST_RESULT = 2**31

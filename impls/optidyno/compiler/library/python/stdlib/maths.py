@@ -12,14 +12,13 @@ from optidyno.compiler.library.numpy.core import kernels
 from optidyno.compiler.library.python import arithmetic
 from optidyno.compiler.library.registry import defer_if, replaces, rule
 from optidyno.compiler.refusal import NeedsConstant
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays
-from optidyno.compiler.values.array.conversion import as_array
 from optidyno.compiler.values.builder import builder
-from optidyno.compiler.values.raising import raise_if
-from optidyno.compiler.values.scalar import complexes, numbers, scalars
+from optidyno.compiler.values.conversion import as_array
+from optidyno.compiler.values.scalar import complexes, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import BOOL, COMPLEX, REAL, Complex
 from optidyno.compiler.values.scalar.numbers import Number, python_bool, python_float
+from optidyno.compiler.values.scalar.raising import raise_if
 from optidyno.compiler.values.scalar.scalars import Scalar, absolute, both, either, isinf, le, lt
 
 _CALL_SECONDS = 5e-8

@@ -8,9 +8,9 @@ from typing import Any
 from optidyno.compiler.library import native
 from optidyno.compiler.library.registry import rule
 from optidyno.compiler.refusal import NeedsPython
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound.objects import known
+from optidyno.compiler.values.scalar import raising
 
 _LEVELS = {name: getattr(logging, name.upper()) for name in ("debug", "info", "warning", "error")}
 _LEVELS |= {"exception": logging.ERROR, "critical": logging.CRITICAL}

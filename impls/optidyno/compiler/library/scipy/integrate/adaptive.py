@@ -20,8 +20,7 @@ from optidyno.compiler.library.registry import (
     rule,
 )
 from optidyno.compiler.library.scipy.integrate.kronrod import EPSILON, RULE_15, RULE_21, panel
-from optidyno.compiler.values import raising
-from optidyno.compiler.values.scalar import numbers
+from optidyno.compiler.values.scalar import numbers, raising
 
 _MOST_PANELS = 50
 _TROUBLE = "gave quad an integral that converges badly"

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from optidyno.compiler.refusal import NeedsConstant, NeedsPython, Unsupported
-from optidyno.compiler.values import raising
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.arrays import Array
 from optidyno.compiler.values.array.elements import Elements, Index
@@ -18,7 +17,7 @@ from optidyno.compiler.values.compound import merging
 from optidyno.compiler.values.compound.merging import Union
 from optidyno.compiler.values.compound.objects import List, concrete, described, is_known
 from optidyno.compiler.values.compound.tables import Rows
-from optidyno.compiler.values.scalar import entries, numbers, scalars
+from optidyno.compiler.values.scalar import entries, numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import REAL, Dtype
 from optidyno.compiler.values.scalar.numbers import Staged
 from optidyno.compiler.values.scalar.scalars import Scalar
