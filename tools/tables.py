@@ -143,12 +143,17 @@ def _verdict(ours: float, theirs: float) -> str:
 def _headline_row(label: str, found: peers.Lead | None) -> list[list[str]]:
     if not found:
         return []
-    write, sign = found.measure.write, 1 if found.measure.higher_is_better else -1
+    sign = 1 if found.measure.higher_is_better else -1
     verdict = _verdict(sign * found.ours, sign * found.theirs)
     verdict += f", {units.times(found.speed)}" if found.speed else ""
     card = re.search(r"[A-Z]\d+", found.workload.machine)
     label = label.replace("{gpu}", card[0] if card else "GPU")
-    return [[label, write(found.ours), f"{found.peer}: {write(found.theirs)}", verdict]]
+    ours, theirs = (
+        score.written(found.measure)
+        + f", {score.written(measure('de', 'right'))} right" * ("right" in score.figures)
+        for score in (found.workload.ours, found.workload.best_peer)
+    )
+    return [[label, ours, f"{found.peer}: {theirs}", verdict]]
 
 
 def headline() -> Table:
@@ -161,6 +166,7 @@ def headline() -> Table:
         ),
         "`rand1bin` on an {gpu}, with 2²⁰ members × 128 variables": (RATE, "float32, 1048576"),
         "Curve fits a second, one core": (FITS, "core"),
+        "The same, beside `curve_fit` in a loop": (FITS, "core", "scipy curve_fit"),
         "Curve fits a second, 100,000 at once on an {gpu}": (FITS, "GPU"),
         **{
             f"BBOB's targets reached, 10 variables, {10 * n:,} evaluations": (

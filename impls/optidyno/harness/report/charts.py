@@ -43,12 +43,16 @@ _STYLE: Any = {
 
 
 class Chart(NamedTuple):
+    """What to draw on a pair of axes."""
+
     height: float
     """In inches."""
     draw: Callable[[Any], None]
 
 
 class Mark(NamedTuple):
+    """A series. Peers have warm colours."""
+
     name: str
     is_peer: bool = False
 
@@ -65,6 +69,7 @@ def figure(width: float, height: float) -> Iterator[Figure]:
 
 
 def to_svg(chart: Chart) -> str:
+    """As an element to put in a page."""
     text = io.StringIO()
     with figure(_WIDTH, chart.height) as canvas:
         chart.draw(canvas.subplots())
@@ -131,6 +136,7 @@ def _rows_height(names: Sequence[str]) -> float:
 
 
 def bars(values: Mapping[Mark, float], write: Write, best: Mark | None = None) -> Chart:
+    """A labelled bar for each. Given `best`, our other bars are pale."""
     names = [each.name for each in values]
 
     def draw(axes: Any) -> None:
@@ -145,6 +151,7 @@ def bars(values: Mapping[Mark, float], write: Write, best: Mark | None = None) -
 
 
 def dots(rows: Mapping[str, Mapping[Mark, float]], write: Write) -> Chart:
+    """A row for each workload, with a dot for each contender."""
     styles = _styles([mark for row in rows.values() for mark in row])
 
     def draw(axes: Any) -> None:
@@ -179,6 +186,8 @@ def strips(runs: Mapping[Mark, Sequence[float]], write: Write) -> Chart:
 
 
 class Axis(NamedTuple):
+    """How one axis of a plot is labelled and scaled."""
+
     label: str
     write: Write
     ticks: Mapping[float, str] | None = None

@@ -21,12 +21,16 @@ TITLES = {
 
 
 class Section(NamedTuple):
+    """A part of the page, with a link at the top."""
+
     anchor: str
     title: str
     topics: Sequence[Topic]
 
 
 class Tile(NamedTuple):
+    """A system's summary, at the head of the page."""
+
     anchor: str
     title: str
     figure: str
@@ -55,6 +59,7 @@ def _section(evidence: Evidence, system: str) -> Section:
 
 
 def render(evidence: Evidence) -> str:
+    """The whole page."""
     sections = [_section(evidence, each) for each in SYSTEMS]
     sections.append(Section("published", "Published results", published.topics(evidence)))
     if evidence.history.readings:

@@ -31,6 +31,7 @@ _NEMO = {
 
 
 def topics(evidence: Evidence) -> list[Topic]:
+    """One for each system."""
     history = evidence.history
     return [
         _topic(
@@ -60,7 +61,7 @@ def topics(evidence: Evidence) -> list[Topic]:
             [nemo_table(evidence.of("nemo"), key) for key in ("quality", "efficiency")],
             "After Chen and Hollingsworth; `simplex` is their algorithm. Their definitions and "
             "leeways are not known, so their figures, in brackets, are only a guide. Ours are from "
-            "`optidyno bench nemo`.",
+            "`optidyno bench nemo --long`.",
         ),
     ]
 
@@ -72,6 +73,7 @@ def _topic(title: str, cards: Sequence[Card], claim: str, command: str) -> Topic
 
 
 def fusing(evidence: Evidence) -> Iterator[Card]:
+    """The fused kernel beside the published design, on each machine that ran both."""
     by_machine: dict[str, dict[str, dict[str, float]]] = {}
     for each in evidence.of("de"):
         rates = {n.name: n.figures[_RATE] for n in each.having(_RATE)}
@@ -108,6 +110,7 @@ def _by_size(readings: Sequence[Reading]) -> dict[tuple[str, int], float]:
 
 
 def program_sizes(history: History) -> Iterator[Card]:
+    """GPop/s against the number of nodes."""
     lines = {}
     for kind, prefix in (("Gpu", ""), ("Cpu", "1 core, ")):
         for readings in history.latest_of(f"boolgp.{kind}Sizes.track_time")[-1:]:
@@ -126,6 +129,7 @@ def program_sizes(history: History) -> Iterator[Card]:
 
 
 def word_gains(history: History) -> Iterator[Card]:
+    """What running a word of cases at once gains."""
     for readings in history.latest_of("boolgp.CpuWords.track_share_of_time")[-1:]:
         gains = {}
         for (_, bits), share in _by_size(readings).items():
@@ -139,6 +143,7 @@ def word_gains(history: History) -> Iterator[Card]:
 
 
 def strategies(history: History) -> Iterator[Card]:
+    """The batching strategies' speed, and then their iterations."""
     for kind, title in (("time", "Speed"), ("iterations", "L-BFGS-B iterations")):
         for readings in history.latest_of(f"bayes.Strategies.track_{kind}")[-1:]:
             values, is_time = _by_size(readings), kind == "time"
@@ -170,6 +175,7 @@ def strategies(history: History) -> Iterator[Card]:
 
 
 def nemo_table(workloads: Sequence[Comparison], key: str) -> Card:
+    """One figure on the nine problems, with the published values in brackets."""
     figure, cells, machines = measure("nemo", key), [], set()
     for problem, published in _NEMO.items():
         ours = {}

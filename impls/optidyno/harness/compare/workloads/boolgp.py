@@ -48,12 +48,12 @@ def _evaluating(
             raise BadAnswer("its counts of errors are wrong")
         return taken
 
-    call(1)
-    once, more = call(1), 1
+    call(1)  # compiles
+    once, more = min(call(1), call(1)), 1
     while call(1 + more) - once < max(seconds / 3, once):
         if (more := 4 * more) > 2**20:
             raise BadAnswer("it takes no longer for more repeats")
-    turns = (call(1 + more) - call(1) for _ in range(_TURNS if seconds > 1 else 1))
+    turns = (call(1 + more) - once for _ in range(_TURNS if seconds > 1 else 1))
     return [{"operations_per_second": more * programs * _NODES * count / each} for each in turns]
 
 
