@@ -37,6 +37,12 @@ def test_a_compiled_contender_s_count_is_checked_before_it_is_used():
         )
 
 
+def test_an_answer_with_no_evaluations_has_an_error_and_no_speed():
+    guess = Contender(lambda dim: np.zeros(dim), "de.minimize", "guess")
+    (run, *_) = throughput._with_defaults(50, "cpu", guess, 0)
+    assert run["evaluations_per_second"] is None and run["error"] > 100
+
+
 def test_only_a_converged_fit_is_right():
     honest = entered("de.fit", "scipy curve_fit")
 

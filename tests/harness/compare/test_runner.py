@@ -57,6 +57,11 @@ def test_each_gets_an_honest_row_in_the_table_the_file_and_the_report(capfd):
     assert all(each in Path("report.html").read_text("utf-8") for each in rows)
 
 
+def test_the_user_s_runs_beside_the_peer_that_is_named():
+    pairing = runner.pair(["de"], ["mine:middle"], Request(keywords="100D and pycma"))
+    assert [[each.name for each in entered] for _, entered in pairing] == [["pycma", "mine:middle"]]
+
+
 def test_a_hang_costs_one_timeout():
     user = contender.Contender("mine:hangs", "de.minimize", "hangs")
     request = Request(is_quick=True, keywords="400D and scipy", jobs=1, timeout=0.2)

@@ -46,6 +46,10 @@ def _of_the_user(spec: str, system: str, request: Request) -> Contender:
     return Contender(spec, task, spec, devices=("cpu",) if is_main else ("cpu", "cuda"))
 
 
+def _has_a_user_s(pairing: Pairing) -> bool:
+    return any(each.is_the_user_s for _, entered in pairing for each in entered)
+
+
 def pair(systems: Sequence[str], specs: Sequence[str], request: Request) -> Pairing:
     """The workloads that were asked for, each with its contenders. Bad input is refused here."""
     if specs and len(systems) > 1:
@@ -62,14 +66,16 @@ def pair(systems: Sequence[str], specs: Sequence[str], request: Request) -> Pair
         if request.device in (None, each.device)
     ]
     for work in workloads:
-        able = (n for n in contenders if n.task in work.tasks and work.device in n.devices)
+        able = (each for each in contenders if work.admits(each))
         if entered := [n for n in able if is_wanted(f"{work.system} {work.name} {n.name}")]:
             pairing.append((work, entered))
     if request.keywords.strip() and not pairing:
         names = "".join(f"\n  {each.name}" for each in workloads)
         raise InvalidInput(f"-k matches nothing. --long adds to these workloads:{names}")
-    for user in (n for n in users if not any(n in entered for _, entered in pairing)):
-        raise InvalidInput(f"{user.name} has no workload among those that -k and --device leave")
+    if not _has_a_user_s(pairing):  # -k names only others, so the user's run beside those
+        pairing = [(work, [*entered, *filter(work.admits, users)]) for work, entered in pairing]
+    if users and not _has_a_user_s(pairing):
+        raise InvalidInput(f"{specs[0]} has no workload among those that -k and --device leave")
     reading = [work for work, _ in pairing if work.uses_data]
     if request.data and reading and all(each.absent for each in reading):
         raise InvalidInput(f"in {request.data}: {reading[0].absent}")

@@ -75,6 +75,9 @@ class Workload:
     def system(self) -> str:
         return self.tasks[0].partition(".")[0]
 
+    def admits(self, contender: Contender) -> bool:
+        return contender.task in self.tasks and self.device in contender.devices
+
 
 def place(device: str) -> str:
     """How a timed workload's name begins."""

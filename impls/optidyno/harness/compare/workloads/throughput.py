@@ -55,8 +55,6 @@ def _searches(
     warming = [work(0) for _ in range(2 * contender.compiles)]  # a short run may not load it all
     first = {"first_seconds": warming[0]["seconds"]} if warming else {}
     calls, reading = repeated(work, device, seconds)
-    if not all(run["evaluations"] for _, run in calls):
-        raise BadAnswer("it did not call the objective, so it has no speed")
     used = energy(reading, "evaluation", calls[0][1]["evaluations"]) if contender.compiles else {}
     counter = {"counted_by": "the contender" if contender.compiles else "the runner"}
     return [run | {"error": run.pop("value")} | first | used | counter for _, run in calls]
@@ -65,7 +63,7 @@ def _searches(
 def _with_defaults(budget: int, device: str, contender: Contender, seconds: float) -> list[Run]:
     box = Box(_shifted_rastrigin, PROBLEM.bounds(_DIM))
     runs = _searches(contender, box, budget, device, seconds)
-    return [run | {_RATE: run["evaluations"] / run["seconds"]} for run in runs]
+    return [run | {_RATE: run["evaluations"] / run["seconds"] or None} for run in runs]
 
 
 def _scipy_function(is_compiled: bool, contender: Contender, seconds: float) -> list[Run]:
