@@ -15,7 +15,7 @@ settings.register_profile(
     deadline=None,
     max_examples=30,
     database=None,
-    phases=[Phase.generate],
+    phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("seeded")
 

@@ -118,6 +118,18 @@ def test_names_stay_names(tmp_path):
     assert b"\ni2 a b\n" in circuit.export("aiger") and b"\\x[0] " in circuit.export("verilog")
 
 
+@pytest.mark.parametrize("name", ["*/ no C /*", "`include", 'a"b', "a//b", "a/*b", "a\nb\x1b"])
+def test_no_name_is_read_as_source(tmp_path, name):
+    plain = Circuit.from_programs(EVERY_KIND[:1], NAMES)
+    circuit = Circuit("circuit", (name, *NAMES[1:]), ("y",), plain._netlist)
+    check_every_format(circuit, expected(EVERY_KIND[:1]), tmp_path, keeps_names=False)
+    # What a preprocessor takes for a macro, a string or a comment, even in an escaped name.
+    code = circuit.export("verilog").decode().partition("\n")[2]
+    assert not any(each in code for each in ("`", '"', "//", "/*"))
+    for form in ("c", "verilog", "blif", "aiger"):
+        assert circuit.export(form).count(b"\n") == plain.export(form).count(b"\n")
+
+
 @pytest.mark.parametrize("name", ["7-segment", "int", "module", "é", "main"])
 def test_any_name_for_the_circuit(tmp_path, name):
     circuit = Circuit.from_programs("a not", ["a"], name=name)

@@ -208,3 +208,15 @@ if sys.argv[1] == "hangs":
         child = psutil.Process(int(Path("child").read_text()))
         psutil.wait_procs([child], 0.2)
         assert child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_an_orphan_of_a_command_that_ended_is_killed():
+    script = """
+if child := os.fork(): open("child", "w").write(str(child))
+else: time.sleep(20)
+"""
+    outcomes(nemo.Command(python(script, "{x}")), ["works"])
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int(Path("child").read_text()))
+        psutil.wait_procs([child], 0.2)
+        assert child.status() == psutil.STATUS_ZOMBIE

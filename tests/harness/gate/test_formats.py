@@ -56,6 +56,7 @@ def test_a_gate_that_could_not_start_still_writes_its_reports(gate, tmp_path):
 
 @given(st.text())
 @example("a|b\n# c <img src=x> [d](e) `f` ```\n*g* @h &amp; \x1b[31m \x00 \udc80")
+@example("```\n# after the fence")
 @example("- item")
 @example("1. item")
 def test_names_and_output_stay_text(text):
@@ -70,6 +71,12 @@ def test_names_and_output_stay_text(text):
         return [token.type for token in tokens], inline
 
     assert tags(text) == tags("plain")
+
+
+def test_a_name_notifies_nobody_and_links_no_issue():
+    report = Report("a", "b", rows=[Row("@someone #12", Verdict.BROKEN)])
+    shown = MarkdownIt().render(formats.to_markdown(report))
+    assert "someone" in shown and "@someone" not in shown and "#12" not in shown
 
 
 @pytest.mark.parametrize("colour", [False, True])
