@@ -256,8 +256,17 @@ def _sampler_run():
 
 
 def _nemo_run(backend):
-    result = nemo.tune(kernel, SPACE, prefer=PREFER, max_evals=16, seed=7, backend=backend)
-    return [[each.config for each in result.trials], result.solution, result.measurements]
+    """A long first design. After a short one, candidates tie, and BLAS's rounding picks one."""
+    options = {"prefer": [("time_ms", 0.2), "power_w"], "max_evals": 40, "backend": backend}
+    result = nemo.tune(nemo.problems.matmul(), seed=7, **options)
+    return [list(each.config.values()) for each in result.trials[:20]]
+
+
+def _nemo_repeats():
+    result = nemo.tune(
+        kernel, SPACE, prefer=PREFER, max_evals=16, seed=7, backend="simplex", noisy=True
+    )
+    return [[each.config, each.status, each.measurements] for each in result.trials]
 
 
 RUNS = {
@@ -274,5 +283,6 @@ RUNS = {
     ),
     "bayes-minimize": _bayes_run,
     "bayes-sampler": _sampler_run,
+    "nemo-repeats": _nemo_repeats,
 } | {f"nemo-{n.name}": lambda n=n: _nemo_run(n.name) for n in optidyno.backends("nemo")}
 """Short seeded searches, each giving a record of where it went."""
