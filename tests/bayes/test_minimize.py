@@ -160,6 +160,11 @@ def test_x0_comes_first_exactly_as_given(count):
     assert (result.solution.tolist(), result.value, len(points)) == ([1, 1], 0, 14)
 
 
+def test_a_budget_that_leaves_out_some_of_x0_is_noted():
+    result, points = evaluated(x0=[[0, 0], [2, 3], [1, 1]], max_evals=2)
+    assert points.tolist() == [[0, 0], [2, 3]] and "3 points of x0" in result.notes[0]
+
+
 def test_the_cpu_device_keeps_auto_off_the_gpu(monkeypatch):
     monkeypatch.setattr(backends._CUDA, "why_not", lambda: None)
     monkeypatch.setattr(backends, "_GPU_WINS_FROM", 0)

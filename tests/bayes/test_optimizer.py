@@ -1,15 +1,15 @@
-"""Ask and tell. `test_resuming.py` has its checkpoints."""
+"""Ask and tell, beyond what `tests/contract/test_ask_and_tell.py` holds of every system."""
 
+import copy
 import math
+import pickle
 import signal
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from optidyno import InvalidInput, Stop, bayes
+from optidyno import InvalidInput, bayes
 from optidyno.bayes.trials import Trials
 from tests.bayes.helpers import BOX, evaluated, sphere
 
@@ -19,17 +19,14 @@ def answer(search, points):
     return points
 
 
-@pytest.mark.parametrize("options", [{}, {"x0": [[0.1, 0.3], [2, 2]]}, {"target": 0.5}])
-def test_it_is_the_search_of_minimize(options):
-    options = {"max_evals": 25, "seed": 1, **options}
+def test_with_x0_it_is_the_search_of_minimize_and_so_is_a_copy():
+    options = {"max_evals": 16, "seed": 1, "x0": [[0.1, 0.3], [2, 2], [2, 2]]}
     search, asked = bayes.Optimizer(BOX, **options), []
     while not search.done:
-        asked += [*answer(search, search.ask())]
-        assert (search.result().stop == Stop.RUNNING) != search.done
-    whole, points = evaluated(**options)
-    np.testing.assert_array_equal(asked, points)
-    np.testing.assert_array_equal(search.result().history.value, whole.history.value)
-    assert search.result().stop == whole.stop and search.ask(3).shape == (0, 2)
+        point = search.ask()
+        search = copy.deepcopy(search) if len(asked) % 2 else pickle.loads(pickle.dumps(search))
+        asked += [*answer(search, point)]
+    np.testing.assert_array_equal(asked, evaluated(**options)[1])
 
 
 def test_batches_are_spread_and_find_the_minimum():
@@ -49,26 +46,9 @@ def test_batches_never_return_to_the_best_corner():
     assert asked.count([0, 0]) == 1
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
-@given(st.integers(1, 18), st.randoms(use_true_random=False))
-def test_any_order_of_asks_and_tells_spends_exactly_the_budget(budget, random):
-    search, waiting, told = bayes.Optimizer(BOX, max_evals=budget, seed=0), [], []
-    while not search.done:
-        n = random.randint(1, 5)
-        batch = search.ask(n).tolist()
-        assert len(batch) == min(n, budget - len(waiting) - len(told))
-        waiting += batch
-        for point in answer(search, random.sample(waiting, random.randint(1, len(waiting)))):
-            waiting.remove(point)
-            told.append(point)
-        assert search.pending.tolist() == waiting
-    assert search.result().evaluations == len(np.unique(told, axis=0)) == budget
-    assert search.result().value == min(map(sphere, np.array(told)))
-
-
-@pytest.mark.parametrize("blur", [np.float32, lambda x: x.round(2), lambda x: (8 * x).round() / 8])
+@pytest.mark.parametrize("blur", [np.float32, np.round, lambda x: (8 * x).round() / 8])
 def test_rounded_points_settle_and_are_recorded_as_told(blur):
-    search = bayes.Optimizer(BOX, max_evals=30, seed=0)
+    search = bayes.Optimizer(BOX, max_evals=18, seed=0)
     while len(points := search.ask(6)):
         answer(search, blur(points)[::-1])
         assert not len(search.pending)
@@ -92,30 +72,36 @@ def test_a_repeated_measurement_does_not_settle_its_neighbour():
     assert not len(search.pending) and search.ask().tolist() == [[0.35, 0]]
 
 
+def test_two_neighbours_are_both_settled_though_the_first_result_went_to_the_wrong_one():
+    search = bayes.Optimizer(BOX, x0=[[1 / 3, 0], [1 / 3 + 0.02, 0]], max_evals=2)
+    _, second = search.ask(2)
+    search.tell([0.35, 0], 1.0)
+    search.tell(second, 2.0)
+    assert search.done and not len(search.pending)
+
+
+@pytest.mark.parametrize(
+    ("told", "settles"), [(120, True), (122, False), (124, True), (123.4, True), (100, False)]
+)
+def test_a_point_settles_one_that_its_last_digit_can_hide(told, settles):
+    search = bayes.Optimizer([(100, 200)], x0=123.9)
+    search.ask()
+    search.tell(told, 1.0)
+    assert len(search.pending) == (not settles)
+
+
 def test_points_that_were_never_asked_are_data():
     search = bayes.Optimizer(BOX, max_evals=27, seed=0)
     answer(search, np.random.default_rng(0).uniform(-5, 5, (25, 2)))
     assert sphere(search.ask()[0]) < 0.3
     search.tell([-5, 5], None)
-    assert (len(search.pending), search.result().evaluations, len(search.ask())) == (1, 26, 0)
-
-
-def test_failures_never_win():
-    search = bayes.Optimizer(BOX)
-    with pytest.raises(InvalidInput, match="no result yet"):
-        search.result()
-    points = search.ask(3)
-    search.tell(points[:2], [None, math.nan])
-    assert search.result().value == math.inf and not search.result().success
-    search.tell(points[2], 7)
-    assert (search.result().value, search.result().x.tolist()) == (7, points[2].tolist())
+    with pytest.warns(RuntimeWarning, match="the rest of the budget is with pending points"):
+        assert (len(search.pending), search.result().evaluations, len(search.ask())) == (1, 26, 0)
 
 
 @pytest.mark.parametrize(
     ("extra", "values", "complaint"),
     [
-        ([0, 0], [1], "2 points, but 1 values"),
-        ([0, 0], [1, "2"], "real numbers"),
         ([0, 5.01], [1, 2], r"points\[1, 1\] = 5.01 is outside \[-5.0, 5.0\]"),
         ([0, math.nan], [1, 2], "nan is outside"),
         ([0], [1, 2], "sequence of numbers"),

@@ -1,10 +1,10 @@
-"""Checkpoints of `minimize` and `Optimizer`."""
+"""Checkpoints of `minimize` and `Optimizer`, beyond what `tests/contract/` holds of all."""
 
-import errno
 import math
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from optidyno import InvalidInput, bayes
 from optidyno.bayes.backends.tuned.engine import TunedAcquisition
 from optidyno.bayes.backends.tuned.model import TunedModel
 from optidyno.bayes.search import FORMAT
-from optidyno.core import files, fingerprint
+from optidyno.core import fingerprint
 from optidyno.core.checkpoint import Checkpoint
 from tests.bayes.helpers import BOX, evaluated, sphere
 
@@ -31,40 +31,32 @@ def path(tmp_path):
     return tmp_path / "run.zip"
 
 
-@pytest.mark.parametrize("func", [sphere, patchy])
-def test_a_larger_budget_continues_exactly(func, path):
+def test_a_larger_budget_continues_exactly(path):
     """Past 50 evaluations, the model is updated several times between fits."""
-    whole, points = evaluated(func, max_evals=90, seed=2)
-    parts = [evaluated(func, max_evals=3, seed=2, checkpoint=path)[1]]
+    whole, points = evaluated(patchy, max_evals=90, seed=2)
+    parts = [evaluated(patchy, max_evals=3, seed=2, checkpoint=path)[1]]
     for budget in (10, 11, 30, *range(84, 91)):
-        result, part = evaluated(func, max_evals=budget, checkpoint=path)
+        result, part = evaluated(patchy, max_evals=budget, checkpoint=path)
         parts.append(part)
     np.testing.assert_array_equal(np.concatenate(parts), points)
     np.testing.assert_array_equal(result.history.value, whole.history.value)
     assert (result.evaluations, result.seed) == (90, 2)
-    again, none = evaluated(func, max_evals=90, checkpoint=path)
+    again, none = evaluated(patchy, max_evals=90, checkpoint=path)
     assert (len(none), again.value, again.stop) == (0, whole.value, "max_evals")
 
 
-@pytest.mark.parametrize("how", ["callback", "ctrl-c", "error"])
-def test_a_stopped_run_continues_exactly(how, path, distinct_backend):
-    options, calls = {"max_evals": 13, "seed": 1, "backend": distinct_backend}, []
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])
+def test_an_abandoned_evaluation_is_made_again(error, path):
+    options, calls = {"max_evals": 13, "seed": 1}, []
 
     def stopping(x):
         if len(calls) == 11:
-            raise KeyboardInterrupt if how == "ctrl-c" else ZeroDivisionError
+            raise error
         calls.append(x)
         return sphere(x)
 
-    def first():
-        stops = (lambda now: now.evaluations == 11) if how == "callback" else None
-        return bayes.minimize(stopping, BOX, checkpoint=path, callback=stops, **options)
-
-    if how == "error":
-        with pytest.raises(ZeroDivisionError):
-            first()
-    else:
-        assert first().stop == ("callback" if how == "callback" else "interrupted")
+    with suppress(ZeroDivisionError):
+        assert bayes.minimize(stopping, BOX, checkpoint=path, **options).stop == "interrupted"
     rest = evaluated(checkpoint=path, **options)[1]
     np.testing.assert_array_equal([*calls, *rest], evaluated(**options)[1])
 
@@ -159,16 +151,6 @@ def test_a_damaged_file_is_named(damage, path):
         bayes.Optimizer(BOX, checkpoint=path)
 
 
-def test_a_full_disk_only_warns(path, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(files, "write_atomically", full)
-    with pytest.warns(RuntimeWarning, match="No space left") as caught:
-        result = bayes.minimize(sphere, BOX, max_evals=4, checkpoint=path)
-    assert (result.evaluations, len(caught)) == (4, 1) and "No space left" in result.notes[0]
-
-
 def test_the_first_format_opens_whole(path):
     """From `Optimizer(BOX, x0=[0, 0], seed=5)`, after 12 results of `sphere` and `ask(2)`."""
     search = bayes.Optimizer(BOX, checkpoint=shutil.copy(FIXTURE, path))
@@ -178,17 +160,6 @@ def test_the_first_format_opens_whole(path):
     resumed, points = evaluated(max_evals=25, checkpoint=path)
     np.testing.assert_array_equal(points[:2], search.pending)
     assert len(points) == 13 and resumed.value < 0.02
-
-
-def test_a_restart_offers_the_unanswered_first_and_takes_their_results(path):
-    first = bayes.Optimizer(BOX, max_evals=5, checkpoint=path)
-    asked = first.ask(4)
-    first.tell(asked[1], 1.0)
-    second = bayes.Optimizer(BOX, max_evals=5, checkpoint=path)
-    np.testing.assert_array_equal(second.pending, asked[[0, 2, 3]])
-    second.tell(asked[2], 2.0)
-    np.testing.assert_array_equal(second.ask(9), [asked[0], asked[3], first.ask()[0]])
-    assert second.result().seed == first.result().seed
 
 
 def test_a_restart_among_pending_points_rebuilds_the_model_to_the_last_bit(path, monkeypatch):
@@ -210,13 +181,9 @@ def test_a_restart_among_pending_points_rebuilds_the_model_to_the_last_bit(path,
         np.testing.assert_array_equal(*scores[-2:])
 
 
-def test_the_function_and_the_optimizer_resume_each_other(path):
-    options = {"args": (1,), "checkpoint": path}
-    bayes.minimize(lambda x, y: sphere(x), BOX, max_evals=11, seed=1, **options)
-    search = bayes.Optimizer(BOX, checkpoint=path)
-    search.tell(point := search.ask(), [sphere(point)])
-    search.ask()
-    rest = evaluated(lambda x, y: sphere(x), max_evals=16, **options)[1]
-    np.testing.assert_array_equal([*point, *rest], evaluated(max_evals=16, seed=1)[1][11:])
+def test_an_optimizer_keeps_the_args_and_x0_of_the_function(path):
+    evaluated(lambda x, y: y, args=(1,), x0=[[0, 0], [1, 1]], max_evals=1, checkpoint=path)
+    assert bayes.Optimizer(BOX, checkpoint=path).ask().tolist() == [[1, 1]]
     with pytest.raises(InvalidInput, match="differs in its args"):
-        evaluated(max_evals=17, checkpoint=path)
+        evaluated(max_evals=2, checkpoint=path)
+    assert evaluated(lambda x, y: y, args=(1,), target=1, checkpoint=path)[0].evaluations == 1

@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike
 
 from optidyno.bayes.search import MOST_EVALS, BoxSearch, Progress
 from optidyno.core import checks
-from optidyno.core.checkpoint import Record
 from optidyno.core.controls import Controls, RunControls, takes
 from optidyno.core.errors import InvalidInput, ObjectiveError
-from optidyno.core.loop import Done, Step
-from optidyno.core.result import Result, Stop
+from optidyno.core.result import Result
 
 __all__ = ["Progress", "minimize"]  # pickles of `Progress` name this module
 
@@ -46,59 +44,19 @@ def minimize(
         raise InvalidInput(f"func must be callable, not {func!r:.80}")
     if (max_evals := controls.get("max_evals")) is not None:
         checks.count("max_evals", max_evals, MOST_EVALS)
-    run = _Run(func, checks.args(args), bounds, x0, Controls.of(controls))
-    with run.loop.showing():
-        stop = run.loop.run(run)
-    if not run.loop.tally.evaluations:
+    args, search = checks.args(args), BoxSearch(bounds, x0, Controls.of(controls))
+    search.objective, loop = lambda x: _cost(func(x, *args)), search.loop
+    if loop.limits.is_open and loop.controls.target is None:
+        budget = _DEFAULT_EVALS + len(search.x0)
+        loop.limits = replace(loop.limits, evaluations=budget, is_open=False)
+        loop.notes.append(f"With no max_evals, max_seconds or target, the budget is {budget}.")
+    loop.limits = replace(loop.limits, evaluations=min(loop.limits.evaluations, MOST_EVALS))
+    loop.require_same_args(args)
+    with loop.showing():
+        stop = loop.run(search)
+    if not loop.tally.evaluations:
         raise KeyboardInterrupt  # nothing else ends a run before it has a point to return
-    return run.result(stop)
-
-
-class _Run(BoxSearch):
-    """The search, with an objective that the run loop has it evaluate."""
-
-    survives_errors = True
-
-    def __init__(
-        self,
-        func: Callable[..., Any],
-        args: tuple[Any, ...],
-        bounds: Any,
-        x0: Any,
-        controls: Controls,
-    ) -> None:
-        super().__init__(bounds, x0, controls)
-        self._func, self._args, loop = func, args, self.loop
-        if loop.limits.is_open and controls.target is None:
-            budget = _DEFAULT_EVALS + len(self.x0)
-            loop.limits = replace(loop.limits, evaluations=budget, is_open=False)
-            loop.notes.append(f"With no max_evals, max_seconds or target, the budget is {budget}.")
-        loop.limits = replace(loop.limits, evaluations=min(loop.limits.evaluations, MOST_EVALS))
-        loop.require_same_args(args)
-
-    def next_step(self) -> Step | Stop:
-        loop = self.loop
-        loop.halt_if_satisfied()
-        if loop.left < 1:
-            return Stop.MAX_EVALS
-        if loop.tally.evaluations:
-            loop.clock.halt_if_due()
-            loop.save(self)  # an evaluation costs far more than saving it
-        # The suggestion comes before the step, so that no evaluation begins past `max_seconds`.
-        if not self.trials.open:
-            with loop.clock.interruptible():
-                self.propose()
-        return Step(self._evaluate)
-
-    def _evaluate(self, _: int) -> Done:
-        proposal = self.trials.open[0]
-        with self.loop.clock.interruptible():
-            cost = _cost(self._func(proposal.solution.copy(), *self._args))
-        return self.record(proposal.solution, cost, proposal)
-
-    def state(self) -> Record | None:
-        """None before a result, so that `args` which made the first call raise can be corrected."""
-        return super().state() if self.loop.tally.evaluations else None
+    return search.result(stop)
 
 
 def _cost(returned: Any) -> float:

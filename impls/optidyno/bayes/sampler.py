@@ -121,7 +121,7 @@ class GPSampler(BaseSampler):
             if self._advice is not None or self._names != list(search_space):
                 self._names, self._learned = list(search_space), {}
             parameters = Parameters(search_space)
-            options = self._is_deterministic, self._warp, self._learned
+            options = self._learned, not self._is_deterministic, self._warp
             self._advice = parameters, Suggester(parameters.space, self._choice, *options)
         return self._advice
 
@@ -154,9 +154,8 @@ class GPSampler(BaseSampler):
                 length = storage.announce(study, trial, params, length)
                 # Another process may have announced the same point meanwhile.
                 now = self._read(study).pending(parameters, trial.number)
-                if np.array_equal(now, observed.pending) or not suggester.novelty.clashes(
-                    point, now
-                ):
+                is_unchanged = np.array_equal(now, observed.pending)
+                if is_unchanged or not suggester.novelty.clashes(point, now):
                     break
             return params
 

@@ -1,6 +1,7 @@
 """The search of a box, which `minimize` and `Optimizer` both drive, and its checkpoint."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 from optidyno.bayes.acquisition.maximiser import sobol
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.backends import Choice
-from optidyno.bayes.box import Box
 from optidyno.bayes.model import prior
 from optidyno.bayes.model.surrogate import Learned
+from optidyno.bayes.space import Box
 from optidyno.bayes.suggester import Suggester
 from optidyno.bayes.trials import Proposal, Trials
 from optidyno.core import checks
@@ -39,8 +40,12 @@ class Progress:
 class BoxSearch(Search):
     """Proposes `x0`, then Sobol points until ten results are in, and then the model's choices."""
 
+    objective: Callable[[Floats], float] | None = None
+    """With none, the caller does the evaluating, and gives each result to `record`."""
+    survives_errors = True
+
     def __init__(self, bounds: Any, x0: Any, controls: Controls) -> None:
-        box = self._box = Box(bounds)
+        box = self.box = Box(bounds)
         self.x0 = checks.points("x0", [] if x0 is None else x0, box.lower, box.upper)
         self._choice = Choice(controls.backend, controls.device)
         self._choice.check()
@@ -50,10 +55,6 @@ class BoxSearch(Search):
         self.trials, self._random = Trials(box), np.random.default_rng(loop.seed)
         self._learned: dict[str, Learned] = {}
         self._suggester: Suggester | None = None
-        self._problem = {
-            "bounds": np.column_stack([box.lower, box.upper]).tolist(),
-            "x0": self.x0.tolist(),
-        }
         if loop.checkpoint and loop.saved:
             with loop.checkpoint.reading():
                 self._restore(loop.checkpoint, loop.saved)
@@ -73,13 +74,11 @@ class BoxSearch(Search):
         made, unsettled = len(trials.proposals), len(trials.open)
         learned = {name: replace(each) for name, each in self._learned.items()}
         try:
-            rows = len(trials.values) if len(trials.values) >= _STARTUP_EVALS else 0
-            point = (
-                self._suggestion(in_batch)
-                if rows
-                else self._sobol_point(len(trials.values) + unsettled)
-            )
-            trials.propose(Proposal(self._box.solution_at(point), point, rows))
+            if (rows := len(trials.values)) >= _STARTUP_EVALS:
+                point = self._suggestion(in_batch)
+            else:
+                point, rows = self._sobol_point(rows + unsettled), 0
+            trials.propose(Proposal(self.box.solution_at(point), point, rows))
         except BaseException:
             self._random.bit_generator.state, self._learned, self._suggester = random, learned, None
             del trials.proposals[made:], trials.open[unsettled:]
@@ -87,13 +86,13 @@ class BoxSearch(Search):
 
     def _sobol_point(self, place: int) -> Floats:
         if place >= len(self._sobol):
-            self._sobol = sobol(2 * place, self._box.space.dim, self.loop.seed)
+            self._sobol = sobol(2 * place, self.box.space.dim, self.loop.seed)
         return np.asarray(self._sobol[place])
 
     def _suggestion(self, in_batch: bool) -> Floats:
         trials = self.trials
         if self._suggester is None:
-            self._suggester = Suggester(self._box.space, self._choice, False, True, self._learned)
+            self._suggester = Suggester(self.box.space, self._choice, self._learned, True, True)
             first_fit = min((each.trials for each in self._learned.values()), default=math.inf)
             self._suggester.earlier = trials.earlier_observations(first_fit)
         self._suggester.novelty.refuses_repeats = in_batch
@@ -106,10 +105,25 @@ class BoxSearch(Search):
         return Done(1, 1, value if value < self.loop.tally.value else self.loop.tally.value)
 
     def next_step(self) -> Step | Stop:
-        """There is none to take: the caller of an `Optimizer` does the evaluating."""
-        if self.loop.is_on_target:
-            return Stop.TARGET
-        return Stop.MAX_EVALS if self.loop.left < 1 else Stop.RUNNING
+        loop = self.loop
+        loop.halt_if_satisfied()
+        if loop.left < 1:
+            return Stop.MAX_EVALS
+        if loop.tally.evaluations:
+            loop.clock.halt_if_due()
+            loop.save(self)  # an evaluation costs far more than saving it
+        # The suggestion comes before the step, so that no evaluation begins past `max_seconds`.
+        if not self.trials.open:
+            with loop.clock.interruptible():
+                self.propose()
+        return Step(self._evaluate)
+
+    def _evaluate(self, _: int) -> Done:
+        assert self.objective
+        proposal = self.trials.open[0]
+        with self.loop.clock.interruptible():
+            value = self.objective(proposal.solution.copy())
+        return self.record(proposal.solution, value, proposal)
 
     def progress(self) -> Progress:
         solution, value = self.trials.best()
@@ -120,22 +134,34 @@ class BoxSearch(Search):
         """There must have been an evaluation."""
         solution, value = self.trials.best()
         outcome: dict[str, Any] = {**self.loop.outcome(stop), "value": value}
+        if stop is Stop.MAX_EVALS and len(self.x0) > len(self.trials.values):
+            outcome["notes"] += (f"The budget did not cover the {len(self.x0):,} points of x0.",)
         if value == math.inf:
             outcome["notes"] += ("The objective was NaN or infinite at every point tried.",)
         return Result(solution=solution, backend=self._choice.name, **outcome)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy rebuilds the model, as a resumed search does."""
+        return vars(self) | {"_suggester": None}
+
+    def _problem(self) -> Record:
+        bounds = np.column_stack([self.box.lower, self.box.upper])
+        return {"bounds": bounds.tolist(), "x0": self.x0.tolist()}
+
     def state(self) -> Record | None:
+        if self.objective and not self.loop.tally.evaluations:
+            return None  # so that `args` which made the first call raise can be corrected
         return {
-            **self._problem,
+            **self._problem(),
             "random": self._random.bit_generator.state,
             "learned": {name: each.stored() for name, each in self._learned.items()},
             **self.trials.state(),
         }
 
     def _restore(self, checkpoint: Checkpoint, saved: Record) -> None:
-        if not len(self.x0):  # the saved proposals hold it, so it need not be given again
-            self._problem["x0"] = saved["x0"]
-        checkpoint.require_same(saved, self._problem)
+        if not len(self.x0):  # it need not be given again
+            self.x0 = np.array(saved["x0"], np.float64)
+        checkpoint.require_same(saved, self._problem())
         self.trials.restore(saved)
         if len(self.loop.tally.rows) != len(self.trials.values):
             raise ValueError("its history and its results differ in length")
@@ -143,6 +169,6 @@ class BoxSearch(Search):
         self._learned = {name: Learned.of(each) for name, each in saved["learned"].items()}
         for each in self._learned.values():
             checks.stored_counts("fits", [each.trials], 1, len(self.trials.values) + 1)
-            is_sound = each.logs.shape == (self._box.space.dim + 2,) and each.knee > 0
+            is_sound = each.logs.shape == (self.box.space.dim + 2,) and each.knee > 0
             if not (is_sound and (abs(each.logs) < 2 * -prior.LOWEST_LOG).all()):
                 raise ValueError("its hyperparameters are out of range")

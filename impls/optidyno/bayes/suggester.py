@@ -8,16 +8,71 @@ import numpy as np
 from optidyno.bayes.acquisition import boxes
 from optidyno.bayes.acquisition.function import Goal
 from optidyno.bayes.acquisition.maximiser import STARTS, Maximiser
-from optidyno.bayes.arrays import Floats
+from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.backends import Choice
 from optidyno.bayes.engine import Engine
 from optidyno.bayes.model import prior
 from optidyno.bayes.model.failures import FailureRate, Fenced
 from optidyno.bayes.model.surrogate import Learned, Pessimist, Surrogate, Warped
-from optidyno.bayes.observations import Novelty, Observations
 from optidyno.bayes.space import Space
 
 _REFERENCE_MARGIN = 0.1
+_SAME = 1e-12
+_TOO_NEAR_PENDING = 1e-3
+
+
+class Observations(NamedTuple):
+    """Rows keep the order in which the trials finished, so that models only ever append."""
+
+    points: Floats
+    costs: Floats
+    """(trials, objectives), to be minimised. A trial that failed or was pruned has NaN."""
+    constraints: Floats
+    """(trials, constraints), feasible at 0 or less."""
+    pending: Floats
+    """The points of the trials that are still running."""
+    is_whole: bool = True
+    """False if trials have also varied in parameters outside the space."""
+
+    @property
+    def failed(self) -> Flags:
+        return np.asarray(np.isnan(self.costs[:, 0]))
+
+
+class Novelty:
+    """Which points are worth a trial: none that is running, and none with a known outcome."""
+
+    def __init__(self, space: Space, refuses_repeats: bool) -> None:
+        self.refuses_repeats = refuses_repeats
+        self._apart = np.where(space.discrete, _SAME, _TOO_NEAR_PENDING)
+        self._outcomes: dict[bytes, bytes] = {}
+        self._rows = self._agreements = self._disagreements = 0
+
+    def update(self, observed: Observations) -> None:
+        """An objective that has always repeated itself is taken to be deterministic."""
+        for row in range(self._rows, len(observed.points)):
+            if np.isnan(observed.costs[row, 0]):
+                continue
+            point, outcome = observed.points[row].tobytes(), observed.costs[row].tobytes()
+            if point not in self._outcomes:
+                self._outcomes[point] = outcome
+            elif self._outcomes[point] == outcome:
+                self._agreements += 1
+            else:
+                self._disagreements += 1
+        self._rows, self._pending = len(observed.points), observed.pending
+        has_repeated = self._agreements > 0 and not self._disagreements
+        is_known = observed.is_whole and (self.refuses_repeats or has_repeated)
+        self._known = observed.points if is_known else observed.points[:0]
+
+    def clashes(self, point: Floats, pending: Floats) -> bool:
+        """Whether it is too near one of those."""
+        return bool(len(pending) and (np.abs(pending - point) <= self._apart).all(axis=1).any())
+
+    def allows(self, point: Floats) -> bool:
+        if len(self._known) and (np.abs(self._known - point) <= _SAME).all(axis=1).any():
+            return False
+        return not self.clashes(point, self._pending)
 
 
 class _Quantity(NamedTuple):
@@ -40,21 +95,15 @@ class Suggester:
     """Keeps a surrogate for each quantity, and suggests the point of greatest acquisition."""
 
     def __init__(
-        self,
-        space: Space,
-        choice: Choice,
-        is_deterministic: bool,
-        warp: bool,
-        learned: dict[str, Learned] | None = None,
+        self, space: Space, choice: Choice, learned: dict[str, Learned], is_noisy: bool, warp: bool
     ) -> None:
         """`learned` is updated in place."""
-        self._space, self._choice, self._warp = space, choice, warp
-        self._is_deterministic = is_deterministic
-        self._learned = {} if learned is None else learned
+        self._space, self._choice, self._learned = space, choice, learned
+        self._is_noisy, self._warp = is_noisy, warp
         self._surrogates: dict[str, Surrogate] = {}
         self._engine: Engine | None = None
         self._renewed_at = -1
-        self.novelty = Novelty(space, is_deterministic)
+        self.novelty = Novelty(space, refuses_repeats=not is_noisy)
         self.maximiser = Maximiser(space)
         self.earlier: Iterator[Observations] = iter(())
         """Those behind the suggestions since `learned` was fitted. The next suggestion first
@@ -82,22 +131,18 @@ class Suggester:
         engine = self._engine_for(observed)
         self.novelty.update(observed)
         with engine.working():
-            surrogates = [
-                self._updated(engine, each, observed.pending) for each in self._quantities(observed)
-            ]
+            updated = [self._updated(engine, each, observed) for each in self._quantities(observed)]
             count = observed.costs.shape[1]
-            objectives, limited = surrogates[:count], surrogates[count:]
+            objectives, limited = updated[:count], updated[count:]
             limits = np.array([_limit(each, observed) for each in limited])
             self._renew_candidates(objectives[0], observed)
-            region, incumbents = self._region(observed, objectives, limited, limits, random)
+            region, best = self._region(observed, objectives, limited, limits, random)
             models = [each.model for each in objectives[: len(region.edges)] + limited]
             acquisition = engine.acquisition(models, Goal(region, limits))
             if observed.failed.any():
                 acquisition = Fenced(acquisition, models[-1], limits[-1])
             lengths = prior.shared_lengths([model.logs for model in models])
-            return self.maximiser.best(
-                acquisition, incumbents, lengths, self.novelty.allows, random
-            )
+            return self.maximiser.best(acquisition, best, lengths, self.novelty.allows, random)
 
     def _replay(self, observed: Observations) -> None:
         """Updates the models as an earlier suggestion did, but for those fitted since.
@@ -108,7 +153,7 @@ class Suggester:
         with engine.working():
             for place, each in enumerate(self._quantities(observed)):
                 if (fit := self._learned.get(each.name)) and len(each.points) >= fit.trials:
-                    surrogate = self._updated(engine, each, observed.pending)
+                    surrogate = self._updated(engine, each, observed)
                     if not place:
                         self._renew_candidates(surrogate, observed)
                     surrogate.model.predict_again(self.maximiser.candidates)
@@ -132,13 +177,13 @@ class Suggester:
         if failed.any():
             yield _Quantity("failure", FailureRate, observed.points, failed.astype(np.float64))
 
-    def _updated(self, engine: Engine, quantity: _Quantity, pending: Floats) -> Surrogate:
+    def _updated(self, engine: Engine, quantity: _Quantity, observed: Observations) -> Surrogate:
         name, kind, points, values = quantity
         if name not in self._surrogates:
             learned = self._learned.setdefault(name, Learned.nothing(self._space.dim))
-            is_noisy = kind is FailureRate or not self._is_deterministic
+            is_noisy = kind is FailureRate or self._is_noisy
             self._surrogates[name] = kind(engine, self._space.categorical, is_noisy, learned)
-        self._surrogates[name].update(points, values, pending)
+        self._surrogates[name].update(points, values, observed.pending)
         return self._surrogates[name]
 
     def _renew_candidates(self, objective: Surrogate, observed: Observations) -> None:
@@ -161,9 +206,7 @@ class Suggester:
         values = np.column_stack([each.values for each in objectives])
         points, costs = observed.points[succeeded][is_feasible], values[is_feasible]
         if len(pending := observed.pending):
-            means = np.column_stack(
-                [each.model.predict(pending)[0] for each in objectives + limited]
-            )
+            means = np.transpose([each.model.predict(pending)[0] for each in objectives + limited])
             will_do = (means[:, len(objectives) :] <= limits).all(axis=1)
             points = np.concatenate([points, pending[will_do]])
             costs = np.concatenate([costs, means[will_do, : len(objectives)]])

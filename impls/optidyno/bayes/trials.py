@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.box import Box
-from optidyno.bayes.observations import Observations
+from optidyno.bayes.space import Box
+from optidyno.bayes.suggester import Observations
 from optidyno.core import checks
 from optidyno.core.checkpoint import Record
 
@@ -50,28 +49,8 @@ class Trials:
             proposal.settled_at = len(self.proposals)
             if np.array_equal(solution, proposal.solution):
                 point = proposal.point  # which a round trip through the box's units would blur
-        self.solutions, self.points, self.values = (
-            np.vstack([self.solutions, solution]),
-            np.vstack([self.points, point]),
-            np.append(self.values, value),
-        )
-
-    def identify(self, given: Any) -> list[tuple[Floats, Proposal | None]]:
-        """Checks the solutions that a user tells, and finds the open proposal behind each."""
-        lower, upper = self._box.lower, self._box.upper
-        told = checks.points("points", given, lower - np.inf, upper + np.inf)
-        exact = {row.tobytes() for row in told}
-        waiting = [each for each in self.open if each.is_asked or each.solution.tobytes() in exact]
-        # A second result for an earlier point must not settle a pending neighbour.
-        settled = {each.solution.tobytes() for each in self.proposals if each.settled_at}
-        settled -= {each.solution.tobytes() for each in waiting}
-        rows = [n for n, row in enumerate(told) if row.tobytes() not in settled or _is_round(row)]
-        pairs = self._box.match(told[rows], self.solutions_of(waiting))
-        proposals = {rows[row]: waiting[place] for row, place in pairs.items()}
-        for row in proposals:  # a point on a bound may have been rounded to just outside it
-            told[row] = told[row].clip(lower, upper)
-        told = checks.points("points", told, lower, upper)
-        return [(solution, proposals.get(row)) for row, solution in enumerate(told)]
+        self.solutions = np.vstack([self.solutions, solution])
+        self.points, self.values = np.vstack([self.points, point]), np.append(self.values, value)
 
     def solutions_of(self, proposals: list[Proposal]) -> Floats:
         return np.reshape([each.solution for each in proposals], (-1, len(self._box.lower)))
@@ -128,8 +107,3 @@ class Trials:
             for solution, point, rest in zip(solutions, points, made, strict=True)
         ]
         self.open = [each for each in self.proposals if not each.settled_at]
-
-
-def _is_round(solution: Floats) -> bool:
-    """It has few enough digits that another point may have been rounded to it."""
-    return all(float(f"{each:.12g}") == each for each in solution)

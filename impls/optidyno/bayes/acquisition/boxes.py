@@ -28,9 +28,6 @@ class Boxes(NamedTuple):
 def on_front(costs: Floats) -> Flags:
     """Which rows no other row dominates. Of equal rows, the first counts."""
     is_on = np.zeros(len(costs), bool)
-    if costs.shape[1] == 1:
-        is_on[costs.argmin()] = True
-        return is_on
     order = np.lexsort(costs.T[::-1])  # a row can only be dominated by one before it
     for start in range(0, len(order), _ROWS_AT_ONCE):
         rows = order[start : start + _ROWS_AT_ONCE]

@@ -12,11 +12,9 @@ import numpy as np
 from optidyno.bayes.acquisition.function import Acquisition, Maxima
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.space import Space
-from optidyno.core.errors import InvalidInput
 
 CANDIDATES = 2048
 STARTS = 10
-MOST_AXES = 1000
 _MOST_ROUNDS, _MOST_STEPS = 3, 20
 _WORTH_A_STEP = 1e-6
 _DRAWS = 256
@@ -34,10 +32,6 @@ class Maximiser:
     """Holds a space's candidates, which last from one fit of the model to the next."""
 
     def __init__(self, space: Space) -> None:
-        if space.dim > MOST_AXES:
-            raise InvalidInput(
-                f"there are {space.dim:,} parameters, and the limit is {MOST_AXES:,}"
-            )
         self._space = space
         self._is_listed = space.size <= CANDIDATES
         self._base = space.listed() if self._is_listed else sobol(CANDIDATES, space.dim, 0)

@@ -2,7 +2,7 @@
 
 import importlib
 import warnings
-from functools import cache, partial
+from functools import cache
 
 from optidyno.bayes.engine import Engine
 from optidyno.core.backend import Listed, Parity, require, why_missing
@@ -19,12 +19,8 @@ class BayesBackend(Listed):
     system = "bayes"
 
 
-def _why_missing(*modules: str) -> str | None:
-    return next(filter(None, (why_missing(each, "torch") for each in modules)), None)
-
-
 def _why_no_cuda() -> str | None:
-    if reason := why_no_gpu() or _why_missing("torch"):
+    if reason := why_no_gpu() or why_missing("torch", "torch"):
         return reason
     try:
         torch = importlib.import_module("torch")
@@ -35,8 +31,10 @@ def _why_no_cuda() -> str | None:
     return None
 
 
-def _published(name: str, parity: Parity, *needs: str) -> BayesBackend:
-    check = partial(_why_missing, "torch", *needs)
+def _published(name: str, parity: Parity, needs: str = "torch") -> BayesBackend:
+    def check() -> str | None:
+        return why_missing("torch", "torch") or why_missing(needs, "torch")
+
     return BayesBackend(name, "reference.engine", parity=parity, check=check, is_benched=False)
 
 

@@ -10,9 +10,9 @@ from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.observations import Observations
 from optidyno.bayes.study import storage
 from optidyno.bayes.study.parameters import Parameters
+from optidyno.bayes.suggester import Observations
 from optidyno.core.errors import InvalidInput
 
 
@@ -98,11 +98,8 @@ class _Table:
         for trial in finished[self._read :]:
             is_complete = trial.state == TrialState.COMPLETE
             # A trial can fail before it has asked for all its parameters.
-            if not (
-                row := self.parameters.row(
-                    trial.params if is_complete else storage.announced(trial)
-                )
-            ):
+            params = trial.params if is_complete else storage.announced(trial)
+            if not (row := self.parameters.row(params)):
                 continue
             rows.append(row)
             if is_complete:

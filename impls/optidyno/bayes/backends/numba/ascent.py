@@ -58,11 +58,8 @@ def _aim(vectors: Any, numbers: Any) -> None:
         numbers[_CURVATURES + slot], numbers[_SHARES + slot] = curvature, share
         _add_to_direction(vectors, _CHANGES + slot, -share)
     if stretch == 0:
-        stretch = (
-            _FIRST_MOVE
-            * (1 + numbers[ITERATIONS])
-            / math.sqrt(_dot(vectors, _DIRECTION, _DIRECTION))
-        )
+        length = math.sqrt(_dot(vectors, _DIRECTION, _DIRECTION))
+        stretch = _FIRST_MOVE * (1 + numbers[ITERATIONS]) / length
     for axis in range(vectors.shape[1]):
         vectors[_DIRECTION, axis] *= stretch
     for pair in range(oldest, pairs):

@@ -57,14 +57,8 @@ def covariances(
         for pair in range(dim // 2):  # two axes at a time halve the loads and stores
             a, b = 2 * pair, 2 * pair + 1
             first, second = known[a], known[b]
-            xa, xb, wa, wb, cap_a, cap_b = (
-                point[a],
-                point[b],
-                weights[a],
-                weights[b],
-                caps[a],
-                caps[b],
-            )
+            xa, wa, cap_a = point[a], weights[a], caps[a]
+            xb, wb, cap_b = point[b], weights[b], caps[b]
             for j in range(count):
                 row[j] += wa * _apart(xa, first[j], cap_a) + wb * _apart(xb, second[j], cap_b)
         last = known[dim - 1]

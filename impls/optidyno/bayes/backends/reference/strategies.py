@@ -21,8 +21,11 @@ End: TypeAlias = tuple[Floats, int]
 _IDLE_SECONDS = 60
 
 
-def _descend(evaluate: Batched, starts: Floats, lower: Floats, upper: Floats) -> list[End]:
-    """One L-BFGS-B problem: the sum of the losses at all these starts."""
+def stacked(evaluate: Batched, starts: Floats, lower: Floats, upper: Floats) -> list[End]:
+    """One L-BFGS-B problem: the sum of the losses at all these starts.
+
+    They share one estimate of the curvature, which couples what is really separate.
+    """
 
     def total(flat: Floats) -> tuple[float, Floats]:
         losses, gradients = evaluate(flat.reshape(starts.shape))
@@ -44,12 +47,7 @@ def _one_by_one(*arrays: Floats) -> list[tuple[Floats, ...]]:
 
 def sequential(evaluate: Batched, *problem: Floats) -> list[End]:
     """One start after another."""
-    return [end for each in _one_by_one(*problem) for end in _descend(evaluate, *each)]
-
-
-def stacked(evaluate: Batched, *problem: Floats) -> list[End]:
-    """The starts share one estimate of the curvature, which couples what is really separate."""
-    return _descend(evaluate, *problem)
+    return [end for each in _one_by_one(*problem) for end in stacked(evaluate, *each)]
 
 
 def _in_worker(pickled: bytes, *problem: Floats) -> list[End]:
@@ -76,7 +74,7 @@ def greenlet(evaluate: Batched, *problem: Floats) -> list[End]:
     from greenlet import greenlet as coroutine
 
     pause = getcurrent().switch
-    searches = [coroutine(partial(_descend, pause, *each)) for each in _one_by_one(*problem)]
+    searches = [coroutine(partial(stacked, pause, *each)) for each in _one_by_one(*problem)]
     latest = [search.switch() for search in searches]
     while waiting := [place for place, search in enumerate(searches) if not search.dead]:
         losses, gradients = evaluate(np.concatenate([latest[place] for place in waiting]))

@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager
 from typing import cast
 
 import numpy as np
+from numba.core import event
 
+from optidyno.bayes.acquisition import boxes
 from optidyno.bayes.acquisition.function import Acquisition, Goal, Maxima
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.backends.numba import ascent
@@ -14,8 +16,9 @@ from optidyno.bayes.backends.threads import one_blas_thread
 from optidyno.bayes.backends.tuned.algebra import Algebra
 from optidyno.bayes.backends.tuned.cpu_algebra import CpuAlgebra
 from optidyno.bayes.backends.tuned.model import TunedModel
-from optidyno.bayes.backends.tuned.warm_up import warm_up
 from optidyno.bayes.engine import Engine, Model
+from optidyno.bayes.model import prior
+from optidyno.devices.cpu import jit
 
 
 class TunedAcquisition(Acquisition):
@@ -35,22 +38,16 @@ class TunedAcquisition(Acquisition):
     def values(self, points: Floats, again: bool = False) -> Floats:
         means, variances = np.empty((2, len(self._models), len(points)))
         for place, model in enumerate(self._models):
-            means[place], variances[place] = (model.predict_again if again else model.predict)(
-                points
-            )
+            predict = model.predict_again if again else model.predict
+            means[place], variances[place] = predict(points)
         return self.of_moments(means, variances)[0]
 
     def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Maxima:
         running, dim = starts.shape
-        vectors, numbers = (
-            np.zeros((running, ascent.VECTORS, dim)),
-            np.zeros((running, ascent.NUMBERS)),
-        )
-        vectors[:, ascent.POINT], vectors[:, ascent.LOWER], vectors[:, ascent.UPPER] = (
-            starts,
-            lower,
-            upper,
-        )
+        vectors = np.zeros((running, ascent.VECTORS, dim))
+        vectors[:, ascent.POINT] = starts
+        vectors[:, ascent.LOWER], vectors[:, ascent.UPPER] = lower, upper
+        numbers = np.zeros((running, ascent.NUMBERS))
         numbers[:, ascent.VALUE] = -np.inf
         trials, owners, scratch = starts.copy(), np.arange(running), np.empty(dim)
         moments = np.empty((len(self._models), 2, running, dim + 1))
@@ -74,7 +71,15 @@ class TunedEngine(Engine):
 
     def __init__(self, algebra_for: Callable[[Flags], Algebra]) -> None:
         self._algebra_for = algebra_for
-        warm_up(self)
+        # A suggestion from three points calls every kernel.
+        points, values = np.array([[0.0, 0.2], [0.6, 1.0], [1.0, 0.4]]), np.array([-1.0, 0.0, 1.0])
+        notice = jit.Notice("the Gaussian-process kernels")
+        with event.install_listener("numba:compile", notice), self.working():
+            model = self.model(np.zeros(2, bool), True, prior.first_guess(2))
+            model.fit(points, values)
+            model.condition(points, values, points[:0])
+            acquisition = self.acquisition([model], Goal(boxes.below(-1.0), np.empty(0)))
+            acquisition.climb(points, 0 * points, 0 * points + 1, np.ones(2))
 
     def working(self) -> AbstractContextManager[object]:
         return one_blas_thread()

@@ -32,27 +32,21 @@ class TunedModel(Model):
         self._kernel, self._noise = Kernel(self._algebra.put(weights), float(scale)), float(noise)
         self._observed = np.empty((0, len(weights)))
         self._rows = 0  # the observed points, and then the pending ones
-        self._whitener, self._known = (
-            self._algebra.zeros(0, 0),
-            self._algebra.zeros(len(weights), 0),
-        )
+        self._whitener = self._algebra.zeros(0, 0)
+        self._known = self._algebra.zeros(len(weights), 0)
         self._watched: Floats | None = None
         self._watched_rows = 0
 
     def fit(self, points: Floats, values: Floats) -> None:
-        algebra, whitener = self._algebra, None
+        algebra, count = self._algebra, min(len(points), self._algebra.most_fitted)
         self._start_over()  # frees memory for the fit
-        chosen = (
-            np.linspace(0, len(points) - 1, min(len(points), algebra.most_fitted))
-            .round()
-            .astype(int)
-        )
+        chosen = np.linspace(0, len(points) - 1, count).round().astype(int)
         fitted = algebra.put(points[chosen])
         self.logs, whitener = newton_fit.most_probable(
             algebra, fitted, algebra.put(values[chosen]), self.logs, self.is_noisy
         )
         self._start_over()
-        if whitener is not None and len(chosen) == len(points):
+        if whitener is not None and count == len(points):
             self._append(fitted, whitener)
             self._observed = points
 
@@ -93,10 +87,8 @@ class TunedModel(Model):
         old, new = self._rows, self._rows + len(points)
         if new + _SPARE_ROWS > len(self._whitener):
             room = new + new // 16 + 2 * _SPARE_ROWS
-            whitener, known = (
-                self._algebra.zeros(room, room),
-                self._algebra.zeros(len(self._known), room),
-            )
+            whitener = self._algebra.zeros(room, room)
+            known = self._algebra.zeros(len(self._known), room)
             whitener[:old, :old], known[:, :old] = self._whitener[:old, :old], self._known[:, :old]
             self._whitener, self._known, self._watched = whitener, known, None
         self._whitener[old:new, old:new], self._known[:, old:new] = corner, points.T
@@ -144,10 +136,8 @@ class TunedModel(Model):
         squares *= squares
         self._explained += squares[: observed - done].sum(0)
         self._watched_rows = observed
-        explained = self._explained + squares[observed - done :].sum(0)
-        return algebra.get(self._alpha @ self._cross[:rows]), self._kernel.scale - algebra.get(
-            explained
-        )
+        explained = algebra.get(self._explained + squares[observed - done :].sum(0))
+        return algebra.get(self._alpha @ self._cross[:rows]), self._kernel.scale - explained
 
     def moments(self, points: Floats, out: Floats) -> None:
         """As `Algebra.moments`."""
