@@ -39,9 +39,11 @@ lint-workflows: | $(BIN)/python
 	test -d .venv/actionlint || micromamba create -q -y -p $(CURDIR)/.venv/actionlint -c conda-forge actionlint
 	.venv/actionlint/bin/actionlint
 
+# Without --suite, a benchmark that is newer than the baseline could not fail.
 # An inconclusive run, status 3, only warns.
 gate: .venv/with-dev
-	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) -k $(GATED) --max-seconds $(GATE_SECONDS) $(ARGS) || \
+	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) --suite benchmarks -k $(GATED) \
+	  --max-seconds $(GATE_SECONDS) $(ARGS) || \
 	  { test $$? -eq 3 && echo "$${GITHUB_ACTIONS:+::warning::}Warning: the gate was inconclusive"; }
 
 # Needs a GPU, and a $(PYTHON) that has optidyno, pytest, CuPy and PyCUDA. Reading a population back
