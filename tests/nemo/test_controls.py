@@ -58,11 +58,22 @@ def test_several_starts_come_first(backend):
     assert tried(found)[:3] == [starts[0], *starts[2:]] and found.start.config == starts[0]
 
 
-def test_both_spellings_may_be_given_only_if_they_agree(tmp_path):
-    log = tmp_path / "log"
-    assert run(x0=[ANSWER], start=ANSWER, log=log, checkpoint=str(log), max_evals=1).x == ANSWER
-    for options in ({"x0": ANSWER, "start": ANSWER | {"a": 0}}, {"log": log, "checkpoint": "b"}):
-        with pytest.raises(InvalidInput, match="they differ"):
+def test_a_later_metric_can_bring_the_answer_back_to_the_target():
+    rows = [(1.0, 4.9, 1), (1.1, 5.0, 0), (1.15, 4.7, 9), (9, 9, 9)]
+
+    def objective(config):
+        return dict(zip("abc", rows[config["n"]], strict=True))
+
+    starts = [{"n": 1}, {"n": 0}]
+    found = nemo.tune(
+        objective, {"n": range(4)}, prefer=["a:20%", "b:5%", "c"], target=1, x0=starts
+    )
+    assert (found.stop, found.value, found.evaluations) == ("target", 1.0, 3)
+
+
+def test_only_one_spelling_may_be_given(tmp_path):
+    for options in ({"x0": ANSWER, "start": ANSWER}, {"log": tmp_path / "a", "checkpoint": "b"}):
+        with pytest.raises(InvalidInput, match="another name for"):
             run(**options)
 
 

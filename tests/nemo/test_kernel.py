@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from optidyno import InvalidInput, ObjectiveError, meter, nemo
+from optidyno import BackendUnavailable, InvalidInput, ObjectiveError, meter, nemo
 from optidyno.devices.cuda import driver, nvrtc
 from optidyno.devices.cuda.selection import why_no_runtime
 from tests.conftest import skip_or_fail
@@ -73,6 +73,14 @@ def test_an_update_in_place_is_checked_from_its_initial_values(runtime):
     arguments = [nemo.Output(before - 4, initial=before), np.int16(-2)]
     kernel = nemo.Kernel(source, "add", arguments, grid=1, block=64, runtime=runtime)
     assert nemo.tune(kernel, {"STEP": [1, 2, 3]}, prefer="time").solution == {"STEP": 2}
+
+
+def test_the_run_s_device_is_the_gpu_that_is_used(runtime):
+    kernel, options = scaling(runtime=runtime), {"prefer": "time", "noisy": False}
+    found = nemo.tune(kernel, {"HOW": [0, 1]}, device="cuda:0", **options)
+    assert [each.status for each in found.trials] == ["ok", "wrong"]
+    with pytest.raises(BackendUnavailable, match="there is no GPU 99"):
+        nemo.tune(kernel, {"HOW": [0]}, device="cuda:99", **options)
 
 
 def test_arguments_of_the_wrong_size_are_caught(runtime):

@@ -138,6 +138,27 @@ search.tell(search.pending, {{"time": 0.5, "power": 1}})
     assert run(log=log, max_evals=2).solution == asked
 
 
+def carry_on(log):
+    """How the fixture of an Optimizer's log was made."""
+    search = nemo.Optimizer(GRID, prefer=PREFER, backend="exhaustive", seed=5, checkpoint=log)
+    search.tell(search.ask(3)[1], {"time": 2.0, "power": 1.0})
+    search.tell({"a": 6, "b": 8, "kind": "fused"}, {"time": 1.0, "power": 1.0})
+
+
+def test_an_optimizer_writes_only_the_kinds_of_line_that_version_1_has(log):
+    carry_on(log)
+    header, *lines = map(json.loads, log.read_text().splitlines())
+    assert header["version"] == 1 and "subject" not in header and len(lines) == 5
+    assert all(line.keys() & {"begun", "interrupted", "chosen", "config"} for line in lines)
+
+
+def test_an_optimizer_s_log_still_opens(log):
+    shutil.copy(FIXTURES / "tuning-log-version-1-asked.jsonl", log)
+    search = nemo.Optimizer(GRID, prefer=PREFER, checkpoint=log)
+    assert search.pending == [{"a": 0, "b": b, "kind": "plain"} for b in (1, 2)]
+    assert (search.result().seed, search.result().value, search.result().nfev) == (5, 1, 2)
+
+
 def test_version_1_still_opens(log):
     shutil.copy(FIXTURE, log)
     objective, space = Counted(kernel_like), {"x": (0.0, 1.0), "kind": ["a", "b"]}

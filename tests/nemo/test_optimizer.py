@@ -2,7 +2,11 @@ import csv
 import io
 import json
 import math
+import pickle
 import random
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -165,7 +169,7 @@ def test_configurations_match_after_a_trip_through_a_file(trip):
         "real": (0.0, math.pi),
         "rate": (1e-9, 1.0, "log"),
         "count": (1, 10**12),
-        "size": [0.5, 8, 16],
+        "size": [1 / 3, 8, 16],
         "flag": [True, False],
         "shape": [(1,), (2, 3), ("a", "b"), None, "plain"],
         "version": ["9.1", "9.10"],
@@ -175,6 +179,41 @@ def test_configurations_match_after_a_trip_through_a_file(trip):
     points = search.ask(20)
     search.tell(trip(points), np.arange(20))
     assert search.done and tried(search.result()) == points
+
+
+def test_pandas_and_database_rows_are_configurations_and_values():
+    pandas = pytest.importorskip("pandas")
+    space = {"x": (0.0, 1.0), "flag": [True, False], "size": [None, 1, 2]}
+    search = optimizer(space, prefer="cost", max_evals=10, backend="random", seed=1)
+    frame = pandas.DataFrame(points := search.ask(10)).convert_dtypes()
+    frame["cost"] = pandas.array([None, 1, None, *range(3, 10)])
+    search.tell(frame[:2], frame[:2])
+    search.tell(frame[2:4], frame["cost"][2:4])
+    search.tell(frame.iloc[4], frame.iloc[4])
+    search.tell(frame[5:9], np.arange(5, 9)[:, None])
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        rows = database.execute("select :x x, :flag flag, :size size, 9 cost", points[9]).fetchall()
+    search.tell(rows, rows)
+    costs = [each.metrics.get("cost") for each in search.result().trials]
+    assert tried(search.result()) == points and costs == [None, 1, None, *range(3, 10)]
+
+
+def test_threads_can_share_one(tmp_path):
+    def work(_):
+        while points := search.ask():
+            search.tell(points, map(kernel_like, points))
+
+    search = optimizer(**(options := {"checkpoint": tmp_path / "log", "backend": "random"}))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    assert search.result().evaluations == 20
+    assert optimizer(**options).result().trials == search.result().trials
+
+
+def test_pickling_names_the_remedy():
+    with pytest.raises(TypeError, match="checkpoint="):
+        pickle.dumps(optimizer())
 
 
 def test_values_that_look_alike_are_told_apart():
@@ -187,12 +226,12 @@ def test_values_that_look_alike_are_told_apart():
 def test_each_way_to_tell_a_failure():
     search = optimizer()
     values = [None, math.nan, {"time": None, "power": 1}, KeyError("x"), nemo.WrongOutput("half")]
-    search.tell(search.ask(6), [*values, TimeoutError()])
-    with pytest.raises(ObjectiveError, match="none of the 6"):
+    search.tell(search.ask(7), [math.inf, *values, TimeoutError()])
+    with pytest.raises(ObjectiveError, match="none of the 7"):
         search.result()
     search.tell(search.ask(), {"time": 1, "power": 2})
     statuses = [each.status for each in search.result().trials]
-    assert statuses == [*["failed"] * 4, "wrong", "timeout", "ok"]
+    assert statuses == [*["failed"] * 5, "wrong", "timeout", "ok"]
 
 
 GOOD = {"time": 1.0, "power": 1.0}

@@ -1,8 +1,7 @@
 """`tune`, which measures a search's configurations under the shared run loop."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
-from dataclasses import replace
+from contextlib import closing, nullcontext
 from functools import partial
 from os import PathLike
 from typing import Any, Unpack
@@ -63,14 +62,20 @@ def tune(
         progress: Whether to show a bar. It is off, since drawing it can disturb a timing.
         checkpoint: A log that takes each measurement as it happens. If it exists, the run resumes.
     """
-    loop = Loop(_checked(controls, log))
+    if log is not None:
+        if controls.get("checkpoint") is not None:
+            raise InvalidInput("log is another name for checkpoint; give only one")
+        controls["checkpoint"] = checks.path("log", log)
+    if (callback := checks.callback(controls.get("callback"))) is not None:
+        controls["callback"] = partial(_notify, callback)
+    loop = Loop(Controls.of(controls))
     subject = objective if isinstance(objective, Objective) else Function(objective)
     subject = subject.on(loop.controls.device)
     if timeout is not None:
         timeout = checks.real("timeout", timeout, 1e-3, _LONGEST_TIMEOUT)
     noisy = subject.is_noisy if noisy is None else noisy
     searched = subject.space_from(space, restrictions)
-    plan = Plan.of(searched, prefer, loop.controls, noisy, repeats, x0, start)
+    plan = Plan(searched, prefer, loop.controls, noisy, repeats, x0, start)
     identity = subject.identity if loop.controls.checkpoint else None  # a table's is slow to find
     with (
         loop.showing(),
@@ -88,21 +93,9 @@ def tune(
     return result_of(session, stop)
 
 
-def _checked(given: RunControls, log: Any) -> Controls:
-    """With `log` as the checkpoint, and a callback that returns nothing."""
-    controls = Controls.of(given)
-    if log is not None:
-        path = checks.path("log", log)
-        if controls.checkpoint and controls.checkpoint.resolve() != path.resolve():
-            raise InvalidInput("log is another name for checkpoint, and they differ; give only one")
-        controls = replace(controls, checkpoint=path)
-    if (callback := controls.callback) is None:
-        return controls
-
-    def notify(trial: Trial) -> None:
-        callback(trial)
-
-    return replace(controls, callback=notify)
+def _notify(callback: Callable[[Trial], object], trial: Trial) -> None:
+    """Drops what the callback returns, which the loop would take as a wish to stop."""
+    callback(trial)
 
 
 class _Tuning(Search):
@@ -125,21 +118,15 @@ class _Tuning(Search):
                 session.ended = session.ended or Stop.MAX_SECONDS
             loop.halt_if_satisfied()
             if (point := session.ask()) is None:
-                return session.ended or Stop.TARGET
+                return session.stop
         # The session holds to `max_evals`, and a repeat or a logged ask may lie outside it.
         return Step(partial(self._advance, point), size=0)
 
     def _advance(self, point: Point, generations: int) -> Done:
-        session, log, space = self._session, self._session.log, self._session.plan.space
-        if log:
-            log.begin(space.labels(point))
-        try:
-            with self._loop.clock.interruptible():
-                measurement = self._measure(space.config(point))
-        except BaseException:
-            if log:
-                log.interrupt(space.labels(point))
-            raise
+        session, space = self._session, self._session.plan.space
+        logged = session.log.measuring(space.labels(point)) if session.log else nullcontext()
+        with logged, self._loop.clock.interruptible():
+            measurement = self._measure(space.config(point))
         session.tell(point, measurement)
         self._last = point
         return Done(0, 1, self._loop.tally.value)  # the session has counted it

@@ -1,5 +1,6 @@
 """Tuning from inside a program's own loop."""
 
+import copy
 import hashlib
 import json
 import os
@@ -10,7 +11,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,6 @@ from optidyno.core import checks, files, rng
 from optidyno.core.controls import Controls
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.loop import Loop
-from optidyno.core.result import Stop
 from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.objectives.function import measurement_of
 from optidyno.nemo.result import Result
@@ -88,7 +88,8 @@ class _Case:
             self.point: Point = point
             return
         if session.log and session.history.successes:
-            session.log.choose(session.plan.space.labels(session.history.answer()), self._prefer)
+            answer = session.plan.space.labels(session.history.answer())
+            session.log.choose(answer, prefer=self._prefer)
         self.close()
         try:
             self._settle()
@@ -97,7 +98,7 @@ class _Case:
             raise
 
     def _settle(self) -> None:
-        self.result = result_of(self._session, self._session.ended or Stop.MAX_EVALS)
+        self.result = result_of(self._session, self._session.stop)
         self.point = self._session.history.answer()
 
     def _begin_again(self, plan: Plan) -> None:
@@ -116,7 +117,9 @@ class _Case:
             return
         self._recent.append(measurement)
         if len(self._recent) == _WINDOW and self._has_drifted(self.result):
-            self._begin_again(replace(self._plan, starts=[self.point]))
+            plan = copy.copy(self._plan)
+            plan.starts = [self.point]
+            self._begin_again(plan)
 
     def _has_drifted(self, result: Result) -> bool:
         """Judged by medians, so that a few slow steps do not count."""
@@ -169,7 +172,7 @@ class Online:
             raise InvalidInput(f"name must be a string, not {name!r:.80}")
         controls = Controls.of({"max_evals": max_evals, "backend": backend, "seed": seed})
         searched = Space(space, restrictions)
-        self._plan = Plan.of(searched, prefer, controls, True, repeats, x0, start)
+        self._plan = Plan(searched, prefer, controls, True, repeats, x0, start)
         self._name, self._seed = name, rng.choose_seed(controls.seed)
         self._drift = None if drift is None else checks.real("drift", drift, 0)
         self._folder = None

@@ -1,8 +1,9 @@
 """`Optimizer`: the search as ask and tell, for measurements that are made elsewhere."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
-from typing import Any, Unpack
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from typing import Any, NoReturn, Unpack
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from optidyno.nemo.result import Result
 from optidyno.nemo.search import plan
 from optidyno.nemo.search.outcome import result_of
 from optidyno.nemo.search.session import Session
+from optidyno.nemo.spaces.parameters import is_missing
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config, Point
 
@@ -49,28 +51,33 @@ class Optimizer:
         """
         loop = Loop(Controls.of(controls))
         require_cpu("an Optimizer", loop.controls.device)
-        self._space = Space(space, restrictions)
-        checked = plan.Plan.of(self._space, prefer, loop.controls, noisy, repeats, x0)
+        self._space, self._lock = Space(space, restrictions), threading.RLock()
+        checked = plan.Plan(self._space, prefer, loop.controls, noisy, repeats, x0)
         with closing(Session(checked, loop, ANY_SUBJECT)) as self._session:
             loop.clock.start()
             self._session.retrace()
 
-    def _logging(self) -> AbstractContextManager[None]:
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a nemo.Optimizer cannot be pickled; keep it in a file with checkpoint=")
+
+    @contextmanager
+    def _logging(self) -> Iterator[None]:
         """The log is held only during a call, so that a later `Optimizer` can take it over."""
-        return self._session.log.reopened() if self._session.log else nullcontext()
+        with self._lock, self._session.log.reopened() if self._session.log else nullcontext():
+            yield
 
     def ask(self, n: int | None = None) -> list[Config]:
         """At most `n` configurations, or one. After a restart, the unanswered ones come first.
 
         It is empty when the search is over, or can go no further until it is told more.
         """
-        most = 1 if n is None else 0 if type(n) is int and not n else checks.count("n", n)
+        most = 1 if n is None else checks.asked(n)
         session, points = self._session, list[Point]()
         with self._logging():
             try:
                 while len(points) < most and (point := session.upcoming()):
                     if session.log and point not in session.pending:
-                        session.log.ask(self._space.labels(point))
+                        session.log.choose(self._space.labels(point), asked=True)
                     points.append(point)
                     session.ask()
             except BaseException:  # such as Ctrl-C: the caller gets none of them
@@ -85,12 +92,14 @@ class Optimizer:
         failure. A configuration that was never asked for is taken as data, and one that is told
         again as a repeat.
         """
-        told = self._as_asked(plan.points("points", points, self._space))
-        measurements = [self._measurement(each) for each in plan.one_or_more(values)]
+        told = plan.points("points", points, self._space)
+        wanted = self._session.plan.ranking.metrics
+        values = values.ravel() if isinstance(values, np.ndarray) else values
+        measurements = [_measurement(each, wanted) for each in plan.one_or_more(values, wanted[0])]
         if len(told) != len(measurements):
             raise InvalidInput(f"there are {len(told):,} points, but {len(measurements):,} values")
         with self._logging():
-            for point, measurement in zip(told, measurements, strict=True):
+            for point, measurement in zip(self._as_asked(told), measurements, strict=True):
                 self._session.tell(point, measurement)
 
     def _as_asked(self, told: list[Point]) -> list[Point]:
@@ -107,40 +116,40 @@ class Optimizer:
                     del left[told[place]]
         return told
 
-    def _measurement(self, value: Any) -> Measurement:
-        wanted = self._session.plan.ranking.metrics
-        if isinstance(value, BaseException):
-            return failure_of(value)
-        if hasattr(value, "keys"):
-            value = dict(value)
-            for name in wanted:
-                if name not in value:
-                    raise InvalidInput(f"there is no metric {name!r} in {value!r:.200}")
-                if value[name] is not None and as_number(value[name]) is None:
-                    raise InvalidInput(f"{name} must be a number, not {value[name]!r:.80}")
-        elif value is None or ((number := as_number(value)) is not None and np.isnan(number)):
-            return Measurement.of_failure(FAILED, f"it was told as {value}")
-        try:
-            return measurement_of(value, wanted, "each value must be")
-        except ObjectiveError as error:
-            raise InvalidInput(str(error)) from None
-
     @property
     def pending(self) -> list[Config]:
         """What was asked and has not been told, oldest first."""
-        return [self._space.config(each) for each in self._session.pending]
+        with self._lock:
+            return [self._space.config(each) for each in self._session.pending]
 
     @property
     def done(self) -> bool:
         """Whether the search is over: it has met its target, or has nothing to ask or wait for."""
         session = self._session
-        return session.loop.is_on_target or not (session.pending or session.upcoming())
+        with self._lock:
+            return session.loop.is_on_target or not (session.pending or session.upcoming())
 
     def result(self) -> Result:
         """The answer so far. Its `stop` is "running" until the search is done."""
-        session, stop = self._session, Stop.RUNNING
-        if self.done:
-            stop = session.ended if session.ended and not session.loop.is_on_target else Stop.TARGET
-        elif not session.history:
-            raise InvalidInput("there is no result yet; tell a configuration's metrics first")
-        return result_of(session, stop)
+        with self._lock:
+            if not (self._session.history or self.done):
+                raise InvalidInput("there is no result yet; tell a configuration's metrics first")
+            return result_of(self._session, self._session.stop if self.done else Stop.RUNNING)
+
+
+def _measurement(value: Any, wanted: Sequence[str]) -> Measurement:
+    """Stricter than with an objective's value, since a refused `tell` can be made again."""
+    if isinstance(value, BaseException):
+        return failure_of(value)
+    if isinstance(value, dict):
+        for name in wanted:
+            if name not in value:
+                raise InvalidInput(f"there is no metric {name!r} in {value!r:.200}")
+            if as_number(value[name]) is None and not is_missing(value[name]):
+                raise InvalidInput(f"{name} must be a number, not {value[name]!r:.80}")
+    elif is_missing(value) or as_number(value) in (np.inf, -np.inf):
+        return Measurement.of_failure(FAILED, f"it was told as {value}")
+    try:
+        return measurement_of(value, wanted, "each value must be")
+    except ObjectiveError as error:
+        raise InvalidInput(str(error)) from None

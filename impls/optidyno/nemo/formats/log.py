@@ -1,6 +1,7 @@
 """The tuning log, which is the tuner's checkpoint: a line of JSON for each event.
 
 It is only ever appended to. A kill can leave part of a last line, which is dropped on resuming.
+Within a version, lines may gain keys, which earlier readers pass over, but no kind of line is new.
 """
 
 import json
@@ -25,7 +26,7 @@ from optidyno.nemo.types import Config
 FORMAT, VERSION = "optidyno-tuning-log", 1
 MOST_BYTES = 2**28
 ANY_SUBJECT = "*"
-"""An `Optimizer`'s, since it cannot know what its caller measures."""
+"""An `Optimizer`'s, since it cannot know what its caller measures. It is written as none."""
 _OPENING = f'{{"format": "{FORMAT}"'.encode()
 _DEATHS_TO_BLAME = 2
 
@@ -40,9 +41,8 @@ class Header(TypedDict):
 
 
 class _Line(msgspec.Struct):
-    """Any later line. It has one of the first five fields."""
+    """Any later line. It has one of the first four fields."""
 
-    asked: Config | None = None
     begun: Config | None = None
     interrupted: Config | None = None
     chosen: Config | None = None
@@ -51,6 +51,7 @@ class _Line(msgspec.Struct):
     status: str = ""
     metrics: dict[str, Any] | None = None
     detail: str = ""
+    asked: bool = False
     unasked: bool = False
 
 
@@ -89,10 +90,10 @@ def parse(text: str) -> Contents:
             line = msgspec.convert(record, _Line)
         except msgspec.ValidationError:
             line = _Line()
-        if line.chosen:
+        if line.chosen and line.asked:
+            contents.events.append(Event(line.chosen))
+        elif line.chosen:
             contents.settled_for = line.prefer
-        elif line.asked:
-            contents.events.append(Event(line.asked))
         elif line.begun or line.interrupted:
             unfinished[json.dumps(line.begun or line.interrupted)] += 1 if line.begun else -1
         elif line.config and line.metrics is not None and line.status in STATUSES:
@@ -161,7 +162,8 @@ class Log:
                 self.close()
                 raise InvalidInput(f"cannot resume from {path}: {error}") from None
         if not self._saved:
-            self._write({"format": FORMAT, "version": VERSION, **header})
+            known = {key: value for key, value in header.items() if value != ANY_SUBJECT}
+            self._write({"format": FORMAT, "version": VERSION, **known})
 
     def _open(self) -> FileIO:
         if self._file is None:
@@ -193,7 +195,7 @@ class Log:
         if set(theirs["parameters"]) != set(ours["parameters"]):
             names = ", ".join(theirs["parameters"])
             raise InvalidInput(f"its parameters are {names}; give a new log for this space")
-        if len({theirs.get("subject"), ours.get("subject")} - {ANY_SUBJECT}) > 1:
+        if len({each.get("subject", ANY_SUBJECT) for each in (theirs, ours)} - {ANY_SUBJECT}) > 1:
             raise InvalidInput("it is of another command, kernel or table; give a new log")
         last = data.rpartition(b"\n")[2]
         if _record(last) is not None:
@@ -220,27 +222,25 @@ class Log:
                 self._written = 0
                 raise
 
-    def ask(self, config: Config) -> None:
-        """An `Optimizer` has handed it out. It is not to blame if no measurement follows."""
-        self._write({"asked": config})
-
-    def begin(self, config: Config) -> None:
-        """This process is about to measure it."""
+    @contextmanager
+    def measuring(self, config: Config) -> Iterator[None]:
+        """The configuration is to blame if the process dies in the block, but not if it raises."""
         self._write({"begun": config}, is_durable=False)
-
-    def interrupt(self, config: Config) -> None:
-        """The run is ending in good order, so the configuration is not to blame."""
-        self._write({"interrupted": config})
+        try:
+            yield
+        except BaseException:
+            self._write({"interrupted": config})
+            raise
 
     def add(self, config: Config, measurement: Measurement, is_unasked: bool) -> None:
-        """A measurement."""
+        """Logs a measurement."""
         record = {"config": config, "status": measurement.status, "metrics": measurement.metrics}
         more = {"detail": measurement.detail, "unasked": is_unasked}
         self._write(record | {name: value for name, value in more.items() if value})
 
-    def choose(self, config: Config, prefer: list[dict[str, Any]]) -> None:
-        """An `Online` has settled on it."""
-        self._write({"chosen": config, "prefer": prefer})
+    def choose(self, config: Config, **purpose: Any) -> None:
+        """An `Optimizer` has `asked` for it, or an `Online` has settled on it under `prefer`."""
+        self._write({"chosen": config, **purpose})
 
     @contextmanager
     def reopened(self) -> Iterator[None]:

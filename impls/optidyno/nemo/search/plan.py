@@ -1,8 +1,7 @@
 """Checks the arguments that `tune`, `Optimizer` and `Online` share."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from optidyno.core import checks
@@ -18,31 +17,20 @@ _EVALS_PER_PARAMETER, _LEAST_DEFAULT, _MOST_DEFAULT = 20, 50, 200
 _MOST_REPEATS = 1000
 
 
-@dataclass(frozen=True)
 class Plan:
-    """What to search, and how."""
+    """What to search, and how. Raises `InvalidInput` for the first argument that is not valid."""
 
-    space: Space
-    ranking: Ranking
-    backend: backends.NemoBackend
-    budget: int
-    is_noisy: bool | None
-    repeats: int
-    starts: list[Point]
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         space: Space,
         prefer: Any,
         controls: Controls,
-        noisy: Any,
+        noisy: bool | None,
         repeats: Any,
-        x0: Any = None,
+        x0: Any,
         start: Any = None,
-    ) -> "Plan":
-        """Raises `InvalidInput` for the first argument that is not valid."""
-        ranking = Ranking(prefer)
+    ) -> None:
+        self.space, self.ranking, self.is_noisy = space, Ranking(prefer), noisy
         if not space.size:
             raise InvalidInput("no configuration meets the restrictions")
         if noisy not in (None, True, False):
@@ -55,27 +43,36 @@ class Plan:
             budget = 2 * MOST_EVALS
         else:
             budget = min(max(_EVALS_PER_PARAMETER * len(space.free), _LEAST_DEFAULT), _MOST_DEFAULT)
-        backend = backends.choose(controls.backend, space, budget)
-        if (budget := int(min(budget, space.size))) > MOST_EVALS:
+        self.backend = backends.choose(controls.backend, space, budget)
+        self.budget = int(min(budget, space.size))
+        if self.budget > MOST_EVALS:
             raise InvalidInput(f"that is over {MOST_EVALS:,} evaluations; give a lower max_evals")
-        given = {"x0": x0, "start": start}
-        starts = [points(name, n, space) for name, n in given.items() if n is not None] or [[]]
-        if starts[0] != starts[-1]:
-            raise InvalidInput("start is another name for x0, and they differ; give only x0")
-        repeats = checks.count("repeats", repeats, _MOST_REPEATS)
-        return cls(space, ranking, backend, budget, noisy, repeats, starts[0])
+        if x0 is not None and start is not None:
+            raise InvalidInput("start is another name for x0; give only one")
+        name, given = ("x0", x0) if start is None else ("start", start)
+        self.starts = [] if given is None else points(name, given, space)
+        self.repeats = checks.count("repeats", repeats, _MOST_REPEATS)
 
 
-def one_or_more(given: Any) -> list[Any]:
-    """The items of a collection. A dict, a text or a number is one item."""
-    is_one = isinstance(given, str | bytes) or hasattr(given, "keys")
-    is_many = isinstance(given, Iterable) and getattr(given, "ndim", None) != 0 and not is_one
-    return list(given) if is_many else [given]
+def one_or_more(given: Any, key: str) -> list[Any]:
+    """The items of a collection, or a DataFrame's rows, with any record among them as a dict.
+
+    A record, such as a dict, is one item. So is a pandas Series or a database row that has `key`.
+    """
+
+    def is_record(item: Any) -> bool:
+        return isinstance(item, Mapping) or (hasattr(item, "keys") and key in list(item.keys()))
+
+    if hasattr(given, "columns") and hasattr(given, "to_dict"):
+        return list(given.to_dict("records"))
+    is_one = is_record(given) or isinstance(given, str | bytes) or getattr(given, "ndim", 1) == 0
+    items = given if isinstance(given, Iterable) and not is_one else [given]
+    return [dict(item) if is_record(item) else item for item in items]
 
 
 def points(name: str, given: Any, space: Space) -> list[Point]:
     """One configuration or several, each of which the space must allow."""
     try:
-        return [space.match(each) for each in one_or_more(given)]
+        return [space.match(each) for each in one_or_more(given, space.names[0])]
     except InvalidInput as error:
         raise InvalidInput(f"{name} must be one or more configurations: {error}") from None

@@ -30,7 +30,7 @@ class Session:
         self.plan, self.loop = plan, loop
         loop.limits = Limits(plan.budget, loop.limits.seconds)
         loop.sign = int(plan.ranking.signs[0])
-        loop.tally.value = loop.sign * math.inf
+        loop.tally.value, self._least_cost = loop.sign * math.inf, math.inf
         self.history = History(len(plan.space.names), plan.ranking)
         self.seconds: list[float] = []
         """When each row of the history was added."""
@@ -110,6 +110,11 @@ class Session:
         else:
             self.pending[point] = self._repeat = None
 
+    @property
+    def stop(self) -> Stop:
+        """Why it is over, once there is nothing to ask."""
+        return Stop.TARGET if self.loop.is_on_target else self.ended or Stop.MAX_EVALS
+
     def upcoming(self) -> Point | None:
         """What `ask` would give. None if the answer is settled, or must wait for what is out."""
         if self.loop.is_on_target:
@@ -180,8 +185,8 @@ class Session:
         self.pending.pop(point, None)
         self.lost.pop(point, None)
         self._repeat, tally.evaluations = None, len(history)
-        if cost < loop.sign * tally.value:
-            tally.value = loop.sign * cost
+        self._least_cost = min(self._least_cost, cost)  # a failure's NaN is never less
+        tally.value = loop.sign * self._least_cost
         if loop.is_on_target:  # the answer must meet it, and its leeway may put it behind the best
             best = history.costs[history.verdict().leaders[-1], 0] if history.successes else np.inf
             tally.value = loop.sign * float(best)

@@ -23,6 +23,8 @@ from optidyno.nemo.types import Floats
 
 MOST_VALUES = 2**20
 _LARGEST = sys.float_info.max
+_ROUNDING = 1e-5  # what a number loses when it is written with six digits
+_MISSING = "", "none", "null", "nan", "<na>"
 _MOST_INTEGERS = 2**50  # a place is a float
 
 
@@ -90,7 +92,7 @@ class Reals(Parameter):
         if not is_number(number := _parsed(label_of(value))):
             return None
         inside = float(min(max(number, self._low), self._high))  # an end may have been rounded
-        return inside if math.isclose(number, inside, rel_tol=1e-5) else None
+        return inside if math.isclose(number, inside, rel_tol=_ROUNDING) else None
 
     def shares(self, places: Floats) -> Floats:
         width = max(self._end - self._start, math.ulp(0))
@@ -159,7 +161,12 @@ class Choices(Parameter):
         place = self.place(label_of(value))
         if place is None or not _is_plain(value):  # two lambdas have one label
             place = next((n for n, each in enumerate(self.listed) if each is value), place)
-        return self._spellings.get(_spelling(value)) if place is None else place
+        place = self._spellings.get(_spelling(value)) if place is None else place
+        if place is None and is_number(number := _parsed(label_of(value))):
+            fractions = ((n, x) for n, x in enumerate(self._labels) if is_number(x) and x % 1)
+            near = [n for n, x in fractions if math.isclose(number, x, rel_tol=_ROUNDING)]
+            return near[0] if len(near) == 1 else None
+        return place
 
     @cached_property
     def _spellings(self) -> dict[str, int | None]:
@@ -179,9 +186,14 @@ def _parsed(label: Any) -> Any:
 
 
 def _spelling(value: Any) -> str:
-    """The same for 8.0 and "8", for True and "TRUE", for (1, 2) and [1, 2], and for None and ""."""
+    """The same for 8.0 and "8", for True, "TRUE" and 1, for (1, 2) and [1, 2], for None and ""."""
     text = re.sub(r""",?[])]|[(['"]|(?<=,) """, "", str(label_of(value))).strip().casefold()
-    return "" if text in ("", "none", "null", "nan") else _json(_parsed(text))
+    return "" if text in _MISSING else _json(_parsed({"true": 1, "false": 0}.get(text, text)))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether it is None, NaN or pandas' NA."""
+    return not isinstance(value, str) and str(value).casefold() in _MISSING
 
 
 def is_number(value: Any) -> bool:

@@ -84,7 +84,7 @@ class Space:
 
     def match(self, config: Any) -> Point:
         """The allowed point that a user's configuration is, even after a trip through a file."""
-        if not hasattr(config, "keys"):
+        if not isinstance(config, Mapping):
             raise InvalidInput(f"{config!r:.80} is not a dict of {', '.join(self.names)}")
         places = []
         for name, kind in zip(self.names, self.parameters, strict=True):
