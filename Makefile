@@ -21,6 +21,7 @@ publish: .venv/with-gate
 
 figures: .venv/with-gate
 	$(BIN)/python -m tools.figures
+	$(BIN)/python -m tools.reference
 
 check-install:
 	$(PYTHON) -m tools.check_install $(ARGS)
@@ -64,7 +65,8 @@ CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,
 .venv/with-peers: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[gate$(CUDA)]"
 	-$(BIN)/pip install -q --only-binary :all: pygmo
-	-$(BIN)/pip install -q --only-binary :all: deap
+	-$(BIN)/pip install -q --only-binary :all: deap cma
+	-$(BIN)/pip install -q --only-binary :all: minionpy
 	-$(BIN)/pip install -q --only-binary :all: ioh greenlet
 	-$(BIN)/pip install -q --only-binary :all: kernel-tuner
 	touch $@

@@ -1,6 +1,7 @@
 """The autotuner. Raise a class's `version` whenever its work changes."""
 
 import math
+import tempfile
 import time
 from functools import cache
 from pathlib import Path
@@ -164,6 +165,35 @@ extern "C" __global__ void scale(float* out, const float* in) {
   for (int n = 0; n < EACH; ++n) out[first + n * blockDim.x] = 2 * in[first + n * blockDim.x];
 }
 """
+
+
+class LargeTable(Suite):
+    """The time for each row must not grow with the rows."""
+
+    title = "Reading and tuning a CSV table"
+    version, rows = "1", 20_000
+    param_names = ("size", "values")
+    params = (("small", "large"), ("grid", "distinct"))
+
+    def setup(self, size: str, values: str) -> None:
+        self._nemo, self._rows = part("nemo"), self.rows * (4 if size == "large" else 1)
+        random, places = np.random.default_rng(0), np.arange(self._rows)
+        columns = [places // 20**axis % 20 for axis in range(4)]
+        if values == "distinct":
+            columns = [random.permutation(places) * step for step in (3, 5, 0.5, 0.25)]
+        self._folder = tempfile.TemporaryDirectory()
+        self._path = Path(self._folder.name, "table.csv")
+        table = np.column_stack([*columns, random.uniform(1, 2, self._rows)])
+        np.savetxt(self._path, table, "%.9g", ",", header="a,b,c,d,time", comments="")
+
+    def teardown(self, size: str, values: str) -> None:
+        self._folder.cleanup()
+
+    @tracked("time", "seconds/row")
+    def track_time(self, size: str, values: str) -> float:
+        started, nemo = time.perf_counter(), self._nemo
+        nemo.tune(nemo.read(self._path), prefer="time", max_evals=20, backend="random", seed=1)
+        return (time.perf_counter() - started) / self._rows
 
 
 class GpuRun(Suite):

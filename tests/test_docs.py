@@ -82,7 +82,7 @@ def test_the_figures_are_the_stored_ones(page):
 
 
 def test_the_reference_lists_what_is_public():
-    assert reference.PAGE.read_text(encoding="utf-8") == reference.text(), "run tools.reference"
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.text(), "run `make figures`"
 
 
 def example(name, *args):

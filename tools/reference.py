@@ -12,7 +12,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 MODULES = ("", ".de", ".de.problems", ".boolgp", ".bayes", ".nemo", ".nemo.problems", ".meter")
 _HEADER = """# Reference
 
-Every public name. `help()` has each one's arguments. `python -m tools.reference` writes this page.
+Every public name. `help()` has each one's arguments. `make figures` writes this page.
 """
 
 

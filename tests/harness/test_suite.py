@@ -22,7 +22,7 @@ SMALLEST = {"population": 32, "dim": 4, "generations": 5, "seeds": 2, "max_evals
 SMALLEST |= {"trials": 12, "suggestions": 2, "functions": (15,)}
 SMALLEST |= {"budget": 4, "evaluations": defaultdict(lambda: 6)}
 SMALLEST |= {"instances": 1, "per_variable": 9, "names": ["BoxBOD"], "seconds": 0.01}
-SMALLEST |= {"runs": 3, "fits": 3, "objectives": 2}
+SMALLEST |= {"runs": 3, "fits": 3, "objectives": 2, "rows": 50}
 CASES = [
     pytest.param(benchmark, index, id=f"{benchmark.name}({', '.join(label)})")
     for benchmark in disc_benchmarks("benchmarks")

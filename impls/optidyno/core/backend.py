@@ -76,15 +76,22 @@ def benched(system: str, device: str) -> list[str]:
     return [each.name for each in listed if device in each.devices]
 
 
-def require(name: str, among: Sequence[AnyBackend]) -> AnyBackend:
-    """The backend of that name. It never falls back on another."""
+def require(name: str, among: Sequence[AnyBackend], device: str | None = None) -> AnyBackend:
+    """The backend of that name, which must run on any `device` given. It never falls back."""
     for backend in among:
         if backend.name == name:
+            if device and device.partition(":")[0] not in backend.devices:
+                raise InvalidInput(f"backend {name!r} does not run on device {device!r}")
             if reason := backend.why_not():
                 raise BackendUnavailable(f"backend {name!r} is unavailable: {reason}")
             return backend
     names = ", ".join(backend.name for backend in among)
     raise InvalidInput(f"unknown backend {name!r}; choose from auto, {names}")
+
+
+def first_usable(*among: AnyBackend) -> AnyBackend:
+    """The first that can run here, or else the first, whose `why_not` then has the remedy."""
+    return next((backend for backend in among if not backend.why_not()), among[0])
 
 
 def why_missing(module: str, extra: str) -> str | None:

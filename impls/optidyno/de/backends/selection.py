@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 from optidyno.compiler.refusal import Unsupported
-from optidyno.core.backend import require
-from optidyno.core.errors import BackendUnavailable, InvalidInput
+from optidyno.core.backend import first_usable, require
+from optidyno.core.errors import BackendUnavailable
 from optidyno.core.loop import Limits, Loop
 from optidyno.de.backends import BACKENDS, tiers
 from optidyno.de.backends.contract import DEBackend
@@ -61,10 +61,7 @@ def start(
             except BackendUnavailable as reason:  # such as a GPU too old for the CUDA compiler
                 notes.append(f"The {backend.name} backend did not start: {reason}.")
         name = last.name
-    backend = require(name, BACKENDS)
-    is_elsewhere = job.device is not None and job.device.partition(":")[0] not in backend.devices
-    if is_elsewhere and job.is_named:
-        raise InvalidInput(f"backend {name!r} does not run on device {job.device!r}")
+    backend = require(name, BACKENDS, job.device if job.is_named else None)
     try:
         return opened(backend)
     except Unsupported as refusal:
@@ -104,8 +101,7 @@ def _compiling_might_pay(job: Task, limits: Limits, problems: int, notes: list[s
 
 
 def _fused_backend() -> DEBackend:
-    cupy, pycuda = _BY_NAME["cupy"], _BY_NAME["pycuda"]
-    return pycuda if cupy.why_not() and not pycuda.why_not() else cupy
+    return first_usable(_BY_NAME["cupy"], _BY_NAME["pycuda"])
 
 
 def _is_written_for_torch(job: Task) -> bool:
