@@ -114,6 +114,23 @@ def test_a_progress_function_only_watches():
     assert [now.evaluations for now in seen[:-1]] == result.history.evaluations.tolist()
 
 
+@pytest.mark.parametrize("stage", ["search", "shrink", "prove"])
+@pytest.mark.parametrize("control", ["callback", "progress"])
+def test_stop_iteration_at_any_stage_gives_the_circuit_so_far(control, stage):
+    seen = []
+
+    def stop(now):
+        seen.append(now.stage)
+        if now.stage == stage:
+            raise StopIteration
+
+    result = boolgp.evolve(boolgp.adder(2), seed=1, population=64, shrink=0.05, **{control: stop})
+    assert seen.count(stage) == 1
+    assert (result.stop, result.solved) == (
+        ("callback", False) if stage == "search" else ("solved", True)
+    )
+
+
 def test_a_result_prints_as_a_summary():
     result = boolgp.evolve(boolgp.parity(3), seed=1, shrink=0.05)
     lines = dict(map(str.strip, line.split(":", 1)) for line in str(result).splitlines())

@@ -7,13 +7,12 @@ from typing import Any, Unpack
 from optidyno.boolgp import settings
 from optidyno.boolgp.backends import selection
 from optidyno.boolgp.evolution import checkpoint, driver
+from optidyno.boolgp.evolution.checkpoint import State
 from optidyno.boolgp.evolution.parts import Part
-from optidyno.boolgp.evolution.state import State
 from optidyno.boolgp.problems.problem import Problem, spec_of
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.result import Result
-from optidyno.boolgp.settings import TOURNAMENT
-from optidyno.boolgp.shrinking import COSTS
+from optidyno.boolgp.settings import TOURNAMENT, Settings
 from optidyno.core import checks
 from optidyno.core.controls import Controls, RunControls, takes
 from optidyno.core.errors import InvalidInput
@@ -79,30 +78,17 @@ def evolve(
         target: Stop once at most this share of the whole circuit's answers is wrong.
         progress: Whether to show a bar, or else a function that is given each step's `Progress`.
     """
-    given = {
-        "gates": gates,
-        "population": population,
-        "cases": cases,
-        "sampler": sampler,
-        "max_nodes": max_nodes,
-        "max_depth": max_depth,
-        "initial_depth": initial_depth,
-        "crossover": crossover,
-        "subtree_mutation": subtree_mutation,
-        "parsimony": parsimony,
-        "patience": patience,
-        "split": split,
-        "holdout": holdout,
-    }
+    arguments = dict(locals())
+    given = {k: v for k, v in arguments.items() if k in Settings.__annotations__ and v is not None}
     effort = float(shrink) if isinstance(shrink, bool) else checks.real("shrink", shrink, 0, 1e6)
-    cost = checks.one_of("cost", cost, COSTS)
+    cost = checks.one_of("cost", cost, ("gates", "ands"))
     watcher = controls.pop("progress") if callable(controls.get("progress")) else None
     checked = Controls.of({**controls, "progress": False} if watcher else controls)
     if max_generations is None and checked.max_evals is None:
         max_generations = _MAX_GENERATIONS
     loop = Loop(checked, checkpoint.FORMAT)
     loop.limits = Limits.of(checked, max_generations)
-    state = _begin(loop, problem, {k: v for k, v in given.items() if v is not None})
+    state = _begin(loop, problem, given)
     engine = selection.engine(interpreter, word_bits, threads, checked.device)
     backend = selection.backend(checked.backend, engine, _typical_work(state, loop), loop.notes)
     with loop.showing(), loop.clock.catching_ctrl_c():

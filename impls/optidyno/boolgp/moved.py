@@ -4,11 +4,5 @@ from optidyno.core import aliases
 
 aliases.register(
     "optidyno.boolgp",
-    {
-        "netlist": ["circuits.netlist"],
-        "problem": ["problems.problem"],
-        "spec": ["problems.spec"],
-    },
+    {"netlist": ["circuits.netlist"], "problem": ["problems.problem"], "spec": ["problems.spec"]},
 )
-# TEMPORARY
-aliases.register("optidyno.boolgp", {"backends.gpu_layout": ["backends.cuda.layout"]})

@@ -1,4 +1,4 @@
-"""What a callback is told of a run in progress, and how the bar words it."""
+"""What a callback is told of a run in progress."""
 
 import math
 from dataclasses import dataclass
@@ -21,16 +21,3 @@ class Progress:
     """The fewest that a program of the present population has made, out of `cases`."""
     cases: int | None = None
     gates: int | None = None
-
-
-def describe(now: Progress) -> tuple[float | None, str]:
-    """The bar's share and text."""
-    if now.errors is None or now.cases is None:
-        return None, f"{now.stage}: {now.gates:,} gates"
-    name = "".join(each for each in str(now.output) if each.isprintable())
-    description = (
-        f"{name:.12}: {now.errors:,} of {now.cases:,} wrong, "
-        f"generation {now.generations:,}, {now.operations / now.seconds:.1e} GPop/s"
-    )
-    # A guess gets half right. The bar is never full, or its clock would stop.
-    return max(now.cases - 2 * now.errors, 0) / (now.cases + 1), description

@@ -72,9 +72,8 @@ def score(
         **{k: v for k, v in {"cases": cases, "sampler": sampler}.items() if v is not None},
     }
     chosen, key = settings.check(settings.defaults(spec, 0) | asked), rng.root_key(seed) % 2**64
-    fitness = Oracle.of(
-        Part(problem.outputs.index(output) if output else 0), spec, chosen, key
-    ).fitness
+    part = Part(problem.outputs.index(output) if output else 0)
+    fitness = Oracle.of(part, spec, chosen, key).fitness
     engine = selection.engine(interpreter, word_bits, threads, device)
     operations = repeats * sum(map(len, parsed)) * fitness.cases
     runner = selection.backend(backend, engine, operations, [])

@@ -21,11 +21,7 @@ _PASSED_ON = {
     "gates": (str, "LIST", "from and,or,nand,nor,xor,xnor,not,if"),
     "max_seconds": (float, "S", "stop after this long"),
     "max_evals": (float, "N", "evaluate at most this many programs"),
-    "target": (
-        float,
-        "SHARE",
-        "stop once at most this share of the answers is wrong, such as 0.01",
-    ),
+    "target": (float, "SHARE", "stop once at most this share of answers is wrong, such as 0.01"),
     "max_generations": (int, "N", "stop after this many, over all outputs"),
     "holdout": (float, "SHARE", "keep back this share of a table's rows, and report the accuracy"),
     "shrink": (float, "EFFORT", "how hard to evolve for size; default 1, and 0 for not at all"),

@@ -1,6 +1,5 @@
 """Programs: trees of gates, as bytes in reverse Polish order. Nothing here recurses."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -70,9 +69,8 @@ def to_rows(programs: Sequence[bytes], pitch: int) -> tuple[NDArray[np.uint8], N
 def depth_rows(rows: NDArray[np.uint8], lengths: NDArray[np.uint32]) -> NDArray[np.int16]:
     """`depths` for every row at once, with zeros after each program."""
     found, members = np.zeros(rows.shape, np.int16), np.arange(len(rows))
-    tallest = int(
-        _RISE[rows].cumsum(1, dtype=np.int32).max(where=_inside(rows, lengths), initial=1)
-    )
+    is_inside = np.arange(rows.shape[1]) < lengths[:, None]
+    tallest = int(_RISE[rows].cumsum(1, dtype=np.int32).max(where=is_inside, initial=1))
     pending, tops = np.zeros((len(rows), tallest + 3), np.int16), np.zeros(len(rows), np.intp)
     for place in reversed(range(int(lengths.max()))):
         active = members[place < lengths]
@@ -84,15 +82,5 @@ def depth_rows(rows: NDArray[np.uint8], lengths: NDArray[np.uint32]) -> NDArray[
     return found
 
 
-def _inside(rows: NDArray[np.uint8], lengths: NDArray[np.uint32]) -> NDArray[np.bool_]:
-    return np.arange(rows.shape[1]) < lengths[:, None]
-
-
 def from_rows(rows: NDArray[np.uint8], lengths: NDArray[np.uint32]) -> list[bytes]:
     return [row[:length].tobytes() for row, length in zip(rows, lengths.tolist(), strict=True)]
-
-
-def split_joined(joined: bytes, lengths: Sequence[int]) -> list[bytes]:
-    """Takes apart programs that were stored end to end."""
-    bounds = itertools.accumulate(lengths, initial=0)
-    return [joined[start:end] for start, end in itertools.pairwise(bounds)]

@@ -1,17 +1,45 @@
-"""A search's state as the record of a checkpoint, and back. See docs/boolgp-files.md."""
+"""A search's state, and its record in a checkpoint. See docs/boolgp-files.md."""
 
+from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from optidyno.boolgp import settings
-from optidyno.boolgp.backends.job import Status, most_pinned
+from optidyno.boolgp.backends.job import NO_ERRORS_YET, Status, most_pinned
 from optidyno.boolgp.circuits import programs
+from optidyno.boolgp.circuits.words import Words
 from optidyno.boolgp.evolution.parts import Part, join
-from optidyno.boolgp.evolution.state import Population, State
 from optidyno.boolgp.problems.problem import Problem, spec_of
+from optidyno.boolgp.settings import Settings
 from optidyno.core import checks
 from optidyno.core.checkpoint import Checkpoint, Format, Record
+
+
+@dataclass
+class Population:
+    """The population that is at work on the first open part."""
+
+    pinned: Words
+    """Counterexamples, which lead every sample."""
+    status: Status = field(default_factory=Status)
+    review: tuple[int, int] = (0, NO_ERRORS_YET)
+    """The generations and the fewest errors, when its progress was last found to be real."""
+    parents: list[bytes] = field(default_factory=list)
+    """Fetched from the backend only for a checkpoint."""
+
+
+@dataclass
+class State:
+    """The parts of a problem, each with its best program, and the present population."""
+
+    problem: Problem
+    settings: Settings
+    parts: list[Part]
+    population: Population | None = None
+    operations: int = 0
+    counterexamples: int = 0
 
 
 def _from_version_1(record: Record) -> Record:
@@ -58,13 +86,11 @@ def _state(run: Record, problem: Problem) -> State:
     def program(text: str) -> bytes:
         return programs.parse(bytes.fromhex(text), problem.inputs)
 
-    parts = [
-        Part(
-            **each
-            | {"fixed": tuple(map(tuple, each["fixed"])), "program": program(each["program"])}
-        )
-        for each in run["parts"]
-    ]
+    def part(saved: Record) -> Part:
+        fixed = tuple(map(tuple, saved["fixed"]))
+        return Part(**saved | {"fixed": fixed, "program": program(saved["program"])})
+
+    parts = list(map(part, run["parts"]))
     counts = run["operations"], run["counterexamples"]
     checks.stored_counts("counts", counts, limit=2**100)
     state = State(problem, settings.check(run["settings"]), parts, None, *counts)
@@ -72,10 +98,8 @@ def _state(run: Record, problem: Problem) -> State:
     if saved := run["population"]:
         best = saved["standing"]["best"]
         status = Status(**saved["standing"] | {"best": program(best) if best else b""})
-        parents = [
-            programs.parse(each, problem.inputs)
-            for each in programs.split_joined(run["parents"], saved["lengths"])
-        ]
+        spans = pairwise(accumulate(saved["lengths"], initial=0))
+        parents = [programs.parse(run["parents"][a:b], problem.inputs) for a, b in spans]
         pinned, review = np.array(saved["pinned"], np.uint32), tuple(saved["review"])
         state.population = Population(pinned, status, review, parents)
         _check_population(state.population, state.settings, len(problem.inputs))
@@ -99,7 +123,7 @@ def _check_parts(state: State, problem: Problem) -> None:
     join(state.parts, inputs, state.settings.gates)  # fails if two halves do not match
 
 
-def _check_population(population: Population, limits: settings.Settings, inputs: int) -> None:
+def _check_population(population: Population, limits: Settings, inputs: int) -> None:
     """The kernels trust these sizes."""
     parents, (rows, columns) = population.parents, population.pinned.shape
     now, (reviewed_at, errors_then) = population.status, population.review

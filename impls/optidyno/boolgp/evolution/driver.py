@@ -10,9 +10,9 @@ from optidyno.boolgp.circuit import Circuit
 from optidyno.boolgp.circuits import words
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.evolution import parts
+from optidyno.boolgp.evolution.checkpoint import State
 from optidyno.boolgp.evolution.error_rate import ErrorRate
 from optidyno.boolgp.evolution.search import Evolution
-from optidyno.boolgp.evolution.state import State
 from optidyno.boolgp.problems.problem import spec_of
 from optidyno.boolgp.problems.spec import Spec, Table
 from optidyno.boolgp.progress import Progress
@@ -22,7 +22,7 @@ from optidyno.core import rng
 from optidyno.core.clock import Halt
 from optidyno.core.errors import InvalidInput
 from optidyno.core.loop import Loop
-from optidyno.core.result import History, Stop
+from optidyno.core.result import Stop
 
 _CUT_SHORT = (Stop.INTERRUPTED, Stop.CALLBACK, Stop.MAX_SECONDS)
 
@@ -41,15 +41,8 @@ def run(
     root = rng.root_key(loop.seed) % 2**64
     search_key, holdout_key, shrink_key, value_key = (draws.draw(root, n) for n in range(4))
     spec, held_out = _hold_out(whole, state.settings.holdout, holdout_key)
-    search = Evolution(
-        loop=loop,
-        spec=spec,
-        work=state,
-        key=search_key,
-        prover=prover,
-        error_rate=ErrorRate(whole, value_key, state.parts, is_quick=target is None),
-        watcher=watcher,
-    )
+    error_rate = ErrorRate(whole, value_key, state.parts, is_quick=target is None)
+    search = Evolution(loop, spec, state, search_key, prover, error_rate, watcher)
     stop = search.run()
 
     netlist = parts.join(state.parts, spec.inputs, state.settings.gates)
@@ -69,7 +62,9 @@ def run(
     remark = "Proved right." if proof else f"NOT SOLVED: {100 * value:.3g}% of it is wrong."
     shared = loop.outcome(stop)
     shared["seconds"], shared["fell_short"] = search.progress().seconds, not (proof or is_on_target)
-    shared["history"] = _never_rising(shared["history"]) if loop.tally.rows else None
+    # Each value becomes the worst from then on: a program that wins on a sample may be worse.
+    values = np.maximum.accumulate(shared["history"].value[::-1])[::-1]
+    shared["history"] = shared["history"]._replace(value=values) if len(values) else None
     return Result(
         solution=Circuit(problem.name, problem.inputs, problem.outputs, netlist, remark),
         backend=prover.backend.name,
@@ -143,8 +138,3 @@ def _assess(
     if case is not None:
         raise RuntimeError(f"optidyno has a fault: a circuit it proved is wrong on case {case}")
     return 0.0, method
-
-
-def _never_rising(history: History) -> History:
-    """Raises each value to the worst after it: a program that wins on a sample may be worse."""
-    return history._replace(value=np.maximum.accumulate(history.value[::-1])[::-1])

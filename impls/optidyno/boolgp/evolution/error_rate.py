@@ -8,7 +8,7 @@ from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.evolution.parts import Part
 from optidyno.boolgp.problems.spec import Cases, Spec
 
-FORMULA_COLUMNS = 2**15
+_FORMULA_COLUMNS = 2**15
 """The random cases on which a formula's `value` is measured, in words of 32."""
 _QUICK_COLUMNS = 2**11
 
@@ -17,7 +17,7 @@ class ErrorRate:
     """Measures on the cases of a result's `value`, or if `is_quick` on up to 2**16 of them."""
 
     def __init__(self, spec: Spec, key: int, parts: Iterable[Part] = (), is_quick: bool = False):
-        columns = FORMULA_COLUMNS if spec.table is None else words.columns_for(len(spec.table))
+        columns = _FORMULA_COLUMNS if spec.table is None else words.columns_for(len(spec.table))
         # An even stride through a truth table would hold some inputs constant.
         stride = -(-columns // _QUICK_COLUMNS) | 1 if is_quick else 1
         if spec.table is None:

@@ -12,11 +12,11 @@ from optidyno.boolgp import draws
 from optidyno.boolgp.backends.job import Job, Run, Status, most_pinned
 from optidyno.boolgp.circuits.gates import recipe_for_if
 from optidyno.boolgp.evolution import checkpoint, parts
+from optidyno.boolgp.evolution.checkpoint import Population, State
 from optidyno.boolgp.evolution.error_rate import ErrorRate
 from optidyno.boolgp.evolution.fitness_cases import Oracle
-from optidyno.boolgp.evolution.state import Population, State
 from optidyno.boolgp.problems.spec import Spec
-from optidyno.boolgp.progress import Progress, describe
+from optidyno.boolgp.progress import Progress
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.core.checkpoint import Record
 from optidyno.core.clock import Halt
@@ -28,7 +28,7 @@ _ATTEMPTS = 3
 _REAL_GAIN = 7 / 8
 
 
-@dataclass(kw_only=True)
+@dataclass
 class Evolution(Search):
     """The steps of `evolve`. Proofs and splits happen between them."""
 
@@ -74,7 +74,14 @@ class Evolution(Search):
         )
 
     def describe(self) -> tuple[float | None, str]:
-        return describe(self.progress())
+        now = self.progress()
+        if now.errors is None or now.cases is None:
+            return None, f"{now.stage}: {now.gates:,} gates"
+        name = "".join(filter(str.isprintable, str(now.output)))
+        speed = f"generation {now.generations:,}, {now.operations / now.seconds:.1e} GPop/s"
+        # A guess gets half right. The bar is never full, or its clock would stop.
+        share = max(now.cases - 2 * now.errors, 0) / (now.cases + 1)
+        return share, f"{name:.12}: {now.errors:,} of {now.cases:,} wrong, {speed}"
 
     def report(self, stage: str, gates: int) -> None:
         """Tells the bar, the callback and the watcher of a stage after the search."""
@@ -94,6 +101,8 @@ class Evolution(Search):
         try:
             if self.watcher:
                 self.watcher(self.progress())
+        except StopIteration:
+            self.loop.clock.is_cancelled = True
         except KeyboardInterrupt:
             self.loop.clock.is_interrupted = True
 
@@ -112,9 +121,8 @@ class Evolution(Search):
                 listed[place] = replace(part, share_wrong=0.0, state="solved")
             elif settings.split and recipe_for_if(settings.gates):
                 cases = oracle.evidence(part.program, replace(self.prover, pause=lambda: None))
-                listed[place:] = listed[place + 1 :] + parts.split(
-                    part, cases, bool(oracle.formula)
-                )
+                halves = parts.split(part, cases, is_sample=bool(oracle.formula))
+                listed[place:] = listed[place + 1 :] + halves
             elif part.attempt + 1 < _ATTEMPTS:
                 listed[place:] = [*listed[place + 1 :], replace(part, attempt=part.attempt + 1)]
             else:

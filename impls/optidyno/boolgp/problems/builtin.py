@@ -68,10 +68,8 @@ def comparator(bits: int) -> Problem:
     less = greater = builder.zero
     for own, other in zip(a, b, strict=True):
         differs = builder.add(XOR, own, other)
-        less, greater = (
-            builder.add(IF, differs, other, less),
-            builder.add(IF, differs, own, greater),
-        )
+        less = builder.add(IF, differs, other, less)
+        greater = builder.add(IF, differs, own, greater)
     answers = [less, builder.negate(builder.add(OR, less, greater)), greater]
     return _problem(f"comparator{len(a)}", names, ("lt", "eq", "gt"), builder, answers)
 

@@ -1,3 +1,1 @@
 """Evolution for size, on a circuit that is already right."""
-
-COSTS = ("gates", "ands")

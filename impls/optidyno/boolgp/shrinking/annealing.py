@@ -130,11 +130,8 @@ class Annealer:
         if spec.table is not None:
             wrong = np.bitwise_or.reduce(spec.table.packed.mistakes(netlist))
             rows = np.flatnonzero(words.unpack(wrong))
-            return (
-                spec.table.take(rows[words.shuffled(key, len(rows))[:64]]).packed
-                if rows.size
-                else None
-            )
+            chosen = rows[words.shuffled(key, len(rows))[:64]]
+            return spec.table.take(chosen).packed if chosen.size else None
         assert spec.formula
         case = self._prover.quickly(spec.formula.miter(netlist), key).case
         if case is None:

@@ -16,11 +16,8 @@ def build(
     first_gate = netlist.first_gate
     if gates is None:
         graph = aig.from_netlist(netlist)
-        signals = [
-            netlist.inputs,
-            *range(netlist.inputs),
-            *range(first_gate, first_gate + len(graph.ands)),
-        ]
+        ands = range(first_gate, first_gate + len(graph.ands))
+        signals = [netlist.inputs, *range(netlist.inputs), *ands]
         wires = [2 * signal + sign for signal in signals for sign in (0, 1)]
         nodes = [(AND, [wires[a], wires[b]]) for a, b in graph.ands]
         outputs = [wires[each] for each in graph.outputs]

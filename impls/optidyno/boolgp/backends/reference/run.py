@@ -34,23 +34,20 @@ class ReferenceRun(Run):
 
     def __init__(self, job: Job, one_at_a_time: bool) -> None:
         job.check_host_memory(bytes_per_node=4)
-        self._job = job
-        self._error_counter = (
-            self._scalar_error_counter if one_at_a_time else self._numpy_error_counter
-        )
+        self._job, self._one_at_a_time = job, one_at_a_time
         self._interpret: Callable[[bytes, Sequence[Any]], Any] = programs.run
         if job.engine.interpreter == "branchless":
             self._interpret = partial(branchless, job.settings.gates)
         self._parents: list[breeding.Parent] = []
         self._pinned = np.zeros((job.fitness.inputs + 1, 0), np.uint32)
 
-    def _scalar_error_counter(self, sample: Words) -> Callable[[bytes], int]:
-        cases = words.unpack(sample, self._job.fitness.cases).T.astype(int).tolist()
-        return lambda program: sum(self._interpret(program, case) & 1 != case[-1] for case in cases)
-
-    def _numpy_error_counter(self, sample: Words) -> Callable[[bytes], int]:
-        rows, (real,) = list(sample), words.pack(np.ones((1, self._job.fitness.cases), bool))
-        return lambda program: words.count_ones((self._interpret(program, rows) ^ rows[-1]) & real)
+    def _error_counter(self, sample: Words) -> Callable[[bytes], int]:
+        count, run = self._job.fitness.cases, self._interpret
+        if self._one_at_a_time:
+            cases = words.unpack(sample, count).T.astype(int).tolist()
+            return lambda program: sum(run(program, case) & 1 != case[-1] for case in cases)
+        rows, (real,) = list(sample), words.pack(np.ones((1, count), bool))
+        return lambda program: words.count_ones((run(program, rows) ^ rows[-1]) & real)
 
     def _errors(self, given: Sequence[bytes]) -> list[int]:
         job, errors = self._job, list[int]()

@@ -21,22 +21,14 @@ _ENDS_A_COMMENT = r"[*?\\]"  # or, as a trigraph or a backslash, joins lines
 
 def statements(netlist: Netlist, word: str, inputs: str) -> tuple[list[str], list[str]]:
     """A statement for each gate, and an expression for each output. They suit CUDA too."""
-    values = [
-        *(f"{inputs}[{place}]" for place in range(netlist.inputs)),
-        f"({word})0",
-        f"~({word})0",
-    ]
+    values = [f"{inputs}[{place}]" for place in range(netlist.inputs)]
+    values += f"({word})0", f"~({word})0"
     lines = []
     for place, (code, operands) in enumerate(netlist.gates):
         expression = EXPRESSIONS[code].format(*(values[each] for each in operands))
         lines.append(f"    const {word} n{place} = {expression};")
         values.append(f"n{place}")
     return lines, [values[each] for each in netlist.outputs]
-
-
-def function_name(name: str) -> str:
-    """The suffix keeps it clear of keywords and of the C library."""
-    return f"{identifier(name)}_evaluate"
 
 
 def write(circuit: Named) -> bytes:
@@ -51,7 +43,8 @@ def write(circuit: Named) -> bytes:
         " */",
         "#include <stdint.h>",
         "",
-        f"void {function_name(circuit.name)}({parameters})",
+        # The suffix keeps it clear of keywords and of the C library.
+        f"void {identifier(circuit.name)}_evaluate({parameters})",
         "{",
         *body,
         *(f"    out[{place}] = {value};" for place, value in enumerate(values)),
