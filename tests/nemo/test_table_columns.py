@@ -38,6 +38,11 @@ def with_status(name, *cells):
         *(("status", "0", bad) for bad in ("1", "2", "139", "-11", "timeout")),
         *((name, "0", "1") for name in ("exit_code", "ExitCode", "returncode", "rc", "failed")),
         *((name, "1", "0") for name in ("ok", "Success", "valid", "passed", "is_correct")),
+        *((name, "0", "139") for name in ("compile_exit_code", "run_rc", "build_status", "Signal")),
+        *((name, "True", "False") for name in ("run_ok", "test_passed")),
+        *(("status", good, "bad") for good in ("completed successfully", "Success (0)")),
+        ("build_failed", "0", "1"),
+        ("status", "no failures", "completed with errors"),
         ("status", "0.0", "137.0"),
         ("status", "0", ""),
         ("status", "200", "500"),
@@ -76,6 +81,7 @@ def test_every_status_column_counts(read):
     ("cells", "message"),
     [
         (("ok", "ok", "purple"), "line 4 has 'purple' for status.*write ok or failed"),
+        *((("ok", "ok", word), "could mean") for word in ("default", "not failed", "error-free")),
         (("1", "1", "0"), "holds 0, 1.*rename it to exit_code"),
         (("0", "1"), "holds 0, 1"),
         (("1", "2", "3"), "holds 1, 2, 3"),
@@ -93,8 +99,9 @@ def test_an_unknown_word_beside_a_failure_gets_a_message(read):
 
 
 @pytest.mark.parametrize(("good", "bad"), ["01", "10"])
-def test_missing_numbers_show_which_of_0_and_1_is_success(read, good, bad):
-    table = read(f"tile,time,status 1,2.5,{good} 2,,{bad} 4,,{bad}")
+@pytest.mark.parametrize("missing", ["", "0", "-1"])
+def test_missing_numbers_show_which_of_0_and_1_is_success(read, good, bad, missing):
+    table = read(f"tile,time,status 1,2.5,{good} 2,{missing},{bad} 4,{missing},{bad}")
     assert best(table) == ({"tile": 1}, 2.5)
 
 
@@ -109,6 +116,13 @@ def test_missing_numbers_show_which_of_0_and_1_is_success(read, good, bad):
         ("row,col,time 0,0,1.5 0,1,2.5 1,0,3.5 1,1,4.5", "row col", "time"),
         ("row,unroll,time 8,1,1.5 16,2,2.5 32,4,3.5", "row unroll", "time"),
         ("row,time 1,1.5 2,2.5 3,3.5", "row", "time"),
+        ("row,k,time 1,8,1.5 2,8,2.5 3,8,3.5", "row k", "time"),
+        ("Seq,k,time 1,8,1.5 2,8,2.5 3,16,3.5", "k", "time"),
+        (
+            "Name,User,Runtime,Sweep,k,loss a-1,me,70,x,8,0.5 b-2,me,91,x,16,0.4",
+            "k",
+            "Runtime loss",
+        ),
         ("index,k,time btree,1,1.5 hash,2,2.5", "index k", "time"),
         ("run,k,time warm,1,1.5 cold,1,2.5 warm,2,3.5 cold,2,4.5", "run k", "time"),
         ("id,k,time 8,1,1.5 16,1,2.5 32,2,3.5", "id k", "time"),
@@ -119,6 +133,7 @@ def test_missing_numbers_show_which_of_0_and_1_is_success(read, good, bad):
         ("run_id,k,time a3f,8,1.5 9c0,8,2.5 e41,16,3.5", "k", "time"),
         ("k,rep,time 8,1,1.5 8,2,2.5 16,1,3.5 16,2,4.5", "k", "time"),
         # Metrics in whole numbers
+        ("k,ms,kb 8,12,5 8,13,5 16,9,7 16,30,7", "k", "ms kb"),
         ("k,bytes,time 1,4096,1.5 2,8192,2.5", "k", "bytes time"),
         ("registers,k,time 32,1,1.5 32,2,2.5 64,4,3.5 64,8,4.5", "k", "registers time"),
         ("cycles,time,k 1043,1.5,1 2051,2.5,2 987,3.5,4", "k", "cycles time"),
@@ -164,6 +179,9 @@ def test_a_ranked_column_is_a_parameter_only_if_it_tells_rows_apart(read):
         ("lib", "9.1 9.10 9.2", None),
         ("lib", "3.9 3.10 3.11", None),
         ("version", "0.10 0.11", None),
+        ("torch", "1.10 1.12", None),
+        *(("lib", cells, None) for cells in ("0.1 0.10", "9.2 9.20 0.9", "1.1 1.10 1.100")),
+        ("rate", "0.1 0.10 0.01", [0.1, 0.01]),
         ("lib", "0.9 0.10 0.11", None),
         ("commit", "12e4 a3f9 0071", None),
         ("code", "007 7", None),
@@ -198,6 +216,8 @@ RUNS = "tile,layout,time\n8,rows,2.5\n8,columns,1.25\n16,rows,4\n"
     [
         "Total,,7.75",
         "TOTAL:,,99",
+        "---,---,---\nTotal,,7.75",
+        "==========\nTotal,,7.75",
         ",Grand Total,7.75",
         "Total,all,7.75",
         "Sum,,7.8\nMean,,2.58\nMin,,1.25\nMax,,4",

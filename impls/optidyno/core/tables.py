@@ -17,6 +17,7 @@ MOST_OTHER_LINES = 2**12  # for a header, titles and comments
 _SEPARATORS = ",;\t|"
 _ROWS_SAMPLED, _MOST_LINES_IN_A_ROW = 128, 1000
 _UNIT = re.compile(r"[-–:=]*|%|[\[(].*[\])]|[nuµμmkg]?i?(s|w|j|b|hz)(/s)?", re.I)
+_RULE = re.compile(r"[-=]{3}[-=+|,;\s]*")  # as psql draws, or a person above a total
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _DECIMAL_COMMA = re.compile(r"[-+−]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[,.][0-9]{3}")
@@ -111,7 +112,7 @@ def _rows(lines: list[str], separator: str) -> Iterator[tuple[int, Cells]]:
     padding, number = f'{_SEPARATORS} "\xa0', 0
     while number < len(lines):
         line, number = lines[number], number + 1
-        if not line.strip(padding):
+        if not line.strip(padding) or (line[0] in "-=" and _RULE.fullmatch(line)):
             continue
         if '"' in line:
             cells, more = _quoted(lines, number - 1, separator)

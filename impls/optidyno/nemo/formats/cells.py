@@ -23,10 +23,13 @@ _PLAIN_COLUMNS = (
 _TRUTHS = {"true": True, "false": False}
 _DURATION = re.compile(r"(?:(\d{1,6})(?:-| days? ))?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)")
 _VERSION_NAME = re.compile(
-    r"version|(^|[\W_])(ver|release|rev|cuda|rocm|gcc|clang|llvm|python|driver|compiler)$", re.I
+    r"version|(^|[\W_])(ver|release|rev|cuda|cudnn|rocm|gcc|clang|llvm|python|driver|compiler|sdk"
+    r"|toolkit|toolchain|(py)?torch|tensorflow|numpy|go|jdk)$",
+    re.I,
 )
 _HASH = re.compile(r"(?=.*\d)[0-9a-f]{4,}")
 _PADDED_MINOR = re.compile(r"\d+\.\d*[1-9]0+")
+_VERSION = re.compile(r"\d+(\.(0|[1-9]\d*))*|")
 _SURELY_REAL = re.compile(r"[-−]?0?\.\d*[1-9].*|[-−].*\..*|\d+\.\d{3,}|[\d.]+[eE](-|\+\d\d).*")
 
 
@@ -62,17 +65,21 @@ def are_labels(name: str, texts: Sequence[str], values: Sequence[Any]) -> bool:
     """Whether a column must stay text, since as numbers 9.10 would be 9.1, or 007 would be 7."""
     if _VERSION_NAME.search(name) and any(map(_PADDED_MINOR.fullmatch, texts)):
         return True
-    if "0.10" in texts and "0.9" in texts and ("0.11" in texts or "0.1" in texts):
+    known = set(texts)
+    tenths = [text for text in known if text.endswith((".10", ".20"))]
+    if any(text[:-1] in known for text in tenths) and all(map(_VERSION.fullmatch, known)):
+        return True
+    if {"0.9", "0.10", "0.11"} <= known:
         return True
     if float in map(type, values) and any(map(_SURELY_REAL.fullmatch, texts)):
         return False
     if any(isinstance(value, str) and _HASH.fullmatch(value) for value in values):
         return True  # beside a3f9, 12e4 is no number
-    if len(set(values)) < len(known := set(texts)):
+    if len(set(values)) < len(known):
         plain = {re.sub(r"^\+|\.0*$", "", text.translate(_TO_ASCII).lower()) for text in known}
         if len(set(values)) < len(plain):
             return True
-    return any(text.endswith(".10") and f"{text[:-2]}9" in known for text in known)
+    return any(text.endswith(".10") and f"{text[:-2]}9" in known for text in tenths)
 
 
 def config_of(record: Mapping[str, Any], names: Sequence[str]) -> Config:

@@ -14,14 +14,21 @@ from optidyno.nemo.formats.cells import NUMBERS
 Columns = Mapping[str, Sequence[Any]]
 
 _REPEAT = re.compile(r"run|trial|rep|repeat|repetition", re.I)
-_IDENTIFIER = re.compile(r"id|#|unnamed: \d+|(run|trial|job|task)([ _]?(id|number|no|name))?", re.I)
+_IDENTIFIER = re.compile(
+    r"id|#|seq|unnamed: \d+|(run|trial|job|task)([ _]?(id|number|no|name))?", re.I
+)
 _POSITION = re.compile(r"index|idx|row|number|nr\.?|no\.?", re.I)
 _REMARK = re.compile(r"error|notes?|comments?|detail|date|timestamp", re.I)
+# What the web pages of W&B and MLflow put before a run's parameters.
+_TRACKED = {"Name", "User", "Tags", "Created", "Runtime", "Sweep", "Duration", "Source Type"}
+_TRACKED |= {"Source Name", "Run ID", "Start Time"}
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
-_METRIC = re.compile(
-    r"time|second|latency|power|watt|energy|joule|flop|throughput|bandwidth|memory|temperature",
+METRIC = re.compile(
+    r"time|second|latency|power|watt|energy|joule|flop|throughput|bandwidth|memory|temperature"
+    r"|^(ms|us|m?secs?)$",
     re.I,
 )
+"""Finds the word in a name that marks a measurement."""
 _MAYBE_METRIC = re.compile(
     r"(?<![a-z])(bytes|cycles|ticks|registers|regs|spills|instructions|misses|faults|allocs"
     r"|allocations|elapsed|duration|score|loss|accuracy|errors|area|luts|(max|ave|peak)?rss)"
@@ -64,7 +71,7 @@ def is_running_number(name: str, table: Columns) -> bool:
     if is_unique or _REPEAT.fullmatch(name) or not steps:
         return True
     # Joined files number their rows twice. A grid's rows repeat too, but tell its cells apart.
-    rest = [n for n in table if not (is_counter(n) or _METRIC.search(n))]
+    rest = [n for n in table if not (is_counter(n) or METRIC.search(n))]
     rest = [n for n in rest if len(set(table[n])) <= len(values)]
     return _count(table, rest) == _count(table, [*rest, name])
 
@@ -78,7 +85,8 @@ def likely_parameters(
         if marked and any(name.startswith(signs) for name in table):
             return marked
     names = [n for n in table if not (_REMARK.fullmatch(n) or _MOMENT.match(str(table[n][0])))]
-    names = [name for name in names if name not in running]
+    tracked = _TRACKED if len(_TRACKED & table.keys()) > 3 else ()
+    names = [name for name in names if name not in running and name not in tracked]
     rows = dict.fromkeys(zip(*(table[name] for name in names), strict=True))
     distinct = dict(zip(names, zip(*rows, strict=True), strict=True))
     chosen = _by_place(distinct, measured)
@@ -89,7 +97,9 @@ def likely_parameters(
     if numeric and set(numeric) <= set(chosen) and not measured:  # a table needs a metric
         chosen.remove(numeric[-1])
     limits = [name for name in names if "limit" in name.lower() and name not in measured]
-    return chosen or limits or [name for name in running if _POSITION.fullmatch(name)][-1:]
+    if _count(table, chosen := chosen or limits) == 1:  # `row` may be all that varies
+        chosen = [name for name in running if _POSITION.fullmatch(name)][-1:] + chosen
+    return chosen
 
 
 def _count(table: Columns, names: Iterable[str]) -> int:
@@ -108,7 +118,7 @@ def _by_place(table: Columns, measured: Collection[str]) -> list[str]:
     are_apart = is_past_a_metric = is_past_the_parameters = is_scattered = False
     for name, column in table.items():
         is_varied, is_fractional = len(set(column)) > len(column) / 2, _is_fractional(column)
-        if name in measured or _METRIC.search(name):
+        if name in measured or METRIC.search(name):
             # Such as power_limit, which is a setting if it is needed to tell rows apart.
             is_metric = are_apart or is_varied or (is_fractional and name in measured)
         elif _MAYBE_METRIC.search(name) and is_varied and not _are_round(column) and not chosen:
@@ -167,7 +177,7 @@ def _is_counted(name: str, table: Columns, chosen: list[str], measured: Collecti
     cells, names, rest = table[name], list(table), [each for each in chosen if each != name]
     if not rest or (_SETTING.search(name) and name not in measured):
         return False
-    is_named = name in measured or _METRIC.search(name) or _MAYBE_METRIC.search(name)
+    is_named = name in measured or METRIC.search(name) or _MAYBE_METRIC.search(name)
     is_late = any(n not in chosen for n in names[names.index(rest[-1]) : names.index(name)])
     if is_named:  # its cells may have units, as in 512K
         is_likely = any(str(cell).lstrip("-")[:1].isdigit() for cell in cells)

@@ -1,5 +1,6 @@
 """The columns of a tuning table that say whether a run worked."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,21 +8,24 @@ from typing import Any
 
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.formats.cells import NUMBERS
+from optidyno.nemo.formats.columns import METRIC
 
 VERDICT = re.compile(r"status|outcome|valid|ok|correct|success", re.I)
 """The statuses that are left out of a row's metrics. A log's fingerprint depends on the list."""
 
 # Column names, in lower case and without spaces or marks.
-_STATUS = re.compile(r"status|outcome|(run|job|trial|task|http|response)?status(code)?|invalidity")
+_STEP = "(?:build|compile|run|exec|test|check|verify|job|trial|task|process|http|response)?"
+_STATUS = re.compile(f"{_STEP}(status(code)?|outcome)|invalidity")
 _MAYBE_STATUS = re.compile(r".*(status|state)|result|phase")
 _GOOD_FLAG = re.compile(
-    r"(is)?(ok|valid|correct|success|successful|succeeded|pass|passed|verified)"
+    f"(is|{_STEP})(ok|valid|correct|success|successful|succeeded|passed|verified)|(is)?pass"
 )
 _BAD_FLAG = re.compile(
-    r"(is|has)?(fail|failed|crashed|invalid|timedout|oom|(error|failure|exception)(message|msg)?)"
+    f"(is|has|{_STEP})(fail|failed|crashed|invalid|timedout|oom)"
+    "|(is|has)?(error|failure|exception)(message|msg)?"
 )
-_EXIT_CODE = re.compile(r"(exit|return|ret|error)(code|status)|exitval|exitvalue|errno")
-_MAYBE_EXIT_CODE = re.compile(r"rc|exit|ret")
+_EXIT_CODE = re.compile(r".*(exit|return)(code|status)|(ret|error)(code|status)|exitval(ue)?|errno")
+_MAYBE_EXIT_CODE = re.compile(f"{_STEP}(rc|exit|ret)|signal")
 _NAMES = _STATUS, _MAYBE_STATUS, _GOOD_FLAG, _BAD_FLAG, _EXIT_CODE, _MAYBE_EXIT_CODE
 
 # The words of Slurm, Optuna, MLflow, Ray Tune, W&B, Kubernetes and Kernel Tuner, and plain ones.
@@ -30,12 +34,14 @@ _ENDING = re.compile(
     r"ok|success(ful)?|succeeded|pass(ed)?|done|completed?|cd|finished|terminated"
     r"|fail(ed|ure)?|error|crashed|killed|timeout|cancell?ed"
 )
-_SUCCESS = re.compile(
-    r"ok|okay|true|yes|y|good|success(ful(ly)?)?|succeeded|pass(ed)?|correct|valid|verified|done"
-    r"|completed?|cd|finished|(exit(ed)?|ok) \(?0\)?|200 ok|0:0|no ?errors?|[✓✔✅]"
+_GOOD_WORD = (
+    r"(ok|okay|true|yes|y|good|success(ful(ly)?)?|succeeded|pass(ed)?|correct|valid|verified|done"
+    r"|completed?|cd|finished|(no|without) ?(error|failure)s?|[✓✔✅])"
 )
+_SUCCESS = re.compile(rf"{_GOOD_WORD}( {_GOOD_WORD}| \(?0\)?)*|exit(ed)? \(?0\)?|200 ok|0:0")
+_NEGATED = re.compile(r"(no|not|non|never|without)\W+(fail|error|crash).*|.*\W(free|tolerant)")
 _FAILURE = re.compile(
-    r".*(fail|error|crash|timeout|timed? ?out|deadline|cancel|kill|abort|fault|exception).*"
+    r".*(fail|error|crash|timeout|timed? ?out|deadline|cancel|kill|abort|(?<!de)fault|exception).*"
     r"|(wrong|invalid|incorrect|incomplete|unfinished|unsuccessful|not|out of me|requeue)\b.*"
     r"|out of me.*|requeued|invalidconfig|false|no|n|bad|nok|ko|oom|dnf|skipped|pruned|preempted"
     r"|evicted|stopped|interrupted|diverged|infeasible|revoked|unknown|compile|runtime|correctness"
@@ -84,7 +90,7 @@ def failures(
     if set(words.values()) <= _RAY_STATES:
         good |= {value for value, word in words.items() if word == "terminated"}
     for value, word in words.items():
-        if value not in good and not _FAILURE.fullmatch(word):
+        if value not in good and (_NEGATED.fullmatch(word) or not _FAILURE.fullmatch(word)):
             raise InvalidInput(
                 f"line {lines[column.index(value)]} has {value!r:.40} for {name}, which could mean "
                 "success or failure; write ok or failed, or pick the good rows with --where"
@@ -102,6 +108,12 @@ def _has_signals(codes: set[Any]) -> bool:
     return 0 in codes and any(code in (-6, -9, -11, -15, 134, 137, 139, 143) for code in codes)
 
 
+def _are_readings(name: str, column: Sequence[Any]) -> list[bool]:
+    """A script may write 0 or -1 for the time of a run that failed."""
+    floor = 0 if METRIC.search(name) else -math.inf
+    return [type(cell) in NUMBERS and cell > floor for cell in column]
+
+
 def _good_codes(
     name: str, table: Mapping[str, Sequence[Any]], codes: set[Any], has_words: bool
 ) -> set[Any]:
@@ -109,10 +121,9 @@ def _good_codes(
     if (http := {code for code in codes if 200 <= code <= 206}) and 0 not in codes:
         return http
     if codes == {0, 1}:  # exit codes, or a flag
-        # A metric has numbers in all the rows of one code, and in none of the other's.
+        # A metric has readings in all the rows of one code, and in none of the other's.
         shapes = [
-            {(code, type(cell) in NUMBERS) for code, cell in zip(table[name], other, strict=True)}
-            for other in table.values()
+            set(zip(table[name], _are_readings(*other), strict=True)) for other in table.items()
         ]
         if len(working := {n for n in codes if {(n, True), (1 - n, False)} in shapes}) == 1:
             return working
