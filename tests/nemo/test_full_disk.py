@@ -68,6 +68,17 @@ def test_the_run_goes_on_with_one_warning_and_one_note(runs):
         assert worked == 8 and warning.startswith(note)
 
 
+def test_a_command_is_still_measured():
+    script = """
+import resource, tempfile
+from optidyno import nemo
+tempfile.gettempdir()
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+print(nemo.tune(nemo.Command("test {x} = 1"), {"x": [0, 1]}, prefer="time", noisy=False).x)
+"""
+    assert subprocess.check_output([sys.executable, "-B", "-c", script], text=True) == "{'x': 1}\n"
+
+
 def test_what_is_on_disk_resumes_and_catches_up_when_there_is_room(runs):
     kept = set()
     for path in runs[0].iterdir():

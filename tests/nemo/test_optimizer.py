@@ -267,6 +267,17 @@ def test_data_that_was_never_asked_counts_and_is_not_asked():
     assert search.ask(9) == every(GRID)[:4]
 
 
+def test_looking_at_it_does_not_change_what_it_asks(learner):
+    def run(look):
+        search = optimizer(backend=learner, max_evals=12, seed=1)
+        for known in every(GRID)[::40]:
+            search.tell(known, kernel_like(known))
+            look(search)
+        return finish(search).trials
+
+    assert run(nemo.Optimizer.result) == run(id)
+
+
 def test_the_target_ends_it_with_points_still_out():
     search = optimizer(prefer="max:score", target=5)
     first, second, _ = search.ask(3)

@@ -127,7 +127,10 @@ class Optimizer:
         """Whether the search is over: it has met its target, or has nothing to ask or wait for."""
         session = self._session
         with self._lock:
-            return session.loop.is_on_target or not (session.pending or session.upcoming())
+            # Looking ahead would fix the next point before whatever is told in the meantime.
+            has_more = not session.ended and session.search.count < session.plan.budget
+            is_open = session.pending or (has_more and self._space.is_size_exact)
+            return session.loop.is_on_target or not (is_open or session.upcoming())
 
     def result(self) -> Result:
         """The answer so far. Its `stop` is "running" until the search is done."""

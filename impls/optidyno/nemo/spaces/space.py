@@ -144,8 +144,13 @@ class Space:
 
     @property
     def size(self) -> float:
-        """Exact if the space is listed or unrestricted, and otherwise an upper bound."""
+        """How many configurations are allowed, or an upper bound."""
         return self.combinations if self.listed is None else len(self.listed)
+
+    @property
+    def is_size_exact(self) -> bool:
+        """It is, unless the space is both large and restricted."""
+        return self.listed is not None or not self._restrictions
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         """Uniform, with no regard to the restrictions."""

@@ -62,10 +62,12 @@ def _kill(launcher: subprocess.Popen[bytes]) -> None:
 
 def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> Finished:
     """Runs it through the launcher, with no shell and no input."""
+    pipe = os.pipe()  # not a file, or on a full disk every command would seem to fail
     with (
+        open(pipe[0]) as received,
+        open(pipe[1], "w") as report,
         tempfile.TemporaryFile() as output,
         tempfile.TemporaryFile() as errors,
-        tempfile.TemporaryFile() as report,
     ):
         launcher = subprocess.Popen(
             [sys.executable, "-I", "-S", _LAUNCHER, str(report.fileno()), *command],
@@ -82,7 +84,8 @@ def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> F
         finally:
             _kill(launcher)
         said = (_ends(errors, _ERROR_BYTES)[1] or _ends(output, _ERROR_BYTES)[1]).strip()
-        code, *used = _ends(report, _ERROR_BYTES)[1].split() or [str(launcher.returncode or 1)]
+        report.close()
+        code, *used = received.read().split() or [str(launcher.returncode or 1)]
         if status := int(code):
             how = f"exit status {status}" if status > 0 else signal.strsignal(-status)
             return Finished(f"{how}: {said}" if said else how, False, {}, "")
