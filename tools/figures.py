@@ -18,18 +18,6 @@ from tools import tables
 
 PAGES = (tables.ROOT / "README.md", tables.ROOT / "docs/performance.md")
 _PLACE = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.S)
-_PICTURED = {
-    "Differential evolution, defaults, one core": ("de", tables.RATE, "core, default"),
-    "rand1bin, one core": ("de", tables.RATE, "core, float64, 256 ×"),
-    "rand1bin, GPU, 256 members": ("de", tables.RATE, "GPU, float32, 256 ×"),
-    "rand1bin, GPU, 2²⁰ members": ("de", tables.RATE, "float32, 1048576"),
-    "SciPy's differential_evolution, once compiled": ("de", "seconds_each", "compiled"),
-    "Curve fits, one core": ("de", tables.FITS, "core"),
-    "Curve fits, GPU": ("de", tables.FITS, "GPU"),
-    "Genetic programming, one core": ("boolgp", tables.GPOPS, "evaluating mux37"),
-    "The sampler, beside Optuna's GP": ("bayes", "seconds", "300 trials, D=20", tables.GP),
-    "The sampler, beside Optuna's default": ("bayes", "seconds", "300 trials, D=20", tables.TPE),
-}
 
 
 def markdown(table: Table | None) -> str:
@@ -48,7 +36,7 @@ def filled(page: Path) -> str:
 
 def draw_picture(path: Path) -> None:
     """Bars run from 1×: rightwards where we are faster, and leftwards where the peer is."""
-    leads = {label: each for label, work in _PICTURED.items() if (each := tables.lead(*work))}
+    leads = {label: each for label, each in tables.leads().items() if each.speed}
     speeds = [each.speed or 1 for each in leads.values()]
     with charts.figure(8.2, 0.7 + 0.27 * len(leads)) as canvas:
         axes = canvas.subplots()

@@ -24,6 +24,30 @@ RATE, FITS, GPOPS = "evaluations_per_second", "fits_per_second", "operations_per
 GP, TPE = "optuna GPSampler", "optuna TPESampler"
 DEAP, STACK = "deap gp.compile", "numba stack machine"
 
+_HEADLINES = {
+    "Differential evolution, one core": ("de", RATE, "core, default"),
+    "rand1bin, which is not the default, one core": ("de", RATE, "core, float64, 256 ×"),
+    "rand1bin, 256 members, {gpu}": ("de", RATE, "GPU, float32, 256 ×"),
+    "rand1bin, 2²⁰ members, {gpu}": ("de", RATE, "float32, 1048576"),
+    "Curve fits, one core": ("de", FITS, "core"),
+    "Curve fits, beside curve_fit in a loop": ("de", FITS, "core", "scipy curve_fit"),
+    "100,000 curve fits, {gpu}": ("de", FITS, "GPU"),
+    "BBOB, 10 variables, 1,000 evaluations": ("de", "share", "D=10, 100D"),
+    "BBOB, 10 variables, 10,000 evaluations": ("de", "share", "D=10, 1000D"),
+    "BBOB, 10 variables, 100,000 evaluations": ("de", "share", "D=10, 10000D"),
+    "NIST's hard fits, 40 runs of 100,000 evaluations": ("de", "solved", "NIST"),
+    "Genetic programming, one core": ("boolgp", GPOPS, "evaluating mux37", DEAP),
+    "Genetic programming, beside an interpreter": ("boolgp", GPOPS, "evaluating mux37", STACK),
+    "A study of 300 trials and 20 parameters, one core": (
+        "bayes",
+        "seconds",
+        "300 trials, D=20",
+        GP,
+    ),
+    "That study, beside Optuna's default": ("bayes", "seconds", "300 trials, D=20", TPE),
+}
+"""The README's table and picture: a system, a figure, part of a workload's name, and any peer."""
+
 
 @cache
 def _evidence() -> sources.Evidence:
@@ -36,18 +60,27 @@ def _stored(name: str) -> Any:
 
 
 @cache
-def _comparisons() -> list[Comparison]:
-    """Oldest first. Each file is read apart, so that a workload's name is the same in all."""
+def _files() -> list[tuple[Path, Any]]:
+    """The bench files, oldest first."""
     paths = sorted((ROOT / sources.RESULTS / sources.COMPARISONS).glob("*.json5"))
-    parsed = (json.loads(each.read_bytes()) for each in paths)
-    found = (n for each in parsed if each.get("format") == store.FORMAT for n in store.read(each))
-    return sorted(found, key=lambda each: each.date)
+    parsed = ((each, json.loads(each.read_bytes())) for each in paths)
+    return sorted((n for n in parsed if "systems" in n[1]), key=lambda each: each[1]["date"])
+
+
+@cache
+def _comparisons() -> list[Comparison]:
+    return [each for _, stored in _files() for each in store.read(stored)]
+
+
+def _card(work: Comparison) -> str:
+    """Such as H100."""
+    return next(iter(re.findall(r"\b[A-Z]+\d\w*", work.machine)), work.machine)
 
 
 def _with(system: str, key: str, part: str = "", peer: str = "") -> list[Comparison]:
     """The newest of each workload that has that figure, that part in its name, and that peer."""
     newest = {
-        each.name: each
+        each.name: replace(each, name=each.name.replace("GPU", _card(each)))
         for each in _comparisons()
         if each.system == system and each.having(key) and part in each.name
         if not peer or any(n.name == peer and not n.reasons.get("skipped") for n in each.scores)
@@ -55,7 +88,7 @@ def _with(system: str, key: str, part: str = "", peer: str = "") -> list[Compari
     return list(newest.values())
 
 
-def lead(system: str, key: str, part: str, peer: str = "") -> peers.Lead | None:
+def _lead(system: str, key: str, part: str, peer: str = "") -> peers.Lead | None:
     """Over that peer, or else over the best."""
     found = (
         replace(each, scores=[n for n in each.scores if not (peer and n.is_peer) or n.name == peer])
@@ -97,23 +130,6 @@ def _of(card: Card) -> Table:
     return Table([f"{card.title}; {card.subtitle}", *card.table.headings[1:]], card.table.rows)
 
 
-def _of_the_suite(*names: str) -> Table:
-    history = _evidence().history
-    rows = [
-        [
-            n.benchmark.title,
-            n.label,
-            n.benchmark.write(n.value),
-            n.benchmark.unit,
-            history.origin(n),
-        ]
-        for name in names
-        for readings in history.latest_of(name)[-1:]
-        for n in readings
-    ]
-    return Table(["Benchmark", "Case", "Value", "Of", "Measured on"], rows)
-
-
 def _transposed(cells: Iterable[Cell]) -> Table:
     return pivot("", ((column, row, text) for row, column, text in cells))
 
@@ -121,8 +137,8 @@ def _transposed(cells: Iterable[Cell]) -> Table:
 def files() -> Table:
     """Those that say how they were made."""
     rows = []
-    for path in sorted((ROOT / sources.RESULTS / sources.COMPARISONS).glob("*.json5")):
-        if "command" in (stored := json.loads(path.read_bytes())):
+    for path, stored in _files():
+        if "command" in stored:
             ran = (n for each in stored["systems"].values() for work in each for n in work["rows"])
             versions = {
                 n["contender"].split()[0]: n["version"] for n in ran if n["is_peer"] and n["runs"]
@@ -140,94 +156,66 @@ def _verdict(ours: float, theirs: float) -> str:
     return "level" if ours == theirs else "ahead" if ours > theirs else "**behind**"
 
 
-def _headline_row(label: str, found: peers.Lead | None) -> list[list[str]]:
-    if not found:
-        return []
+def leads() -> dict[str, peers.Lead]:
+    """Those of the README that have been measured."""
+    found = ((label, _lead(*each)) for label, each in _HEADLINES.items())
+    return {label.format(gpu=_card(each.workload)): each for label, each in found if each}
+
+
+def _headline_row(label: str, found: peers.Lead) -> list[str]:
     sign = 1 if found.measure.higher_is_better else -1
     verdict = _verdict(sign * found.ours, sign * found.theirs)
     verdict += f", {units.times(found.speed)}" if found.speed else ""
-    card = re.search(r"[A-Z]\d+", found.workload.machine)
-    label = label.replace("{gpu}", card[0] if card else "GPU")
     ours, theirs = (
         score.written(found.measure)
         + f", {score.written(measure('de', 'right'))} right" * ("right" in score.figures)
         for score in (found.workload.ours, found.workload.best_peer)
     )
-    return [[label, ours, f"{found.peer}: {theirs}", verdict]]
+    if found.peer == DEAP:
+        theirs += (
+            f"; compiling is {_compiling(_with('boolgp', GPOPS, 'mux37', DEAP)[0])} of its time"
+        )
+    return [label, found.measure.meaning, ours, f"{found.peer}: {theirs}", verdict]
 
 
 def headline() -> Table:
     """In words that stand without the rest of the manual. What was not measured has no row."""
-    of_de = {
-        "Differential evolution, one core: evaluations a second": (RATE, "core, default"),
-        "Differential evolution as `rand1bin`, which is not the default": (
-            RATE,
-            "core, float64, 256 ×",
-        ),
-        "`rand1bin` on an {gpu}, with 2²⁰ members × 128 variables": (RATE, "float32, 1048576"),
-        "Curve fits a second, one core": (FITS, "core"),
-        "The same, beside `curve_fit` in a loop": (FITS, "core", "scipy curve_fit"),
-        "Curve fits a second, 100,000 at once on an {gpu}": (FITS, "GPU"),
-        **{
-            f"BBOB's targets reached, 10 variables, {10 * n:,} evaluations": (
-                "share",
-                f"BBOB, D=10, {n}D",
-            )
-            for n in (100, 1000, 10_000)
-        },
-        "NIST's hard fits solved, of 40 runs of 100,000 evaluations": ("solved", "NIST"),
-    }
-    leads = {label: lead("de", *each) for label, each in of_de.items()}
-    for each in _with("boolgp", GPOPS, "evaluating mux37", DEAP):
-        label = (
-            f"Genetic programming, one core: GPop/s. Compiling is {_compiling(each)} of DEAP's time"
-        )
-        leads[label] = lead("boolgp", GPOPS, each.name, DEAP)
-    leads["The same, beside an interpreter"] = lead("boolgp", GPOPS, "evaluating mux37", STACK)
-    study = "bayes", "seconds", "300 trials, D=20"
-    leads["An Optuna study of 300 trials and 20 parameters, one core"] = lead(*study, GP)
-    leads["The same, beside Optuna's default sampler"] = lead(*study, TPE)
-    rows = [row for label, each in leads.items() for row in _headline_row(label, each)]
+    rows = [_headline_row(*each) for each in leads().items()]
     for peer in (GP, TPE):
-        found = _with("bayes", "regret_ratio", "after 100 trials", peer)
-        if ratios := [
-            n.ours.figures["regret_ratio"] for n in found if n.ours and "all" not in n.name
-        ]:
-            label = f"Regret after 100 trials, over {5 * len(ratios)} problems"
-            mean = statistics.geometric_mean(ratios)
-            rows.append([label, f"{mean:.2f}×", f"{peer}: 1×", _verdict(1, mean)])
+        for each in _with("bayes", "regret_ratio", "D=all", peer):
+            ratios = {score.name: score.figures.get("regret_ratio", 1) for score in each.scores}
+            ratio = ratios["numba"] / ratios[peer]
+            cells = f"{ratio:.2f}×", f"{peer}: 1×", _verdict(1, ratio)
+            rows.append(["Studies of 100 trials, on 15 problems", "Regret", *cells])
     tuned = list(peers.leads(_with("nemo", "hit_rate")))
     ours, theirs = (
         statistics.fmean(each) for each in zip(*((n.ours, n.theirs) for n in tuned), strict=True)
     )
-    label = f"Tuning runs that find the best trade-off, over {len(tuned)} tables"
-    rows.append(
-        [label, f"{ours:.0%}", f"the best for each table: {theirs:.0%}", _verdict(ours, theirs)]
-    )
+    cells = f"{ours:.0%}", f"the best for each table: {theirs:.0%}", _verdict(ours, theirs)
+    rows.append([f"Tuning, on {len(tuned)} tables", "Runs that find the best trade-off", *cells])
     gate = gate_on_a_cpu()
-    for row, size in ((gate.rows[1], "10%"), (gate.rows[2], "5%")):
-        caught = [
-            dict(zip(gate.headings, row, strict=True))[f"{n}, loaded"] for n in ("gate", "asv")
-        ]
-        shares = [Fraction(each.replace(" of ", "/")) for each in caught]
-        label = f"{size} slowdowns that the gate catches, on a busy machine"
-        rows.append([label, caught[0], f"asv: {caught[1]}", _verdict(*shares)])
-    return Table(["Work", "optidyno", "The peer", ""], rows)
+    for row in gate.rows[1:3]:
+        caught = [row[gate.headings.index(f"{tool}, loaded")] for tool in ("gate", "asv")]
+        verdict = _verdict(*(Fraction(each.replace(" of ", "/")) for each in caught))
+        rows.append(
+            ["The gate, on a busy machine", row[0], caught[0], f"asv: {caught[1]}", verdict]
+        )
+    return Table(["Work", "Figure", "optidyno", "The peer", ""], rows)
 
 
 def behind() -> Table:
     """Every workload on which a peer is ahead."""
-    found = peers.leads(_evidence().workloads)
+    found = peers.leads([replace(n, name=n.name.replace("GPU", _card(n))) for n in _comparisons()])
     return peers.beside_the_best_peer(each for each in found if not each.is_level)
 
 
 def de_defaults() -> Table:
-    return _by_measure(_with("de", RATE, "default settings"), RATE, "error", "first_seconds")
+    return _by_measure(_with("de", RATE, "default settings"), RATE, "error", "compile_seconds")
 
 
 def de_speed() -> Table:
     keys = "seconds_per_generation", "gpu_joules_per_evaluation"
-    works = (replace(n, name=n.name.removesuffix(", rand1bin")) for n in _with("de", keys[0]))
+    works = (replace(n, name=n.name.removesuffix(store.RAND1BIN)) for n in _with("de", keys[0]))
     return _transposed(_cells([each for each in works if "runs" not in each.name], *keys))
 
 
@@ -241,7 +229,7 @@ def de_errors() -> Table:
 
 
 def de_fusing() -> Table:
-    return next(published.fusing(_evidence())).table
+    return _of(next(published.fusing(_evidence())))
 
 
 def de_answers() -> Table:
@@ -250,25 +238,12 @@ def de_answers() -> Table:
 
 
 def de_fits() -> Table:
-    return _by_measure(_with("de", FITS), FITS, "right", "first_seconds")
+    return _by_measure(_with("de", FITS), FITS, "right", "compile_seconds")
 
 
 def de_calls() -> Table:
     works = [*_with("de", RATE, "runs of"), *_with("de", "seconds_each")]
     return peers.beside_the_best_peer(peers.leads(works))
-
-
-def de_alone() -> Table:
-    stored = _stored("de-answers-h100")
-    (cluster,), (runs,) = stored["cluster"], stored["runs"]
-    times = " to ".join(units.with_prefix(pick(cluster["seconds"]), "s") for pick in (min, max))
-    rate = measure("de", RATE).write(runs[RATE]["optidyno"])
-    found = f"{sum(cluster['found'])} of {len(cluster['found'])} seeds, in {times}"
-    rows = [
-        ["4,096 runs of 256 × 30, float32, `rand1bin`: evaluations a second", rate],
-        ["The least energy of 13 Lennard-Jones atoms in [−2, 2]³⁹", found],
-    ]
-    return Table(["On an H100", "optidyno"], rows)
 
 
 def _of_objectives(name: str) -> Iterable[Cell]:
@@ -338,17 +313,6 @@ def boolgp_words() -> Table:
     return _of(card)
 
 
-def boolgp_suite() -> Table:
-    return _of_the_suite(
-        *(f"boolgp.{place}Interpreters.track_time" for place in ("Gpu", "Cpu")),
-        *(
-            f"boolgp.Success{n}.track_{m}"
-            for n in (11, 20)
-            for m in ("runs_per_success", "generations")
-        ),
-    )
-
-
 def boolgp_circuits() -> Table:
     def spread(counts: list[int]) -> str:
         ends = f" ({min(counts)}–{max(counts)})" if len(set(counts)) > 1 else ""
@@ -396,12 +360,6 @@ def bayes_strategy_iterations() -> Table:
     return _of(list(published.strategies(_evidence().history))[1])
 
 
-def bayes_strategy_regrets() -> Table:
-    readings = _evidence().history.latest_of("bayes.Strategies.track_error")[-1]
-    cells = ((n.parameters[0], f"D={n.parameters[1]}", units.plain(n.value)) for n in readings)
-    return pivot("Regret", cells)
-
-
 def nemo_hits() -> Table:
     return _judged(_with("nemo", "hit_rate"), "hit_rate")
 
@@ -420,10 +378,6 @@ def nemo_efficiency() -> Table:
 
 def nemo_own_time() -> Table:
     return _judged(_with("nemo", "seconds"), "seconds")
-
-
-def nemo_energy() -> Table:
-    return _of_the_suite("nemo.GpuRun.track_gpu_energy")
 
 
 def nemo_own_kernels() -> Table:

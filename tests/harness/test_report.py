@@ -16,7 +16,7 @@ from optidyno.harness.report import charts, page, peers, published, sources, tre
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/released/fixtures/bench-version-1.json"
-NEWEST = RELEASED.with_name("bench-version-2.json")
+NEWEST = RELEASED.with_name("bench-with-a-user.json")
 BENCH = json.loads(RELEASED.read_bytes())
 RESULT = json.loads(next(ROOT.glob("results/nvidia*/942cf85a-*")).read_bytes())
 
@@ -60,9 +60,10 @@ def test_a_fast_wrong_answer_is_not_the_best():
 
 
 @pytest.mark.parametrize("path", [RELEASED, NEWEST], ids=lambda path: path.name)
-def test_each_version_of_the_bench_file_gives_its_figures(path):
-    rows = json.loads(path.read_bytes())["systems"]["de"][0]["rows"]
-    read, key = sources.gather([path]).workloads[0], "evaluations_per_second"
+def test_each_release_s_bench_file_gives_its_figures(path):
+    at = int(path == NEWEST)  # a user's workload comes first
+    rows = json.loads(path.read_bytes())["systems"]["de"][at]["rows"]
+    read, key = sources.gather([path]).workloads[at], "evaluations_per_second"
     rates = {each.name: each.figures[key] for each in read.having(key)}
     assert rates == {each["contender"]: each[key] for each in rows if each[key]}
     assert read.name == "1 CPU core, float64, 256 × 30, rand1bin" and "scipy" in rates
@@ -137,7 +138,7 @@ def test_ordinary_variations_read_alike(encoding):
         ("[]", ["in.txt"], "Expected `object`"),
         ("{}", ["in.txt"], "not from `optidyno bench --json`"),
         (" " * (2**24 + 1), ["in.txt"], "limit of 16 MiB"),
-        (BENCH | {"version": 3}, ["in.txt"], "upgrade optidyno"),
+        (BENCH | {"version": 2}, ["in.txt"], "upgrade optidyno"),
         (BENCH | {"systems": {"de": [3]}}, ["in.txt"], "at `$.systems[...][0]`"),
         (BENCH | {"systems": {}}, ["in.txt"], "no measurements"),
         (BENCH | {"systems": {"de": BENCH["systems"]["de"] * 400}}, ["in.txt"], "2,000 rows"),

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     size = parser.add_mutually_exclusive_group().add_argument
     size("--quick", action="store_true", help="small workloads, in about a minute")
-    size("--long", action="store_true", help="add the workloads that take hours in all")
+    size("--long", action="store_true", help="add the larger BBOB and sampler workloads")
     add("--device", choices=DEVICES, help="only that device's workloads")
     add("--json", type=Path, metavar="FILE", help="also save each row here, as it comes")
     add("--data", type=Path, metavar="FOLDER", help="NIST's files for de, and the tables for nemo")

@@ -19,7 +19,7 @@ def test_with_the_base_install_tpe_is_the_peer(monkeypatch):
 
 
 def test_without_greenlet_the_peer_is_skipped_rather_than_slowed(monkeypatch):
-    peer = entered("bayes.study", "optuna GPSampler")
+    peer = entered("bayes.study", "optuna")
     monkeypatch.setattr(contender, "why_missing", lambda name, _: "absent" * (name == "greenlet"))
     assert peer.why_not() == "absent"
 
@@ -35,9 +35,27 @@ def test_a_study_spends_its_budget(functions, is_integer):
 
 def test_regret_is_over_the_best_peer_s():
     regrets = [(False, [1, 2]), (True, [8, 16]), (True, [2, 4]), (True, [0, np.inf])]
-    rows = [{"is_peer": is_peer, "runs": {"regret": runs}} for is_peer, runs in regrets]
+    rows = [
+        {"is_peer": is_peer, "runs": [{"regret": n} for n in runs]} for is_peer, runs in regrets
+    ]
     bayes._set_against_the_best_peer(2, rows)
     assert [row["regret_ratio"][0] for row in rows[:3]] == pytest.approx([0.5, 4, 1])
+
+
+def test_the_regret_over_all_dimensions_pools_their_runs():
+    def rows(*regrets):
+        runs = ([{"regret": each}] * 50 * bool(each) for each in regrets)
+        return [{"contender": n, "is_peer": n == 1, "runs": each} for n, each in enumerate(runs)]
+
+    kept, pooled = {}, rows(0, 0, 0)
+    for dim, each in {
+        5: rows(1, 1, 1),
+        20: rows(1, 2, 0),
+        40: rows(1, 4, 1),
+        "all": pooled,
+    }.items():
+        bayes._with_the_pooled(kept, dim, each)
+    assert pooled[0]["regret_ratio"][0] == pytest.approx(0.5) and "regret_ratio" not in pooled[2]
 
 
 def test_the_interval_covers_the_true_ratio():

@@ -29,6 +29,7 @@ def run(function, budget=10, box=BOX, **options):
         {"x": [1, 0]},
         ([1, 0], 5.0),
         (5.0, [1, 0]),
+        [np.array([1, 0]), 5.0],
     ],
     ids=repr,
 )
@@ -43,6 +44,8 @@ def test_the_returned_point_is_what_counts(answer):
         (lambda: SimpleNamespace(x=[0, 0], fun=-1), 8, "value that it claims"),
         (lambda func: func([0, 0]) * 0.0, 8, "value that it claims"),
         (lambda: SimpleNamespace(x=[0, 0], nfev=7), 8, "number of evaluations"),
+        (lambda func: func([0, 1]) and {"best": [0, 1]}, 5, "no point was found"),
+        (lambda func: np.float32(func([0, 1]) - 1), 5, "value that it claims"),
         (lambda func: func([0, 1]) and [2, 2], 5, "answer is outside the box"),
         (lambda func: func([0, 1]) and [np.nan, 0], 5, "answer is outside the box"),
         (lambda func: func([[2, 2], [0, 1]])[0] or None, 5, "evaluated points outside"),
@@ -59,6 +62,7 @@ def test_a_false_claim_is_noted_and_does_not_count(function, value, note):
         (lambda: None, "neither"),
         (lambda: "done", "not a point"),
         (lambda: [0, 0, 0], "not a point of 2"),
+        (lambda: [[0, 0], [1, 1]], "not a point of 2"),
         (lambda: [2, 2], "outside the box"),
         (lambda func: func([0]), "shape"),
         (lambda func: pickle.dumps(func), "another process"),
@@ -81,6 +85,13 @@ def test_only_the_budget_counts_however_it_is_spent(budget, sizes):
     found = run(greedy, budget)
     assert (found["evaluations"], found["notes"]) == (budget, [OVERRAN])
     assert found["value"] == BOX.func(points[budget - 1])
+
+
+def test_the_objective_serves_as_a_whole_problem():
+    def solve(problem):
+        problem.func(np.tile(problem.upper, (problem.max_evals, 1)))
+
+    assert (run(solve)["value"], run(solve)["evaluations"]) == (2, 10)
 
 
 def test_a_peer_is_started_again_with_what_is_left():

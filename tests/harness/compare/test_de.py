@@ -52,6 +52,12 @@ def test_only_a_converged_fit_is_right():
     assert fits._fitting(10, "cpu", Contender(half, "de.fit", "half"), 0)[0]["right"] == 0.5
 
 
+def test_jax_fits_every_curve():
+    assert (
+        fits._fitting(200, "cpu", entered("de.fit", "jax Levenberg–Marquardt"), 0)[0]["right"] == 1
+    )
+
+
 def test_nist_s_budget_is_the_same_for_all(shared_data, monkeypatch):
     dataset = accuracy.read_dataset("BoxBOD", shared_data / "nist/BoxBOD.dat")
     assert (dataset.bounds, dataset.certified) == ([(0, 1000), (0, 10)], 1168.0088766)

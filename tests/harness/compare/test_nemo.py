@@ -34,12 +34,20 @@ def test_what_counts_as_a_hit(tried, is_hit):
     [
         ("nemo.tune", "random"),
         ("nemo.tune", "optuna NSGAIISampler"),
-        ("nemo.replay", "kernel_tuner genetic_algorithm (time)"),
+        ("nemo.replay", "kernel_tuner genetic_algorithm, time"),
     ],
 )
 def test_a_tuner_spends_the_whole_budget(task, name):
     (run,) = nemo.on_a_table(nemo.matmul, entered(task, name), 1)
     assert (run["evaluations"], run["notes"]) == (45, [])
+
+
+def test_kernel_tuner_keeps_its_best_setting_and_any_that_failed():
+    scores = [(0.5, 1.0, None), (0.9, 1.2, None), (None, None, "oops"), (0.9, 1.1, None)]
+    keys = "contender", "hit_rate", "slowdown", "failed"
+    rows = [dict(zip(keys, ("kernel_tuner", *each), strict=True)) for each in scores]
+    nemo._keep_kernel_tuner_s_best(rows)
+    assert [row["slowdown"] for row in rows] == [None, 1.1]
 
 
 def test_the_public_tables_open(shared_data):

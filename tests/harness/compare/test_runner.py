@@ -1,6 +1,7 @@
 """`optidyno bench`, with a user's own optimisers."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from optidyno.cli import main
 from optidyno.harness.compare import contender, contenders, runner
 from optidyno.harness.compare.workload import Request
 
+ROOT = Path(__file__).parents[3]
 MINE = """
 import os, time
 
@@ -24,6 +26,7 @@ def raises(func): raise KeyError("oops")
 def dies(func): os._exit(3)
 def hangs(func): time.sleep(1000)
 def fussy(func, bounds, max_evals, seed, colour): pass
+def sized(func, bounds, max_evals, popsize): pass
 """
 
 
@@ -52,7 +55,7 @@ def test_each_gets_an_honest_row_in_the_table_the_file_and_the_report(capfd):
     assert (rows["mine:middle"]["evaluations"], rows["mine:greedy"]["evaluations"]) == (0, 2000)
     assert f"{rows['mine:middle']['share']:.3f}" in printed.out and "chatter" not in printed.out
     assert "more than the budget" in printed.out and "Traceback" not in printed.err
-    assert (document["version"], document["is_complete"]) == (2, True)
+    assert (document["version"], document["is_complete"]) == (1, True)
     assert main(["report", "out.json"]) == 0
     assert all(each in Path("report.html").read_text("utf-8") for each in rows)
 
@@ -96,11 +99,38 @@ def test_targets_and_ratios_are_against_the_fastest_peer(monkeypatch):
     monkeypatch.setattr(
         runner, "_outcome", lambda _, n, *rest: {"evaluations_per_second": rates.get(n.name)}
     )
-    assert main(["bench", "de", "-k", "core and rand1bin", "--json=out.json"]) == 0
+    assert main(["bench", "de", "-k", "core and 256", "--json=out.json"]) == 0
     document, rows = saved()
     assert [rows[each]["ratio_to_best_peer"] for each in rates] == [0.5, 9, 0.1, 1]
     targets = document["systems"]["de"][0]["targets"]
     assert [(each["measured"], each["is_met"]) for each in targets] == [(9, True), (90, False)]
+
+
+@pytest.mark.parametrize("system", ["de", "boolgp", "bayes", "nemo"])
+def test_the_file_has_the_names_keys_and_shapes_of_the_first_release(system, monkeypatch):
+    def shapes(each):
+        return {(key, type(each[key]) if key == "runs" else None) for key in each}
+
+    monkeypatch.setattr(runner, "_outcome", lambda *_: {"skipped": "only its shape matters"})
+    assert main(["bench", system, "--json=out.json", *["--data=."] * (system == "de")]) == 0
+    new = {
+        each["name"]: each for each in json.loads(Path("out.json").read_bytes())["systems"][system]
+    }
+    paths = (ROOT / "results/comparisons").glob(f"{system}-*.json5")
+    stored = (json.loads(each.read_bytes()) for each in paths)
+    released = [
+        n
+        for each in stored
+        if "command" not in each
+        for n in each.get("systems", {}).get(system, [])
+    ]
+    for work in (each for each in released if not re.search("A100|V100", each["name"])):
+        rows = {row["contender"]: row for row in new[work["name"]]["rows"]}
+        assert all(new[work["name"]][key] == work[key] for key in work.keys() - {"rows", "targets"})
+        for row in work["rows"]:
+            if not (work["name"].startswith("a suggestion") and row["contender"] == "numba"):
+                assert shapes(row) <= shapes(rows[row["contender"]])
+    assert released
 
 
 def test_a_peer_is_one_file_and_is_absent_with_the_reason(monkeypatch, tmp_path, capsys):
@@ -123,6 +153,7 @@ def test_a_peer_is_one_file_and_is_absent_with_the_reason(monkeypatch, tmp_path,
         ("mine:solve", "no attribute 'solve'"),
         ("mine.py:os", "not a function"),
         ("mine:fussy", "requires 'colour'"),
+        ("mine:sized", "requires 'popsize'"),
     ],
 )
 def test_a_bad_spec_is_named(spec, message, monkeypatch):
@@ -138,7 +169,6 @@ def test_a_bad_spec_is_named(spec, message, monkeypatch):
         (["de", "-k", "nothing"], "BBOB, D=10, 100D"),
         (["de", "--jobs", "0"], "--jobs"),
         (["de", "--data", "absent"], "no folder absent"),
-        (["de", "--data", "."], "Bennett5.dat"),
         (["nemo", "--data", "."], "convolution_a100"),
     ],
 )

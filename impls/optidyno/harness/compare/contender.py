@@ -31,8 +31,9 @@ TASKS = {
     "boolgp.count_errors": "circuit problem",
     "bayes.minimize": "func bounds max_evals seed",
     "bayes.study": "objectives func bounds max_evals seed",
+    "bayes.variant": "objectives func bounds max_evals seed",
     "bayes.sampler": "seed",
-    "nemo.tune": "func space prefer max_evals seed allowed",
+    "nemo.tune": "func space max_evals seed prefer allowed",
     "nemo.replay": "table func space max_evals seed",
 }
 """The kinds of job, and the arguments that each offers. A system's first is its main one."""
@@ -41,10 +42,10 @@ _OTHER_NAMES = {
     "func": "f fn fun function objective objective_function cost fitness evaluate measure",
     "bounds": "box limits domain",
     "max_evals": "budget evals max_evaluations maxevals maxfev maxfun max_nfev n_evals n_trials",
-    "seed": "random_state random_seed rng",
+    "seed": "random_state random_seed rng s",
     "lower": "lb lo low lower_bounds",
     "upper": "ub hi high upper_bounds",
-    "dim": "dimension n_dim ndim",
+    "dim": "dimension dimensions dims n_dim n_dims ndim n_var",
 }
 _MEANINGS = {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
 _FROM_BOUNDS = ("lower", "upper", "dim", "x0")
@@ -178,8 +179,11 @@ def _matched(
             matched[each.name] = str(meaning)
     taken = {*matched.values(), *(["bounds"] if "lower" in matched.values() else [])}
     rest = [each for each in TASKS[task].split() if each in offered and each not in taken]
-    for each in (n for n in named if n.name not in matched and n.default is n.empty):
-        if not rest or each.kind is each.KEYWORD_ONLY:
+    unknown = [n for n in named if n.name not in matched and n.default is n.empty]
+    for each in unknown:
+        # A lone `popsize` or `n` is no seed, and `max_evals` is no other kind of limit.
+        is_guess = len(unknown) == 1 and rest[:1] == ["seed"] and "seed" not in each.name.lower()
+        if not rest or is_guess or each.name in _OTHER_NAMES or each.kind is each.KEYWORD_ONLY:
             offers = ", ".join(TASKS[task].split())
             raise InvalidInput(f"it requires {each.name!r}, and the runner has only {offers}")
         matched[each.name] = rest.pop(0)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import numbers
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -39,6 +40,10 @@ class Box:
     residuals: Callable[[Any], Any] | None = None
 
 
+def _is_array(given: Any) -> bool:
+    return isinstance(given, list | tuple) or getattr(given, "ndim", 0) > 0
+
+
 class Answer(NamedTuple):
     """What a contender returned, in whichever of the usual shapes."""
 
@@ -48,12 +53,11 @@ class Answer(NamedTuple):
 
     @staticmethod
     def of(given: Any) -> "Answer":
-        if isinstance(given, tuple) and len(given) >= 2 and not hasattr(given, "x"):
-            if np.ndim(given[0]) == 1:
-                return Answer(given[0], given[1])
-            if np.ndim(given[1]) == 1:
-                return Answer(given[1], given[0])
-        if isinstance(given, int | float):
+        if isinstance(given, tuple | list) and len(given) >= 2 and not hasattr(given, "x"):
+            for x, value in (given[:2], given[1::-1]):
+                if _is_array(x) and (isinstance(given, tuple) or not _is_array(value)):
+                    return Answer(x, value)
+        if isinstance(given, numbers.Real):
             return Answer(None, given)
 
         def field(*names: str) -> Any:
@@ -73,13 +77,18 @@ class Answer(NamedTuple):
 
 
 class Counted:
-    """The objective as a contender sees it. It takes one point, or a row for each of several."""
+    """The objective as a contender sees it. It takes one point, or a row for each of several.
+
+    It also has the box and the budget, for a contender that takes a whole problem as one argument.
+    """
 
     def __init__(self, box: Box, budget: float) -> None:
         self.__name__, self._box, self._budget = "objective", box, budget
-        lower, upper = np.array(box.bounds, float).T
-        margin = _ROUNDING * (upper - lower)
-        self._lower, self._upper = lower - margin, upper + margin
+        self.bounds, self.dim, self.max_evals = list(box.bounds), len(box.bounds), budget
+        self.lower, self.upper = np.array(box.bounds, float).T
+        margin = _ROUNDING * (self.upper - self.lower)
+        self._lower, self._upper = self.lower - margin, self.upper + margin
+        self.func, self.budget = self.__call__, budget
         self.count, self.best = 0, math.inf
         self.notes: set[str] = set()
         self.seconds, self.objective_seconds = 0.0, 0.0
@@ -174,14 +183,16 @@ def _score(answer: Answer, counted: Counted, box: Box) -> float:
     value = counted.best
     if answer.x is None and not counted.count:
         raise BadAnswer("it neither called the objective nor returned a point")
-    if answer.x is not None:
+    if counted.count and not (answer.x is None or _is_array(answer.x)):
+        counted.notes.add("no point was found in what it returned, so its best evaluation counts")
+    elif answer.x is not None:
         if counted.holds(point := answer.point(len(box.bounds))):
             value = float(box.func(point))
         elif counted.best < math.inf:
             counted.notes.add("its answer is outside the box, so its best point inside counts")
         else:
             raise BadAnswer("its answer is outside the box, and it evaluated no point inside")
-    is_claimed = isinstance(answer.value, int | float | np.floating)
+    is_claimed = isinstance(answer.value, numbers.Real)
     if is_claimed and not np.isclose(answer.value, value, _CLAIM_TOLERANCE, equal_nan=True):
         counted.notes.add("the value that it claims is not its answer's; the runner's counts")
     return math.inf if math.isnan(value) else value

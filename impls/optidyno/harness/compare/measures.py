@@ -58,12 +58,12 @@ MEASURES = {
         _energy("cpu_joules_per_evaluation", "CPU", "an evaluation"),
         Measure("error", "error", "Error"),
         _ratio("ratio_to_best_peer"),
-        Measure("first_seconds", "first call", "Time for the first call", _SECONDS),
+        Measure("compile_seconds", "first call", "Time for the first call", _SECONDS),
         _SPENT,
     ),
     "boolgp": (
-        Measure("operations_per_second", "GPop/s", "GPop/s", units.scientific, True),
         Measure("seconds", "time", "Time", _SECONDS),
+        Measure("operations_per_second", "GPop/s", "GPop/s", units.scientific, True),
         Measure("right", "right", "Circuits that are right", _share, True, _MEAN),
         Measure("gates", "gates", "Gates in a right circuit"),
         _ratio("ratio_to_best_peer"),
@@ -96,6 +96,10 @@ MEASURES = {
     ),
 }
 """A workload is ranked by the first of these that it has."""
+
+_OF_ENERGY = "gpu_idle_watts why_no_gpu_energy cpu_idle_watts why_no_cpu_energy"
+UNSHOWN = {"de": ["spread", "gpu_bytes", *_OF_ENERGY.split()]}
+"""Other keys that each of a system's rows has."""
 
 
 def measure(system: str, key: str) -> Measure:

@@ -17,7 +17,7 @@ from optidyno.harness import units
 from optidyno.harness.compare import store
 from optidyno.harness.compare.contender import Contender, built_in, task_of
 from optidyno.harness.compare.counting import BadAnswer, Stop
-from optidyno.harness.compare.measures import MEASURES, average
+from optidyno.harness.compare.measures import MEASURES, UNSHOWN, average
 from optidyno.harness.compare.store import Record, Target
 from optidyno.harness.compare.workers import Died, TimedOut, Workers
 from optidyno.harness.compare.workload import BEST_PEER, Request, Run, Workload
@@ -46,12 +46,16 @@ def _of_the_user(spec: str, system: str, request: Request) -> Contender:
     return Contender(spec, task, spec, devices=("cpu",) if is_main else ("cpu", "cuda"))
 
 
-def _has_a_user_s(pairing: Pairing) -> bool:
-    return any(each.is_the_user_s for _, entered in pairing for each in entered)
+def _lacks_a_user_s(pair: tuple[Workload, list[Contender]]) -> bool:
+    return not any(each.is_the_user_s for each in pair[1])
+
+
+def _title(workload: Workload, contender: Contender) -> str:
+    return f"{workload.system}, {workload.name}: {store.label(contender.name, contender.setup)}"
 
 
 def pair(systems: Sequence[str], specs: Sequence[str], request: Request) -> Pairing:
-    """The workloads that were asked for, each with its contenders. Bad input is refused here."""
+    """The workloads asked for, each with its contenders, and the user's first; or a refusal."""
     if specs and len(systems) > 1:
         raise InvalidInput(f"--with needs a system, as in `optidyno bench de --with {specs[0]}`")
     if request.data and not request.data.is_dir():
@@ -67,25 +71,25 @@ def pair(systems: Sequence[str], specs: Sequence[str], request: Request) -> Pair
     ]
     for work in workloads:
         able = (each for each in contenders if work.admits(each))
-        if entered := [n for n in able if is_wanted(f"{work.system} {work.name} {n.name}")]:
+        if entered := [n for n in able if is_wanted(_title(work, n))]:
             pairing.append((work, entered))
     if request.keywords.strip() and not pairing:
         names = "".join(f"\n  {each.name}" for each in workloads)
-        raise InvalidInput(f"-k matches nothing. --long adds to these workloads:{names}")
-    if not _has_a_user_s(pairing):  # -k names only others, so the user's run beside those
+        raise InvalidInput(f"-k matches nothing. The workloads are:{names}")
+    if all(map(_lacks_a_user_s, pairing)):  # -k names only others: the user's run beside those
         pairing = [(work, [*entered, *filter(work.admits, users)]) for work, entered in pairing]
-    if users and not _has_a_user_s(pairing):
+    if users and all(map(_lacks_a_user_s, pairing)):
         raise InvalidInput(f"{specs[0]} has no workload among those that -k and --device leave")
     reading = [work for work, _ in pairing if work.uses_data]
-    if request.data and reading and all(each.absent for each in reading):
+    if request.data and "nemo" in systems and reading and all(each.absent for each in reading):
         raise InvalidInput(f"in {request.data}: {reading[0].absent}")
-    return pairing
+    return sorted(pairing, key=_lacks_a_user_s)
 
 
-def _measure(workload: Workload, contender: Contender, case: Any) -> list[Run]:
+def _measure(measure: Callable[..., list[Run]], contender: Contender, case: Any) -> list[Run]:
     try:
         with np.errstate(all="ignore"):
-            return workload.measure(contender, case)
+            return measure(contender, case)
     except BackendUnavailable:
         raise
     except BadAnswer as error:
@@ -98,26 +102,28 @@ def _measure(workload: Workload, contender: Contender, case: Any) -> list[Run]:
 
 def _blank_row(system: str, contender: Contender) -> dict[str, Any]:
     who = {"contender": contender.name, "is_peer": contender.is_peer, "version": contender.version}
-    absent = dict.fromkeys(["skipped", "failed", *(each.key for each in MEASURES[system])])
-    return {**who, "setup": contender.setup, **absent, "notes": [], "runs": {}}
+    keys = ["skipped", "failed", *(each.key for each in MEASURES[system]), *UNSHOWN.get(system, [])]
+    return who | {"setup": contender.setup} | dict.fromkeys(keys) | _summary(system, [])
 
 
 def _summary(system: str, runs: Sequence[Run]) -> dict[str, Any]:
     """Each figure's average and its value in every run, with the reasons and the notes."""
     notes = Counter(note for run in runs for note in run.pop("notes", ()))
-    row: dict[str, Any] = {
-        "runs": {},
-        "notes": [f"{note} ({count} of {len(runs)} runs)" for note, count in notes.items()],
-    }
+    details = [run.pop("details", {}) for run in runs]
+    row: dict[str, Any] = {"notes": [f"{n} ({notes[n]} of {len(runs)} runs)" for n in notes]}
+    columns = {}
     for key in dict.fromkeys(key for run in runs for key in run):
         values = [run.get(key) for run in runs]
         known = [each for each in values if each is not None]
         if known and isinstance(known[0], str):
             row[key] = known[0]
-        elif known:
-            row[key] = float(average(system, key)(known))
-            row["runs"][key] = [n if n is None else float(n) for n in values]
-    return row
+        else:
+            row[key] = float(average(system, key)(known)) if known else None
+            columns[key] = [n if n is None else float(n) for n in values]
+    if system == "de":  # each system has its own shape for these, which programs rely on
+        return row | {"runs": len(runs), "errors": columns.get("error", []), "by_run": columns}
+    by_run = [{key: columns[key][n] for key in columns} | each for n, each in enumerate(details)]
+    return row | {"runs": columns if system == "nemo" else by_run}
 
 
 def _targets(workload: Workload, comparison: store.Comparison) -> Iterator[Target]:
@@ -125,8 +131,11 @@ def _targets(workload: Workload, comparison: store.Comparison) -> Iterator[Targe
     for goal in workload.goals:
         measured = ours and ours.figures.get(goal.key)
         if measured and goal.peer:
-            peers = (n for n in comparison.having(goal.key) if n.is_peer)
-            named = (n.figures[goal.key] for n in peers if goal.peer in (BEST_PEER, n.name))
+            named = (
+                each.figures[goal.key]
+                for each in comparison.having(goal.key)
+                if each.name == goal.peer or (each.is_peer and goal.peer == BEST_PEER)
+            )
             measured = min(map(partial(comparison.gain, goal.key, measured), named), default=None)
         if isinstance(measured, float) and math.isfinite(measured):
             yield Target(goal.text, measured, goal.least <= measured <= goal.most)
@@ -135,7 +144,8 @@ def _targets(workload: Workload, comparison: store.Comparison) -> Iterator[Targe
 def _record(workload: Workload, rows: list[dict[str, Any]]) -> Record:
     if workload.finish:
         workload.finish(rows)
-    record = Record(workload.name, rows, device=workload.device, sizes=workload.sizes)
+    name = workload.name.removesuffix(store.RAND1BIN)
+    record = Record(name, rows, device=workload.device, **workload.sizes)
     comparison = store.comparison(workload.system, "", record)
     record.targets = list(_targets(workload, comparison))
     if (peer := comparison.best_peer) and comparison.is_of_speed:
@@ -157,7 +167,7 @@ def run(
             workers = gpu if workload.device == "cuda" else one if workload.is_timed else many
             rows: list[dict[str, Any]] = []
             for each in entered:
-                on_start(done, total, f"{workload.system}, {workload.name}: {each.name}")
+                on_start(done, total, _title(workload, each))
                 outcome = _outcome(workload, each, request, workers, hung)
                 rows.append(_blank_row(workload.system, each) | outcome)
                 done += 1
@@ -180,7 +190,7 @@ def _outcome(
     is_apart = workload.is_timed and (workload.device == "cuda" or not request.is_quick)
     timeout = _timeout(request, contender.is_the_user_s)
     try:
-        runs = workers.map(partial(_measure, workload, contender), workload.cases, timeout)
+        runs = workers.map(partial(_measure, workload.measure, contender), workload.cases, timeout)
     except BackendUnavailable as refusal:  # such as too little GPU memory
         return {"skipped": str(refusal)}
     except (Failed, Died) as error:

@@ -1,4 +1,8 @@
-"""The file that `optidyno bench --json` writes, and the shape that every version is read into."""
+"""The file that `optidyno bench --json` writes, and the shape that it is read into.
+
+Programs read this file, so names and shapes stay as the first release wrote them, and keys are
+only ever added. The fuller names that people see are made on reading.
+"""
 
 import os
 from collections import defaultdict
@@ -15,7 +19,9 @@ from optidyno.core.errors import InvalidInput
 from optidyno.harness import commits, machine, units
 from optidyno.harness.compare.measures import MEASURES, Measure
 
-FORMAT, FORMAT_VERSION = "optidyno-bench", 2
+FORMAT, FORMAT_VERSION = "optidyno-bench", 1
+RAND1BIN = ", rand1bin"
+_VARIANTS = {"optuna": "GPSampler", "deap": "gp.compile"}
 _LONGEST_TEXT = 400
 
 Schema = TypeVar("Schema")
@@ -36,7 +42,12 @@ class Record(msgspec.Struct):
     rows: list[dict[str, Any]]
     targets: list[Target] = []
     device: str | None = None
-    sizes: dict[str, Any] = {}
+    dtype: str | None = None
+    population: int | None = None
+    dim: int | None = None
+    generations: int | None = None
+    max_evals: int | None = None
+    max_seconds: float | None = None
 
 
 class Document(msgspec.Struct, kw_only=True):
@@ -179,17 +190,10 @@ def converted(parsed: Any, schema: type[Schema]) -> Schema:
 
 
 def read(parsed: dict[str, Any]) -> list[Comparison]:
-    """From a parsed file of any version."""
-    if (version := parsed.get("version")) not in (1, FORMAT_VERSION):
+    """From a parsed file."""
+    if (version := parsed.get("version")) != FORMAT_VERSION:
         raise InvalidInput(f"it has format version {version!r:.20}; upgrade optidyno to read it")
-    document = converted(parsed, Document)
-    if version == 1:  # it had one method and one sampler of Optuna's, and named neither
-        for record in document.systems.get("de", []):
-            record.name += ", rand1bin"
-        for row in (row for record in document.systems.get("bayes", []) for row in record.rows):
-            if row.get("contender") == "optuna":
-                row["contender"] = "optuna GPSampler"
-    return comparisons(document)
+    return comparisons(converted(parsed, Document))
 
 
 def comparisons(document: Document) -> list[Comparison]:
@@ -205,14 +209,18 @@ def comparisons(document: Document) -> list[Comparison]:
 
 def comparison(system: str, hardware: str, record: Record, date: str = "") -> Comparison:
     """A record, with its text made safe to show, and only what was measured."""
-    names = [_text(converted(each.get("contender"), str)) for each in record.rows]
-    scores = [_score(n, row, names.count(n) > 1) for n, row in zip(names, record.rows, strict=True)]
+    name = _text(record.name) + RAND1BIN * bool(record.generations)
     targets = [
         Target(_text(each.goal), measured, each.is_met)
         for each in record.targets
         if (measured := units.measured(each.measured)) is not None
     ]
-    return Comparison(system, hardware, _text(record.name), scores, targets, date)
+    return Comparison(system, hardware, name, list(map(_score, record.rows)), targets, date)
+
+
+def label(contender: str, setup: str) -> str:
+    """The name that is shown. Where a library has several rows, it says which this is."""
+    return f"{contender} {setup or _VARIANTS[contender]}" if contender in _VARIANTS else contender
 
 
 def _text(text: str) -> str:
@@ -224,28 +232,28 @@ def _numbers(values: Any) -> list[float]:
     return [each for each in found if each is not None]
 
 
-def _score(name: str, row: dict[str, Any], has_namesake: bool) -> Score:
+def _score(row: dict[str, Any]) -> Score:
     texts = {key: _text(each) for key, each in row.items() if isinstance(each, str)}
     figures = {key: n for key, each in row.items() if (n := units.measured(each)) is not None}
     intervals = {}
     if len(ratio := _numbers(row.get("regret_ratio"))) == 3:
         figures["regret_ratio"], intervals["regret_ratio"] = ratio[0], (ratio[1], ratio[2])
-    setup = texts.get("setup", "")
+    name, setup = _text(converted(row.get("contender"), str)), texts.get("setup", "")
     return Score(
-        f"{name} {setup}".strip() if has_namesake else name,
+        label(name, setup),
         row.get("is_peer") is True,
         figures,
         _runs(row),
         intervals,
         {key: each for key, each in texts.items() if key.startswith(("skipped", "failed", "why"))},
-        "" if has_namesake else setup,
+        "" if name in _VARIANTS else setup,
         [_text(each) for each in converted(row.get("notes", []), list[str])],
     )
 
 
 def _runs(row: dict[str, Any]) -> dict[str, list[float]]:
-    """A list for each figure. Version 1 also kept an object for each run, or only DE's errors."""
-    runs = row.get("runs")
+    """A list for each figure, from any of the shapes that the systems keep their runs in."""
+    runs = row.get("by_run", row.get("runs"))
     columns: dict[str, Any] = {"error": row.get("errors")}
     if isinstance(runs, dict):
         columns = runs

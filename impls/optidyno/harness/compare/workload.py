@@ -11,7 +11,8 @@ from optidyno import meter
 from optidyno.harness.compare.contender import Contender
 
 Run = dict[str, Any]
-"""One run's figures, by the keys in `measures.py`. "notes" lists what the contender did wrong."""
+"""One run's figures, by the keys in `measures.py`. "notes" lists what the contender did wrong,
+and "details" holds what is kept for the run but not averaged."""
 
 BEST_PEER = "best peer"
 _RUNS_KEPT = 25
@@ -69,7 +70,7 @@ class Workload:
     """Why it cannot run here."""
     uses_data: bool = False
     finish: Callable[[list[dict[str, Any]]], None] | None = None
-    """Adds to the rows those figures that set one against another."""
+    """Changes the rows so far, where one must be set against another."""
 
     @property
     def system(self) -> str:

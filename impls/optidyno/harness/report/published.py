@@ -61,7 +61,7 @@ def topics(evidence: Evidence) -> list[Topic]:
             [nemo_table(evidence.of("nemo"), key) for key in ("quality", "efficiency")],
             "After Chen and Hollingsworth; `simplex` is their algorithm. Their definitions and "
             "leeways are not known, so their figures, in brackets, are only a guide. Ours are from "
-            "`optidyno bench nemo --long`.",
+            "`optidyno bench nemo`.",
         ),
     ]
 

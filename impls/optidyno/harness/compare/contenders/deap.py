@@ -67,7 +67,7 @@ def _interpreted(tree: Any, primitives: Any) -> Any:
 
 
 for _name, _prepare in {
-    "deap gp.compile": _compiled_each_time,
+    "deap": _compiled_each_time,
     "deap (compiling not timed)": _compiled_once,
     "deap (trees interpreted)": _interpreted,
 }.items():

@@ -34,9 +34,14 @@ def _compiled(model: Any, device: str) -> Any:
         def step(state: Any) -> Any:
             p, cost, damping, steps, _ = state
             slopes = jax.jacfwd(residuals)(p)
-            normal = slopes.T @ slopes
-            damped = normal + damping * jnp.diag(jnp.diag(normal))
-            trial = p - jnp.linalg.solve(damped, slopes.T @ residuals(p))
+            # Written out, these fuse; `@` and `solve` would call BLAS on tiny matrices.
+            sides = jnp.column_stack([slopes, residuals(p)])
+            system = (slopes[:, :, None] * sides[:, None]).sum(0)
+            system *= 1 + damping * jnp.eye(*system.shape)
+            for n in range(len(p)):  # Gauss–Jordan, with no pivoting as it is positive definite
+                row, is_own = system[n] / system[n, n], jnp.arange(len(p))[:, None] == n
+                system = jnp.where(is_own, row, system - system[:, n, None] * row)
+            trial = p - system[:, -1]
             new = jnp.sum(residuals(trial) ** 2)
             is_better, is_done = new < cost, abs(cost - new) <= _TOLERANCE * cost
             p, cost = jnp.where(is_better, trial, p), jnp.where(is_better, new, cost)

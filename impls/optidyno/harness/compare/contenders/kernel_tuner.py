@@ -12,7 +12,7 @@ import numpy as np
 
 from optidyno.harness.compare.contender import contender
 
-# Those of its 23 settings that were the best on at least one of the public tables.
+# Those of its 23 settings that were the best on at least one of the public tables. The best counts.
 _SETTINGS = """bayes_opt:time dual_annealing:time dual_annealing:energy genetic_algorithm:time
     greedy_ils:energy greedy_mls:energy"""
 _MOST_STARTS = 20
@@ -69,7 +69,8 @@ def tune(
 for _strategy, _metric in (each.split(":") for each in _SETTINGS.split()):
     contender(
         "nemo.replay",
-        f"kernel_tuner {_strategy} ({_metric})",
+        "kernel_tuner",
+        setup=f"{_strategy}, {_metric}",
         needs=("kernel_tuner",),
         restarts=True,
         is_slow=True,

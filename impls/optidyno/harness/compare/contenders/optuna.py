@@ -50,10 +50,9 @@ def tune(name: str, func: Any, space: Any, prefer: Any, max_evals: int, seed: in
             search.tell(trial, state=optuna.trial.TrialState.FAIL)
 
 
+_optuna = partial(contender, name="optuna", needs=("optuna",))
 # Without greenlet, GPSampler would quietly take its slower path.
-for _name, _needs in {"GPSampler": ("torch", "greenlet"), "TPESampler": ()}.items():
-    contender("bayes.study", f"optuna {_name}", needs=("optuna", *_needs))(partial(study, _name))
+_optuna("bayes.study", needs=("optuna", "torch", "greenlet"))(partial(study, "GPSampler"))
+_optuna("bayes.study", name="optuna TPESampler")(partial(study, "TPESampler"))
 for _name in ("TPESampler", "NSGAIISampler"):
-    contender("nemo.tune", f"optuna {_name}", needs=("optuna",), restarts=True)(
-        partial(tune, _name)
-    )
+    _optuna("nemo.tune", setup=_name, restarts=True)(partial(tune, _name))

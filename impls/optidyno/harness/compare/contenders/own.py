@@ -75,9 +75,12 @@ def many_runs(
     return Answer(found.solution, None, int(found.evaluations.sum()))
 
 
-@_ours("boolgp.evolve", devices=DEVICES)
-def evolve(problem: boolgp.Problem, max_seconds: float, seed: int, device: str) -> Any:
-    return boolgp.evolve(problem, max_seconds=max_seconds, seed=seed, device=device, progress=False)
+@_each_backend("boolgp.evolve", "cuda")
+def evolve(backend: str, problem: boolgp.Problem, **others: Any) -> Any:
+    return boolgp.evolve(problem, backend=backend, progress=False, **others)
+
+
+_ours("boolgp.evolve")(partial(evolve, "auto", device="cpu"))
 
 
 @_each_backend("boolgp.evaluate", "cpu")
@@ -101,6 +104,11 @@ def sampler(backend: str, seed: int) -> Any:
 @_each_backend("bayes.study", "cpu")
 def study(backend: str, seed: int, **problem: Any) -> None:
     optimize(sampler(backend, seed), **problem)
+
+
+@_ours("bayes.variant", name="numba, warp=False")
+def study_with_optuna_s_model(seed: int, **problem: Any) -> None:
+    optimize(bayes.GPSampler(backend="numba", seed=seed, warp=False), **problem)
 
 
 @_each_backend("nemo.tune", "cpu")

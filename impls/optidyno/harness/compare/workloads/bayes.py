@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,14 @@ from optidyno.core.backend import why_missing
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import Box, search
 from optidyno.harness.compare.measures import regret_over
-from optidyno.harness.compare.workload import Goal, Request, Run, Workload, place, timed
+from optidyno.harness.compare.workload import Goal, Request, Run, Workload, timed
 from optidyno.harness.compare.workloads import functions
 
 _FUNCTIONS, _DIMS, _SEEDS = (1, 6, 10, 15, 20), (5, 20, 40), 10
 _WARM_UP_TRIALS = 12
 _PEER = "optuna GPSampler"
+
+Rows = list[dict[str, Any]]
 
 _warm: set[str] = set()
 
@@ -40,7 +42,8 @@ def _study(dim: int, trials: int, is_integer: bool, contender: Contender, case: 
             search(contender, box, _WARM_UP_TRIALS, 0, objectives=len(chosen))
         _warm.add(contender.name)
     run = search(contender, box, trials, seed, objectives=len(chosen))
-    return [{"regret": run["value"]} | {n: run[n] for n in ("seconds", "evaluations", "notes")}]
+    own = {"regret": run["value"], "details": {"functions": chosen, "dim": dim, "seed": seed}}
+    return [own | {key: run[key] for key in ("seconds", "evaluations", "notes")}]
 
 
 def _regret(dim: int, trials: int, contender: Contender, case: Any) -> list[Run]:
@@ -61,13 +64,24 @@ def regret_ratio(ours: Sequence[float], theirs: Sequence[float], seeds: int) -> 
     return [math.exp(cells.mean() + each) for each in (0, -margin, margin)]
 
 
-def _set_against_the_best_peer(seeds: int, rows: list[dict[str, Any]]) -> None:
-    scored = [row for row in rows if row["runs"] and np.isfinite(row["runs"]["regret"]).all()]
-    if peers := [row["runs"]["regret"] for row in scored if row["is_peer"]]:
+def _set_against_the_best_peer(seeds: int, rows: Rows) -> None:
+    regrets = ((row, [run["regret"] for run in row["runs"]]) for row in rows)
+    scored = [(row, each) for row, each in regrets if each and np.isfinite(each).all()]
+    if peers := [each for row, each in scored if row["is_peer"]]:
         best = min(peers, key=lambda each: regret_ratio(each, peers[0], seeds))
-        for row in scored:
-            row["regret_ratio"] = ratio = regret_ratio(row["runs"]["regret"], best, seeds)
-            row["regret_ratio_end"] = ratio[-1]
+        for row, each in scored:
+            row["regret_ratio"] = ratio = regret_ratio(each, best, seeds)
+            _, row["regret_ratio_start"], row["regret_ratio_end"] = ratio
+
+
+def _with_the_pooled(kept: dict[int | str, Rows], dim: int | str, rows: Rows) -> None:
+    """The workload for all the dimensions runs nothing, and takes the others' runs."""
+    kept[dim] = rows
+    for row in rows if dim == "all" else ():
+        name, others = row["contender"], (n for each in _DIMS for n in kept.get(each, []))
+        parts = [each["runs"] for each in others if each["contender"] == name and each["runs"]]
+        row["runs"] = list(chain(*parts)) if len(parts) == len(_DIMS) else []
+    _set_against_the_best_peer(_SEEDS, rows)
 
 
 def _resumed(trials: int, device: str, contender: Contender, suggestions: int) -> list[Run]:
@@ -86,7 +100,8 @@ def _resumed(trials: int, device: str, contender: Contender, suggestions: int) -
         study.sampler = contender(seed=0)
         suggest = partial(study.optimize, objective, n_trials=1)
         run = {"cold_seconds": timed(suggest)[0]}
-    run["seconds"] = timed(partial(suggest, n_trials=suggestions))[0] / suggestions
+    warm = [timed(suggest)[0] for _ in range(suggestions)]
+    run |= {"seconds": sum(warm) / suggestions, "longest_seconds": max(warm)}
     if device == "cpu":
         return [run]
     import torch
@@ -98,7 +113,7 @@ def _resumed(trials: int, device: str, contender: Contender, suggestions: int) -
 
 
 def plan(request: Request) -> Iterator[Workload]:
-    """Optuna's GPSampler takes minutes for each of the long tier's studies."""
+    """Optuna's GPSampler takes minutes for each of the larger studies."""
     no_bbob = why_missing("ioh", "peers")
 
     def speed(name: str, cases: Any, dim: int, trials: int, times: int, **options: Any) -> Workload:
@@ -110,26 +125,19 @@ def plan(request: Request) -> Iterator[Workload]:
             partial(_study, dim, trials, is_integer),
             list(product(cases, [1])),
             is_timed=True,
-            goals=[Goal(f"speed ≥ {times}× {_PEER}", "seconds", times, peer=_PEER)] * bool(times),
+            goals=[Goal(f"speed ≥ {times}× optuna", "seconds", times, peer=_PEER)] * bool(times),
             **options,
         )
 
-    def regret(
-        name: str, chosen: Any, dim: int, trials: int, seeds: int, **options: Any
-    ) -> Workload:
-        return Workload(
-            f"regret after {trials} trials, {name}",
-            ("bayes.study", "bayes.minimize"),
-            partial(_regret, dim, trials),
-            list(product(zip(chosen), range(1, seeds + 1))),
-            finish=partial(_set_against_the_best_peer, seeds),
-            **options,
-        )
+    def regret(name: str, dim: int, trials: int, cases: Any, **options: Any) -> Workload:
+        name, measure = f"regret after {trials} trials, {name}", partial(_regret, dim, trials)
+        tasks = "bayes.study", "bayes.minimize", "bayes.variant"
+        return Workload(name, tasks, measure, list(cases), **options)
 
     def large(device: str, trials: int) -> Workload:
         goals = [Goal("≤ 0.15 s", "seconds", most=0.15), Goal("≤ 2 s cold", "cold_seconds", most=2)]
         return Workload(
-            f"{place(device)}, a suggestion after {trials:,} trials, D=20",
+            "1 CPU core, " * (device == "cpu") + f"a suggestion after {trials:,} trials, D=20",
             ("bayes.sampler",),
             partial(_resumed, trials, device),
             [100 if trials <= 2000 else 10],  # a hundred are enough to take in one fit
@@ -139,21 +147,24 @@ def plan(request: Request) -> Iterator[Workload]:
             absent=no_bbob,
         )
 
-    yield speed("D=5", [("rastrigin",)], 5, 40 if request.is_quick else 100, 0)
+    yield speed("D=5", [("rastrigin",)], 5, 60, 0)
     yield large("cuda", 2000)
     if request.is_quick:
         return
-    if not request.is_long:
-        yield regret("five shifted functions, D=5", functions.SHIFTED, 5, 50, 3)
-        return
+    shifted, finish = product(zip(functions.SHIFTED), (1, 2, 3)), _set_against_the_best_peer
+    yield regret("five shifted functions, D=5", 5, 50, shifted, finish=partial(finish, 3))
     for dim in _DIMS:
         yield speed(f"D={dim}", list(zip(_FUNCTIONS)), dim, 300, 25, absent=no_bbob)
     yield speed("10 integers", [(15,)], 10, 100, 10, absent=no_bbob)
     yield speed("2 objectives, D=5", [(1, 15)], 5, 100, 10, absent=no_bbob)
     yield speed("3 objectives, D=5", [(1, 6, 15)], 5, 100, 10, absent=no_bbob)
-    yield from (large("cuda", trials) for trials in (500, 1000, 5000, 10_000))
-    yield from (large("cpu", trials) for trials in (500, 1000, 2000))
+    pooling, on_bbob = partial(_with_the_pooled, {}), partial(regret, absent=no_bbob)
+    goals = [Goal("interval starts at or below 1", "regret_ratio_start", most=1)]
+    for dim in _DIMS:
+        cases = product(zip(_FUNCTIONS), range(1, _SEEDS + 1))
+        yield on_bbob(f"D={dim}", dim, 100, cases, goals=goals, finish=partial(pooling, dim))
     goals = [Goal("ratio ≤ 1", "regret_ratio", most=1)]
     goals += [Goal("interval ends below 1.15", "regret_ratio_end", most=1.15)]
-    for dim in _DIMS:
-        yield regret(f"D={dim}", _FUNCTIONS, dim, 100, _SEEDS, goals=goals, absent=no_bbob)
+    yield on_bbob("D=all", 0, 100, [], goals=goals, finish=partial(pooling, "all"))
+    yield from (large("cuda", trials) for trials in (500, 1000, 5000, 10_000))
+    yield from (large("cpu", trials) for trials in (500, 1000, 2000) if request.is_long)

@@ -14,6 +14,8 @@ from optidyno.harness.compare.workload import Goal, Request, Run, Workload, plac
 
 _PROGRAMS, _NODES, _TURNS = 256, 255, 5
 _OVERRUN = 1.1
+_RATE = "operations_per_second"
+_DETAILS = ("proof", "generations", "splits", "shrink_seconds", "operations")
 
 
 def random_program(nodes: int, inputs: tuple[str, ...], seed: int) -> str:
@@ -53,8 +55,8 @@ def _evaluating(
     while call(1 + more) - once < max(seconds / 3, once):
         if (more := 4 * more) > 2**20:
             raise BadAnswer("it takes no longer for more repeats")
-    turns = (call(1 + more) - once for _ in range(_TURNS if seconds > 1 else 1))
-    return [{"operations_per_second": more * programs * _NODES * count / each} for each in turns]
+    turns = ((call(1 + more) - once) / more for _ in range(_TURNS if seconds > 1 else 1))
+    return [{_RATE: programs * _NODES * count / n, "details": {"seconds": n}} for n in turns]
 
 
 def _circuit(given: Any, problem: boolgp.Problem) -> boolgp.Circuit:
@@ -74,10 +76,9 @@ def _solving(size: int, seeds: int, device: str, contender: Contender, limit: fl
         return contender(problem=problem, max_seconds=seconds, seed=seed, device=device)
 
     shared: Run = {}
-    if device == "cuda":
-        shared["gpu_bytes"] = meter.gpu_memory(partial(solve, 0, 0.5)).peak
-    elif not contender.is_the_user_s:
-        solve(0, limit)  # compiles
+    solve(0, 1 if device == "cuda" else limit)  # it may have code to compile
+    if device == "cuda" and (peak := meter.gpu_memory(partial(solve, 0, 1)).peak):
+        shared = {"gpu_bytes": peak, "gibibytes": peak / 2**30}
     for seed in range(1, seeds + 1):
         with meter.Meter(gpu=0 if device == "cuda" else None) as block:
             given = solve(seed, limit)
@@ -89,7 +90,9 @@ def _solving(size: int, seeds: int, device: str, contender: Contender, limit: fl
             run["notes"] += ["it claims a circuit that is wrong"]
         if device == "cuda" and (operations := getattr(given, "operations", 0)):
             run["gpu_joules_per_operation"] = block.gpu.joules and block.gpu.joules / operations
-            run["search_operations_per_second"] = operations / given.seconds
+            run[_RATE] = operations / given.seconds
+        if isinstance(given, boolgp.Result):
+            run["details"] = {"seed": seed} | {name: getattr(given, name) for name in _DETAILS}
         runs.append(run | shared | {"gates": circuit.gate_count if run["right"] else None})
     return runs
 
@@ -97,62 +100,44 @@ def _solving(size: int, seeds: int, device: str, contender: Contender, limit: fl
 def _sweeping(contender: Contender, seed: int) -> list[Run]:
     """Each program is new, so that compiling it is part of its time."""
     problem = boolgp.multiplexer(37)
-    circuit = boolgp.Circuit.from_programs(
-        random_program(1001, problem.inputs, seed), problem.inputs
-    )
-    return [{"seconds": timed(partial(contender, circuit=circuit, problem=problem))[0]}]
+    program = random_program(1001, problem.inputs, seed)
+    circuit = boolgp.Circuit.from_programs(program, problem.inputs)
+    seconds, _ = timed(partial(contender, circuit=circuit, problem=problem))
+    return [{"seconds": seconds, "details": {"gates": circuit.gate_count}}]
 
 
 def plan(request: Request) -> Iterator[Workload]:
     """Everything here is timed."""
+    work = partial(Workload, is_timed=True)
 
     def evaluating(size: int, count: int) -> Workload:
         name = f"1 CPU core, evaluating mux{size} on {count:,} cases"
         measure = partial(_evaluating, size, count, _PROGRAMS // (4 if request.is_quick else 1))
-        goal = Goal(
-            "speed ≥ 300× deap gp.compile", "operations_per_second", 300, peer="deap gp.compile"
-        )
-        return Workload(
-            name, ("boolgp.evaluate",), measure, [request.seconds], is_timed=True, goals=[goal]
-        )
+        goals = [Goal("speed ≥ 300× deap", _RATE, 300, peer="deap gp.compile")]
+        return work(name, ("boolgp.evaluate",), measure, [request.seconds], goals=goals)
 
     def solving(device: str, size: int, seeds: int, limit: float, *goals: Goal) -> Workload:
         name, measure = (
-            f"{place(device)}, a right circuit for mux{size}",
+            f"{place(device)}, solving mux{size}",
             partial(_solving, size, seeds, device),
         )
-        return Workload(
-            name,
-            ("boolgp.evolve",),
-            measure,
-            [limit],
-            device=device,
-            is_timed=True,
-            goals=goals,
-            sizes={"max_seconds": limit},
-        )
+        options: Any = {"device": device, "goals": goals, "sizes": {"max_seconds": limit}}
+        return work(name, ("boolgp.evolve",), measure, [limit], **options)
 
     def within(seconds: float) -> Goal:
-        return Goal(f"≤ {seconds:g} s", "seconds", most=seconds)
+        return Goal(f"proved in ≤ {seconds:g} s", "seconds", most=seconds)
 
     yield evaluating(20, 2048)
-    yield solving("cpu", 6, 3, 5)
     yield solving("cuda", 20, 3, 60, within(1.5))
-    if request.is_quick:
-        return
-    yield evaluating(37, 8192)
-    yield solving("cpu", 11, 5, 30)
-    rate = Goal("≥ 1.5e+14 GPop/s", "search_operations_per_second", 1.5e14)
-    yield solving("cuda", 37, 3, 60, within(20), rate, Goal("≤ 1 GiB", "gpu_bytes", most=2**30))
-    name = "GPU, all 2³⁷ cases of a 1,001-node program"
-    yield Workload(
-        name,
-        ("boolgp.count_errors",),
-        _sweeping,
-        range(3),
-        device="cuda",
-        is_timed=True,
-        goals=[within(1)],
-    )
-    if request.is_long:
+    if not request.is_quick:
+        yield evaluating(37, 8192)
+        rate, memory = Goal("≥ 1.5e+14 GPop/s", _RATE, 1.5e14), Goal("≤ 1 GiB", "gibibytes", most=1)
+        yield solving("cuda", 37, 3, 60, within(20), rate, memory)
         yield solving("cuda", 70, 1, 180, within(180))
+        name, goals = (
+            "GPU, all 2³⁷ cases of a 1,001-node program",
+            [Goal("≤ 1 s", "seconds", most=1)],
+        )
+        yield work(name, ("boolgp.count_errors",), _sweeping, range(3), device="cuda", goals=goals)
+        yield solving("cpu", 11, 5, 30)
+    yield solving("cpu", 6, 3, 5)

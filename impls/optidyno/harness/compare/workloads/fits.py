@@ -48,7 +48,7 @@ def _fitting(count: int, device: str, contender: Contender, seconds: float) -> l
         {
             "fits_per_second": count / taken,
             "right": np.mean(_squares(np.asarray(found)[checked], curves[checked]) <= enough),
-            "first_seconds": first,
+            "compile_seconds": first,
         }
         for taken, found in calls
     ]

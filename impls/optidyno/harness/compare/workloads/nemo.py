@@ -23,6 +23,7 @@ Costs = tuple[float, ...]
 
 SHARE, LEEWAY, POWER_MARGIN = 0.14, 0.2, 0.05
 _MOST_ASKS_EACH = 10
+_ZEUS_METRICS = "time_per_epoch", "average_power"
 _ZEUS_SPACES = """cifar100:adadelta cifar100:adam imagenet:adadelta librispeech:adamw
     movielens-1m:adam sentiment140:adamw squad:adamw"""
 
@@ -155,54 +156,51 @@ def _own_time(make: Callable[[], Tuning], contender: Contender, seed: int) -> li
     return [{"seconds": seconds / run["evaluations"], "notes": run["notes"]}]
 
 
-def _public_tables(request: Request) -> Iterator[tuple[str, Callable[[], Tuning] | str]]:
-    """Each name, with its table or else the name of the file that is missing."""
-    path = request.find(file := "convolution_a100.json.gz")
-    yield "A100 convolution, time only", partial(recorded, ("time",), path) if path else file
-    path = request.find(file := "zeus_summary_power_v100.csv")
+def _public_tables() -> Iterator[tuple[str, str, partial[Tuning]]]:
+    """Each one's name, its file, and what reads that, given the path."""
+    name, file = "A100 convolution, time only", "convolution_a100.json.gz"
+    yield name, file, partial(recorded, ("time",))
     for dataset, optimizer in (each.split(":") for each in _ZEUS_SPACES.split()):
-        make = partial(
-            recorded,
-            ("time_per_epoch", "average_power"),
-            path,
-            dataset=dataset,
-            optimizer=optimizer,
-        )
-        yield f"V100 training, {dataset} with {optimizer}", make if path else file
+        read = partial(recorded, _ZEUS_METRICS, dataset=dataset, optimizer=optimizer)
+        yield f"V100 training, {dataset} with {optimizer}", "zeus_summary_power_v100.csv", read
+
+
+def _keep_kernel_tuner_s_best(rows: list[dict[str, Any]]) -> None:
+    settings = [row for row in rows if row["contender"] == "kernel_tuner" and not row["failed"]]
+    settings.sort(key=lambda row: (-(row["hit_rate"] or 0), row["slowdown"] or math.inf))
+    rows[:] = [row for row in rows if row not in settings[1:]]
 
 
 def plan(request: Request) -> Iterator[Workload]:
-    """The published problems are in the long tier."""
-    tables: dict[str, Callable[[], Tuning] | str] = {"H100 matrix product": matmul}
-    tables |= {} if request.is_quick else dict(_public_tables(request))
-    to_time = dict(list(tables.items())[: 1 + request.is_long])
-    if request.is_long:
-        to_time |= {"10⁹ points": _vast, "dtlz2a": partial(_published, "dtlz2a")}
-    goals = [Goal("≤ 0.02 s an evaluation", "seconds", most=0.02)]
-    for name, make in to_time.items():
-        if callable(make):
-            measure, seeds = partial(_own_time, make), range(1 if request.is_quick else 3)
-            yield Workload(
-                f"own time, {name}", ("nemo.tune",), measure, seeds, is_timed=True, goals=goals
-            )
-    goals = [Goal("hit rate ≥ 0.85", "hit_rate", 0.85)] * (not request.is_quick)
-    for name, make in tables.items():
-        absent = None
-        if callable(make):
+    """The timings come first, while no other worker is about."""
+
+    def own_time(name: str, make: Callable[[], Tuning]) -> Workload:
+        measure, seeds = partial(_own_time, make), range(1 if request.is_quick else 3)
+        goals = [Goal("≤ 0.02 s an evaluation", "seconds", most=0.02)]
+        name = f"own time, {name}"
+        return Workload(name, ("nemo.tune",), measure, seeds, is_timed=True, goals=goals)
+
+    def table(name: str, make: Callable[[], Tuning], **options: Any) -> Workload:
+        if "absent" not in options:
             name += f", {make().budget} of {len(make().table or ()):,}"
-        else:
-            absent, make = f"{make} is needed; name its folder with --data", matmul
-        yield Workload(
-            name,
-            ("nemo.tune", "nemo.replay"),
-            partial(on_a_table, make),
-            range(5 if request.is_quick else 40),
-            goals=goals,
-            absent=absent,
-            uses_data=not name.startswith("H100"),
-        )
-    for name, problem in nemo.problems.PUBLISHED.items() if request.is_long else ():
-        measure = partial(on_a_published_problem, name)
-        yield Workload(
-            f"{name}, {problem.max_evals} evaluations", ("nemo.tune",), measure, range(30)
-        )
+        measure, seeds = partial(on_a_table, make), range(5 if request.is_quick else 40)
+        goals = [Goal("hit rate ≥ 0.85", "hit_rate", 0.85)] * (not request.is_quick)
+        tasks, finish = ("nemo.tune", "nemo.replay"), _keep_kernel_tuner_s_best
+        return Workload(name, tasks, measure, seeds, goals=goals, finish=finish, **options)
+
+    yield own_time("H100 matrix product", matmul)
+    if request.is_quick:
+        yield table("H100 matrix product", matmul)
+        return
+    public = [(name, file, request.find(file), read) for name, file, read in _public_tables()]
+    yield from (own_time(name, partial(read, path)) for name, _, path, read in public[:1] if path)
+    yield own_time("10⁹ points", _vast)
+    yield own_time("dtlz2a", partial(_published, "dtlz2a"))
+    yield table("H100 matrix product", matmul)
+    for name, file, path, read in public:
+        absent = {} if path else {"absent": f"{file} is needed; name its folder with --data"}
+        yield table(name, partial(read, path), uses_data=True, **absent)
+    goals = [Goal(f"better than {each}", "quality", 1, peer=each) for each in ("random", "parego")]
+    for name, problem in nemo.problems.PUBLISHED.items():
+        title, measure = f"{name}, {problem.max_evals} evaluations", on_a_published_problem
+        yield Workload(title, ("nemo.tune",), partial(measure, name), range(30), goals=goals)

@@ -10,6 +10,7 @@ import numpy as np
 from optidyno import de, meter
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import Answer, BadAnswer, Box, search
+from optidyno.harness.compare.store import RAND1BIN
 from optidyno.harness.compare.workload import (
     BEST_PEER,
     Goal,
@@ -53,7 +54,7 @@ def _searches(
 
     work = uncounted if contender.compiles else partial(search, contender, box, budget)
     warming = [work(0) for _ in range(2 * contender.compiles)]  # a short run may not load it all
-    first = {"first_seconds": warming[0]["seconds"]} if warming else {}
+    first = {"compile_seconds": warming[0]["seconds"]} if warming else {}
     calls, reading = repeated(work, device, seconds)
     used = energy(reading, "evaluation", calls[0][1]["evaluations"]) if contender.compiles else {}
     counter = {"counted_by": "the contender" if contender.compiles else "the runner"}
@@ -93,20 +94,23 @@ def _fixed_work(
     def work(seed: int) -> Answer:
         return Answer.of(contender(**sizes, seed=seed, device=device))
 
+    def warm_up() -> None:
+        shared["compile_seconds"] = timed(partial(work, 0))[0]
+
+    shared: Run = {}
     # From before it starts, because a library's memory pool keeps what warming up took.
-    first: list[float] = []
-    memory = meter.GpuMemory()
-    if device == "cuda":
-        memory = meter.gpu_memory(lambda: first.append(timed(partial(work, 0))[0]))
-    else:
-        first.append(timed(partial(work, 0))[0])
+    if device == "cpu":
+        warm_up()
+    elif (memory := meter.gpu_memory(warm_up)).peak and memory.before:
+        shared["gpu_bytes"] = used = memory.peak - memory.before
+        shared["populations"] = used / (members * sizes["dim"] * np.dtype(sizes["dtype"]).itemsize)
     calls, reading = repeated(work, device, seconds)
     if any(answer.evaluations not in (None, evaluations) for _, answer in calls):
         raise BadAnswer(f"it did not make the {evaluations:,} evaluations that were asked for")
-    shared = energy(reading, "evaluation", evaluations) | {"first_seconds": first[0]}
-    if memory.peak and memory.before:
-        shared["gpu_bytes"] = used = memory.peak - memory.before
-        shared["populations"] = used / (members * sizes["dim"] * np.dtype(sizes["dtype"]).itemsize)
+    shared |= energy(reading, "evaluation", evaluations)
+    if len(calls) > 2:
+        low, median, high = np.percentile([1 / taken for taken, _ in calls], (25, 50, 75))
+        shared["spread"] = (high - low) / median
     return [
         shared
         | {_RATE: evaluations / taken, "seconds_per_generation": taken / (sizes["generations"] + 1)}
@@ -128,35 +132,32 @@ def plan(request: Request) -> Iterator[Workload]:
 
     def rand1bin(device: str, dtype: str, shape: Any, *goals: Goal, runs: int = 0) -> Workload:
         sizes = dict(zip(("population", "dim", "generations"), shape, strict=True), dtype=dtype)
-        name = f"{dtype}, {f'{runs} runs of ' * bool(runs)}{shape[0]} × {shape[1]}, rand1bin"
-        task, sizes = ("de.many_runs", sizes | {"runs": runs}) if runs else ("de.rand1bin", sizes)
-        return work(
-            name, task, partial(_fixed_work, sizes, device), device, sizes=sizes, goals=goals
-        )
+        name = f"{dtype}, {f'{runs} runs of ' * bool(runs)}{shape[0]} × {shape[1]}{RAND1BIN}"
+        measure = partial(_fixed_work, (sizes | {"runs": runs}) if runs else sizes, device)
+        task = "de.many_runs" if runs else "de.rand1bin"
+        return work(name, task, measure, device, sizes=sizes, goals=goals)
 
-    budget = 10_000 if request.is_quick else 300_000
-    for device in ("cpu",) if request.is_quick else ("cpu", "cuda"):
+    def defaults(device: str, budget: int) -> Workload:
         name = f"default settings, {budget:,} evaluations of {_DIM} variables"
-        yield work(name, "de.minimize", partial(_with_defaults, budget, device), device)
+        return work(name, "de.minimize", partial(_with_defaults, budget, device), device)
+
     if request.is_quick:
-        yield rand1bin("cpu", "float64", (256, 30, 100))
+        yield rand1bin("cpu", "float64", (256, 30, 300))
         yield rand1bin("cuda", "float32", (256, 30, 2000))
+        yield defaults("cpu", 10_000)
         return
-    for name, times, is_compiled in (("compiled", 20, True), ("overhead in Python", 5, False)):
-        measure, goal = (
-            partial(_scipy_function, is_compiled),
-            _faster(times, "scipy", "seconds_each"),
-        )
-        yield work(f"SciPy's function, {name}", "de.scipy_function", measure, goals=[goal])
     on_a_core = _faster(8, BEST_PEER), _faster(100, "scipy")
+    small = _faster(50, "evosax"), _faster(50, BEST_PEER)
     memory = Goal("memory ≤ 2.2× the population", "populations", most=2.2)
     yield rand1bin("cpu", "float64", (256, 30, 1000), *on_a_core)
+    yield rand1bin("cpu", "float64", (4096, 30, 60), *on_a_core)
     yield rand1bin("cuda", "float32", (2**20, 128, 200), _faster(1.5, "evox"), memory)
-    yield rand1bin(
-        "cuda", "float32", (256, 30, 10_000), _faster(50, "evosax"), _faster(50, BEST_PEER)
-    )
+    yield rand1bin("cuda", "float32", (256, 30, 10_000), *small)
+    yield rand1bin("cuda", "float64", (2**20, 128, 100), memory)
+    yield rand1bin("cuda", "float64", (256, 30, 10_000))
     yield rand1bin("cuda", "float32", (256, 30, 1000), runs=256)
-    if request.is_long:
-        yield rand1bin("cpu", "float64", (4096, 30, 60), *on_a_core)
-        yield rand1bin("cuda", "float64", (2**20, 128, 100), memory)
-        yield rand1bin("cuda", "float64", (256, 30, 10_000))
+    yield from (defaults(device, 300_000) for device in ("cpu", "cuda"))
+    for name, times, is_compiled in (("compiled", 20, True), ("overhead in Python", 5, False)):
+        goals = [_faster(times, "scipy", "seconds_each")]
+        measure = partial(_scipy_function, is_compiled)
+        yield work(f"SciPy's function, {name}", "de.scipy_function", measure, goals=goals)
