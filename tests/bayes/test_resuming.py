@@ -133,6 +133,7 @@ def test_args_that_failed_at_once_can_be_corrected(path):
     "damage",
     [
         {"values": np.zeros(3)},
+        {"values": np.zeros(12)},
         {"points": np.full((12, 2), np.nan)},
         {"proposals": np.full((14, 3), 99)},
         {"history": np.zeros((0, 4))},

@@ -126,19 +126,18 @@ class BoxSearch(Search):
         return self.record(proposal.solution, value, proposal)
 
     def progress(self) -> Progress:
-        solution, value = self.trials.best()
-        count, seconds = self.loop.tally.evaluations, self.loop.clock.seconds
+        solution, tally, seconds = self.trials.best(), self.loop.tally, self.loop.clock.seconds
+        value, count = tally.value, tally.evaluations
         return Progress(solution=solution, value=value, evaluations=count, seconds=seconds)
 
     def result(self, stop: Stop) -> Result:
         """There must have been an evaluation."""
-        solution, value = self.trials.best()
-        outcome: dict[str, Any] = {**self.loop.outcome(stop), "value": value}
+        outcome = self.loop.outcome(stop)
         if stop is Stop.MAX_EVALS and len(self.x0) > len(self.trials.values):
             outcome["notes"] += (f"The budget did not cover the {len(self.x0):,} points of x0.",)
-        if value == math.inf:
+        if outcome["value"] == math.inf:
             outcome["notes"] += ("The objective was NaN or infinite at every point tried.",)
-        return Result(solution=solution, backend=self._choice.name, **outcome)
+        return Result(solution=self.trials.best(), backend=self._choice.name, **outcome)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy rebuilds the model, as a resumed search does."""
@@ -163,8 +162,9 @@ class BoxSearch(Search):
             self.x0 = np.array(saved["x0"], np.float64)
         checkpoint.require_same(saved, self._problem())
         self.trials.restore(saved)
-        if len(self.loop.tally.rows) != len(self.trials.values):
-            raise ValueError("its history and its results differ in length")
+        so_far = np.minimum.accumulate(np.fmin(self.trials.values, np.inf))
+        if not np.array_equal(saved["history"][:, 1], so_far):
+            raise ValueError("its history is not that of its results")
         self._random.bit_generator.state = saved["random"]
         self._learned = {name: Learned.of(each) for name, each in saved["learned"].items()}
         for each in self._learned.values():

@@ -33,10 +33,6 @@ class Axis:
     log: bool = False
     categorical: bool = False
 
-    @classmethod
-    def of_categories(cls, count: int) -> "Axis":
-        return cls(0, count - 1, 1, categorical=True)
-
     @property
     def size(self) -> float:
         if not self.step:

@@ -91,7 +91,6 @@ class Model:
             lengths = prior.shared_lengths([each.logs for each in models])
             if self._failed.any():
                 rate = self._updated(None, FailureRate, self._points, self._failed.astype(float))
-                assert isinstance(rate, FailureRate)
                 models.append(rate.model)
                 levels.append(rate.limit(self._points, self._failed))
         goal = Goal(boxes.below(levels[0]), np.array(levels[1:]))

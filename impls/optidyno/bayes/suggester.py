@@ -84,13 +84,6 @@ class _Quantity(NamedTuple):
     values: Floats
 
 
-def _limit(constraint: Surrogate, observed: Observations) -> float:
-    """The greatest feasible value, on the model's scale."""
-    if isinstance(constraint, FailureRate):
-        return constraint.limit(observed.points, observed.failed)
-    return constraint.zero
-
-
 class Suggester:
     """Keeps a surrogate for each quantity, and suggests the point of greatest acquisition."""
 
@@ -134,7 +127,7 @@ class Suggester:
             updated = [self._updated(engine, each, observed) for each in self._quantities(observed)]
             count = observed.costs.shape[1]
             objectives, limited = updated[:count], updated[count:]
-            limits = np.array([_limit(each, observed) for each in limited])
+            limits = np.array([each.limit(observed.points, observed.failed) for each in limited])
             self._renew_candidates(objectives[0], observed)
             region, best = self._region(observed, objectives, limited, limits, random)
             models = [each.model for each in objectives[: len(region.edges)] + limited]

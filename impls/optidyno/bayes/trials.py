@@ -55,10 +55,9 @@ class Trials:
     def solutions_of(self, proposals: list[Proposal]) -> Floats:
         return np.reshape([each.solution for each in proposals], (-1, len(self._box.lower)))
 
-    def best(self) -> tuple[Floats, float]:
-        """The first of the best results. A failure counts as infinity."""
-        ranked = np.fmin(self.values, np.inf)
-        return self.solutions[ranked.argmin()].copy(), float(ranked.min())
+    def best(self) -> Floats:
+        """The solution of the first of the best results. A failure counts as infinity."""
+        return np.array(self.solutions[np.fmin(self.values, np.inf).argmin()])
 
     def observations(self, rows: int, pending: list[Proposal]) -> Observations:
         """Of the first `rows` results."""

@@ -6,7 +6,6 @@ from functools import cache
 
 from optidyno.bayes.engine import Engine
 from optidyno.core.backend import Listed, Parity, require, why_missing
-from optidyno.core.errors import InvalidInput
 from optidyno.devices.cuda.driver import why_no_gpu
 
 _GPU_WINS_FROM = 1000
@@ -66,11 +65,7 @@ class Choice:
 
     def check(self) -> None:
         """Raises if the backend is unknown, does not run on the device, or cannot run here."""
-        if self._device and self.name in (
-            each.name for each in BACKENDS if self._device.partition(":")[0] not in each.devices
-        ):
-            raise InvalidInput(f"backend {self.name!r} does not run on device {self._device!r}")
-        require(self.name, BACKENDS)
+        require(self.name, BACKENDS, self._device)
 
     def engine(self, trials: int) -> Engine:
         """For a study of that size. The first call for a backend compiles its kernels."""

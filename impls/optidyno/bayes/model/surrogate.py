@@ -39,8 +39,6 @@ class Surrogate:
 
     values: Floats
     """As the model sees them."""
-    zero: float
-    """Where a value of 0 lies among them."""
     patience = 1
     """Multiplies the growth between fits."""
 
@@ -59,6 +57,10 @@ class Surrogate:
             self._fit(points, raw)
             learned.logs, learned.trials = self.model.logs, len(points)
         self.model.condition(points, self.values, pending)
+
+    def limit(self, points: Floats, failed: Flags) -> float:
+        """A constraint's greatest feasible value on the model's scale, given all the trials."""
+        return self.zero
 
     def _scale(self, raw: Floats) -> None:
         self.values, self.zero = scaling.standardised(raw)

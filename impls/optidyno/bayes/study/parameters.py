@@ -18,7 +18,7 @@ from optidyno.core.errors import InvalidInput
 
 def _axis(name: str, distribution: BaseDistribution) -> Axis:
     if isinstance(distribution, CategoricalDistribution):
-        return Axis.of_categories(len(distribution.choices))
+        return Axis(0, len(distribution.choices) - 1, 1, categorical=True)
     if isinstance(distribution, FloatDistribution | IntDistribution):
         return Axis(distribution.low, distribution.high, distribution.step or 0.0, distribution.log)
     raise InvalidInput(f"parameter {name!r} has an unknown kind of distribution: {distribution}")

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from optidyno.boolgp.backends import BACKENDS, BY_NAME
+from optidyno.boolgp.backends import BACKENDS
 from optidyno.boolgp.backends.job import INTERPRETERS, BoolBackend, Engine
 from optidyno.core import checks
-from optidyno.core.backend import require
+from optidyno.core.backend import first_usable, require
 from optidyno.core.errors import InvalidInput
 from optidyno.devices.cuda import driver
 
@@ -40,14 +40,12 @@ def backend(name: str, engine: Engine, operations: float, notes: list[str]) -> B
         is_free = engine.device is None and engine.word_bits is None
         # In this order: asking about the GPU wakes its driver.
         if wants_gpu or (is_free and operations > WORTH_A_GPU and not driver.why_no_gpu()):
-            usable = [each.name for each in BACKENDS if each.on_gpu and not each.why_not()]
-            if usable or wants_gpu:
-                name = [*usable, "cupy"][0]
+            gpu = first_usable(*(each for each in BACKENDS if each.on_gpu))
+            if not wants_gpu and (reason := gpu.why_not()):
+                notes.append(f"The GPU would be faster, but {reason}.")
             else:
-                notes.append(f"The GPU would be faster, but {BY_NAME['cupy'].why_not()}.")
-    chosen = require(name, BACKENDS)
-    if engine.device is not None and chosen.on_gpu != wants_gpu:
-        raise InvalidInput(f"backend {name!r} does not run on device {engine.device!r}")
+                name = gpu.name
+    chosen = require(name, BACKENDS, engine.device)
     if engine.word_bits and name != "numba":
         raise InvalidInput(f"word_bits is for the numba backend; {name!r} has its own word")
     return chosen

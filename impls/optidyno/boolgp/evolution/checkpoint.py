@@ -1,6 +1,6 @@
 """A search's state, and its record in a checkpoint. See docs/boolgp-files.md."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import accumulate, pairwise
 
@@ -88,7 +88,7 @@ def _state(run: Record, problem: Problem) -> State:
 
     def part(saved: Record) -> Part:
         fixed = tuple(map(tuple, saved["fixed"]))
-        return Part(**saved | {"fixed": fixed, "program": program(saved["program"])})
+        return replace(Part(**saved), fixed=fixed, program=program(saved["program"]))
 
     parts = list(map(part, run["parts"]))
     counts = run["operations"], run["counterexamples"]

@@ -76,4 +76,4 @@ class ReferenceEngine(Engine):
 
 def engine(name: str) -> Engine:
     """With the strategy of that name."""
-    return ReferenceEngine(strategies.BY_NAME[name])
+    return ReferenceEngine(getattr(strategies, name))

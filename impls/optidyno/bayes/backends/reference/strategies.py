@@ -81,6 +81,3 @@ def greenlet(evaluate: Batched, *problem: Floats) -> list[End]:
         for row, place in enumerate(waiting):
             latest[place] = searches[place].switch(losses[row], gradients[row])
     return [end for ends in latest for end in ends]
-
-
-BY_NAME = {each.__name__: each for each in (sequential, stacked, processes, greenlet)}
