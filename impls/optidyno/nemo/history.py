@@ -75,7 +75,6 @@ class History:
 
     @property
     def places(self) -> Floats:
-        """A row for each point."""
         return self._places[: len(self)]
 
     @property
@@ -89,11 +88,9 @@ class History:
         return int((~np.isnan(self.costs[:, 0])).sum())
 
     def point(self, row: int) -> Point:
-        """The point in that row."""
         return tuple(self._places[row].tolist())
 
     def costs_of(self, measurement: Measurement) -> Floats:
-        """One measurement as a row of costs."""
         if measurement.status != OK:
             return np.full(len(self.ranking), np.nan)
         values = [measurement.metrics[name] for name in self.ranking.metrics]

@@ -75,8 +75,6 @@ class _Case:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
             return Session(plan, loop)
         except (InvalidInput, OSError) as trouble:  # no reason to stop the program
-            if not self._path:
-                raise
             warnings.warn(f"tuning without a cache: {trouble}", RuntimeWarning, stacklevel=5)
             self._path, session = None, Session(plan, Loop(Controls(seed=self._seed)))
             session.loop.notes.append(f"It was tuned without a cache: {trouble}")
@@ -102,7 +100,6 @@ class _Case:
         self.point = self._session.history.answer()
 
     def _begin_again(self, plan: Plan) -> None:
-        self.close()
         if self._path:
             try:
                 self._path.replace(self._path.with_suffix(".previous.jsonl"))

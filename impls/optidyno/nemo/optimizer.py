@@ -94,7 +94,8 @@ class Optimizer:
         """
         told = plan.points("points", points, self._space)
         wanted = self._session.plan.ranking.metrics
-        values = values.ravel() if isinstance(values, np.ndarray) else values
+        if isinstance(values, np.ndarray) and values.shape[1:] == (1,):
+            values = values.ravel()
         measurements = [_measurement(each, wanted) for each in plan.one_or_more(values, wanted[0])]
         if len(told) != len(measurements):
             raise InvalidInput(f"there are {len(told):,} points, but {len(measurements):,} values")

@@ -6,8 +6,8 @@ coming back, and the thresholds follow the best values known.
 """
 
 from collections.abc import Iterator
-
-import numpy as np
+from functools import partial
+from itertools import chain
 
 from optidyno.nemo.backends.proposing import Proposer
 from optidyno.nemo.backends.search import Search
@@ -22,7 +22,9 @@ _DESIGN_SHARE = 0.25
 
 def start(name: str, search: Search) -> Iterator[Point]:
     """A Latin hypercube, and then the model's proposals."""
-    return _steps(search, Proposer(search, warp=True))
+    wanted = max(_MOST_IN_DESIGN, len(search.space.free) + 1)
+    design = search.latin_hypercube(max(min(wanted, round(_DESIGN_SHARE * search.budget)), 2))
+    return chain(design, iter(partial(_proposal, search, Proposer(search, warp=True)), None))
 
 
 def _level(search: Search) -> int:
@@ -33,20 +35,11 @@ def _level(search: Search) -> int:
     return turns[search.count % len(turns)]
 
 
-def _steps(search: Search, proposer: Proposer) -> Iterator[Point]:
-    history = search.history
-    wanted = max(_MOST_IN_DESIGN, len(search.space.free) + 1)
-    yield from search.latin_hypercube(max(min(wanted, round(_DESIGN_SHARE * search.budget)), 2))
-    while True:
-        if history.successes > 1:
-            level, verdict = _level(search), history.verdict()
-            costs = np.array(history.costs)
-            # Rows past a threshold can be far ahead of the answer on the last objective. A warp
-            # that followed those would flatten the values around the answer.
-            marks = [*verdict.thresholds, costs[verdict.leaders[-1], -1]]
-            point = proposer.propose(costs, level, verdict.leaders[level], marks)
-        else:
-            point = next(search.shuffled, None)
-        if point is None:
-            return
-        yield point
+def _proposal(search: Search, proposer: Proposer) -> Point | None:
+    if search.history.successes < 2:
+        return next(search.shuffled, None)
+    level, verdict, costs = _level(search), search.history.verdict(), search.history.costs.copy()
+    # Rows past a threshold can be far ahead of the answer on the last objective. A warp that
+    # followed those would flatten the values around the answer.
+    marks = [*verdict.thresholds, costs[verdict.leaders[-1], -1]]
+    return proposer.propose(costs, level, verdict.leaders[level], marks)

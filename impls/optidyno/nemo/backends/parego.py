@@ -4,6 +4,8 @@ Each step draws weights, folds the objectives into one cost, and maximises its e
 """
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -31,19 +33,12 @@ def _weights(objectives: int, random: np.random.Generator) -> Floats:
 
 def start(name: str, search: Search) -> Iterator[Point]:
     """A Latin hypercube, and then a proposal for each draw of weights."""
-    return _steps(search, Proposer(search, warp=False))
+    design = search.latin_hypercube(min(11 * len(search.space.free) - 1, search.budget))
+    return chain(design, iter(partial(_proposal, search, Proposer(search, warp=False)), None))
 
 
-def _steps(search: Search, proposer: Proposer) -> Iterator[Point]:
-    history = search.history
-    yield from search.latin_hypercube(min(11 * len(search.space.free) - 1, search.budget))
-    while True:
-        if history.successes:
-            folded = tchebycheff(history.costs, _weights(len(history.ranking), search.random))
-            best = int(np.nanargmin(folded))
-            point = proposer.propose(folded[:, None], 0, best, refit=True)
-        else:
-            point = next(search.shuffled, None)
-        if point is None:
-            return
-        yield point
+def _proposal(search: Search, proposer: Proposer) -> Point | None:
+    if not (history := search.history).successes:
+        return next(search.shuffled, None)
+    folded = tchebycheff(history.costs, _weights(len(history.ranking), search.random))
+    return proposer.propose(folded[:, None], 0, int(np.nanargmin(folded)), refit=True)

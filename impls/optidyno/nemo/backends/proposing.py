@@ -1,6 +1,7 @@
 """Finds the new, allowed configuration with the greatest expected improvement."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,10 +52,8 @@ class Proposer:
         if pending := list(self._search.pending)[-_MOST_PENDING:]:
             # A constant liar: taken as good but not the best, they turn the search elsewhere.
             lie = np.nanquantile(costs, _LIE_QUANTILE, axis=0, method="higher")
-            places, values = (
-                np.vstack([places, pending]),
-                np.vstack([values, *[lie] * len(pending)]),
-            )
+            places = np.vstack([places, pending])
+            values = np.vstack([values, *[lie] * len(pending)])
         points = self._features.of(places)
         self._model.update(points, values, straight_to=dict(enumerate(marks)), refit=refit)
         limits = dict(enumerate(marks[:level]))
@@ -83,16 +82,18 @@ class Proposer:
 
     def _renew(self) -> None:
         space, random = self._space, self._random
-        self._renew_at = (
-            np.inf if self._is_whole else _RENEWAL_GROWTH * len(self._search.history) + 4
-        )
+        later = _RENEWAL_GROWTH * len(self._search.history) + 4
+        self._renew_at = np.inf if self._is_whole else later
         if space.listed is not None:
             self._candidates = random.permutation(space.listed)[:_MOST_SCREENED]
         else:
             allowed = filter(space.allows, points_of(space.draw(_DRAWS_PER_RENEWAL, random)))
-            fresh = [point for _, point in zip(range(_CANDIDATES), allowed, strict=False)]
             # Under tight restrictions there are few, so the old ones stay too.
-            known = [*fresh, *self._candidates, self._search.history.places[0]]
+            known = [
+                *islice(allowed, _CANDIDATES),
+                *self._candidates,
+                self._search.history.places[0],
+            ]
             self._candidates = np.array(known[:_CANDIDATES])
         self._screened = self._features.of(self._candidates)
 
@@ -118,8 +119,7 @@ class Proposer:
     def _best_allowed(self, places: Floats, heights: Floats, count: int) -> Floats:
         ranked = points_of(places[np.argsort(-heights)])
         allowed = filter(self._space.allows, dict.fromkeys(ranked))
-        best = [point for _, point in zip(range(count), allowed, strict=False)]
-        return np.array(best).reshape(-1, places.shape[1])
+        return np.array(list(islice(allowed, count))).reshape(-1, places.shape[1])
 
     def _neighbours(self, places: Floats) -> Floats:
         """One discrete parameter changed, or two, since a restriction may tie them together."""

@@ -233,7 +233,6 @@ class Log:
             raise
 
     def add(self, config: Config, measurement: Measurement, is_unasked: bool) -> None:
-        """Logs a measurement."""
         record = {"config": config, "status": measurement.status, "metrics": measurement.metrics}
         more = {"detail": measurement.detail, "unasked": is_unasked}
         self._write(record | {name: value for name, value in more.items() if value})

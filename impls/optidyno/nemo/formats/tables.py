@@ -46,8 +46,8 @@ def read(
 
 
 def _of_log(text: str) -> list[Row]:
-    contents = log.parse(text.lstrip())
-    names = list(map(str, contents.header["parameters"]))
+    contents = log.parse(text)
+    names = contents.header["parameters"]
     return [(cells.config_of(config, names), each) for config, each in contents.measured]
 
 

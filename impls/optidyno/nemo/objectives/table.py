@@ -91,4 +91,4 @@ class Table(Objective):
                 measurement, metrics={asked.get(k, k): v for k, v in metrics.items()}, detail=""
             )
 
-        yield lambda config: combined([ranked(each) for each in recorded[space.point(config)]])
+        yield lambda config: combined(list(map(ranked, recorded[space.points([config])[0]])))

@@ -72,8 +72,9 @@ class Session:
                 f"cannot resume from {log.path}: it has no metric {missing[0]!r}, "
                 f"only {', '.join(known)}"
             )
-        for config, measurement, is_unasked in log.contents.events:
-            if (point := space.point(config)) and space.allows(point):
+        points = space.points([each.config for each in log.contents.events])
+        for point, (_, measurement, is_unasked) in zip(points, log.contents.events, strict=True):
+            if point and space.allows(point):
                 yield point, measurement and self._completed(measurement), is_unasked
 
     def _completed(self, measurement: Measurement) -> Measurement:
@@ -192,6 +193,5 @@ class Session:
             tally.value = loop.sign * float(best)
 
     def close(self) -> None:
-        """Lets go of the log."""
         if self.log:
             self.log.close()

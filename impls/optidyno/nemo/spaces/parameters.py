@@ -40,8 +40,6 @@ class Parameter(ABC):
 
     size: float
     is_categorical = False
-    has_equal_cells = True
-    """Its `places` is this class's, which a space works out for many parameters at once."""
     listed: Sequence[Any] = ()
     """Its values, if they were given one by one."""
 
@@ -61,18 +59,13 @@ class Parameter(ABC):
         return self.value(place)
 
     def shares(self, places: Floats) -> Floats:
-        """Of places."""
         return (places + 0.5) / self.size
-
-    def places(self, shares: Floats) -> Floats:
-        """The nearest to those shares."""
-        return np.asarray(np.floor(shares * self.size).clip(0, self.size - 1))
 
 
 class Reals(Parameter):
     """A range of real numbers, on a linear or a log scale."""
 
-    size, has_equal_cells = math.inf, False
+    size = math.inf
 
     def __init__(self, low: float, high: float, is_log: bool) -> None:
         self._low, self._high, self._is_log = low, high, is_log
@@ -109,9 +102,8 @@ class Reals(Parameter):
 class Integers(Parameter):
     """A range of integers, which is never listed."""
 
-    def __init__(self, values: range, is_log: bool = False) -> None:
-        self._values, self.size, self.has_equal_cells = values, len(values), not is_log
-        self._logs = Reals(values[0] - 0.5, values[-1] + 0.5, True) if is_log else None
+    def __init__(self, values: range) -> None:
+        self._values, self.size = values, len(values)
 
     def value(self, place: float) -> int:
         return self._values[int(place)]
@@ -120,12 +112,18 @@ class Integers(Parameter):
         is_here = is_number(label) and label == int(label) and int(label) in self._values
         return self._values.index(int(label)) if is_here else None
 
+
+class LogIntegers(Integers):
+    """A range of integers on a log scale."""
+
+    def __init__(self, values: range) -> None:
+        super().__init__(values)
+        self._logs = Reals(values[0] - 0.5, values[-1] + 0.5, True)
+
     def shares(self, places: Floats) -> Floats:
-        return self._logs.shares(places + self._values[0]) if self._logs else super().shares(places)
+        return self._logs.shares(places + self._values[0])
 
     def places(self, shares: Floats) -> Floats:
-        if not self._logs:
-            return super().places(shares)
         nearest = np.rint(self._logs.places(shares) - self._values[0])
         return np.asarray(nearest.clip(0, self.size - 1))
 
@@ -258,7 +256,7 @@ def parameter(name: str, given: Any) -> Parameter:
 def _integers(name: str, values: range, is_log: bool) -> Parameter:
     if values[_MOST_INTEGERS:]:
         raise InvalidInput(f"{name!r} has over 2**50 integers; make it a real")
-    return Integers(values, is_log)
+    return LogIntegers(values) if is_log else Integers(values)
 
 
 def _bounded(name: str, given: tuple[Any, ...]) -> Parameter | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.spaces.parameters import label_of, parameter
+from optidyno.nemo.spaces.parameters import LogIntegers, Reals, label_of, parameter
 from optidyno.nemo.spaces.restrictions import restrictions_from
 from optidyno.nemo.types import Config, Floats, Point
 
@@ -51,12 +51,11 @@ class Space:
         self.combinations = math.prod(self.sizes.tolist())
         """With no regard to the restrictions."""
         self._restrictions = restrictions_from(restrictions, self.names)
-        self.row_points = [] if rows is None else self._points(rows)
-        """The point of each of `rows`, or None for one that is outside the space."""
+        self.row_points = [] if rows is None else self.points(rows)
         self._rows = None if rows is None else set(filter(None, self.row_points))
 
-    def _points(self, rows: Sequence[Config]) -> list[Point | None]:
-        """As `point`, but a column at a time, which is quicker for a large table."""
+    def points(self, rows: Sequence[Config]) -> list[Point | None]:
+        """Of configurations or their labels, with None for one that is outside the space."""
         columns = []
         for name, kind in zip(self.names, self.parameters, strict=True):
             places = (kind.place(label_of(row[name])) if name in row else None for row in rows)
@@ -72,15 +71,6 @@ class Space:
         """The values as JSON holds them."""
         each = zip(self.names, self.parameters, point, strict=True)
         return {name: kind.label(place) for name, kind, place in each}
-
-    def point(self, config: Mapping[str, Any]) -> Point | None:
-        """Of values or their labels. None if one of them is not in the space."""
-        places = []
-        for name, kind in zip(self.names, self.parameters, strict=True):
-            if name not in config or (place := kind.place(label_of(config[name]))) is None:
-                return None
-            places.append(float(place))
-        return tuple(places)
 
     def match(self, config: Any) -> Point:
         """The allowed point that a user's configuration is, even after a trip through a file."""
@@ -115,7 +105,7 @@ class Space:
         """The nearest points to those shares."""
         places = np.floor(shares * self._cells, order="C").clip(0, self._cells - 1)
         for axis, kind in enumerate(self.parameters):
-            if not kind.has_equal_cells:
+            if isinstance(kind, Reals | LogIntegers):  # the others have equal cells
                 places[:, axis] = kind.places(shares[:, axis])
         return np.asarray(places)
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from optidyno import meter
@@ -68,18 +68,13 @@ class Command(Objective):
     @contextmanager
     def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
         templates.check([step for steps in self._steps.values() for step in steps], space)
-        yield _Runner(self._steps, self._folder, wanted, timeout).measure
+        yield _Runner(self, wanted, timeout).measure
 
 
 class _Runner:
-    def __init__(
-        self,
-        steps: dict[str, list[templates.Template]],
-        folder: Path | None,
-        wanted: Sequence[str],
-        timeout: float | None,
-    ) -> None:
-        self._steps, self._folder, self._wanted, self._timeout = steps, folder, wanted, timeout
+    def __init__(self, command: Command, wanted: Sequence[str], timeout: float | None) -> None:
+        self._steps, self._wanted = command._steps, wanted
+        self._execute = partial(processes.run, folder=command._folder, timeout=timeout)
         self._built: list[list[str]] | None = None
         self._devices: set[Any] = {n[1] for n in map(_METERED.fullmatch, wanted) if n}
         for device in self._devices:
@@ -107,7 +102,7 @@ class _Runner:
 
     def _first_failure(self, name: str, steps: list[list[str]], status: str) -> Measurement | None:
         for step in filter(None, steps):
-            done = processes.run(step, self._folder, self._timeout)
+            done = self._execute(step)
             if done.trouble:
                 status = TIMEOUT if done.is_overdue else status
                 return Measurement.of_failure(status, f"the {name} step: {done.trouble}")
@@ -116,9 +111,9 @@ class _Runner:
     def _run(self, command: list[str]) -> tuple[processes.Finished, dict[str, float], str | None]:
         """With any energy and power that are wanted, or why they are missing."""
         if not self._devices:
-            return processes.run(command, self._folder, self._timeout), {}, None
+            return self._execute(command), {}, None
         with meter.Meter(gpu=0 if "gpu" in self._devices else None) as block:
-            done = processes.run(command, self._folder, self._timeout)
+            done = self._execute(command)
         metered, why_not = {}, None
         for device in self._devices:
             energy = getattr(block, device)

@@ -190,9 +190,8 @@ class Kernel(Objective):
 
     def _measure(self, worker: Worker, architecture: int, config: Config) -> Measurement:
         try:
-            grid, block = (
-                _shape(n, _of(getattr(self, f"_{n}"), config)) for n in ("grid", "block")
-            )
+            grid = _shape("grid", _of(self._grid, config))
+            block = _shape("block", _of(self._block, config))
             shared = checks.real("shared_bytes", _of(self._shared_bytes, config), 0, 2**31 - 1)
             cubin, name = self._compiled(*self._recipe(config), architecture)
         except Exception as error:  # from the compiler, or from one of the user's functions

@@ -67,7 +67,6 @@ class Worker:
         return measurement
 
     def close(self) -> None:
-        """Kills the process."""
         if self._process is not None:
             self._process.kill()
             self._process.wait()
@@ -104,9 +103,8 @@ def serve() -> None:
                 try:
                     pipe.send((timer.measure(variant), True))
                 except Exception as error:  # each runtime has its own kinds
-                    pipe.send(
-                        (Measurement.of_failure(FAILED, str(error)), _is_usable(setup.device))
-                    )
+                    failure = Measurement.of_failure(FAILED, str(error))
+                    pipe.send((failure, _is_usable(setup.device)))
     except (EOFError, ConnectionError):
         return
     except Exception as error:
