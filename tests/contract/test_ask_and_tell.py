@@ -99,6 +99,24 @@ def test_the_function_and_the_optimizer_resume_each_other(lab, tmp_path):
     assert answer(lab.system.run(checkpoint=tmp_path / "run")) == answer(lab.system.run())
 
 
+def test_one_never_overwrites_what_another_has_saved(lab, tmp_path):
+    first = lab.open(checkpoint=tmp_path / "run")
+    points, before = first.ask(2), (tmp_path / "run").read_bytes()
+    second = lab.open(checkpoint=tmp_path / "run")
+    assert (tmp_path / "run").read_bytes() == before
+    second.tell(points[0], 1)
+    is_refused = lab.system.name == "nemo"
+    with pytest.raises(InvalidInput) if is_refused else pytest.warns(match="another run"):
+        first.tell(points[1], 2)
+    assert lab.open(checkpoint=tmp_path / "run").result().value == 1
+
+
+def test_a_masked_value_is_a_failure(lab):
+    search = lab.open()
+    search.tell(search.ask(2), np.ma.array([1, -7], mask=[0, 1]))
+    assert search.result().value == 1
+
+
 def test_a_failure_ranks_worst(lab):
     search = lab.open()
     points = search.ask(3)

@@ -17,7 +17,7 @@ from optidyno.core.controls import Controls, RunControls
 from optidyno.devices.cuda import driver
 from tests.contract.systems import BOX, SPACE, SYSTEMS, answer, bowl, measure
 
-CONTROLS = [each.name for each in dataclasses.fields(Controls)]
+CONTROLS = [each.name for each in dataclasses.fields(Controls) if each.metadata]
 
 
 def after(steps, action):
@@ -119,6 +119,24 @@ def test_a_generator_is_a_seed(system):
     assert first.seed != second.seed
     assert answer(first) == answer(system.run(seed=np.random.default_rng(5)))
     assert answer(first) == answer(system.run(seed=first.seed))
+
+
+def test_a_generator_gives_way_to_the_checkpoint_s_seed(system, tmp_path):
+    saved = {"seed": np.random.default_rng(5), "checkpoint": tmp_path / "run"}
+    cut = system.run(callback=after(2, stop_iteration), **saved)
+    assert answer(system.run(**saved)) == answer(system.run(seed=cut.seed))
+
+
+def test_a_callback_that_is_an_empty_list_is_called(system):
+    class Recorder(list):
+        __call__ = list.append
+
+    system.run(callback=(seen := Recorder()))
+    assert len(seen) >= system.steps
+
+
+def test_a_stop_at_the_last_step_is_the_callback_s(system):
+    assert system.run(callback=after(system.steps, stop_iteration)).stop == "callback"
 
 
 def test_returning_true_stops_all_but_the_tuner(system):

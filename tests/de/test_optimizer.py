@@ -67,11 +67,27 @@ def test_points_may_go_through_a_spreadsheet():
     assert_same_run(search.result(), de.minimize(valley, bounds, backend="numpy", **options))
 
 
+@pytest.mark.parametrize("rounded", [np.float32, lambda points: points.round(6)])
+def test_rounded_points_that_come_back_in_order_give_the_same_search(rounded):
+    search = de.Optimizer(BOX, max_evals=600, seed=1)
+    while len(points := search.ask()):
+        search.tell(rounded(points), [valley(each) for each in points])
+    assert search.result().value < 1e-12
+    assert search.result().value == pytest.approx(valley(search.result().solution), abs=1e-12)
+
+
+def test_minimize_does_not_drop_told_values(tmp_path):
+    search = de.Optimizer(BOX, method="rand1bin", checkpoint=tmp_path / "run")
+    search.tell(search.ask(1), [-99])
+    with pytest.raises(InvalidInput, match="unfinished generation"):
+        de.minimize(valley, BOX, method="rand1bin", checkpoint=tmp_path / "run")
+
+
 def test_a_point_that_is_not_awaited_is_refused():
     search = de.Optimizer(BOX, method="rand1bin", seed=1)
     points = search.ask(3)
     search.tell(points[0], 1)
-    for wrong in (points[0], points[1].round(4), points[[1, 1]]):
+    for wrong in (points[0], points[1].round(3), points[[1, 1]]):
         with pytest.raises(InvalidInput, match="not waiting for the point"):
             search.tell(wrong, np.zeros(wrong.size // 2))
     assert np.array_equal(search.pending, points[1:])

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ Record = dict[str, Any]
 _MOST_JSON_BYTES = 2**28
 
 
-class _Refusal(InvalidInput):
+class UnusableCheckpoint(InvalidInput):
     """The file is sound, but this run cannot use it."""
 
 
@@ -36,15 +36,20 @@ class Format:
     """Gives a record of an earlier version all that today's has."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Checkpoint:
     """A checkpoint file, which need not exist yet."""
 
     path: Path
     format: Format
+    _checksums: list[int] | None = None
+    """Of the members, as this run last read or wrote them."""
 
     def write(self, record: Record) -> None:
-        """Atomically."""
+        """Atomically. Raises `OSError` rather than replace what another run has saved there."""
+        with suppress(FileNotFoundError, zipfile.BadZipFile), zipfile.ZipFile(self.path) as archive:
+            if _checksums(archive) != self._checksums:
+                raise OSError("another run has saved to it since this one read it")
         content, plain = io.BytesIO(), {"format": self.format.name, "version": self.format.version}
         with zipfile.ZipFile(content, "w") as archive:
             for name, value in record.items():
@@ -57,6 +62,7 @@ class Checkpoint:
                     plain[name] = value
             archive.writestr("run.json", json.dumps(plain))
         files.write_atomically(self.path, content.getvalue())
+        self._checksums = _checksums(archive)
 
     def read(self) -> Record | None:
         """None if the file is missing or empty. `version` stays as it was written."""
@@ -76,6 +82,7 @@ class Checkpoint:
                         raise ValueError("it is compressed")  # so its size on disk bounds the work
                     data = archive.read(each)
                     record[name] = np.load(io.BytesIO(data)) if kind == "npy" else data
+            self._checksums = _checksums(archive)
             is_old = record["version"] < self.format.version
             return self.format.upgrade(record) if is_old else record
 
@@ -84,7 +91,7 @@ class Checkpoint:
         """Reports any error in the block as damage to the file, except for a `refusal`."""
         try:
             yield
-        except (PermissionError, BackendUnavailable, _Refusal):
+        except (PermissionError, BackendUnavailable, UnusableCheckpoint):
             raise
         except Exception as error:  # a damaged archive or record can fail in any number of ways
             raise self.refusal(
@@ -94,7 +101,7 @@ class Checkpoint:
 
     def refusal(self, reason: str) -> InvalidInput:
         """An error that begins with the file's name."""
-        return _Refusal(f"{self.path} {reason}")
+        return UnusableCheckpoint(f"{self.path} {reason}")
 
     def require_same(self, saved: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
         """Refuses to resume a run that differs from this one in any of `ours`."""
@@ -107,3 +114,7 @@ class Checkpoint:
         return self.refusal(
             f"is from a run that differs in its {name}; match it, or name another file"
         )
+
+
+def _checksums(archive: zipfile.ZipFile) -> list[int]:
+    return [each.CRC for each in archive.infolist()]

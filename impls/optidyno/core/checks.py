@@ -111,12 +111,14 @@ def points(name: str, given: Any, lower: NDArray[Any], upper: NDArray[Any]) -> N
 def told_values(values: Any, points: int) -> NDArray[np.float64]:
     """The values that an `Optimizer` is told, one for each point. None is a failure, as NaN is."""
     try:
-        given = np.asarray(list(values) if hasattr(values, "__next__") else values)
+        given = np.ma.asarray(list(values) if hasattr(values, "__next__") else values)
         if given.dtype.kind not in "biufO" or any(isinstance(n, str | bytes) for n in given.flat):
             raise TypeError
-        array = given.astype(np.float64).ravel()
+        array: NDArray[np.float64] = np.ma.filled(given.astype(np.float64), np.nan).ravel()
     except (TypeError, ValueError):
         raise InvalidInput(f"values must be real numbers, not {values!r:.80}") from None
+    if sum(size > 1 for size in given.shape) > 1:
+        raise InvalidInput(f"values must hold one number for each point, not shape {given.shape}")
     if len(array) != points:
         raise InvalidInput(f"there are {points:,} points, but {len(array):,} values")
     return array

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from optidyno.core.result import Stop
 
@@ -25,6 +26,13 @@ class Clock:
         self.set_aside: dict[str, float] = defaultdict(float)
         self._began, self._max_seconds = time.perf_counter(), max_seconds
         self._is_started = self._raises_at_once = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The counter's origin differs from one machine to another."""
+        return vars(self) | {"_began": self._began - time.perf_counter()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _began=state["_began"] + time.perf_counter())
 
     def start(self) -> None:
         """Counts all the time before the first call as compilation."""

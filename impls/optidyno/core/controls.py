@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial, wraps
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar
 
@@ -77,11 +78,15 @@ class Controls:
         "A file that the run is saved to as it goes, and resumed from if it exists.",
     )
 
+    is_seed_fixed: bool = False
+    """It was given as a number. One that is drawn gives way to a checkpoint's."""
+
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Controls":
         """Raises `InvalidInput` for the first that is not valid."""
-        check = {each.name: each.metadata["check"] for each in fields(cls)}
-        return cls(**{k: check[k](value) for k, value in given.items() if value is not None})
+        check = {each.name: each.metadata["check"] for each in fields(cls) if each.metadata}
+        checked = {k: check[k](value) for k, value in given.items() if value is not None}
+        return cls(**checked, is_seed_fixed=isinstance(given.get("seed"), Integral))
 
 
 def takes(

@@ -149,7 +149,7 @@ class Loop:
         if self.checkpoint and self.saved:
             with self.checkpoint.reading():
                 self.tally, seed = Tally.of(self.saved), rng.choose_seed(self.saved["seed"])
-            self.seed = seed if self.controls.seed is None else self.seed
+            self.seed = self.seed if self.controls.is_seed_fixed else seed
             self.checkpoint.require_same({"seed": seed}, {"seed": self.seed})
         self._earlier_seconds = self.tally.rows[-1][3] if self.tally.rows else 0.0
 
@@ -203,7 +203,7 @@ class Loop:
         if self.checkpoint and self.autosaves and (now := self.clock.seconds) >= self._save_at:
             self.save(search)
             self._save_at = now + max(_SAVE_SECONDS, (self.clock.seconds - now) / _SAVE_SHARE)
-        if step.most == 1 or self.controls.callback:
+        if step.most == 1 or self.controls.callback is not None:
             done = step.advance(1)
         else:
             began = time.perf_counter()
@@ -250,7 +250,7 @@ class Loop:
         try:
             if self._show:
                 self._show(*(search.describe() or self._describe()))
-            if callback and not clock.is_cancelled:
+            if callback is not None and not clock.is_cancelled:
                 clock.is_cancelled = bool(callback(search.progress()))
         except StopIteration:
             clock.is_cancelled = True

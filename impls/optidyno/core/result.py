@@ -126,7 +126,8 @@ class Result:
         """Why the run ended, and what it did not achieve."""
         if not self.value < math.inf:
             return f"{MESSAGES[self.stop]} No valid solution was found."
-        return MESSAGES[self.stop] + " It fell short of its goal." * self.fell_short
+        has_missed = self.fell_short and self.stop != Stop.RUNNING
+        return MESSAGES[self.stop] + " It fell short of its goal." * has_missed
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """A Matplotlib figure of the history, saved too if a PNG, SVG or PDF file is named."""

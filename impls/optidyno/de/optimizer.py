@@ -25,6 +25,8 @@ from optidyno.de.job import Job
 from optidyno.de.result import Result
 from optidyno.de.search import checkpoint, single
 
+_ROUNDING = 3e-6  # of the box's size: a point that kept six digits
+
 
 class Optimizer:
     """Differential evolution for an objective that cannot be called as a function.
@@ -93,7 +95,6 @@ class Optimizer:
         if loop.checkpoint and loop.saved:
             with loop.checkpoint.reading():
                 self._restore_batch(loop.saved)
-        self._proceed()
 
     @property
     def done(self) -> bool:
@@ -125,7 +126,9 @@ class Optimizer:
         costs, rows = checks.told_values(values, len(told)), self._rows_of(told)
         with np.errstate(over="ignore"):
             self._values[rows], self._is_told[rows] = costs, True
-        self._proceed()
+        if not self.done and self._is_told.all():
+            self._advance()
+        self._loop.save(self._search)
 
     def result(self) -> Result:
         """The best so far, with all that has been told."""
@@ -159,32 +162,31 @@ class Optimizer:
             self._loop.save(self._search)
             raise KeyboardInterrupt
 
-    def _proceed(self) -> None:
-        if not self.done and self._is_told.all():
-            self._advance()
-        self._loop.save(self._search)
-
     def _rows_of(self, told: NDArray[Any]) -> list[int]:
         """Each point's place in the batch. A batch may hold a point more than once."""
         is_open, rows, places = ~self._is_told, [], dict[bytes, list[int]]()
-        for row in np.flatnonzero(is_open)[::-1].tolist():
+        for row in np.flatnonzero(is_open).tolist():
             places.setdefault(self._points[row].tobytes(), []).append(row)
-        size = np.maximum(np.abs(self._box.lower), np.abs(self._box.upper)).astype(float)
         for point in told:
-            same = (each for each in places.get(point.tobytes(), [])[::-1] if is_open[each])
-            if (row := next(same, None)) is None:
-                gaps = np.abs(self._points / 2 - point / 2) / np.where(size, size, 1)
-                distances = np.where(is_open, gaps.max(axis=1, initial=0), np.inf)
-                if distances.min(initial=np.inf) > checks.ROUND_TRIP:
-                    raise InvalidInput(
-                        f"the search is not waiting for the point {point.tolist()!s:.200}; tell "
-                        "each point once, with all the digits that `ask` gave, and pass earlier "
-                        "points as x0"
-                    )
-                row = int(distances.argmin())
-            is_open[row] = False
-            rows.append(row)
+            same = (each for each in places.get(point.tobytes(), []) if is_open[each])
+            rows.append(row if (row := next(same, -1)) >= 0 else self._nearest(point, is_open))
+            is_open[rows[-1]] = False
         return rows
+
+    def _nearest(self, point: NDArray[Any], is_open: NDArray[np.bool_]) -> int:
+        """The open point that this is, but for digits lost on its way back."""
+        size = np.maximum(np.abs(self._box.lower), np.abs(self._box.upper)).astype(float)
+        gaps = np.abs(self._points / 2 - point / 2) / np.where(size, size, 1)
+        distances = np.where(is_open, gaps.max(axis=1, initial=0), np.inf)
+        if distances.min(initial=np.inf) <= checks.ROUND_TRIP:
+            return int(distances.argmin())
+        # A local search's points may all round to one, so only their order tells them apart.
+        if _is_rounded(point) and (is_near := distances <= _ROUNDING).any():
+            return int(is_near.argmax())
+        raise InvalidInput(
+            f"the search is not waiting for the point {point.tolist()!s:.200}; tell each point "
+            "once, with the digits that `ask` gave, and pass earlier points as x0"
+        )
 
     def _record(self) -> Record:
         return self._identity | {
@@ -208,3 +210,11 @@ class Optimizer:
         told = rows[: len(saved["told_points"])]
         self._was_asked[rows] = self._is_told[told] = True
         self._values[told] = saved["told_values"]
+
+
+def _is_rounded(point: NDArray[Any]) -> bool:
+    """It has been through float32 or a few decimal digits, so is no earlier point told twice."""
+    if point.dtype != np.float64:
+        return False
+    with np.errstate(over="ignore"):
+        return all(each in (float(f"{each:.12g}"), float(np.float32(each))) for each in point)

@@ -4,6 +4,8 @@ import copy
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
+
 from optidyno.compiler.agreement import Disagreement
 from optidyno.core.loop import Loop
 from optidyno.de.backends import selection
@@ -37,6 +39,10 @@ def solve(job: Job | AdaptiveJob, loop: Loop, polish: bool, sees_all: bool) -> R
     """A second attempt shares the first one's time limit."""
     caller, identity = job.call, identify(job, loop, polish)
     assert isinstance(caller, Caller)
+    if loop.checkpoint and loop.saved and np.size(loop.saved.get("told_values", ())):
+        raise loop.checkpoint.refusal(
+            "holds values that were told in an unfinished generation; finish that with de.Optimizer"
+        )
     caller.clock = loop.clock
     loop.require_same_args(job.objective.args)
 
