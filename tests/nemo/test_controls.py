@@ -122,3 +122,5 @@ def test_the_command_line_s_target_and_checkpoint(tmp_path, capsys):
         assert main([*arguments.split(), "--target", "1e6"]) == 0
         record = json.loads(capsys.readouterr().out)
     assert record["stop"] == "target" and "were taken from" in record["notes"][0]
+    main(["tune", "--replay", "matmul", "--prefer", "time_ms", "--max-evals", "2", "--target", "0"])
+    assert "max_evals, short of the target" in capsys.readouterr().out

@@ -109,7 +109,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"the log is {log}", file=sys.stderr)
     summary = (
         f"{result.evaluations:,} configurations in {result.seconds:.3g} s, on {result.backend}, "
-        f"seed {result.seed}; stop: {result.stop}"
+        f"seed {result.seed}; stop: {result.stop}{', short of the target' * result.fell_short}"
     )
     lines = [result.to_json()] if arguments.json else [result.explain(), summary, *result.notes]
     print(*lines, sep="\n")

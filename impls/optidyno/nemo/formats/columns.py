@@ -18,6 +18,7 @@ _IDENTIFIER = re.compile(
     r"id|#|seq|unnamed: \d+|(run|trial|job|task)([ _]?(id|number|no|name))?", re.I
 )
 _POSITION = re.compile(r"index|idx|row|number|nr\.?|no\.?", re.I)
+_COUNT = re.compile(r"\D*(\d{1,18})(\.0)?")
 _REMARK = re.compile(r"error|notes?|comments?|detail|date|timestamp", re.I)
 # What the web pages of W&B and MLflow put before a run's parameters.
 _TRACKED = {"Name", "User", "Tags", "Created", "Runtime", "Sweep", "Duration", "Source Type"}
@@ -60,7 +61,7 @@ def is_running_number(name: str, table: Columns) -> bool:
         return False
     cells, values = table[name], set(table[name]) - {""}
     is_unique = len(values) == len(cells) - cells.count("")
-    found = [re.fullmatch(r"\D*(\d{1,18})(\.0)?", str(value)) for value in values]
+    found = [_COUNT.fullmatch(str(value)) for value in values]
     counts = sorted(int(each[1]) for each in found if each)
     steps = [after - before for before, after in pairwise(counts)]
     # A few rows may have been deleted.

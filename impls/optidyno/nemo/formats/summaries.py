@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.formats.cells import NUMBERS, value_of
+from optidyno.nemo.formats.cells import NUMBERS, value_of, values_of
 
 _TOTAL = re.compile(r"(.*\s)?((sub|grand)-?)?totals?( .*)?|summe|gesamt(ergebnis)?|somme|totale")
 _STATISTICS: dict[str, Callable[[list[Any]], float]] = {
@@ -45,8 +45,8 @@ def find(header: list[str], columns: Sequence[Sequence[str]], lines: Sequence[in
     @cache
     def usual(place: int) -> tuple[list[Any], bool, bool]:
         """A column's numbers in the other rows, and whether it has no words, and no blanks."""
-        texts = [columns[place][row] for row in others]
-        numbers = [number for number in map(_number, texts) if number is not None]
+        texts = [columns[place][row].replace(",", ".") for row in others]
+        numbers = [value for value in values_of(texts) if type(value) in NUMBERS]
         return numbers, 0 < len(numbers) == sum(map(bool, texts)), all(texts)
 
     @cache
