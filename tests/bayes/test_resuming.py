@@ -14,8 +14,8 @@ from optidyno import InvalidInput, bayes
 from optidyno.bayes.backends.tuned.engine import TunedAcquisition
 from optidyno.bayes.backends.tuned.model import TunedModel
 from optidyno.bayes.search import FORMAT
-from optidyno.core import fingerprint
-from optidyno.core.checkpoint import Checkpoint
+from optidyno.core.run import fingerprint
+from optidyno.core.run.checkpoint import Checkpoint
 from tests.bayes.helpers import BOX, evaluated, sphere
 
 FIXTURE = Path(__file__).parent / "fixtures" / "checkpoint-version-1.zip"

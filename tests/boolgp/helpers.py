@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from optidyno.boolgp import Circuit, Problem
 from optidyno.boolgp.evolution import checkpoint
 from optidyno.boolgp.problems.spec import Formula, Spec
-from optidyno.core.checkpoint import Checkpoint
+from optidyno.core.run.checkpoint import Checkpoint
 
 ALL_GATES = "and,or,nand,nor,xor,xnor,not,if"
 MEANINGS = {

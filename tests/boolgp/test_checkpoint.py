@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from optidyno import InvalidInput, boolgp
-from optidyno.core import files, loop
+from optidyno.core import files
+from optidyno.core.run import loop
 from tests.boolgp.helpers import formula_problem, saved_state, summary
 from tests.released import FIXTURES
 

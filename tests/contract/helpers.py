@@ -3,7 +3,7 @@ from unittest import mock
 import numpy as np
 
 from optidyno import de
-from optidyno.core.loop import Loop
+from optidyno.core.run.loop import Loop
 
 
 def exact_cost(x):

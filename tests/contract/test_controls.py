@@ -13,7 +13,7 @@ import pytest
 
 import optidyno
 from optidyno import BackendUnavailable, InvalidInput
-from optidyno.core.controls import Controls, RunControls
+from optidyno.core.run.controls import Controls, RunControls
 from optidyno.devices.cuda import driver
 from tests.contract.systems import BOX, SPACE, SYSTEMS, answer, bowl, measure
 

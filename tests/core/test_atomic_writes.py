@@ -11,7 +11,7 @@ import pytest
 from optidyno import boolgp, de
 from optidyno.cli import main
 from optidyno.core import files
-from optidyno.core.checkpoint import Checkpoint, Format
+from optidyno.core.run.checkpoint import Checkpoint, Format
 from tests.released import FIXTURES
 
 

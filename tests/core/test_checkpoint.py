@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from optidyno import InvalidInput
-from optidyno.core.checkpoint import Checkpoint, Format
+from optidyno.core.run.checkpoint import Checkpoint, Format
 
 
 def container(folder, array, compression=zipfile.ZIP_STORED):

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.interpolate import CubicSpline
 
-from optidyno.core.fingerprint import fingerprint
+from optidyno.core.run.fingerprint import fingerprint
 
 
 @dataclass
@@ -94,7 +94,7 @@ def test_names_and_handles_do_not_count(tmp_path):
 
 def test_it_is_the_same_in_another_process():
     data = "[{'b', 'a', 'c'}, {'x': object(), 'y': [1.5]}, len]"
-    script = f"from optidyno.core.fingerprint import fingerprint; print(fingerprint({data}))"
+    script = f"from optidyno.core.run.fingerprint import fingerprint; print(fingerprint({data}))"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.strip() == fingerprint(eval(data))
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import optidyno
 from optidyno import de
-from optidyno.core import loop
+from optidyno.core.run import loop
 from tests import released
 from tests.contract.helpers import assert_same_run
 from tests.de.test_default import Spy

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from optidyno.bayes.search import MOST_EVALS, BoxSearch, Progress
 from optidyno.core import checks
-from optidyno.core.controls import Controls, RunControls, takes
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.result import Result
+from optidyno.core.run.controls import Controls, RunControls, takes
 
 __all__ = ["Progress", "minimize"]  # pickles of `Progress` name this module
 

@@ -11,9 +11,9 @@ from optidyno.bayes.arrays import Floats
 from optidyno.bayes.search import MOST_EVALS, BoxSearch
 from optidyno.bayes.trials import Proposal
 from optidyno.core import checks
-from optidyno.core.controls import Controls, SearchControls, takes
 from optidyno.core.errors import InvalidInput
 from optidyno.core.result import Result, Stop
+from optidyno.core.run.controls import Controls, SearchControls, takes
 
 _LEAST_REACH, _MOST_REACH = 0.01, 0.05
 """The shares of a variable's range by which a told point may miss the one that was asked."""

@@ -16,10 +16,10 @@ from optidyno.bayes.space import Box
 from optidyno.bayes.suggester import Suggester
 from optidyno.bayes.trials import Proposal, Trials
 from optidyno.core import checks
-from optidyno.core.checkpoint import Checkpoint, Format, Record
-from optidyno.core.controls import Controls
-from optidyno.core.loop import Done, Loop, Search, Step
 from optidyno.core.result import Result, Stop
+from optidyno.core.run.checkpoint import Checkpoint, Format, Record
+from optidyno.core.run.controls import Controls
+from optidyno.core.run.loop import Done, Loop, Search, Step
 
 FORMAT = Format("optidyno-bayes-checkpoint", 1, "bayes.minimize or bayes.Optimizer")
 MOST_EVALS = 100_000

@@ -9,7 +9,7 @@ from optidyno.bayes.arrays import Floats
 from optidyno.bayes.space import Box
 from optidyno.bayes.suggester import Observations
 from optidyno.core import checks
-from optidyno.core.checkpoint import Record
+from optidyno.core.run.checkpoint import Record
 
 
 @dataclass(eq=False)

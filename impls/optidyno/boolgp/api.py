@@ -14,9 +14,9 @@ from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.result import Result
 from optidyno.boolgp.settings import TOURNAMENT, Settings
 from optidyno.core import checks
-from optidyno.core.controls import Controls, RunControls, takes
 from optidyno.core.errors import InvalidInput
-from optidyno.core.loop import Limits, Loop
+from optidyno.core.run.controls import Controls, RunControls, takes
+from optidyno.core.run.loop import Limits, Loop
 
 _MAX_GENERATIONS = 100_000
 _TYPICAL_GENERATIONS = 100

@@ -7,9 +7,9 @@ from typing import Any, Unpack
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from optidyno.core.controls import Controls, RunControls, takes
 from optidyno.core.errors import InvalidInput
-from optidyno.core.loop import Loop
+from optidyno.core.run.controls import Controls, RunControls, takes
+from optidyno.core.run.loop import Loop
 from optidyno.de.arguments import make_job
 from optidyno.de.result import Result
 from optidyno.de.search import checkpoint, single

@@ -10,9 +10,9 @@ import numpy as np
 from optidyno.compiler.objective import Objective
 from optidyno.core import checks, rng
 from optidyno.core.checks import count, real
-from optidyno.core.controls import Controls
 from optidyno.core.errors import InvalidInput
-from optidyno.core.loop import Limits
+from optidyno.core.run.controls import Controls
+from optidyno.core.run.loop import Limits
 from optidyno.de import constraints as constrained
 from optidyno.de.backends import BACKENDS
 from optidyno.de.backends.contract import TO_THE_END

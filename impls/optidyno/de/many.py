@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from optidyno.core import checks, memory, rng
-from optidyno.core.controls import Controls
 from optidyno.core.errors import InvalidInput
-from optidyno.core.loop import Loop
 from optidyno.core.result import Stop
+from optidyno.core.run.controls import Controls
+from optidyno.core.run.loop import Loop
 from optidyno.de.arguments import make_job
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.result import Results

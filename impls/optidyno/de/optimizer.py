@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from optidyno.core import checks
-from optidyno.core.checkpoint import Record
-from optidyno.core.clock import Halt
-from optidyno.core.controls import Controls, SearchControls, takes
 from optidyno.core.errors import InvalidInput
-from optidyno.core.loop import Loop
 from optidyno.core.result import Stop
+from optidyno.core.run.checkpoint import Record
+from optidyno.core.run.clock import Halt
+from optidyno.core.run.controls import Controls, SearchControls, takes
+from optidyno.core.run.loop import Loop
 from optidyno.de.arguments import make_job
 from optidyno.de.backends.numpy.adaptive import NumpyEngine
 from optidyno.de.backends.numpy.classic import NumpyRun

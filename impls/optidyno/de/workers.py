@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.objective import Objective
 from optidyno.core import checks
-from optidyno.core.clock import Clock, Halt
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.result import Stop
+from optidyno.core.run.clock import Clock, Halt
 
 _MOST_WORKERS = 4096
 _TASKS_PER_WORKER, _MOST_TASKS, _BATCHES = 4, 1024, 16

@@ -7,10 +7,10 @@ from os import PathLike
 from typing import Any, Unpack
 
 from optidyno.core import checks
-from optidyno.core.controls import Controls, RunControls, takes
 from optidyno.core.errors import InvalidInput
-from optidyno.core.loop import Done, Loop, Search, Step
 from optidyno.core.result import Stop
+from optidyno.core.run.controls import Controls, RunControls, takes
+from optidyno.core.run.loop import Done, Loop, Search, Step
 from optidyno.nemo.history import Trial
 from optidyno.nemo.objectives import Measure, Objective
 from optidyno.nemo.objectives.function import Function

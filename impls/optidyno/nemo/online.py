@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from optidyno.core import checks, files, rng
-from optidyno.core.controls import Controls
 from optidyno.core.errors import InvalidInput, ObjectiveError
-from optidyno.core.loop import Loop
+from optidyno.core.run.controls import Controls
+from optidyno.core.run.loop import Loop
 from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.objectives.function import measurement_of
 from optidyno.nemo.result import Result

@@ -8,10 +8,10 @@ from typing import Any, NoReturn, Unpack
 import numpy as np
 
 from optidyno.core import checks
-from optidyno.core.controls import Controls, SearchControls, takes
 from optidyno.core.errors import InvalidInput, ObjectiveError
-from optidyno.core.loop import Loop
 from optidyno.core.result import Stop
+from optidyno.core.run.controls import Controls, SearchControls, takes
+from optidyno.core.run.loop import Loop
 from optidyno.nemo.formats.log import ANY_SUBJECT
 from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.objectives import require_cpu

@@ -14,7 +14,7 @@ from optidyno.boolgp.evolution.parts import Part, join
 from optidyno.boolgp.problems.problem import Problem, spec_of
 from optidyno.boolgp.settings import Settings
 from optidyno.core import checks
-from optidyno.core.checkpoint import Checkpoint, Format, Record
+from optidyno.core.run.checkpoint import Checkpoint, Format, Record
 
 
 @dataclass

@@ -19,10 +19,10 @@ from optidyno.boolgp.progress import Progress
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.result import Result
 from optidyno.core import rng
-from optidyno.core.clock import Halt
 from optidyno.core.errors import InvalidInput
-from optidyno.core.loop import Loop
 from optidyno.core.result import Stop
+from optidyno.core.run.clock import Halt
+from optidyno.core.run.loop import Loop
 
 _CUT_SHORT = (Stop.INTERRUPTED, Stop.CALLBACK, Stop.MAX_SECONDS)
 

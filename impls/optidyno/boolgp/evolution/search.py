@@ -18,10 +18,10 @@ from optidyno.boolgp.evolution.fitness_cases import Oracle
 from optidyno.boolgp.problems.spec import Spec
 from optidyno.boolgp.progress import Progress
 from optidyno.boolgp.proof.prover import Prover
-from optidyno.core.checkpoint import Record
-from optidyno.core.clock import Halt
-from optidyno.core.loop import Done, Loop, Search, Step
 from optidyno.core.result import Stop
+from optidyno.core.run.checkpoint import Record
+from optidyno.core.run.clock import Halt
+from optidyno.core.run.loop import Done, Loop, Search, Step
 
 _GROWTH, _MOST_QUEUED = 4, 64  # on a GPU, generations queued behind a candidate are wasted launches
 _ATTEMPTS = 3

@@ -9,7 +9,7 @@ from typing import Any
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.backend import first_usable, require
 from optidyno.core.errors import BackendUnavailable
-from optidyno.core.loop import Limits, Loop
+from optidyno.core.run.loop import Limits, Loop
 from optidyno.de.backends import BACKENDS, tiers
 from optidyno.de.backends.contract import DEBackend
 from optidyno.de.backends.cuda.layout import seconds_by_blocks, seconds_per_generation

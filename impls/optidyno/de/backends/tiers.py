@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from optidyno.compiler import math_errors
 from optidyno.compiler.ir import Program
 from optidyno.compiler.refusal import Unsupported
-from optidyno.core.loop import Loop
+from optidyno.core.run.loop import Loop
 from optidyno.de.backends.contract import DEBackend, Engine, Epochs, Members, Run, Started
 from optidyno.de.backends.numba.objective import CpuObjective
 from optidyno.de.backends.numpy.adaptive import NumpyEngine

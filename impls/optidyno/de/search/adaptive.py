@@ -22,8 +22,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.core import checks, rng
-from optidyno.core.loop import Done, Loop, Step
 from optidyno.core.result import Stop
+from optidyno.core.run.loop import Done, Loop, Step
 from optidyno.de.backends.contract import EPOCH, Engine, Members, new_epochs
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.methods import rules

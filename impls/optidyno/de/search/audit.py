@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.agreement import Disagreement
 from optidyno.compiler.codegen.cuda import NeedsCpu
-from optidyno.core.loop import Loop
+from optidyno.core.run.loop import Loop
 from optidyno.de.job import Task
 
 Outcome = TypeVar("Outcome")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.core.checkpoint import Record
-from optidyno.core.loop import Done, Loop, Search, Step
 from optidyno.core.result import Stop
+from optidyno.core.run.checkpoint import Record
+from optidyno.core.run.loop import Done, Loop, Search, Step
 from optidyno.de.backends.contract import Started
 from optidyno.de.job import Task
 from optidyno.de.result import Progress, Result

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.core.checkpoint import Format, Record
-from optidyno.core.fingerprint import fingerprint
-from optidyno.core.loop import Loop
+from optidyno.core.run.checkpoint import Format, Record
+from optidyno.core.run.fingerprint import fingerprint
+from optidyno.core.run.loop import Loop
 from optidyno.de.job import AdaptiveJob, Job
 
 FORMAT = Format("optidyno-de-checkpoint", 2, "de.minimize")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.core.loop import Done, Loop, Step
 from optidyno.core.result import Stop
+from optidyno.core.run.loop import Done, Loop, Step
 from optidyno.de.backends.contract import Run
 from optidyno.de.job import Job
 from optidyno.de.methods.strategies import CONVERGENCE_PERIOD

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.core import rng
-from optidyno.core.controls import Controls
-from optidyno.core.loop import Done, Limits, Loop, Search, Step
 from optidyno.core.result import Stop
+from optidyno.core.run.controls import Controls
+from optidyno.core.run.loop import Done, Limits, Loop, Search, Step
 from optidyno.de.backends import selection
 from optidyno.de.backends.contract import TO_THE_END, DEBackend, Engine, new_epochs
 from optidyno.de.backends.cuda.classic import batch

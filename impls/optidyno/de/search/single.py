@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from optidyno.compiler.agreement import Disagreement
-from optidyno.core.loop import Loop
+from optidyno.core.run.loop import Loop
 from optidyno.de.backends import selection
 from optidyno.de.backends.tiers import Tiered
 from optidyno.de.job import AdaptiveJob, Job

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from optidyno.core import checks
-from optidyno.core.controls import Controls
 from optidyno.core.errors import InvalidInput
+from optidyno.core.run.controls import Controls
 from optidyno.nemo import backends
 from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.spaces.space import Space

@@ -9,8 +9,8 @@ import numpy as np
 
 from optidyno.core import rng
 from optidyno.core.errors import InvalidInput, ObjectiveError
-from optidyno.core.loop import Limits, Loop
 from optidyno.core.result import Stop
+from optidyno.core.run.loop import Limits, Loop
 from optidyno.nemo.backends.search import Search
 from optidyno.nemo.formats.log import Header, Log
 from optidyno.nemo.history import FAILED, OK, History, Measurement
@@ -45,7 +45,7 @@ class Session:
             header = Header(parameters=plan.space.names, subject=subject, seed=loop.seed)
             self.log = Log(path, header, loop.saving)
         try:
-            if self.log and loop.controls.seed is None:
+            if self.log and not loop.controls.is_seed_fixed:
                 loop.seed = rng.choose_seed(self.log.contents.header["seed"])
             self._logged = deque(self._from_log(self.log) if self.log else ())
             self._random = np.random.default_rng(loop.seed)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.core.loop import Done, Step
+from optidyno.core.run.loop import Done, Step
 from optidyno.de.backends.contract import Engine
 from optidyno.de.search.base import DESearch
 

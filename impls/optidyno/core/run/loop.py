@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from optidyno.core import checks, files, rng
-from optidyno.core.checkpoint import Checkpoint, Format, Record
-from optidyno.core.clock import Clock, Halt
-from optidyno.core.controls import Controls
-from optidyno.core.fingerprint import ArgsDigests
 from optidyno.core.progress import Show, bar
 from optidyno.core.result import History, Stop
+from optidyno.core.run.checkpoint import Checkpoint, Format, Record
+from optidyno.core.run.clock import Clock, Halt
+from optidyno.core.run.controls import Controls
+from optidyno.core.run.fingerprint import ArgsDigests
 
 _STEP_GROWTH = 32
 _SAVE_SECONDS, _SAVE_SHARE = 2.0, 0.02
