@@ -50,6 +50,12 @@ def test_kernel_tuner_keeps_its_best_setting_and_any_that_failed():
     assert [row["slowdown"] for row in rows] == [None, 1.1]
 
 
+def test_no_peer_is_timed_on_its_free_repeats_and_parego_skips_the_tables():
+    timing, table = nemo.plan(Request(is_quick=True))
+    peer, parego = entered("nemo.tune", "optuna TPESampler"), entered("nemo.tune", "parego")
+    assert (timing.admits(peer), table.admits(peer), table.admits(parego)) == (False, True, False)
+
+
 def test_the_public_tables_open(shared_data):
     names = [each.name for each in nemo.plan(Request(data=shared_data)) if each.uses_data]
     assert len(names) == 8 and names[0].endswith("611 of 4,362") and names[1].endswith("10 of 70")

@@ -121,7 +121,6 @@ class Comparison:
     name: str
     scores: list[Score]
     targets: list[Target] = field(default_factory=list)
-    date: str = ""
 
     @property
     def measures(self) -> list[Measure]:
@@ -200,14 +199,14 @@ def comparisons(document: Document) -> list[Comparison]:
     """Those of the systems that this version knows."""
     hardware = machine.hardware(document.machine)
     return [
-        comparison(system, hardware, each, document.date)
+        comparison(system, hardware, each)
         for system, records in document.systems.items()
         if system in MEASURES
         for each in records
     ]
 
 
-def comparison(system: str, hardware: str, record: Record, date: str = "") -> Comparison:
+def comparison(system: str, hardware: str, record: Record) -> Comparison:
     """A record, with its text made safe to show, and only what was measured."""
     name = _text(record.name) + RAND1BIN * bool(record.generations)
     targets = [
@@ -215,7 +214,7 @@ def comparison(system: str, hardware: str, record: Record, date: str = "") -> Co
         for each in record.targets
         if (measured := units.measured(each.measured)) is not None
     ]
-    return Comparison(system, hardware, name, list(map(_score, record.rows)), targets, date)
+    return Comparison(system, hardware, name, list(map(_score, record.rows)), targets)
 
 
 def label(contender: str, setup: str) -> str:

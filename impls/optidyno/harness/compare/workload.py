@@ -69,6 +69,8 @@ class Workload:
     absent: str | None = None
     """Why it cannot run here."""
     uses_data: bool = False
+    leaves_out: tuple[str, ...] = ()
+    """The names of contenders that would take hours here, and show nothing."""
     finish: Callable[[list[dict[str, Any]]], None] | None = None
     """Changes the rows so far, where one must be set against another."""
 
@@ -77,7 +79,8 @@ class Workload:
         return self.tasks[0].partition(".")[0]
 
     def admits(self, contender: Contender) -> bool:
-        return contender.task in self.tasks and self.device in contender.devices
+        is_able = contender.task in self.tasks and self.device in contender.devices
+        return is_able and contender.name not in self.leaves_out
 
 
 def place(device: str) -> str:

@@ -177,14 +177,15 @@ def plan(request: Request) -> Iterator[Workload]:
     def own_time(name: str, make: Callable[[], Tuning]) -> Workload:
         measure, seeds = partial(_own_time, make), range(1 if request.is_quick else 3)
         goals = [Goal("≤ 0.02 s an evaluation", "seconds", most=0.02)]
-        name = f"own time, {name}"
-        return Workload(name, ("nemo.tune",), measure, seeds, is_timed=True, goals=goals)
+        options: Any = {"is_timed": True, "goals": goals, "leaves_out": ("parego", "optuna")}
+        return Workload(f"own time, {name}", ("nemo.tune",), measure, seeds, **options)
 
     def table(name: str, make: Callable[[], Tuning], **options: Any) -> Workload:
         if "absent" not in options:
             name += f", {make().budget} of {len(make().table or ()):,}"
         measure, seeds = partial(on_a_table, make), range(5 if request.is_quick else 40)
         goals = [Goal("hit rate ≥ 0.85", "hit_rate", 0.85)] * (not request.is_quick)
+        options["leaves_out"] = ("parego", "optuna") if "time only" in name else ("parego",)
         tasks, finish = ("nemo.tune", "nemo.replay"), _keep_kernel_tuner_s_best
         return Workload(name, tasks, measure, seeds, goals=goals, finish=finish, **options)
 
