@@ -55,7 +55,7 @@ def test_a_csv_with_chosen_outputs_and_held_out_rows(capsys):
 
 def test_ctrl_c_writes_the_best_so_far_and_a_checkpoint():
     script = (
-        "import sys; from optidyno.core import loop; from optidyno.cli import main;"
+        "import sys; from optidyno.core.run import loop; from optidyno.cli import main;"
         "loop._SAVE_SECONDS = 0; sys.exit(main())"
     )
     arguments = [
