@@ -26,6 +26,7 @@ from optidyno.harness.gate.keywords import matcher
 Pairing = list[tuple[Workload, list[Contender]]]
 
 _TIMEOUT, _QUICK_TIMEOUT = 600, 30
+_MODULES = {"de": ["throughput", "fits", "accuracy"]}  # timings first, with no other worker about
 
 
 class Failed(OptidynoError):
@@ -66,7 +67,8 @@ def pair(systems: Sequence[str], specs: Sequence[str], request: Request) -> Pair
     workloads: list[Workload] = [
         each
         for system in systems
-        for each in importlib.import_module(f"{__package__}.workloads.{system}").plan(request)
+        for module in _MODULES.get(system, [system])
+        for each in importlib.import_module(f"{__package__}.workloads.{module}").plan(request)
         if request.device in (None, each.device)
     ]
     for work in workloads:

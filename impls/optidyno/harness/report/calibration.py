@@ -1,13 +1,12 @@
 """Reads the files of the first release's `calibration.de`, whose work `bench` has taken on."""
 
 import re
-import statistics
+from collections import defaultdict
 from typing import Any
 
 from optidyno.harness import machine
 from optidyno.harness.compare import store
 
-_OURS, _BBOB_FUNCTIONS = "optidyno", 24
 _PARTS = {
     "bbob": ("share", "BBOB's 24 functions, D={dim}"),
     "nist": ("solved", "NIST's hard fits, {of} runs at unequal budgets"),
@@ -30,20 +29,9 @@ def read(parsed: dict[str, Any]) -> list[store.Comparison]:
 
 
 def _record(key: str, name: str, row: dict[str, Any]) -> store.Record:
-    runs = store.converted(row.get("runs", {}) if key == "share" else {}, dict[str, list[float]])
-    rows = []
-    for contender, figure in store.converted(row[key], dict[str, Any]).items():
-        shares = runs.get(contender, [])
-        count = len(shares) // _BBOB_FUNCTIONS
-        by_instance = {key: [statistics.fmean(shares[n::count]) for n in range(count)]}
-        rows.append(
-            {
-                "contender": contender,
-                "is_peer": contender != _OURS,
-                key: figure,
-                "runs": by_instance,
-            }
-        )
-    return store.Record(
-        name.format_map({n: row.get(n) for n in ("dim", "of", "fits", "objective")}), rows
-    )
+    runs = store.converted(row.get("runs", {}) if key == "share" else {}, dict[str, Any])
+    rows = [
+        {"contender": who, "is_peer": who != "optidyno", key: figure, "runs": {key: runs.get(who)}}
+        for who, figure in store.converted(row[key], dict[str, Any]).items()
+    ]
+    return store.Record(name.format_map(defaultdict(str, row)), rows)
