@@ -176,7 +176,8 @@ class LargeTable(Suite):
     params = (("small", "large"), ("grid", "distinct"))
 
     def setup(self, size: str, values: str) -> None:
-        self._nemo, self._rows = part("nemo"), self.rows * (4 if size == "large" else 1)
+        skip_without("nemo", "random")
+        self._rows = self.rows * (4 if size == "large" else 1)
         random, places = np.random.default_rng(0), np.arange(self._rows)
         columns = [places // 20**axis % 20 for axis in range(4)]
         if values == "distinct":
@@ -191,7 +192,7 @@ class LargeTable(Suite):
 
     @tracked("time", "seconds/row")
     def track_time(self, size: str, values: str) -> float:
-        started, nemo = time.perf_counter(), self._nemo
+        started = time.perf_counter()
         nemo.tune(nemo.read(self._path), prefer="time", max_evals=20, backend="random", seed=1)
         return (time.perf_counter() - started) / self._rows
 

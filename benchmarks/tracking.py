@@ -7,7 +7,7 @@ import importlib.util
 import inspect
 import os
 from collections.abc import Callable, Iterable
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 import optidyno
@@ -70,10 +70,11 @@ def tracked(measure: str, unit: str, **attributes: Any) -> Callable[[Any], Any]:
 
 
 def tracked_energy(counter: str, each: str) -> Callable[[Any], Any]:
-    def setup(*params: Any) -> None:
+    def setup(counter: str, *params: Any) -> None:
         skip_if(meter.why_no_energy(counter) if meter else "this commit has no meter")
 
-    return tracked("energy", f"{counter.upper()} joules/{each}", setup=setup)
+    # Bound, since asv calls a plain function that needs no argument before `setup_cache` too.
+    return tracked("energy", f"{counter.upper()} joules/{each}", setup=MethodType(setup, counter))
 
 
 def tracked_gpu_memory(benchmark: Any) -> Any:

@@ -71,7 +71,7 @@ def test_a_damaged_objective_is_reported_and_rebuilt(how, compilations, capsys):
 
 
 KERNEL = """
-from optidyno import jit
+from optidyno.devices.cpu import jit
 def _double(n): return 2 * n
 double = jit.cached(_double, ())
 print(double(21), sum(double.stats.cache_hits.values()))
