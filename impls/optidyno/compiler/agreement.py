@@ -63,7 +63,8 @@ class Comparison:
         `anchors` are other good points. On an edge, the sound side is likely to lie towards them.
         """
         cost, (found,) = float(np.fmin(cost, math.inf)), _ranks(self.python, point[None])
-        if self.is_close(cost, found):
+        # The first test implies the second, and is much quicker.
+        if math.isclose(cost, found, rel_tol=math.sqrt(self.epsilon)) or self.is_close(cost, found):
             return point, found
         near = self._neighbours(point, anchors)
         theirs = _ranks(self.python, near)

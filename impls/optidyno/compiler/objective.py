@@ -56,6 +56,7 @@ class Objective:
     """The most that staging may take."""
     _staged: Program | Unsupported | None = field(default=None, init=False)
     _checked: _Checked | None = field(default=None, init=False)
+    _compared: Comparison | None = field(default=None, init=False)
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         """Calls the Python function, on copies that it may change."""
@@ -67,7 +68,7 @@ class Objective:
     def with_data(self, data: Sequence[Any]) -> Self:
         """The same code, not staged again, for other values of the varying args."""
         other = copy.copy(self)
-        other.args = (*data, *self.args[self.varying :])
+        other.args, other._compared = (*data, *self.args[self.varying :]), None
         if len(data) and isinstance(self._staged, Program):
             reals, values = self._staged.reals.copy(), np.concatenate(data, axis=None)
             reals[: len(values)] = values
@@ -147,7 +148,8 @@ class Objective:
 
     def comparison(self) -> Comparison:
         """Of the compiled code with Python."""
-        return self._comparison(self._check(), self.for_cpu(hands_over=False))
+        checked = self._check()
+        return self._compared or self._comparison(checked, self.for_cpu(hands_over=False))
 
     def _comparison(self, checked: _Checked, evaluator: Evaluator) -> Comparison:
         steps = self.program().values()
@@ -229,6 +231,7 @@ class Objective:
             ).all()
         ):
             raise NeedsPython("gives a row a cost that depends on the other rows")
+        self._compared = comparison
         return checked
 
 

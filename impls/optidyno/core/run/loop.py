@@ -22,7 +22,7 @@ from optidyno.core.run.clock import Clock, Halt
 from optidyno.core.run.controls import Controls
 from optidyno.core.run.fingerprint import ArgsDigests
 
-_STEP_GROWTH = 32
+_STEP_GROWTH = 256
 _SAVE_SECONDS, _SAVE_SHARE = 2.0, 0.02
 
 
