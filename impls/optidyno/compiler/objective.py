@@ -36,6 +36,7 @@ class _Checked:
     """What compiling and probing have shown."""
 
     arithmetic: np.dtype[Any]
+    epsilon: float
     scale: float
 
 
@@ -56,7 +57,6 @@ class Objective:
     """The most that staging may take."""
     _staged: Program | Unsupported | None = field(default=None, init=False)
     _checked: _Checked | None = field(default=None, init=False)
-    _compared: Comparison | None = field(default=None, init=False)
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         """Calls the Python function, on copies that it may change."""
@@ -68,7 +68,7 @@ class Objective:
     def with_data(self, data: Sequence[Any]) -> Self:
         """The same code, not staged again, for other values of the varying args."""
         other = copy.copy(self)
-        other.args, other._compared = (*data, *self.args[self.varying :]), None
+        other.args = (*data, *self.args[self.varying :])
         if len(data) and isinstance(self._staged, Program):
             reals, values = self._staged.reals.copy(), np.concatenate(data, axis=None)
             reals[: len(values)] = values
@@ -147,22 +147,14 @@ class Objective:
         return cuda.from_program(self.program(), self.lower.dtype, self._check().arithmetic)
 
     def comparison(self) -> Comparison:
-        """Of the compiled code with Python."""
-        checked = self._check()
-        return self._compared or self._comparison(checked, self.for_cpu(hands_over=False))
-
-    def _comparison(self, checked: _Checked, evaluator: Evaluator) -> Comparison:
-        steps = self.program().values()
-        is_narrow = any(each.op is Op.CALL and each.detail == "to_float32" for each in steps)
-        epsilon = float(np.finfo(_FLOAT32 if is_narrow else self.lower.dtype).eps)
-        return Comparison(
-            partial(self._as_compiled, checked.arithmetic),
-            evaluator.costs,
-            self.lower,
-            self.upper,
-            epsilon,
-            checked.scale,
+        """Of the compiled code with Python. Only a difference needs an evaluator, so it waits."""
+        return self._comparison(
+            self._check(), lambda rows: self.for_cpu(hands_over=False).costs(rows)
         )
+
+    def _comparison(self, checked: _Checked, compiled: Callable[[Any], Any]) -> Comparison:
+        python = partial(self._as_compiled, checked.arithmetic)
+        return Comparison(python, compiled, self.lower, self.upper, checked.epsilon, checked.scale)
 
     def _as_compiled(self, arithmetic: Any, points: NDArray[Any]) -> NDArray[Any]:
         """Python's costs, but NaN wherever it raises, and with x in the arithmetic's type."""
@@ -211,9 +203,11 @@ class Objective:
             narrow = Evaluator(program, dtype)
             evaluator = evaluator if precision.loses_costs(narrow.costs(points), costs) else narrow
         sizes = np.abs(costs[(np.abs(costs) < _ORDINARY) & (costs != 0)])
-        checked = _Checked(evaluator.arithmetic, float(sizes.min()) if len(sizes) else 0.0)
+        is_narrow = any(n.op is Op.CALL and n.detail == "to_float32" for n in program.values())
+        epsilon = float(np.finfo(_FLOAT32 if is_narrow else dtype).eps)
+        checked = _Checked(evaluator.arithmetic, epsilon, float(sizes.min()) if len(sizes) else 0.0)
         count = min(max(int(_PROBE_SECONDS / program.python_seconds), 1), _PROBES)
-        comparison = self._comparison(checked, evaluator)
+        comparison = self._comparison(checked, evaluator.costs)
         try:
             for point in points[:count]:
                 evaluator.deferrals.clear()
@@ -231,7 +225,6 @@ class Objective:
             ).all()
         ):
             raise NeedsPython("gives a row a cost that depends on the other rows")
-        self._compared = comparison
         return checked
 
 
