@@ -30,6 +30,7 @@ def problem_header(job: Job, objective: DeviceObjective, **shape: int) -> str:
         DONORS=strategy.donors,
         USES_BEST=BEST in strategy.roles,
         EXPONENTIAL=strategy.exponential,
+        X0_COUNT=len(job.x0),  # as an argument it would spill a register of batch.cu
         **shape,
     )
     return f"{text}#define ROLES {', '.join(map(str, strategy.roles))}\n"

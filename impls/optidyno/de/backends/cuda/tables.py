@@ -47,7 +47,6 @@ class Tables:
             "lower": upload_rows(job.objective.lower),
             "upper": upload_rows(job.objective.upper),
             "x0": upload_rows(job.x0) if len(job.x0) else 0,
-            "x0_count": len(job.x0),
             "reals": runtime.upload(objective.reals),
             "ints": runtime.upload(objective.ints),
             "target": math.nan if job.target is None else job.target,

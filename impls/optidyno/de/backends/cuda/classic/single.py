@@ -22,10 +22,10 @@ from optidyno.devices.cuda.selection import open_runtime
 _KERNELS = Path(__file__).parent
 
 # These match the structs in tile.cuh.
-_WORDS = "rows costs slots lower upper x0 x0_count reals ints status champions"
+_ADDRESSES = "rows costs slots lower upper x0 reals ints status champions"
 RUN = np.dtype(
     [
-        *((name, np.uint64) for name in _WORDS.split()),
+        *((name, np.uint64) for name in _ADDRESSES.split()),
         *(("key", np.int64), ("mutation", np.float64), ("target", np.float64)),
         *(("population", np.uint32), ("crossover", np.uint32)),
     ]

@@ -35,7 +35,6 @@ struct Run {
   real* costs;
   unsigned char* slots;
   const Quad *lower, *upper, *x0;
-  u64 x0_count;
   const real* reals;
   long long* ints;
   Status* status;
@@ -91,7 +90,7 @@ __device__ __forceinline__ real clip(real value, real lower, real upper) {
 }
 
 __device__ __forceinline__ Quad random_quad(const Run& run, u64 key, u32 member, int quad) {
-  if (member < run.x0_count) return run.x0[u64(member) * QUADS + quad];
+  if (X0_COUNT && int(member) < X0_COUNT) return run.x0[u64(member) * QUADS + quad];
   const Quad lower = run.lower[quad], upper = run.upper[quad];
   Quad point;
 #pragma unroll

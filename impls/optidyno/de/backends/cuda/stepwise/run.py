@@ -55,14 +55,14 @@ class StepwiseRun(Run):
         )
         self._box = runtime.upload(job.objective.lower), runtime.upload(job.objective.upper)
         self._tables = runtime.upload(objective.reals), runtime.upload(objective.ints)
-        self._x0 = runtime.upload(job.x0) if len(job.x0) else 0, len(job.x0)
+        self._x0 = runtime.upload(job.x0) if len(job.x0) else 0
         self._size = job.population
         cubin, reduction = compile_kernels(job, objective, runtime.device.architecture)
 
         def kernel(name: str, codes: str, blocks: int) -> Launch:
             return runtime.kernel(cubin, name, list(codes), blocks, _THREADS)
 
-        self._initialise = kernel("initialise", "QQQQQQQ", by_generator)
+        self._initialise = kernel("initialise", "QQQQQQ", by_generator)
         self._evaluate = kernel("evaluate", "QQQQQ", by_member)
         self._draw_indices = kernel("draw_indices", "QQdQ", min(by_member, by_generator))
         self._draw_values = kernel("draw_crossover_values", "QQQ", by_generator)
@@ -81,7 +81,7 @@ class StepwiseRun(Run):
             if self.generations:
                 self._generation()
             else:
-                self._initialise(self._states, self._points, *self._box, *self._x0, self._size)
+                self._initialise(self._states, self._points, *self._box, self._x0, self._size)
                 self._evaluate(self._points, self._costs, *self._tables, self._size)
             self.generations += 1
             if BEST in job.strategy.roles or job.target is not None or self.generations == end:

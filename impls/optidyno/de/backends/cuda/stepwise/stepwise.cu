@@ -26,14 +26,13 @@ extern "C" __global__ void seed_generators(curandState* states, u64 seed) {
 }
 
 extern "C" __global__ void initialise(curandState* states, real* population, const real* lower,
-                                      const real* upper, const real* x0, u64 x0_count,
-                                      u64 members) {
+                                      const real* upper, const real* x0, u64 members) {
   curandState state = states[thread_number()];
   for (u64 n = thread_number(); n < members * DIM; n += thread_count()) {
     const int gene = n % DIM;
     const double share = curand_uniform_double(&state);
     const real value = lower[gene] * (1 - share) + upper[gene] * share;
-    population[n] = n < x0_count * DIM ? x0[n] : fmin(fmax(value, lower[gene]), upper[gene]);
+    population[n] = int(n / DIM) < X0_COUNT ? x0[n] : fmin(fmax(value, lower[gene]), upper[gene]);
   }
   states[thread_number()] = state;
 }
