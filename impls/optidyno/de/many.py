@@ -91,6 +91,7 @@ def minimize_many(
     with loop.showing():
         keys = rng.root_keys(seeds.view(np.int64))
         problems, chosen = many.solve(job, loop, limits, keys, arrays)
+    stops = problems.stops()
     seconds, notes = loop.clock.seconds, loop.notes
 
     values = np.where(job.problem.is_feasible(problems.costs), problems.costs, math.inf)
@@ -98,14 +99,14 @@ def minimize_many(
         notes.append(f"{failed:,} of the problems had no feasible point with a finite value.")
     if untried := np.count_nonzero(problems.evaluations == 0):
         notes.append(f"{untried:,} of the problems were never started; their solutions are NaN.")
-    fell_short = limits.is_open & np.isin(problems.stops, [Stop.MAX_EVALS, Stop.MAX_SECONDS])
+    fell_short = limits.is_open & np.isin(stops, [Stop.MAX_EVALS, Stop.MAX_SECONDS])
     if target is not None:
-        fell_short = problems.stops != Stop.TARGET
+        fell_short = stops != Stop.TARGET
     return Results(
         solution=problems.points,
         value=values,
         evaluations=problems.evaluations,
-        stop=problems.stops,
+        stop=stops,
         seed=seeds,
         seconds=seconds,
         compile_seconds=loop.clock.set_aside["compile"],

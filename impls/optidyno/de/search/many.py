@@ -26,12 +26,14 @@ _STEP_SECONDS = 0.25  # long enough to keep every core busy
 _FEWEST_ON_GPU = 4096
 _VOTES = 2
 _CHECK_SECONDS, _CHECK_SHARE = 1.0, 0.02
+_STOPS = list(Stop)
+_RUNNING = _STOPS.index(Stop.RUNNING)
 
 Rows = NDArray[np.intp]
 
 
 class ManySearch(Search):
-    """Goes round the unfinished problems, those whose stop is empty. The arrays have a row each.
+    """Goes round the unfinished problems. The arrays have a row for each.
 
     To the loop, one problem's turn is a generation. `limits` are each problem's.
     """
@@ -50,7 +52,8 @@ class ManySearch(Search):
         self._backend, self._solver, count = backend, solver, len(keys)
         self.points = np.full((count, job.dim), np.nan, job.dtype)
         self.costs, self.evaluations = np.full(count, np.inf), np.zeros(count, np.int64)
-        self.stops = np.zeros(count, f"U{max(map(len, Stop))}")
+        self.stop_codes = np.full(count, _RUNNING, np.int8)
+        """Places in `_STOPS`. As text they would take longer than a small problem does."""
         self._votes, self._waiting = np.zeros(count, np.int64), np.arange(count)
         self._round, self._finished, self._check_at = 0, 0, _CHECK_SECONDS
 
@@ -58,7 +61,7 @@ class ManySearch(Search):
         if self.loop.clock.seconds >= self._check_at:
             self.check_sample()
         if not len(self._waiting):
-            self._waiting, self._round = np.flatnonzero(self.stops == ""), self._round + 1
+            self._waiting, self._round = self.unfinished(), self._round + 1
         if not len(self._waiting):
             return Stop.CONVERGED
         most = 1 if isinstance(self._solver, OneByOne) else len(self._waiting)
@@ -75,7 +78,7 @@ class ManySearch(Search):
             self._run_batch(self._solver, rows)
         else:
             self._solver.solve(self, rows[0])
-        self._finished += int(np.count_nonzero(self.stops[rows]))
+        self._finished += int(np.count_nonzero(self.stop_codes[rows] != _RUNNING))
         return Done(int(self.evaluations[rows].sum() - before), len(rows), math.inf)
 
     def progress(self) -> None:
@@ -93,14 +96,22 @@ class ManySearch(Search):
             now = self.loop.clock.seconds
             self._check_at = now + max(_CHECK_SECONDS, (now - began) / _CHECK_SHARE)
 
+    def unfinished(self) -> Rows:
+        return np.flatnonzero(self.stop_codes == _RUNNING)
+
+    def stops(self) -> NDArray[np.str_]:
+        return np.array([each.value for each in _STOPS]).take(self.stop_codes)
+
     def data_of(self, rows: Any) -> list[NDArray[Any]]:
         return [each[rows] for each in self.data]
 
     def _end(self, rows: Rows, has_converged: Any, is_spent: Any = True) -> None:
         target = math.nan if self.job.target is None else self.job.target
-        reasons = [str(each) for each in (Stop.TARGET, Stop.CONVERGED, Stop.MAX_EVALS)]
+        reasons = [_STOPS.index(each) for each in (Stop.TARGET, Stop.CONVERGED, Stop.MAX_EVALS)]
         is_on_target = self.costs[rows] <= target
-        self.stops[rows] = np.select([is_on_target, has_converged, is_spent], reasons, "")
+        self.stop_codes[rows] = np.select(
+            [is_on_target, has_converged, is_spent], reasons, _RUNNING
+        )
 
     def _run_batch(self, solver: batch.FusedBatch, rows: Rows) -> None:
         """A classic strategy, to its end."""
@@ -148,7 +159,7 @@ class OneByOne:
         loop = Loop(Controls(target=job.target, seed=0))
         loop.clock, loop.limits = many.loop.clock, replace(many.limits, is_open=True)
         with self._backend.start(job) as run:
-            many.stops[row] = loop.run(search := ClassicSearch(job, loop, run))
+            many.stop_codes[row] = _STOPS.index(loop.run(search := ClassicSearch(job, loop, run)))
         if search.point is None:
             raise KeyboardInterrupt
         many.points[row], many.costs[row] = search.point, search.cost
@@ -188,7 +199,7 @@ def solve(
                 )
             search = ManySearch(job, loop, limits, keys, data, chosen, solver)
             stop = loop.run(search)
-            search.stops[search.stops == ""] = stop
+            search.stop_codes[search.unfinished()] = _STOPS.index(stop)
             search.check_sample()
             loop.notes += filter(None, [*notes, solver.note])
         return search, chosen.name
