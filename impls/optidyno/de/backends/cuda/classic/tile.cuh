@@ -90,7 +90,9 @@ __device__ __forceinline__ real clip(real value, real lower, real upper) {
 }
 
 __device__ __forceinline__ Quad random_quad(const Run& run, u64 key, u32 member, int quad) {
-  if (X0_COUNT && int(member) < X0_COUNT) return run.x0[u64(member) * QUADS + quad];
+  // The branch stays even with no x0: without it, batch.cu spills a register in every generation.
+  constexpr u32 given = X0_COUNT > 1 ? X0_COUNT : 1;
+  if (member < given && run.x0) return run.x0[u64(member) * QUADS + quad];
   const Quad lower = run.lower[quad], upper = run.upper[quad];
   Quad point;
 #pragma unroll
