@@ -152,8 +152,9 @@ def files() -> Table:
 
 
 def _verdict(ours: float, theirs: float) -> str:
-    """Where more is better."""
-    return "level" if ours == theirs else "ahead" if ours > theirs else "**behind**"
+    """Where more is better. Within 1% is within any of these figures' noise."""
+    is_level = abs(ours - theirs) <= 0.01 * abs(theirs)
+    return "level" if is_level else "ahead" if ours > theirs else "**behind**"
 
 
 def leads() -> dict[str, peers.Lead]:
