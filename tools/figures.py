@@ -46,7 +46,7 @@ def draw_picture(path: Path) -> None:
             axes.text(1.1 * max(speed, 1), row, f"{units.times(speed)} {each.peer}", va="center")
         axes.set(xscale="log", xlabel="Speed over the peer in the same run")
         low, high = min(1, *speeds) / 1.3, max(speeds)
-        axes.set_xlim(low, high * (high / low) ** 0.33)  # with room for the labels
+        axes.set_xlim(low, high * (high / low) ** 0.48)  # with room for the labels
         axes.xaxis.set_major_formatter(lambda value, _: units.times(value))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.tick_params(axis="y", length=0)
