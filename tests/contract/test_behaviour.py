@@ -80,7 +80,7 @@ def test_each_point_of_x0_takes_a_place_in_the_population(anywhere, count):
     assert len(np.unique(points, axis=0)) == size
 
 
-@pytest.mark.parametrize("count", [3, 700])
+@pytest.mark.parametrize("count", [3, 80, 700])
 @pytest.mark.parametrize("method", ["auto", "jso"])
 def test_an_adaptive_population_has_room_for_all_of_x0(adaptive, method, count):
     lower, upper = box(5).T

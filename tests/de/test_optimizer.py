@@ -72,8 +72,8 @@ def test_rounded_points_that_come_back_in_order_give_the_same_search(rounded):
     search = de.Optimizer(BOX, max_evals=600, seed=1)
     while len(points := search.ask()):
         search.tell(rounded(points), [valley(each) for each in points])
-    assert search.result().value < 1e-12
-    assert search.result().value == pytest.approx(valley(search.result().solution), abs=1e-12)
+    whole = de.minimize(valley, BOX, max_evals=600, seed=1, backend="numpy")
+    assert_same_run(search.result(), whole)
 
 
 def test_minimize_does_not_drop_told_values(tmp_path):
