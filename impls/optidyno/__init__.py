@@ -22,7 +22,7 @@ __all__ = [
     "backends",
 ]
 
-aliases.register(__name__, {name: [f"core.{name}"] for name in ("backend", "errors", "result")})
+aliases.register(__name__, {name: f"core.{name}" for name in ("backend", "errors", "result")})
 
 
 def __getattr__(name: str) -> ModuleType:

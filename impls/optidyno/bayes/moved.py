@@ -10,11 +10,11 @@ _PACKAGE = "optidyno.bayes"
 aliases.register(
     _PACKAGE,
     {
-        "failures": ["model.failures"],
-        "surrogate": ["model.surrogate"],
-        "backends.algebra": ["backends.tuned.algebra"],
-        "backends.cpu_algebra": ["backends.tuned.cpu_algebra"],
-        "backends.tuned_model": ["backends.tuned.model"],
+        "failures": "model.failures",
+        "surrogate": "model.surrogate",
+        "backends.algebra": "backends.tuned.algebra",
+        "backends.cpu_algebra": "backends.tuned.cpu_algebra",
+        "backends.tuned_model": "backends.tuned.model",
     },
 )
 

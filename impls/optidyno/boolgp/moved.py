@@ -4,5 +4,5 @@ from optidyno.core import aliases
 
 aliases.register(
     "optidyno.boolgp",
-    {"netlist": ["circuits.netlist"], "problem": ["problems.problem"], "spec": ["problems.spec"]},
+    {"netlist": "circuits.netlist", "problem": "problems.problem", "spec": "problems.spec"},
 )

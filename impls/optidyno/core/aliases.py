@@ -2,25 +2,24 @@
 
 import importlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_HOMES: dict[str, Sequence[str]] = {}
+_HOMES: dict[str, str] = {}
 
 
-def register(package: str, moves: Mapping[str, Sequence[str]]) -> None:
-    """Maps each old module of a package to the modules that hold its names today."""
-    for old, homes in moves.items():
-        _HOMES[f"{package}.{old}"] = [f"{package}.{home}" for home in homes]
+def register(package: str, moves: Mapping[str, str]) -> None:
+    """Maps each old module of a package to the module that holds its names today."""
+    for old, home in moves.items():
+        _HOMES[f"{package}.{old}"] = f"{package}.{home}"
 
 
 def _find(old: str, name: str) -> Any:
-    for home in () if name.startswith("__") else _HOMES[old]:
-        if hasattr(module := importlib.import_module(home), name):
-            return getattr(module, name)
+    if not name.startswith("__") and hasattr(home := importlib.import_module(_HOMES[old]), name):
+        return getattr(home, name)
     raise AttributeError(f"module {old!r} has no attribute {name!r}")
 
 

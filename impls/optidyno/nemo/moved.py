@@ -2,4 +2,4 @@
 
 from optidyno.core import aliases
 
-aliases.register("optidyno.nemo", {"kinds": ["types"], "parameters": ["spaces.parameters"]})
+aliases.register("optidyno.nemo", {"kinds": "types", "parameters": "spaces.parameters"})
