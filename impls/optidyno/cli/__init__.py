@@ -11,19 +11,16 @@ from optidyno.core.errors import OptidynoError
 _BAD_INPUT, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
 
 
-class _PrintVersion(argparse.Action):
-    """argparse's own action needs the version beforehand, and every command would look it up."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *details: object) -> None:
-        print(f"optidyno {optidyno.__version__}")
-        parser.exit()
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="optidyno", description="Fast optimisers, measured for speed, energy and accuracy."
     )
-    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version")
+    parser.add_argument(
+        "--version",
+        action="version",
+        version=f"optidyno {optidyno.__version__}",
+        help="print the version",
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (doctor, evolve, tune, bench, gate, record, report):
         name = module.__name__.rpartition(".")[2]
