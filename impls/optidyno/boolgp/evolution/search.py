@@ -98,13 +98,9 @@ class Evolution(Search):
             tally.rows[-1] = evaluations, value, size, seconds
 
     def _call_watcher(self) -> None:
-        try:
-            if self.watcher:
+        if self.watcher:
+            with self.loop.clock.noting_stops():
                 self.watcher(self.progress())
-        except StopIteration:
-            self.loop.clock.is_cancelled = True
-        except KeyboardInterrupt:
-            self.loop.clock.is_interrupted = True
 
     def _all_steps(self) -> Generator[Step, None, None]:
         work, listed, settings = self.work, self.work.parts, self.work.settings

@@ -68,6 +68,16 @@ class Clock:
             raise Halt(Stop.MAX_SECONDS)
 
     @contextmanager
+    def noting_stops(self) -> Iterator[None]:
+        """For a callback: `StopIteration` or Ctrl-C in the block asks the run to stop."""
+        try:
+            yield
+        except StopIteration:
+            self.is_cancelled = True
+        except KeyboardInterrupt:
+            self.is_interrupted = True
+
+    @contextmanager
     def interruptible(self) -> Iterator[None]:
         """For a long call that changes no state: Ctrl-C abandons it at once, with `Halt`."""
         try:

@@ -247,15 +247,11 @@ class Loop:
     def report(self, search: Search) -> None:
         """Updates the bar, and calls the callback."""
         callback, clock = self.controls.callback, self.clock
-        try:
+        with clock.noting_stops():
             if self._show:
                 self._show(*(search.describe() or self._describe()))
             if callback is not None and not clock.is_cancelled:
                 clock.is_cancelled = bool(callback(search.progress()))
-        except StopIteration:
-            clock.is_cancelled = True
-        except KeyboardInterrupt:
-            clock.is_interrupted = True
 
     def _describe(self) -> tuple[float | None, str]:
         limits, tally = self.limits, self.tally
