@@ -56,4 +56,4 @@ def describe() -> dict[str, str]:
 def hardware(fields: Mapping[str, object], parts: tuple[str, ...] = ("gpu", "cpu")) -> str:
     """The first of those parts that a stored description has, or else the machine's name."""
     name = next(filter(None, map(fields.get, (*parts, "machine"))), "unknown")
-    return _TRADEMARK.sub("", units.one_line(f"{name!s:.400}"))
+    return _TRADEMARK.sub("", units.short_line(str(name)))

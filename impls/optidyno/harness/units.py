@@ -2,6 +2,7 @@
 
 ABSENT = "–"
 _TINIEST, _LARGEST = 1e-100, 1e100  # so that no ratio or axis overflows
+_LONGEST_TEXT = 400
 _PREFIXES = {-15: "f", -12: "p", -9: "n", -6: "µ", -3: "m", 0: "", 3: "k", 6: "M", 9: "G"}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -54,3 +55,8 @@ def printable(text: str) -> str:
 def one_line(text: str) -> str:
     """Printable, with each run of white space as one space."""
     return printable(" ".join(text.split()))
+
+
+def short_line(text: str) -> str:
+    """`one_line` of the start of a text, which may be of any length."""
+    return one_line(text[:_LONGEST_TEXT])

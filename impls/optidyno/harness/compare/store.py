@@ -22,7 +22,6 @@ from optidyno.harness.compare.measures import MEASURES, Measure
 FORMAT, FORMAT_VERSION = "optidyno-bench", 1
 RAND1BIN = ", rand1bin"
 _VARIANTS = {"optuna": "GPSampler", "deap": "gp.compile"}
-_LONGEST_TEXT = 400
 
 Schema = TypeVar("Schema")
 
@@ -208,9 +207,9 @@ def comparisons(document: Document) -> list[Comparison]:
 
 def comparison(system: str, hardware: str, record: Record) -> Comparison:
     """A record, with its text made safe to show, and only what was measured."""
-    name = _text(record.name) + RAND1BIN * bool(record.generations)
+    name = units.short_line(record.name) + RAND1BIN * bool(record.generations)
     targets = [
-        Target(_text(each.goal), measured, each.is_met)
+        Target(units.short_line(each.goal), measured, each.is_met)
         for each in record.targets
         if (measured := units.measured(each.measured)) is not None
     ]
@@ -222,22 +221,18 @@ def label(contender: str, setup: str) -> str:
     return f"{contender} {setup or _VARIANTS[contender]}" if contender in _VARIANTS else contender
 
 
-def _text(text: str) -> str:
-    return units.one_line(text[:_LONGEST_TEXT])
-
-
 def _numbers(values: Any) -> list[float]:
     found = map(units.measured, values if isinstance(values, list | tuple) else ())
     return [each for each in found if each is not None]
 
 
 def _score(row: dict[str, Any]) -> Score:
-    texts = {key: _text(each) for key, each in row.items() if isinstance(each, str)}
+    texts = {key: units.short_line(each) for key, each in row.items() if isinstance(each, str)}
     figures = {key: n for key, each in row.items() if (n := units.measured(each)) is not None}
     intervals = {}
     if len(ratio := _numbers(row.get("regret_ratio"))) == 3:
         figures["regret_ratio"], intervals["regret_ratio"] = ratio[0], (ratio[1], ratio[2])
-    name, setup = _text(converted(row.get("contender"), str)), texts.get("setup", "")
+    name, setup = units.short_line(converted(row.get("contender"), str)), texts.get("setup", "")
     return Score(
         label(name, setup),
         row.get("is_peer") is True,
@@ -246,7 +241,7 @@ def _score(row: dict[str, Any]) -> Score:
         intervals,
         {key: each for key, each in texts.items() if key.startswith(("skipped", "failed", "why"))},
         "" if name in _VARIANTS else setup,
-        [_text(each) for each in converted(row.get("notes", []), list[str])],
+        [units.short_line(each) for each in converted(row.get("notes", []), list[str])],
     )
 
 

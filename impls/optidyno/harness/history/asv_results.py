@@ -17,7 +17,7 @@ from optidyno.harness import commits, units
 from optidyno.harness.machine import hardware
 
 LISTING = "benchmarks.json"
-_ASV_VERSION, _LONGEST_TEXT = 2, 400
+_ASV_VERSION = 2
 _Schema = TypeVar("_Schema")
 
 
@@ -105,7 +105,7 @@ class History:
         """Takes in one of the `result_files` of `folder`."""
         _check_version(document)
         stored = _checked(document, _ResultFile, "its content")
-        machine = _text(_checked(stored.params.get("machine"), str, "machine"))
+        machine = units.short_line(_checked(stored.params.get("machine"), str, "machine"))
         commit = _commit(stored, folder)
         self.hardware[machine] = hardware(stored.params)
         self.processors[machine, commit] = hardware(stored.params, ("cpu",))
@@ -152,8 +152,8 @@ def benchmarks(document: dict[str, Any]) -> dict[str, Benchmark]:
     found = {}
     for name in document.keys() - {"version"}:
         entry = _checked(document[name], _Listed, name)
-        own, title, unit = map(_text, (name, entry.pretty_name or name, entry.unit))
-        parameters = tuple(map(_text, entry.param_names or ()))
+        own, title, unit = map(units.short_line, (name, entry.pretty_name or name, entry.unit))
+        parameters = tuple(map(units.short_line, entry.param_names or ()))
         found[name] = Benchmark(own, title, unit, entry.version, parameters)
     return found
 
@@ -168,23 +168,20 @@ def _checked(value: Any, schema: type[_Schema], name: str) -> _Schema:
     try:
         return msgspec.convert(value, schema)
     except ValueError as error:
-        raise InvalidInput(_text(f"{name:.80} is not as asv writes it: {error}")) from None
-
-
-def _text(text: str) -> str:
-    return units.one_line(text[:_LONGEST_TEXT])
+        message = f"{name:.80} is not as asv writes it: {error}"
+        raise InvalidInput(units.short_line(message)) from None
 
 
 def _commit(stored: _ResultFile, folder: Path) -> Commit:
     try:
-        subject = _text(commits.subject(folder, stored.commit_hash))
+        subject = units.short_line(commits.subject(folder, stored.commit_hash))
     except InvalidInput:  # the results may have travelled without their repository
         subject = ""
     return Commit(datetime.fromtimestamp(stored.date / 1000, UTC), stored.commit_hash[:7], subject)
 
 
 def _values(row: _Row) -> Iterator[tuple[tuple[str, ...], float, list[float]]]:
-    axes = [[_text(each).strip("'") for each in axis] for axis in row.params or ()]
+    axes = [[units.short_line(each).strip("'") for each in axis] for axis in row.params or ()]
     samples = itertools.chain(row.samples or (), itertools.repeat(None))
     cells = zip(itertools.product(*axes), row.result or (), samples, strict=False)
     for parameters, result, kept in cells:
