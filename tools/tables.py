@@ -152,7 +152,7 @@ def files() -> Table:
 
 
 def _verdict(ours: float, theirs: float) -> str:
-    """Where more is better. Within 1% is within any of these figures' noise."""
+    """Where more is better. Within 1% counts as level."""
     is_level = abs(ours - theirs) <= 0.01 * abs(theirs)
     return "level" if is_level else "ahead" if ours > theirs else "**behind**"
 
