@@ -91,6 +91,8 @@ class Table:
 
     data: NDArray[Any]
     offset: int = 0
+    source: Any = None
+    """A GPU array that holds the values, or None. With one, `data` has only their size and kind."""
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -181,6 +183,8 @@ class Program:
     python_seconds: float
     """What one call takes in Python: an estimate from counts, so the same on every machine."""
     needs_float64: bool
+    device_tables: tuple[Table, ...] = ()
+    """Those with a `source`. Their offsets are negative: they lie before `reals` or `ints`."""
 
     @property
     def work(self) -> float:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from optidyno.compiler import math_errors
 from optidyno.compiler.agreement import Comparison, Disagreement
-from optidyno.compiler.codegen import cuda
+from optidyno.compiler.codegen import cuda, cuda_c
 from optidyno.compiler.ir import LANES, Op, Program
 from optidyno.compiler.passes import precision
 from optidyno.compiler.refusal import NeedsPython, Unsupported
@@ -143,7 +143,7 @@ class Objective:
     def for_gpu(self) -> cuda.DeviceObjective:
         """Raises `Unsupported`."""
         if isinstance(self.func, str):
-            return cuda.from_c(self.func, self.args, len(self.lower), self.lower.dtype)
+            return cuda_c.from_c(self.func, self.args, len(self.lower), self.lower.dtype)
         return cuda.from_program(self.program(), self.lower.dtype, self._check().arithmetic)
 
     def comparison(self) -> Comparison:

@@ -4,7 +4,6 @@ Only numbers reach the generated text, never a name or a string from the user's 
 """
 
 import math
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +19,7 @@ from optidyno.compiler.ir import (
     Loop,
     Op,
     Program,
+    Table,
     Value,
     is_small_angle,
     walk,
@@ -27,14 +27,14 @@ from optidyno.compiler.ir import (
 from optidyno.compiler.passes import precision
 from optidyno.compiler.passes.placement import stored_kind
 from optidyno.compiler.refusal import Unsupported
-from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.errors import ObjectiveError
 from optidyno.devices.cuda.driver import Device
 
 MAX_WORKING_NUMBERS = 16_384
 _THREADS_PER_MULTIPROCESSOR, _MOST_MEMORY = 2048, 0.75
 _SMALL_BUFFER = 64  # entries; it has an array of its own, which may then go into registers
 
-_SIGNATURE = """__device__ __forceinline__ real cost_of(
+SIGNATURE = """__device__ __forceinline__ real cost_of(
     const real* __restrict__ x, const real* __restrict__ reals, long long* ints)"""
 _INFIX = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/", Op.QUOT: "/", Op.REM: "%"}
 _INFIX |= {Op.LT: "<", Op.LE: "<=", Op.EQ: "==", Op.NE: "!=", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
@@ -59,6 +59,8 @@ class DeviceObjective:
     """Roughly how many operations one evaluation takes."""
     arithmetic: np.dtype[Any]
     working_bytes: int = 0
+    device_tables: tuple[Table, ...] = ()
+    """As `Program.device_tables`."""
 
     def check_room(self, device: Device) -> None:
         """The driver sets working memory aside for every thread that the GPU can hold."""
@@ -88,41 +90,17 @@ def from_program(
         8 * program.working_numbers[Kind.INT]
         + arithmetic.itemsize * program.working_numbers[Kind.REAL]
     )
-    source = _prelude(dtype) + to_cuda(program, is_wider=arithmetic != dtype)
+    source = prelude(dtype) + to_cuda(program, is_wider=arithmetic != dtype)
     return DeviceObjective(
-        source, reals, program.ints, program.faults, program.work, arithmetic, size
-    )
-
-
-def from_c(source: str, args: tuple[Any, ...], dim: int, dtype: np.dtype[Any]) -> DeviceObjective:
-    """Wraps the user's `objective(const real* x, int dim, ...)`, with a parameter for each arg."""
-    tables: dict[str, list[Any]] = {"reals": [], "ints": [0]}
-    passed = ["x", str(dim)]
-    for position, arg in enumerate(args):
-        data = np.asarray(arg)
-        if data.dtype.kind not in "biuf":
-            raise InvalidInput(
-                f"args[{position}] of a CUDA C objective must be a number or an array"
-            )
-        name = "reals" if data.dtype.kind == "f" else "ints"
-        passed.append(f"{'&' if data.ndim else ''}{name}[{len(tables[name])}]")
-        tables[name] += data.ravel().tolist()
-    # The user's names and macros must not reach the kernel around them.
-    macros = re.findall(r"^\s*#\s*define\s+(\w+)", source, re.MULTILINE)
-    lines = [
-        '#include "c_constants.cuh"',
-        "namespace user {",
-        '#line 1 "objective"',
         source,
-        '\n#line 1 "the call to objective"',
-        "}",
-        *(f"#undef {name}" for name in macros),
-        f"{_SIGNATURE} {{ return user::objective({', '.join(passed)}); }}",
-    ]
-    text = "\n".join(lines)
-    reals, ints = np.array([*tables["reals"], 0], dtype), np.array(tables["ints"], np.int64)
-    work = 30.0 * (dim + len(reals))
-    return DeviceObjective(_prelude(dtype) + text, reals, ints, [], work, dtype)
+        reals,
+        program.ints,
+        program.faults,
+        program.work,
+        arithmetic,
+        size,
+        program.device_tables,
+    )
 
 
 def to_cuda(program: Program, is_wider: bool = False) -> str:
@@ -134,7 +112,7 @@ def real_alias(dtype: np.dtype[Any]) -> str:
     return f"using real = {'float' if dtype.itemsize == 4 else 'double'};\n"
 
 
-def _prelude(dtype: np.dtype[Any]) -> str:
+def prelude(dtype: np.dtype[Any]) -> str:
     constants = BY_ITEM_SIZE[dtype.itemsize]
     return (
         f"{real_alias(dtype)}"
@@ -160,7 +138,7 @@ def _type(value: Value) -> str:
 class _Writer:
     def __init__(self, program: Program, is_wider: bool) -> None:
         self.lines = [
-            _SIGNATURE + " {",
+            SIGNATURE + " {",
             f"  using number = {'double' if is_wider else 'real'};",
             "  const number* data = reinterpret_cast<const number*>(reals);",
             "  int fault = 0;",

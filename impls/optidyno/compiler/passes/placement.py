@@ -1,12 +1,15 @@
 """Gives each table, parameter and buffer its place in memory."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.ir import CALLBACK_SLOT, Block, Buffer, Kind, Loop, Op, Table, Value, walk
+
+_ALIGNMENT = 32  # entries, which a warp reads at once
 
 
 def place_tables(
@@ -25,12 +28,24 @@ def place_tables(
         return sizes[id(parts)] - data.size
 
     for table in dict.fromkeys([*first, *(n.detail for n in values if n.op is Op.TABLE)]):
-        table.offset = add(table.data)
+        if table.source is None or table in first:
+            table.offset = add(table.data)
     for each in values:
         is_input = each.op is Op.CONST and each.kind is Kind.REAL and each.detail in inputs
         if is_input and math.isfinite(each.detail):
             each.op, each.detail = Op.PARAMETER, add(np.array(each.detail))
     return np.concatenate([*reals, [0.0]], dtype=np.float64), np.concatenate(ints, dtype=np.int64)
+
+
+def place_device_tables(tables: Iterable[Table]) -> tuple[Table, ...]:
+    """Those on a GPU go before the reals or the integers, so the host needs no room for them."""
+    placed = tuple(each for each in dict.fromkeys(tables) if each.source is not None)
+    starts = {True: 0, False: 0}
+    for table in placed:
+        is_real = table.data.dtype.kind == "f"
+        starts[is_real] -= -(-table.data.size // _ALIGNMENT) * _ALIGNMENT
+        table.offset = starts[is_real]
+    return placed
 
 
 def stored_kind(buffer: Buffer) -> Kind:
