@@ -1,6 +1,7 @@
 """What a backend provides: a `Run` for a classic strategy, or an `Engine` for an adaptive one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -27,6 +28,9 @@ Epochs = NDArray[Any]
 """Records of `EPOCH`: all of an epoch's state apart from its members."""
 
 TO_THE_END = 2**62
+
+MustStop = Callable[[], bool]
+"""Whether Ctrl-C has come or the time is up. It is quick, and any thread may call it."""
 
 
 def new_epochs(
@@ -92,8 +96,12 @@ class Engine(Started, ABC):
         """Updates the one epoch by that many generations, or to its end. Gives its best point."""
 
     @abstractmethod
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]]) -> NDArray[Any]:
-        """Runs new epochs to their ends, each on its own row of the data. Gives the best points."""
+    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
+        """Runs new epochs to their ends, each on its own row of the data. Gives the best points.
+
+        After some work, and then about every 0.1 s, it asks `must_stop`, and returns if told to.
+        An epoch that it has not begun is then as it was given, and its point means nothing.
+        """
 
     @abstractmethod
     def costs(self, points: NDArray[Any]) -> NDArray[Any]: ...

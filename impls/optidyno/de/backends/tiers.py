@@ -24,7 +24,7 @@ from optidyno.compiler import math_errors
 from optidyno.compiler.ir import Program
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.run.loop import Loop
-from optidyno.de.backends.contract import DEBackend, Engine, Epochs, Members, Run, Started
+from optidyno.de.backends.contract import DEBackend, Engine, Epochs, Members, MustStop, Run, Started
 from optidyno.de.backends.numba.objective import CpuObjective
 from optidyno.de.backends.numpy.adaptive import NumpyEngine
 from optidyno.de.backends.numpy.classic import NumpyRun
@@ -202,8 +202,8 @@ class TieredEngine(Tiered, Engine):
             return np.asarray(self.tiers.time(self._engine.advance, epoch, generations))
         return self._engine.advance(epoch, generations)
 
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]]) -> NDArray[Any]:
-        return self._engine.finish(epochs, data)
+    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
+        return self._engine.finish(epochs, data, must_stop)
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         return self._engine.costs(points)

@@ -14,7 +14,7 @@ from optidyno.core.result import Stop
 from optidyno.core.run.controls import Controls
 from optidyno.core.run.loop import Done, Limits, Loop, Search, Step
 from optidyno.de.backends import selection
-from optidyno.de.backends.contract import TO_THE_END, DEBackend, Engine, new_epochs
+from optidyno.de.backends.contract import TO_THE_END, DEBackend, Engine, Epochs, new_epochs
 from optidyno.de.backends.cuda.classic import batch
 from optidyno.de.job import Job, Task
 from optidyno.de.methods import rules
@@ -130,17 +130,27 @@ class ManySearch(Search):
         keys, x0_count = rng.draw(self.keys[rows], np.array([2 * cycle])), len(job.x0) * (not cycle)
         sizes = planning.population(job, allowances, x0_count)
         epochs = new_epochs(job, keys, allowances, sizes, x0_count)
-        points = job.problem.rounded(engine.finish(epochs, self.data_of(rows)))
+        points = job.problem.rounded(engine.finish(epochs, self.data_of(rows), self._must_stop))
+        if (is_cut := epochs["ending"] == rules.RUNNING).any():  # they have a best, but no vote
+            cut = is_cut & (epochs["evaluations"] > 0)
+            self._keep_best(rows[cut], points[cut], epochs[cut])
+            rows, points, epochs, left = (each[~is_cut] for each in (rows, points, epochs, left))
 
         costs, best = epochs["best"], (self.costs[rows], self.points[rows])
         is_same = planning.agree(job, best, (costs, points), epochs)
         votes[rows] = planning.votes(job, votes[rows], is_same, best[0], costs, epochs)
-        wins = costs <= best[0]
-        self.points[rows[wins]], self.costs[rows[wins]] = points[wins], costs[wins]
-        self.evaluations[rows] += epochs["evaluations"]
+        self._keep_best(rows, points, epochs)
         has_converged = epochs["ending"] == rules.CONVERGED
         is_sure = votes[rows] >= _VOTES if job.method.restarts else has_converged
         self._end(rows, is_sure, left - epochs["evaluations"] < rules.FEWEST_MEMBERS)
+
+    def _keep_best(self, rows: Rows, points: NDArray[Any], epochs: Epochs) -> None:
+        wins = epochs["best"] <= self.costs[rows]
+        self.points[rows[wins]], self.costs[rows[wins]] = points[wins], epochs["best"][wins]
+        self.evaluations[rows] += epochs["evaluations"]
+
+    def _must_stop(self) -> bool:
+        return self.loop.clock.is_interrupted or self.loop.clock.remaining <= 0
 
 
 class OneByOne:

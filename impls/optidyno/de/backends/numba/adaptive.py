@@ -12,7 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.ir import LANES, padded
-from optidyno.de.backends.contract import EPOCH, TO_THE_END, Engine, Epochs, Members, side_by_side
+from optidyno.de.backends.contract import (
+    EPOCH,
+    TO_THE_END,
+    Engine,
+    Epochs,
+    Members,
+    MustStop,
+    side_by_side,
+)
 from optidyno.de.backends.numba import adaptive_kernel as kernel
 from optidyno.de.backends.numba.adaptive_kernel import ARCHIVED, ROWS_IN_HOME, TRIAL, Arena, work
 from optidyno.de.backends.numba.objective import CpuObjective
@@ -103,7 +111,7 @@ class NumbaEngine(Engine):
         self._evaluator.raise_error()
         return np.array(self._best[0])
 
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]]) -> NDArray[Any]:
+    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
         rows = side_by_side(data, len(epochs), self.job.dtype, self._evaluator.arithmetic)
         bests = np.zeros((len(epochs), self.job.dim), self.job.dtype)
         share = math.ceil(len(epochs) / self._threads)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from optidyno.compiler.objective import Objective
 from optidyno.core import rng
 from optidyno.de.backends.choices import FIRST_CROSSOVER_DRAW, below
-from optidyno.de.backends.contract import TO_THE_END, Engine, Epochs, Members
+from optidyno.de.backends.contract import TO_THE_END, Engine, Epochs, Members, MustStop
 from optidyno.de.job import AdaptiveJob, Costs
 from optidyno.de.methods import rules
 from optidyno.de.methods.rules import ONE, QUANTILES
@@ -60,7 +60,7 @@ class NumpyEngine(Engine):
             self._close(state, members)
         return np.array(self._members.points[0])
 
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]]) -> NDArray[Any]:
+    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
         points, own = [], copy.copy(self)
         for place in range(len(epochs)):
             if data:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from optidyno.compiler.codegen.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.choices import FIRST_CROSSOVER_DRAW
-from optidyno.de.backends.contract import EPOCH, TO_THE_END, Engine, Epochs, Members
+from optidyno.de.backends.contract import EPOCH, TO_THE_END, Engine, Epochs, Members, MustStop
 from optidyno.de.backends.cuda.header import header
 from optidyno.de.backends.cuda.tables import Buffers, Tables
 from optidyno.de.job import AdaptiveJob
@@ -121,7 +121,7 @@ class GpuEngine(Engine):
                 evolve(arena, 1, 1)
         return np.array(self._collect(epoch)[0])
 
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]]) -> NDArray[Any]:
+    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
         size, bests = int(epochs["size"].max()), []
         for part, tables in self._tables.in_parts(
             len(epochs), data, sum(self._sizes(size).values())
