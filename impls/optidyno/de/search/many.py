@@ -105,7 +105,7 @@ class ManySearch(Search):
     def data_of(self, rows: Any) -> list[NDArray[Any]]:
         return [each[rows] for each in self.data]
 
-    def _end(self, rows: Rows, has_converged: Any, is_spent: Any = True) -> None:
+    def _end(self, rows: Rows, has_converged: Any, is_spent: Any) -> None:
         target = math.nan if self.job.target is None else self.job.target
         reasons = [_STOPS.index(each) for each in (Stop.TARGET, Stop.CONVERGED, Stop.MAX_EVALS)]
         is_on_target = self.costs[rows] <= target
@@ -114,13 +114,16 @@ class ManySearch(Search):
         )
 
     def _run_batch(self, solver: batch.FusedBatch, rows: Rows) -> None:
-        """A classic strategy, to its end."""
+        """A classic strategy, to its end or until the run must stop."""
         size = self.job.population
-        generations = int(self.limits.evaluations // size)
-        points, outcomes = solver.finish(self.keys[rows], self.data_of(rows), generations)
+        generations = int(min(self.limits.evaluations // size, batch.MOST_GENERATIONS))
+        keys, data = self.keys[rows], self.data_of(rows)
+        points, outcomes = solver.finish(keys, data, generations, self._must_stop)
+        begun = np.count_nonzero(outcomes["generations"])
+        rows, points, outcomes = rows[:begun], points[:begun], outcomes[:begun]
         self.points[rows], self.costs[rows] = self.job.problem.rounded(points), outcomes["cost"]
         self.evaluations[rows] = outcomes["generations"].astype(np.int64) * size
-        self._end(rows, outcomes["has_converged"] > 0)
+        self._end(rows, outcomes["has_converged"] > 0, outcomes["generations"] == generations)
 
     def _run_epochs(self, engine: Engine, rows: Rows) -> None:
         """Each round gives a problem an epoch, twice as long as its last, until two agree."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 from optidyno.compiler.codegen.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.choices import FIRST_CROSSOVER_DRAW
-from optidyno.de.backends.contract import EPOCH, TO_THE_END, Engine, Epochs, Members, MustStop
+from optidyno.de.backends.contract import EPOCH, Engine, Epochs, Members, MustStop
 from optidyno.de.backends.cuda.header import header
+from optidyno.de.backends.cuda.launches import Launches
 from optidyno.de.backends.cuda.tables import Buffers, Tables
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.methods import rules
@@ -60,6 +62,12 @@ def compile_kernel(job: AdaptiveJob, objective: DeviceObjective, architecture: i
     return nvrtc.compile_cubin(_KERNELS / "adaptive.cu", text, architecture)
 
 
+def _most_generations(size: int, allowance: int) -> int:
+    """Of an epoch, whose members fall in a line with its evaluations. It errs on the high side."""
+    least = rules.FEWEST_MEMBERS - 0.5  # sizes are rounded
+    return math.ceil(allowance * math.log(size / least) / (size - least))
+
+
 class GpuEngine(Engine):
     def __init__(self, job: AdaptiveJob, runtime: Runtime) -> None:
         self.job, self._runtime, self._buffers = job, runtime, Buffers(runtime)
@@ -67,6 +75,7 @@ class GpuEngine(Engine):
         self._fields: dict[str, Any] = tables.fields | {"noise": runtime.upload(rules.noise())}
         self._make_room(1, job.population)
         self._cubin = compile_kernel(job, tables.objective, runtime.device.architecture)
+        self._launches = Launches(job, tables.objective.work, runtime.device)
 
     def _sizes(self, capacity: int) -> dict[str, int]:
         """In bytes, for one epoch."""
@@ -122,15 +131,33 @@ class GpuEngine(Engine):
         return np.array(self._collect(epoch)[0])
 
     def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
-        size, bests = int(epochs["size"].max()), []
-        for part, tables in self._tables.in_parts(
-            len(epochs), data, sum(self._sizes(size).values())
-        ):
-            self._make_room(len(epochs[part]), size)
-            self._runtime.overwrite(self._fields["epochs"], epochs[part])
-            self._evolver(len(epochs[part]), size)(self._packed(**tables), TO_THE_END, 0)
-            bests.append(self._collect(epochs[part]))
-        return np.concatenate(bests)
+        size, job = int(epochs["size"].max()), self.job
+        bests, each = np.zeros((len(epochs), job.dim), job.dtype), self._sizes(size)
+        generations = _most_generations(size, int(epochs["allowance"].max()))
+        for part, tables in self._tables.in_parts(len(epochs), data, sum(each.values())):
+            own = epochs[part]
+            self._make_room(len(own), size)
+            self._runtime.overwrite(self._fields["epochs"], own)
+            launch = partial(self._launch, own, tables)
+            is_finished = self._launches.run(own["size"], generations, launch, must_stop)
+            begun = int(np.count_nonzero(own["generation"]))
+            bests[part][:begun] = self._download("bests", begun, job.dim)
+            if not is_finished:
+                break
+        return bests
+
+    def _launch(
+        self, epochs: Epochs, tables: dict[str, int], span: slice, done: int, count: int
+    ) -> tuple[int, NDArray[Any]]:
+        """A `Launch`, which updates the epochs."""
+        own, fields, capacity = epochs[span], self._fields | tables, self._fields["capacity"]
+        each = self._sizes(capacity) | {"reals": tables["reals_each"] * self.job.dtype.itemsize}
+        fields |= {name: fields[name] + span.start * size for name, size in each.items()}
+        self._evolver(len(own), capacity)(self._packed(**fields), count, 0)
+        before = own["generation"].sum()
+        own[:] = self._runtime.download(fields["epochs"], len(own), EPOCH)
+        self._tables.raise_fault()
+        return int(own["generation"].sum() - before), own["size"] * (own["ending"] == rules.RUNNING)
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         count, rows = len(points), self._buffers.upload("probes", points)

@@ -1,4 +1,4 @@
-// Many small problems under a classic strategy. A block runs one to its end, a member to a thread.
+// Many small problems under a classic strategy. A block runs one, a member to a thread.
 //
 // A trial stays in registers, so a block needs only one copy of its population in shared memory,
 // and several blocks share a multiprocessor.
@@ -40,10 +40,21 @@ __device__ __forceinline__ bool members_agree(const Run& run, const Quad* rows, 
   return isfinite(best) && isfinite(worst) && (is_one_point || (costs_agree && is_close));
 }
 
-// `common.rows` gets each problem's best point.
+// This problem's place among the members of all.
+__device__ __forceinline__ u64 first_member(const Run& run) {
+  return u64(blockIdx.x) * run.population;
+}
+
+__device__ __forceinline__ void copy_rows(const Run& run, Quad* to, const Quad* from) {
+#pragma unroll 1
+  for (u32 quad = threadIdx.x; quad < run.population * PITCH; quad += THREADS) to[quad] = from[quad];
+}
+
+// Runs the generations from `first` up to `generations`. `common.rows` gets each problem's best
+// point. Between launches the members are in `saved` and `common.costs`, unless those are null.
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     evolve(const __grid_constant__ Box box, const __grid_constant__ Run common, const u64* keys,
-           Outcome* outcomes, u64 reals_each, u32 generations) {
+           Outcome* outcomes, u64 reals_each, Quad* saved, u32 first, u32 generations) {
   Run run = common;
   run.key = keys[blockIdx.x], run.reals += blockIdx.x * reals_each;
   extern __shared__ Quad rows[];
@@ -52,7 +63,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
   const u32 member = min(threadIdx.x, run.population - 1);
   real cost = infinity();
   Champion best = nobody();
-  u32 generation = 0;
+  if (first > 0) {
+    if (outcomes[blockIdx.x].has_converged || outcomes[blockIdx.x].cost <= run.target) return;
+    copy_rows(run, rows, saved + first_member(run) * PITCH);
+    if (member == threadIdx.x) cost = run.costs[first_member(run) + member];
+    best = best_of_block({cost, threadIdx.x, member});
+    __syncthreads();
+  }
+  u32 generation = first;
   bool has_converged = false;
   while (generation < generations && !has_converged && !(generation && best.cost <= run.target)) {
     const Plan plan = make_plan(run, generation, member, [](u32 any) { return any; });
@@ -85,4 +103,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
   for (int quad = threadIdx.x; quad < QUADS; quad += THREADS)
     run.rows[size_t(blockIdx.x) * QUADS + quad] = rows[best.row * PITCH + quad];
   if (threadIdx.x == 0) outcomes[blockIdx.x] = {best.cost, generation, has_converged};
+  if (!saved) return;
+  copy_rows(run, saved + first_member(run) * PITCH, rows);
+  if (member == threadIdx.x) run.costs[first_member(run) + member] = cost;
 }
