@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from optidyno.compiler.passes.precision import as_table
 from optidyno.core.backend import Listed
 from optidyno.core.errors import BackendUnavailable
+from optidyno.de.backends.stepper import Stepper
 from optidyno.de.job import AdaptiveJob, Job, Task
 from optidyno.de.methods.rules import MOST_IN_CENTRE, MOST_MEMORIES, ONE
 
@@ -72,6 +73,17 @@ class Members(NamedTuple):
         return np.asarray(np.cumsum(shares, axis=0)[-1])  # in order, as the kernels add them
 
 
+class Batches(NamedTuple):
+    """What some steps of a `Stepper` evaluated."""
+
+    batches: int
+    costs: NDArray[np.float64]
+    """Of every point, in order. The next call may overwrite them."""
+    cost: float
+    point: NDArray[Any]
+    """The first best point of the last batch that had one so good."""
+
+
 class Started:
     """What a `Run` and an `Engine` have in common."""
 
@@ -93,7 +105,10 @@ class Engine(Started, ABC):
 
     @abstractmethod
     def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:
-        """Updates the one epoch by that many generations, or to its end. Gives its best point."""
+        """Updates the one epoch by that many generations, or to its end. Gives its best point.
+
+        It may stop sooner, after at least one, to keep the call short.
+        """
 
     @abstractmethod
     def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
@@ -105,6 +120,17 @@ class Engine(Started, ABC):
 
     @abstractmethod
     def costs(self, points: NDArray[Any]) -> NDArray[Any]: ...
+
+    def can_drive(self) -> bool:
+        """Whether compiled code can call its objective by address, so that it has `drive`."""
+        return False
+
+    def drive(self, stepper: Stepper, batches: int, evaluations: int) -> Batches:
+        """Evaluates a compiled stepper's points and takes its step, once and up to these limits.
+
+        It stops at the target too, and in time to keep the call short.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def members(self, count: int) -> Members:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numba
@@ -15,6 +15,7 @@ from optidyno.compiler.ir import LANES, padded
 from optidyno.de.backends.contract import (
     EPOCH,
     TO_THE_END,
+    Batches,
     Engine,
     Epochs,
     Members,
@@ -23,7 +24,9 @@ from optidyno.de.backends.contract import (
 )
 from optidyno.de.backends.numba import adaptive_kernel as kernel
 from optidyno.de.backends.numba.adaptive_kernel import ARCHIVED, ROWS_IN_HOME, TRIAL, Arena, work
+from optidyno.de.backends.numba.batches import Caller
 from optidyno.de.backends.numba.objective import CpuObjective
+from optidyno.de.backends.stepper import Stepper
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.methods import rules
 
@@ -40,6 +43,8 @@ class NumbaEngine(Engine):
         self._no_data, self._best = np.zeros((1, 0), job.dtype), np.zeros((1, job.dim), job.dtype)
         self._no_epoch = np.ones(1, EPOCH)
         self._seconds_each = 0.0
+        self.caller = Caller(job, self._evaluator, threads)
+        self.caller.costs(np.zeros((0, job.dim), job.dtype))
         self.costs(np.zeros((0, job.dim), job.dtype))  # compiles it, or loads it from the cache
 
     @property
@@ -135,6 +140,12 @@ class NumbaEngine(Engine):
         self._evaluator.raise_error()
         return probe.trial_costs[:count].copy()
 
+    def can_drive(self) -> bool:
+        return True
+
+    def drive(self, stepper: Stepper, batches: int, evaluations: int) -> Batches:
+        return self.caller.drive(stepper, batches, evaluations)
+
     def members(self, count: int) -> Members:
         rows, homes = self._arena.rows[:, : self.job.dim], self._arena.homes[:count]
         return Members(rows[homes], rows[homes + ARCHIVED], self._arena.costs[:count].copy())
@@ -151,4 +162,6 @@ class NumbaEngine(Engine):
 def start_adaptive(name: str, job: AdaptiveJob) -> Iterator[Engine]:
     threads = job.threads or numba.config.NUMBA_NUM_THREADS
     with ThreadPoolExecutor(threads) as pool:
-        yield NumbaEngine(job, pool, threads)
+        engine = NumbaEngine(job, pool, threads)
+        with closing(engine.caller.team):
+            yield engine

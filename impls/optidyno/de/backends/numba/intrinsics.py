@@ -34,7 +34,9 @@ class _QuadModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def _element_address(context: Any, code: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, code, args[0]).data
+    kind, data = signature.args[0], args[0]
+    if not isinstance(kind, types.CPointer):
+        data = context.make_array(kind)(context, code, data).data
     return code.gep(data, [args[1]])
 
 
@@ -141,6 +143,36 @@ def fetch_and_add(typing: Any, array: Any, index: Any, amount: Any) -> Typed:
 
 
 @intrinsic
+def exchange(typing: Any, array: Any, index: Any, value: Any) -> Typed:
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        return code.atomic_rmw(
+            "xchg", _element_address(context, code, signature, args), args[2], "seq_cst"
+        )
+
+    return types.int64(array, types.int64, types.int64), write
+
+
+@intrinsic
+def words_at(typing: Any, address: Any) -> Typed:
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        return code.inttoptr(args[0], I64.as_pointer())
+
+    return types.CPointer(types.int64)(types.int64), write
+
+
+@intrinsic
+def pause(typing: Any) -> Typed:
+    """In a loop that waits, this leaves the core to its other hardware thread."""
+
+    def write(context: Any, code: Any, signature: Any, args: Any) -> None:
+        if code.module.triple.startswith("x86_64"):
+            kind = ir.FunctionType(ir.VoidType(), [])
+            code.call(cgutils.get_or_insert_function(code.module, kind, "llvm.x86.sse2.pause"), [])
+
+    return types.void(), write
+
+
+@intrinsic
 def atomic_read(typing: Any, array: Any, index: Any) -> Typed:
     def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
         return code.load_atomic(_element_address(context, code, signature, args), "acquire", 8)
@@ -170,14 +202,17 @@ def prefetch(typing: Any, array: Any, index: Any) -> Typed:
 
 @intrinsic
 def call_address(typing: Any, address: Any, words: Any) -> Typed:
-    """Call a C function with a tuple of 64-bit words. A cached kernel can so run any objective."""
+    """Call a C function with a tuple of 64-bit words. A cached kernel can so run any objective.
 
-    def write(context: Any, code: Any, signature: Any, args: Any) -> None:
+    The result means something only if the function returns such a word.
+    """
+
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
         unpacked = [code.extract_value(args[1], n) for n in range(len(words))]
-        function = ir.FunctionType(ir.VoidType(), [I64] * len(words))
-        code.call(code.inttoptr(args[0], function.as_pointer()), unpacked)
+        function = ir.FunctionType(I64, [I64] * len(words))
+        return code.call(code.inttoptr(args[0], function.as_pointer()), unpacked)
 
-    return types.void(types.int64, words), write
+    return types.int64(types.int64, words), write
 
 
 @intrinsic

@@ -41,6 +41,10 @@ class NumpyEngine(Engine):
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         return self._rank(points) if self._rank else self._problem.ranked(points, self._call)
 
+    @property
+    def latest(self) -> Members | None:
+        return getattr(self, "_members", None)
+
     def members(self, count: int) -> Members:
         return self._members
 

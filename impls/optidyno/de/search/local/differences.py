@@ -1,4 +1,7 @@
-"""Gradients by finite differences, from points that are all inside the box."""
+"""Gradients by finite differences, from points that are all inside the box.
+
+bfgs_kernel.py rounds as this does.
+"""
 
 from typing import Any
 
@@ -10,6 +13,8 @@ from optidyno.de.search.local.evaluations import Evaluations
 
 Floats = NDArray[np.float64]
 
+FORWARD_POWER, CENTRAL_POWER = 0.5, 0.38
+"""A probe lies this power of epsilon away, relative to the variable's size."""
 _LEAST_SIZE = 1e-3  # of the box's radius: a variable near 0 says nothing of its scale
 
 
@@ -21,56 +26,71 @@ def free_axes(job: Task) -> NDArray[np.intp]:
 
 
 class Differences:
-    """Moves and gradients have a column for each free axis, in units of the box's radius."""
+    """Moves and gradients have a column for each free axis, in units of the box's radius.
+
+    The values that probes give to the axes, and their costs, are shaped (points, sides, axes).
+    """
 
     def __init__(self, evaluations: Evaluations) -> None:
-        self.costs, self._dtype = evaluations.costs, evaluations.job.dtype
+        self.evaluations, self.costs = evaluations, evaluations.costs
         self.axes, box = free_axes(evaluations.job), evaluations.job.objective
         self.lower, self.upper = (each[self.axes].astype(float) for each in (box.lower, box.upper))
-        self.radius = self.upper / 2 - self.lower / 2
-        self.epsilon, self._least = float(np.finfo(self._dtype).eps), _LEAST_SIZE * self.radius
-        self.columns = slice(None) if len(self.axes) == evaluations.job.dim else self.axes
-        """The same axes, as a slice where that is possible, since it is quicker."""
-        self._diagonal = np.arange(len(self.axes)) * evaluations.job.dim + self.axes
+        self.radius, self._dtype = self.upper / 2 - self.lower / 2, evaluations.job.dtype
+        self.epsilon, self.least = float(np.finfo(self._dtype).eps), _LEAST_SIZE * self.radius
+        is_all = len(self.axes) == evaluations.job.dim
+        self._columns = slice(len(self.axes)) if is_all else self.axes  # a slice is quicker
+        self._places = np.arange(len(self.axes))
+
+    def free(self, points: NDArray[Any]) -> Floats:
+        return np.asarray(points[:, self._columns], np.float64)
 
     def moved(self, points: NDArray[Any], moves: Floats) -> NDArray[Any]:
         points = points.copy()
-        points[:, self.columns] = self._inside(points[:, self.columns] + moves * self.radius)
+        points[:, self._columns] = self._inside(self.free(points) + moves * self.radius)
         return points
 
     def between(self, starts: NDArray[Any], ends: NDArray[Any]) -> Floats:
-        return np.asarray((ends[:, self.columns] - starts[:, self.columns]) / self.radius)
-
-    def forward(self, points: NDArray[Any], costs: Floats) -> Floats:
-        """Towards the farther bound."""
-        here = points[:, self.columns]
-        steps = self._steps(here, 0.5) * np.where(here - self.lower < self.upper - here, 1, -1)
-        (there,), (found,) = self._probe(points, here + steps[None])
-        return _finite((found - costs[:, None]) / (there - here) * self.radius)
+        return np.asarray((self.free(ends) - self.free(starts)) / self.radius)
 
     def central(self, points: NDArray[Any], costs: Floats) -> tuple[Floats, Floats]:
-        """The curvature along each axis too, or 0 where it is not known."""
-        here = points[:, self.columns]
-        steps = self._steps(here, 0.38)
-        sides, found = self._probe(points, here + np.array([-steps, steps]))
-        spans = np.where(np.isfinite(found), (sides - here) / self.radius, 0)
-        rises = np.where(spans, found - costs[:, None], 0)
-        width, slopes = spans[1] - spans[0], rises / spans
-        return _finite((rises[1] - rises[0]) / width), _finite(2 * (slopes[1] - slopes[0]) / width)
+        """Evaluates the probes, and gives their `slopes`."""
+        sides = self.sides(points, True)
+        found = self.costs(self.probes(points, sides))
+        return self.slopes(points, costs, sides, found.reshape(sides.shape))
 
-    def _steps(self, here: NDArray[Any], power: float) -> Floats:
-        sizes = np.maximum(np.abs(here), self._least)
-        return np.asarray(np.minimum(self.epsilon**power * sizes, self._least))
+    def sides(self, points: NDArray[Any], is_central: bool) -> Floats:
+        """One on each side, or else one towards the farther bound."""
+        here = self.free(points)[:, None]
+        share = self.epsilon ** (CENTRAL_POWER if is_central else FORWARD_POWER)
+        steps = np.minimum(share * np.maximum(np.abs(here), self.least), self.least)
+        if is_central:
+            return self._inside(np.concatenate([here - steps, here + steps], axis=1))
+        return self._inside(here + np.where(here - self.lower < self.upper - here, steps, -steps))
 
-    def _inside(self, values: Floats) -> NDArray[Any]:
-        return np.asarray(np.fmin(np.fmax(values, self.lower), self.upper), self._dtype)
+    def probes(self, points: NDArray[Any], sides: Floats) -> NDArray[Any]:
+        """Rows, each with one axis set to its value."""
+        probes = points.repeat(sides[0].size, 0)
+        probes.reshape(*sides.shape, -1)[:, :, self._places, self.axes] = sides
+        return probes
 
-    def _probe(self, points: NDArray[Any], values: Floats) -> tuple[NDArray[Any], Floats]:
-        """The costs with one axis at a time set to its value: (sides, points, axes)."""
-        values = self._inside(values)
-        probes = points[None].repeat(len(values), 0).repeat(len(self.axes), 1)
-        probes.reshape(*values.shape[:2], -1)[:, :, self._diagonal] = values
-        return values, self.costs(probes.reshape(-1, points.shape[1])).reshape(values.shape)
+    def slopes(
+        self, points: NDArray[Any], costs: Floats, sides: Floats, found: Floats
+    ) -> tuple[Floats, Floats]:
+        """The gradients, and the curvature along each axis, or 0 where it is not known."""
+        spans = (sides - self.free(points)[:, None]) / self.radius
+        rises = found - costs[:, None, None]
+        if sides.shape[1] == 1:
+            return _finite(rises[:, 0] / spans[:, 0]), np.zeros(spans[:, 0].shape)
+        spans = np.where(np.isfinite(found), spans, 0)
+        rises = np.where(spans, rises, 0)
+        width, slopes = spans[:, 1] - spans[:, 0], rises / spans
+        gradients = (rises[:, 1] - rises[:, 0]) / width
+        return _finite(gradients), _finite(2 * (slopes[:, 1] - slopes[:, 0]) / width)
+
+    def _inside(self, values: Floats) -> Floats:
+        """Rounded to the points' type. The sum clears a -0, on which processors' `fmax` differ."""
+        inside = np.fmin(np.fmax(values, self.lower), self.upper) + 0.0
+        return np.asarray(np.asarray(inside, self._dtype), np.float64)
 
 
 def _finite(values: Floats) -> Floats:

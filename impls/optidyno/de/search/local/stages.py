@@ -34,15 +34,13 @@ def scout(evaluations: Evaluations, key: NDArray[np.int64], x0_count: int, best:
     with np.errstate(all="ignore"):
         starts = _starts(job, key, x0_count)
         if job.problem.constraints:
-            for start in itertools.islice(starts, _CONSTRAINED_STARTS):
+            for start in next(starts)[:_CONSTRAINED_STARTS]:
                 slsqp.descend(differences, job.problem.constraints, start)
         else:
             steps_each = _FEWEST_STEPS + _STEPS_PER_AXIS * len(differences.axes)
             slots = min(steps // steps_each, _MOST_SLOTS, _MOST_ENTRIES // job.dim**2)
-            timely = itertools.takewhile(
-                lambda _: evaluations.spent < _LAST_START * evaluations.allowance, starts
-            )
-            Bfgs(differences, max(slots, 1), False, best).run(timely)
+            last_start = _LAST_START * evaluations.allowance
+            Bfgs(differences, max(slots, 1), False, best).run(starts, last_start)
 
 
 def polish(evaluations: Evaluations, start: NDArray[Any], cost: float) -> None:
@@ -61,6 +59,7 @@ def polish(evaluations: Evaluations, start: NDArray[Any], cost: float) -> None:
 
 
 def _starts(job: Task, key: NDArray[np.int64], x0_count: int) -> Iterator[NDArray[Any]]:
+    """Some rows at a time."""
     for first in itertools.count(0, _MOST_SLOTS):
         keys = rng.draw(key, first + np.arange(_MOST_SLOTS))[:, None]
-        yield from job.problem.rounded(job.starting_points(keys, 0 if first else x0_count))
+        yield job.problem.rounded(job.starting_points(keys, 0 if first else x0_count))

@@ -1,0 +1,111 @@
+"""How compiled code shares a loop among a team's threads. team.py starts them.
+
+The leader posts a closure and a number of tickets, and takes tickets itself until none is left. So
+it waits only for work that a helper has claimed. A helper that finds no work for a while sleeps on
+its lock, and is woken by its parent in a binary tree.
+
+A team is the address of its words, or 0 for none.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from optidyno.de.backends.numba import intrinsics as simd
+from optidyno.devices.cpu import closures, jit
+
+LINE = 16
+"""Words that different threads write are this far apart."""
+THREADS, NANOSECONDS_PER_THREAD, IS_CLOSED, YIELD, ACQUIRE, RELEASE = range(6)
+_TICKETS, _WANTED, _FUNCTION, _STATE, _COUNT, _GRAIN = range(LINE, LINE + 6)
+_DONE = 2 * LINE
+FIRST_THREAD = 3 * LINE
+IS_ASLEEP, LOCK = range(2)
+"""In each thread's line."""
+
+_NANOSECONDS_PER_TICKET = 4000
+_PAUSES_PER_YIELD, _PAUSES_BEFORE_SLEEP = 64, 2**15  # about 2 µs and 1 ms
+
+
+@jit.inlined
+def _wait(words: Any, pauses: int) -> None:
+    simd.pause()
+    if pauses % _PAUSES_PER_YIELD == 0:  # the thread with the work may need this core
+        simd.call_address(words[YIELD], (pauses,))
+
+
+@jit.internal
+def _take_tickets(words: Any, thread: int) -> None:
+    for child in range(2 * thread + 1, min(2 * thread + 3, simd.atomic_read(words, _WANTED))):
+        own = FIRST_THREAD + LINE * child
+        if simd.atomic_read(words, own + IS_ASLEEP) and simd.exchange(words, own + IS_ASLEEP, 0):
+            simd.call_address(words[RELEASE], (words[own + LOCK],))
+    # What was posted cannot change while a thread holds one of its tickets.
+    while True:
+        left = simd.fetch_and_add(words, _TICKETS, -1)
+        if left <= 0:
+            return
+        count, grain = words[_COUNT], words[_GRAIN]
+        first = ((count + grain - 1) // grain - left) * grain
+        simd.call_address(
+            words[_FUNCTION], (words[_STATE], first, min(first + grain, count), thread)
+        )
+        simd.fetch_and_add(words, _DONE, 1)
+
+
+@jit.inlined
+def threads_for(team: int, count: int, nanoseconds_each: int) -> int:
+    if not team:
+        return 1
+    words = simd.words_at(team)
+    worthwhile = count * nanoseconds_each // words[NANOSECONDS_PER_THREAD]
+    return int(max(min(worthwhile, min(count, words[THREADS])), 1))
+
+
+@jit.internal
+def _share(team: int, function: int, state: int, count: int, nanoseconds_each: int) -> None:
+    threads = threads_for(team, count, nanoseconds_each)
+    if threads == 1:
+        simd.call_address(function, (state, np.int64(0), count, np.int64(0)))
+        return
+    words = simd.words_at(team)
+    grain = max(min(_NANOSECONDS_PER_TICKET // nanoseconds_each, count // threads), 1)
+    tickets, pauses = (count + grain - 1) // grain, 0
+    words[_FUNCTION], words[_STATE], words[_COUNT], words[_GRAIN] = function, state, count, grain
+    words[_WANTED], words[_DONE] = threads, 0
+    simd.exchange(words, _TICKETS, tickets)
+    _take_tickets(words, np.int64(0))
+    while simd.atomic_read(words, _DONE) < tickets:
+        pauses += 1
+        _wait(words, pauses)
+
+
+def shared(function: Any) -> Any:
+    """From `function(state, first, end, thread)`, makes `(team, state, count, nanoseconds_each)`.
+
+    That covers 0 to `count` in parts, on as many threads as the time for each item is worth.
+    """
+    address_for = closures.addressed(jit.internal(function))
+
+    def share(team: int, state: Any, count: int, nanoseconds_each: int) -> None:
+        _share(team, address_for(state), closures.on_stack(state), count, nanoseconds_each)
+
+    return jit.inlined(share)
+
+
+def _help(team: int, thread: int) -> None:
+    words, own, pauses = simd.words_at(team), FIRST_THREAD + LINE * thread, 0
+    while not simd.atomic_read(words, IS_CLOSED):
+        pauses += 1
+        if simd.atomic_read(words, _TICKETS) > 0 and thread < simd.atomic_read(words, _WANTED):
+            _take_tickets(words, thread)
+            pauses = 0
+        elif pauses < _PAUSES_BEFORE_SLEEP:
+            _wait(words, pauses)
+        else:  # if it misses a posting now, the others do that work
+            simd.exchange(words, own + IS_ASLEEP, 1)
+            simd.call_address(words[ACQUIRE], (words[own + LOCK], np.int64(1)))
+            pauses = 0
+
+
+help_until_closed = jit.cached(_help, uses=(simd,))

@@ -1,0 +1,108 @@
+"""A search that goes batch by batch, written twice: in NumPy, and for Numba.
+
+Both versions work on the same arrays and give the same numbers, bit for bit. So a run begins in
+NumPy, with no wait for a compiler, and may change over between any two steps.
+`Evaluations.run` in search/local/evaluations.py runs one; search/local/bfgs.py is an example.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from functools import cache as remembered
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from optidyno.compiler.ir import padded
+from optidyno.core.run.clock import Clock
+from optidyno.de.job import Task
+from optidyno.devices import cache
+
+if TYPE_CHECKING:
+    from optidyno.devices.cpu.closures import Closure
+
+_LOAD_SECONDS, _BUILD_SECONDS = 0.3, 4.0  # a kernel, from the disk and from its source
+
+_seconds_in_numpy: dict[str, float] = defaultdict(float)
+_loaded: set[str] = set()
+
+
+class Stepper(ABC):
+    """A step reads the `costs` of the last batch, writes the next in `points`, and gives its size.
+
+    A size of 0 hands control back to Python, for good or until it is run again. Between steps, all
+    that there is to save is `state` and `count`.
+
+    The compiled version is in the module that `kernel` names:
+
+        def _step(state: State, team: int) -> int: ...
+        step = closures.cached(_step, uses=(...))
+
+    It may allocate nothing. With `team`, it may share work among threads; see numba/team_kernel.py.
+    To match it, NumPy must add in a fixed order: `np.cumsum`, or `sum` over any axis but the last.
+    """
+
+    kernel: ClassVar[str]
+    state: Any
+    """A NamedTuple of constants and of arrays, `points` and `costs` among them, which are changed
+    only in place. Each combination of types is compiled separately."""
+
+    def __init__(self, job: Task, most_points: int) -> None:
+        self.points = np.zeros((most_points, padded(job.dim)), job.dtype)
+        """A point is the first `dim` numbers of a row, and must be inside the box."""
+        self.costs = np.zeros(most_points)
+        """Ranks, as `Engine.costs` gives them: never NaN."""
+        self.count = 0
+        """How many points are waiting for their costs."""
+        self.closure: Closure | None = None
+        self._name = _name_in_cache(self.kernel, self.points.dtype.char)
+
+    @abstractmethod
+    def step(self) -> int:
+        """The NumPy version."""
+
+    def compile(self, clock: Clock) -> None:
+        if self.closure is None and self._name not in _loaded:
+            with clock.timing("compile"):
+                self.closure = importlib.import_module(self.kernel).step(self.state)
+                cache.fetch(self._name, bytes)
+            _loaded.add(self._name)
+        elif self.closure is None:
+            self.closure = sys.modules[self.kernel].step(self.state)
+
+    def advance(self, clock: Clock) -> None:
+        """One step. It is compiled once this process has spent as long in NumPy as that takes."""
+        if self.closure is None and self._is_worth_compiling():
+            self.compile(clock)
+        if self.closure is not None:
+            self.count = self.closure(0)
+            return
+        began = time.perf_counter()
+        with np.errstate(all="ignore"):
+            self.count = self.step()
+        _seconds_in_numpy[self._name] += time.perf_counter() - began
+
+    def _is_worth_compiling(self) -> bool:
+        if self._name in _loaded:
+            return True
+        spent = _seconds_in_numpy[self._name]
+        is_cheap = spent >= _LOAD_SECONDS / (10 if "numba" in sys.modules else 1)
+        return spent >= _BUILD_SECONDS or (is_cheap and _was_built(self._name))
+
+
+@remembered
+def _name_in_cache(kernel: str, dtype: str) -> str:
+    spec = importlib.util.find_spec(kernel)
+    assert spec and spec.origin
+    return cache.key_of("a kernel was built from", Path(spec.origin).read_bytes(), dtype)
+
+
+@remembered
+def _was_built(name: str) -> bool:
+    return cache.load(name) is not None

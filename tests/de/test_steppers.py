@@ -1,0 +1,69 @@
+"""The local search takes one course, whether NumPy or compiled code takes its steps."""
+
+import contextlib
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from optidyno.core.run.clock import Clock
+from optidyno.core.run.controls import Controls
+from optidyno.de.arguments import make_job
+from optidyno.de.search.local.bfgs import Bfgs
+from optidyno.de.search.local.differences import Differences
+
+
+def valley(x):
+    return np.sum(100 * (x[:, 1:] - x[:, :-1] ** 2) ** 2, axis=1) + np.sum((1 - x) ** 2, axis=1)
+
+
+ROUGH = (
+    valley,
+    lambda x: np.sum(x**2 - np.cos(9 * x), axis=1),
+    lambda x: np.where(x[:, 0] > 0.3, np.inf, valley(x)),
+    lambda x: np.where(x[:, -1] < -0.9, -np.inf, np.sum(x, axis=1)),
+    lambda x: np.floor(3 * x).sum(axis=1) + 1e300 * np.abs(x[:, 0]) ** 9,
+    lambda x: -np.sum(x**2, axis=1),
+)
+
+
+def batches_of(seed, compiles_after):
+    """Every batch of a search on a random box, with fixed and integer variables."""
+    random, seen = np.random.default_rng(seed), []
+    dim, dtype = random.choice([1, 2, 3, 5, 8, 13, 21]), random.choice(["float64", "float32"])
+    bounds = np.sort(random.uniform(-3, 3, (dim, 2))) + np.array([-1, 1])
+    bounds[(random.random(dim) < 0.1) & (np.arange(dim) > 0)] = 0.0
+    bounds[0, 0] *= random.random() < 0.7 or bounds[0, 1] < 0.1
+    integers = (random.random(dim) < 0.1) & (np.arange(dim) > 0)
+    job, _ = make_job(np.sum, bounds, Controls(seed=0), dtype=dtype, integrality=integers)
+    clock, func = Clock(math.inf), ROUGH[seed % len(ROUGH)]
+
+    def run(stepper):
+        while len(seen) < 60:
+            if len(seen) >= compiles_after:
+                stepper.compile(clock)
+            if not (count := stepper.closure(0) if stepper.closure else stepper.step()):
+                return
+            seen.append(stepper.points[:count, : job.dim].copy())
+            stepper.costs[:count] = np.fmin(func(seen[-1]), np.inf).astype(job.dtype)
+        raise StopIteration
+
+    differences = Differences(SimpleNamespace(job=job, costs=None, run=run))
+    box = job.objective.lower, job.objective.upper
+    starts = job.clipped(random.uniform(*box, (12, job.dim)).astype(job.dtype))
+    search = Bfgs(differences, random.integers(1, 7), bool(random.integers(2)), random.normal())
+    blocks = iter(starts if compiles_after else np.split(starts, [1, 9]))
+    with np.errstate(all="ignore"), contextlib.suppress(StopIteration):
+        search.run(blocks, random.choice([40, math.inf]))
+    assert all(((box[0] <= each) & (each <= box[1])).all() for each in seen)
+    return [each.tobytes() for each in seen]
+
+
+@pytest.mark.parametrize("seed", range(0, 72, 12))
+def test_the_compiled_step_is_numpys_bit_for_bit(seed):
+    for case in range(seed, seed + 12):
+        wanted = batches_of(case, math.inf)
+        assert len(wanted) > 1
+        assert batches_of(case, 0) == wanted
+        assert batches_of(case, 7) == wanted
