@@ -24,10 +24,20 @@ from optidyno.compiler import math_errors
 from optidyno.compiler.ir import Program
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.run.loop import Loop
-from optidyno.de.backends.contract import DEBackend, Engine, Epochs, Members, MustStop, Run, Started
+from optidyno.de.backends.contract import (
+    Batches,
+    DEBackend,
+    Engine,
+    Epochs,
+    Members,
+    MustStop,
+    Run,
+    Started,
+)
 from optidyno.de.backends.numba.objective import CpuObjective
 from optidyno.de.backends.numpy.adaptive import NumpyEngine
 from optidyno.de.backends.numpy.classic import NumpyRun
+from optidyno.de.backends.stepper import Stepper
 from optidyno.de.job import AdaptiveJob, Job, Task
 from optidyno.devices import cache
 
@@ -193,14 +203,21 @@ class TieredEngine(Tiered, Engine):
         self.job, self.tiers = job, tiers
         self._engine: Engine = NumpyEngine(job, rank=tiers.rank)
 
-    def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:
+    def can_drive(self) -> bool:
+        """Opens the kernel, if it is time for that."""
         if isinstance(self._engine, NumpyEngine) and (engine := self.tiers.kernel()):
-            if epoch["generation"][0]:
-                engine.restore(self.members(int(epoch["size"][0])))
+            if self._engine.latest:
+                engine.restore(self._engine.latest)
             self._engine = engine
-        if isinstance(self._engine, NumpyEngine):
-            return np.asarray(self.tiers.time(self._engine.advance, epoch, generations))
-        return self._engine.advance(epoch, generations)
+        return self._engine.can_drive()
+
+    def drive(self, stepper: Stepper, batches: int, evaluations: int) -> Batches:
+        return self._engine.drive(stepper, batches, evaluations)
+
+    def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:
+        if self.can_drive():
+            return self._engine.advance(epoch, generations)
+        return np.asarray(self.tiers.time(self._engine.advance, epoch, generations))
 
     def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
         return self._engine.finish(epochs, data, must_stop)
