@@ -29,6 +29,7 @@ class Stop(StrEnum):
     CALLBACK = "callback"
     RUNNING = "running"
     """It has not ended: an `Optimizer` has more to ask."""
+    NOT_FINITE = "not_finite"
 
 
 MESSAGES = {
@@ -43,6 +44,7 @@ MESSAGES = {
     Stop.INTERRUPTED: "The run was interrupted.",
     Stop.CALLBACK: "The callback stopped the run.",
     Stop.RUNNING: "The search is not over.",
+    Stop.NOT_FINITE: "The search stopped early, since the objective was always NaN or infinite.",
 }
 
 

@@ -45,7 +45,8 @@ def minimize(
 
     Args:
         func: A function of one point, or CUDA C that defines `objective`. NaN ranks worst.
-        bounds: A (lower, upper) pair for each variable, or SciPy's `Bounds`.
+        bounds: A (lower, upper) pair for each variable, or SciPy's `Bounds`. Equal ends fix a
+            variable, and (lower, upper, "log") searches it on a log scale.
         args: Passed to `func` after the point.
         method: "auto", "lshade", "jso", or a classic strategy: rand1, best1, rand2, best2,
             randtobest1 or currenttobest1, followed by "bin" or "exp".
@@ -89,6 +90,7 @@ def minimize(
         integrality=integrality,
         max_generations=max_generations,
         workers=workers,
+        saved=loop.saved,
     )
     assert isinstance(job.call, Caller)
     with closing(job.call), loop.showing():

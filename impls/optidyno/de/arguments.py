@@ -1,6 +1,7 @@
 """Checks the arguments that `minimize`, `minimize_many` and `Optimizer` share, into a job."""
 
 import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,18 +10,21 @@ import numpy as np
 
 from optidyno.compiler.objective import Objective
 from optidyno.core import checks, rng
+from optidyno.core.bounds import Bounds
 from optidyno.core.checks import count, real
 from optidyno.core.errors import InvalidInput
+from optidyno.core.run.checkpoint import Record
 from optidyno.core.run.controls import Controls
 from optidyno.core.run.loop import Limits
 from optidyno.de import constraints as constrained
 from optidyno.de.backends import BACKENDS
 from optidyno.de.backends.contract import TO_THE_END
-from optidyno.de.job import AdaptiveJob, Job
+from optidyno.de.job import CONVENTIONS, AdaptiveJob, Job
 from optidyno.de.methods import rules
 from optidyno.de.methods.rules import METHODS, Method
 from optidyno.de.methods.strategies import STRATEGIES, Strategy
 from optidyno.de.search import planning
+from optidyno.de.variables import Variables
 from optidyno.de.workers import Caller
 
 _MOST_MEMBERS, _MOST_VARIABLES = 2**30, 2**26
@@ -32,6 +36,7 @@ _POPULATION = 64
 _GENERATIONS_PER_VARIABLE = 1000
 _MOST_PER_VARIABLE = 256_000
 _MOST_SAMPLED = 256
+_MOST_COPIED_IN_CUDA_C = 4096  # variables: each GPU thread holds a whole point, if any is fixed
 _STEPS_IN_AUTO = 150_000  # under a second, which is all that a failed attempt at staging can waste
 _NO_CONTROLS = Controls()
 
@@ -54,34 +59,43 @@ def make_job(
     integrality: Any = None,
     data: Sequence[Any] = (),
     max_generations: int | None = None,
+    tol: float | None = None,
+    patience: int | None = None,
     workers: Any = None,
+    saved: Record | None = None,
 ) -> tuple[Job | AdaptiveJob, Limits]:
-    """Each of `data` has a row for each problem. The job has the first rows, before `args`."""
+    """Each of `data` has a row for each problem. The job has the first rows, before `args`.
+
+    `saved` is the checkpoint that it resumes.
+    """
     if not callable(func) and not isinstance(func, str):
         raise InvalidInput(f"func must be callable, or a string of CUDA C, not {func!r:.80}")
-    box, backend = checks.box(bounds, _number_type(dtype), _MOST_VARIABLES), controls.backend
+    box, backend = Bounds.of(bounds, _number_type(dtype), _MOST_VARIABLES), controls.backend
     args = (*(each[0] for each in data), *checks.args(args))
     sample = [each[:: -(-len(each) // _MOST_SAMPLED)] for each in data]
     steps = _STEPS_IN_AUTO if backend == "auto" else Objective.steps
-    problem = constrained.checked(
-        Objective(func, args, bool(vectorized), *box, len(data), False, sample, steps),
-        constraints,
-        integrality,
-    )
-    plain, starts = problem.plain, checks.points("x0", [] if x0 is None else x0, *box)
+    given = Objective(func, args, bool(vectorized), *box[:2], len(data), False, sample, steps)
+    is_legacy = saved is not None and CONVENTIONS not in saved
+    is_too_long = isinstance(func, str) and len(box.lower) > _MOST_COPIED_IN_CUDA_C
+    variables = Variables(box, integrality, x0, keeps_fixed=is_legacy or is_too_long)
+    problem = constrained.checked(given, variables, constraints, follows_scale=not is_legacy)
+    plain, starts = problem.plain, variables.x0
     budget = controls.max_evals and min(controls.max_evals, TO_THE_END)
     controls = replace(controls, max_evals=budget)
     asked = None if population is None else count("population", population, _MOST_MEMBERS)
     task: dict[str, Any] = {
         "objective": problem.folded(),
         "problem": problem,
-        "call": Caller(plain, workers),
-        "x0": np.ascontiguousarray(starts.clip(plain.lower, plain.upper)),
+        "call": Caller(given, variables.to_user, workers),
+        "x0": starts,
         "target": controls.target,
         "key": rng.root_key(controls.seed or 0),
         "device": controls.device,
         "threads": checks.threads(threads),
         "is_named": backend != "auto",
+        "tol": None if tol is None else real("tol", tol, 0, sys.float_info.max),
+        "patience": None if patience is None else count("patience", patience),
+        "is_legacy": is_legacy,
     }
 
     chosen, is_tuned = _method(method), mutation is not None or recombination is not None
@@ -89,6 +103,11 @@ def make_job(
     is_large = (asked or len(starts)) > _MOST_FOR_ADAPTIVE_AUTO
     if chosen is rules.AUTO and (is_tuned or is_large or not adapts):
         chosen, mutation = _CLASSIC_AUTO, _CLASSIC_AUTO_MUTATION if mutation is None else mutation
+    # An engine can evaluate a single point, though many problems each need a whole generation.
+    if variables.is_one_point and adapts:
+        size, task["x0"] = rules.FEWEST_MEMBERS, starts[:0]
+        only = AdaptiveJob(**task, method=rules.AUTO, population=size, is_population_fixed=True)
+        return only, Limits.of(controls, max_generations, size)
     dim = len(plain.lower)
     if isinstance(chosen, Strategy):
         usual = _POPULATION if budget is None else min(_POPULATION, budget // 20)

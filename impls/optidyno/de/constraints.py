@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from optidyno.compiler.math_errors import or_nan
 from optidyno.compiler.objective import Objective
 from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.de import tolerances
+from optidyno.de.variables import Variables
 
 _CEILING_AND_PENALTY = {4: (1e27, 1e33), 8: (1e200, 1e260)}
 _MISMATCH = "a constraint returned shape {}, but its limits have {}"
@@ -22,7 +24,7 @@ _MISMATCH = "a constraint returned shape {}, but its limits have {}"
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """`low <= func(x) <= high`."""
+    """`low <= func(x) <= high`, for x in the user's units."""
 
     func: Callable[[Any], Any]
     low: NDArray[np.float64]
@@ -32,22 +34,46 @@ class Constraint:
     """`low` and `high`, with a tolerance around each equality."""
     data: Any
     """Its matrix or its args, if it has either."""
+    variables: Variables
+    nudge: tolerances.Nudge | None = None
+    """Where an equality's terms may be so large that their rounding adds to its tolerance."""
 
-    def violation(self, x: Any) -> Any:
+    def values(self, x: Any) -> Any:
         values = np.asarray(self.func(x))
         if self.low.size > 1 and values.shape != self.low.shape:
             raise ObjectiveError(_MISMATCH.format(values.shape, self.low.shape))
-        excess = np.maximum(self.least - values, values - self.most)
-        return np.sum(np.where((values >= self.least) & (values <= self.most), 0.0, excess))
+        return values
+
+    def violation(self, x: Any) -> Any:
+        least, most = self.least, self.most
+        if self.nudge is None:
+            values = self.values(x)
+        else:
+            beside, values = self.values(self.nudge.moved(x)), self.values(x)
+            rounding = np.abs(beside - values)
+            rounding = np.where((self.low == self.high) & (rounding < np.inf), rounding, 0.0)
+            least, most = least - rounding, most + rounding
+        excess = np.maximum(least - values, values - most)
+        return np.sum(np.where((values >= least) & (values <= most), 0.0, excess))
 
 
 @dataclass(frozen=True, eq=False)
 class ConstrainedProblem:
-    """An objective with its constraints and integer variables. False if it has neither."""
+    """An objective with its constraints and integer variables. False if it has neither.
 
+    Its methods take points in the search's coordinates.
+    """
+
+    given: Objective
+    """The user's own function and box."""
+    variables: Variables
     plain: Objective
+    """The same, in the search's coordinates."""
     constraints: tuple[Constraint, ...]
-    integers: NDArray[np.bool_] | None
+
+    @property
+    def integers(self) -> NDArray[np.bool_] | None:
+        return self.variables.integers
 
     def __bool__(self) -> bool:
         return bool(self.constraints) or self.integers is not None
@@ -57,11 +83,10 @@ class ConstrainedProblem:
         return any((each.low == each.high).any() for each in self.constraints)
 
     def rounded(self, points: Any) -> Any:
-        if self.integers is None:
-            return points
-        return np.where(self.integers, np.rint(points) + 0.0, points)  # the sum clears a -0
+        return self.variables.rounded(points)
 
-    def violation(self, x: Any) -> Any:
+    def _violation(self, x: Any) -> Any:
+        """Of a point in the user's units."""
         total = 0.0
         for each in self.constraints:
             total += each.violation(x)
@@ -69,7 +94,8 @@ class ConstrainedProblem:
 
     def violations(self, points: NDArray[Any]) -> NDArray[Any]:
         with np.errstate(all="ignore"):
-            return np.array([or_nan(self.violation, n.copy()) for n in points], points.dtype)
+            rows = self.variables.to_user(points)
+            return np.array([or_nan(self._violation, n.copy()) for n in rows], points.dtype)
 
     def is_feasible(self, cost: Any) -> Any:
         return (cost <= self._scale[0]) | (not self.constraints)
@@ -104,12 +130,12 @@ class ConstrainedProblem:
         """`ranked`, as a function of one point for the compiler."""
         if not self:
             return self.plain
-        func, is_batched = self.plain.require_python(), self.plain.vectorized
+        func, is_batched = self.given.require_python(), self.given.vectorized
         (ceiling, penalty), has_constraints = self._scale, bool(self.constraints)
 
         def cost(x: Any, *args: Any) -> Any:
-            x = self.rounded(x)
-            violation = self.violation(x)
+            x = self.variables.to_user(self.rounded(x))
+            violation = self._violation(x)
             if violation != 0:
                 return penalty * math.sqrt(math.sqrt(math.sqrt(violation)))
             value = np.asarray(func(x[None] if is_batched else x, *args)).item()
@@ -118,46 +144,22 @@ class ConstrainedProblem:
         return replace(self.plain, func=cost, vectorized=False)
 
 
-def checked(plain: Objective, constraints: Any, integrality: Any) -> ConstrainedProblem:
-    """The objective has its box widened, so that each integer has an equal share."""
+def checked(
+    given: Objective, variables: Variables, constraints: Any, follows_scale: bool = True
+) -> ConstrainedProblem:
+    """Unless it `follows_scale`, each equality has the usual tolerance."""
     listed = constraints if isinstance(constraints, list | tuple) else [constraints]
     checked = tuple(
-        _constraint(f"constraints[{place}]", each, plain)
+        _constraint(f"constraints[{place}]", each, variables, follows_scale)
         for place, each in enumerate(() if constraints is None else listed)
     )
-    integers = _integers(integrality, len(plain.lower))
-    problem = ConstrainedProblem(
-        plain if integers is None else _widened(plain, integers), checked, integers
-    )
-    if problem and isinstance(plain.func, str):
+    if (checked or variables.is_integer.any()) and isinstance(given.func, str):
         raise InvalidInput("constraints and integrality need a Python objective, not CUDA C")
-    return problem
+    return ConstrainedProblem(given, variables, variables.searched(given), checked)
 
 
-def _integers(integrality: Any, dim: int) -> NDArray[np.bool_] | None:
-    if integrality is None:
-        return None
-    flags = np.asarray(integrality, object)
-    if flags.shape not in ((), (1,), (dim,)) or not all(n in (0, 1) for n in flags.flat):
-        raise InvalidInput(f"integrality must hold True or False for each of the {dim} variables")
-    return np.resize(flags.astype(bool), dim) if flags.any() else None
-
-
-def _widened(plain: Objective, integers: NDArray[np.bool_]) -> Objective:
-    least, most = np.ceil(plain.lower), np.floor(plain.upper)
-    if (empty := integers & (least > most)).any():
-        raise InvalidInput(f"bounds[{empty.argmax()}] holds no integer")
-    lower, upper = np.nextafter(least - 0.5, least), np.nextafter(most + 0.5, most)
-    lower, upper = np.minimum(lower, least), np.maximum(upper, most)
-    return replace(
-        plain,
-        lower=np.where(integers, lower, plain.lower),
-        upper=np.where(integers, upper, plain.upper),
-    )
-
-
-def _constraint(name: str, given: Any, plain: Objective) -> Constraint:
-    func, *limits = _parts(name, given, len(plain.lower))
+def _constraint(name: str, given: Any, variables: Variables, follows_scale: bool) -> Constraint:
+    func, *limits = _parts(name, given, len(variables.least))
     try:
         low, high = (np.array(each, np.float64) for each in np.broadcast_arrays(*limits))
     except (TypeError, ValueError):
@@ -166,10 +168,14 @@ def _constraint(name: str, given: Any, plain: Objective) -> Constraint:
         raise InvalidInput(f"the function of {name} is not callable")
     if not ((low <= high) & (low < np.inf) & (high > -np.inf)).all():
         raise InvalidInput(f"{name} has limits that nothing lies between: {low} and {high}")
-    tolerance = math.sqrt(np.finfo(plain.lower.dtype).eps)
-    slack = np.where(low == high, tolerance * np.maximum(np.abs(low), 1), 0)
     data = given.get("args") if isinstance(given, Mapping) else getattr(given, "A", None)
-    return Constraint(func, low, high, np.asarray(low - slack), np.asarray(high + slack), data)
+    exact = Constraint(func, low, high, low, high, data, variables)
+    limit = np.where(low == high, low, np.nan)
+    tolerance, nudge = tolerances.usual(limit, variables.least.dtype), None
+    if follows_scale and (low == high).any():
+        tolerance, nudge = tolerances.measured(exact.values, limit, variables)
+    slack = np.where(low == high, tolerance, 0)
+    return replace(exact, least=np.asarray(low - slack), most=np.asarray(high + slack), nudge=nudge)
 
 
 def _parts(name: str, given: Any, dim: int) -> tuple[Any, Any, Any]:

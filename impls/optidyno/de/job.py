@@ -16,6 +16,8 @@ from optidyno.de.methods.strategies import Strategy
 CROSSOVER_STEPS = 65_536
 """A gene's crossover draw has 16 bits, so that one word serves four genes."""
 
+CONVENTIONS = "conventions"
+"""A checkpoint that lacks this key is of a legacy run."""
 
 Costs = Callable[[NDArray[Any]], NDArray[Any]]
 """From rows of points to a cost for each."""
@@ -23,13 +25,13 @@ Costs = Callable[[NDArray[Any]], NDArray[Any]]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Task:
-    """A checked problem. The box and the number type are the objective's."""
+    """A checked problem, in the search's coordinates. The box and the dtype are the objective's."""
 
     objective: Objective
     """With the constraints and integers folded in."""
     problem: ConstrainedProblem
     call: Costs
-    """The user's own function, in Python."""
+    """The user's own function, in Python, of points in the search's coordinates."""
     population: int
     x0: NDArray[Any]
     """Rows, which take the first places in the starting population. There may be none."""
@@ -39,6 +41,21 @@ class Task:
     threads: int | None
     is_named: bool = False
     """The user asked for the backend by name."""
+    tol: float | None = None
+    patience: int | None = None
+    is_legacy: bool = False
+    """It began in a release that searched fixed variables too, and gave every equality the usual
+    tolerance. It goes on that way."""
+
+    @property
+    def converges_within(self) -> float | None:
+        """Costs that differ by no more than this agree. With `patience`, `tol` has another use."""
+        return None if self.patience else self.tol
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Settings that a resumed run must share. One that is not in use is None."""
+        return {"fixed or log-scaled bounds": self.problem.variables.digest()}
 
     @property
     def dim(self) -> int:

@@ -81,29 +81,39 @@ def minimize_many(
         constraints=constraints,
         integrality=integrality,
     )
-    memory.require(count * (_BYTES_EACH + 8 * job.dim), by=f"a call with {count:,} problems")
+    memory.require(
+        count * (_BYTES_EACH + 8 * len(job.problem.given.lower)),
+        by=f"a call with {count:,} problems",
+    )
     seeds = _seeds(seed, count)
     if isinstance(job, AdaptiveJob):
         job = replace(job, is_one_of_many=True)
         if limits.is_open and not job.is_population_fixed:
             most = min(limits.evaluations, _MOST_PER_VARIABLE * job.dim)
             limits = replace(limits, evaluations=most)
+    if is_one_point := job.problem.variables.is_one_point:
+        if limits.evaluations < job.population:
+            raise InvalidInput(f"max_evals does not cover a population of {job.population}")
+        limits = replace(limits, evaluations=job.population)
     with loop.showing():
         keys = rng.root_keys(seeds.view(np.int64))
         problems, chosen = many.solve(job, loop, limits, keys, arrays)
     stops = problems.stops()
+    if is_one_point:
+        stops[stops == Stop.MAX_EVALS] = Stop.CONVERGED
     seconds, notes = loop.clock.seconds, loop.notes
 
     values = np.where(job.problem.is_feasible(problems.costs), problems.costs, math.inf)
-    if failed := np.count_nonzero((values == math.inf) & (problems.evaluations > 0)):
+    solutions, is_started = job.problem.variables.to_user(problems.points), problems.evaluations > 0
+    if failed := np.count_nonzero((values == math.inf) & is_started):
         notes.append(f"{failed:,} of the problems had no feasible point with a finite value.")
-    if untried := np.count_nonzero(problems.evaluations == 0):
+    if untried := np.count_nonzero(~is_started):
         notes.append(f"{untried:,} of the problems were never started; their solutions are NaN.")
     fell_short = limits.is_open & np.isin(stops, [Stop.MAX_EVALS, Stop.MAX_SECONDS])
     if target is not None:
         fell_short = stops != Stop.TARGET
     return Results(
-        solution=problems.points,
+        solution=np.where(is_started[:, None], solutions, np.nan),
         value=values,
         evaluations=problems.evaluations,
         stop=stops,

@@ -83,8 +83,9 @@ class Optimizer:
             constraints=constraints,
             integrality=integrality,
             max_generations=max_generations,
+            saved=loop.saved,
         )
-        job, self._box = replace(job, call=self._costs), job.objective
+        job, self._variables = replace(job, call=self._costs), job.problem.variables
         self._begin_batch(np.zeros((0, job.dim), job.dtype))
         started = NumpyRun(job) if isinstance(job, Job) else NumpyEngine(job)
         self._search = single.new_search(job, loop, started, bool(polish))
@@ -122,7 +123,7 @@ class Optimizer:
 
     def tell(self, points: ArrayLike, values: ArrayLike) -> None:
         """Takes any points of this generation, in any order. A value of NaN or None ranks worst."""
-        told = checks.points("points", points, self._box.lower, self._box.upper)
+        told = self._variables.bounds.points("points", points)
         costs, rows = checks.told_values(values, len(told)), self._rows_of(told)
         with np.errstate(over="ignore"):
             self._values[rows], self._is_told[rows] = costs, True
@@ -135,18 +136,19 @@ class Optimizer:
         search = copy.copy(self._search)
         search.loop = copy.copy(self._loop)
         search.loop.tally = replace(self._loop.tally, rows=list(self._loop.tally.rows))
-        search.count_unfinished(self._points[self._is_told], self._values[self._is_told])
+        search.count_unfinished(self._trials[self._is_told], self._values[self._is_told])
         if search.point is None:
             raise InvalidInput("there is no result yet; tell at least one value first")
         return search.result(self._stop, "numpy")
 
     def _begin_batch(self, points: NDArray[Any]) -> None:
-        self._points, self._values = points.copy(), np.zeros(len(points), points.dtype)
+        self._trials, self._values = points.copy(), np.zeros(len(points), points.dtype)
+        self._points: NDArray[Any] = self._variables.to_user(self._trials)
         self._was_asked, self._is_handed_out, self._is_told = np.zeros((3, len(points)), bool)
 
     def _costs(self, points: NDArray[Any]) -> NDArray[Any]:
         """The search's objective."""
-        if self._is_told.all() and np.array_equal(points, self._points):
+        if self._is_told.all() and np.array_equal(points, self._trials):
             costs = self._values
             self._begin_batch(points[:0])
             return costs
@@ -175,7 +177,8 @@ class Optimizer:
 
     def _nearest(self, point: NDArray[Any], is_open: NDArray[np.bool_]) -> int:
         """The open point that this is, but for digits lost on its way back."""
-        size = np.maximum(np.abs(self._box.lower), np.abs(self._box.upper)).astype(float)
+        lower, upper, is_log = self._variables.bounds
+        size = np.where(is_log, point, np.maximum(np.abs(lower), np.abs(upper))).astype(float)
         gaps = np.abs(self._points / 2 - point / 2) / np.where(size, size, 1)
         distances = np.where(is_open, gaps.max(axis=1, initial=0), np.inf)
         if distances.min(initial=np.inf) <= checks.ROUND_TRIP:

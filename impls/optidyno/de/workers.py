@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from functools import cached_property, lru_cache
 from typing import Any
@@ -86,7 +87,10 @@ class Caller:
 
     clock: Clock | None = None
 
-    def __init__(self, objective: Objective, workers: Any = None) -> None:
+    def __init__(
+        self, objective: Objective, to_user: Callable[[Any], Any], workers: Any = None
+    ) -> None:
+        self._to_user = to_user
         self._objective, self._portable, self._workers = objective, _Portable(objective), workers
         self._own_pool: Any = None
         self.unfinished: tuple[NDArray[Any], NDArray[Any]] = np.zeros(0), np.zeros(0)
@@ -96,9 +100,9 @@ class Caller:
         costs: list[Any] = []
         try:
             if self._workers is None:
-                self._here(points, costs)
+                self._here(self._to_user(points), costs)
             else:
-                self._elsewhere(points, costs)
+                self._elsewhere(self._to_user(points), costs)
         except KeyboardInterrupt:
             self.unfinished = points[: len(costs)], np.array(costs, points.dtype)
             raise Halt(Stop.INTERRUPTED) from None

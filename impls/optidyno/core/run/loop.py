@@ -62,6 +62,10 @@ class Search(ABC):
     def progress(self) -> Any:
         """What the callback gets."""
 
+    def generations_left(self, size: int) -> float | Stop:
+        """How many of that size its own stopping rules allow in the next step, or why none."""
+        return math.inf
+
     def state(self) -> Record | None:
         """What a checkpoint holds beside the seed and the tally. With None, none is written."""
         return None
@@ -199,7 +203,7 @@ class Loop:
 
     def take(self, search: Search, step: Step) -> None:
         """One step, within the limits, or `Halt`. A search calls it from a library's callback."""
-        allowed = self._allowed(step.size)
+        allowed = self._allowed(search, step.size)
         if self.checkpoint and self.autosaves and (now := self.clock.seconds) >= self._save_at:
             self.save(search)
             self._save_at = now + max(_SAVE_SECONDS, (self.clock.seconds - now) / _SAVE_SHARE)
@@ -222,14 +226,16 @@ class Loop:
         if self.clock.is_cancelled:
             raise Halt(Stop.CALLBACK)
 
-    def _allowed(self, size: int) -> float:
+    def _allowed(self, search: Search, size: int) -> float:
         """How many generations of that size may be run, or `Halt`."""
         affordable = math.inf
         if size:
             self.halt_if_satisfied()
+            if isinstance(own := search.generations_left(size), Stop):
+                raise Halt(own)
             if (left := self.left) < size:
                 raise Halt(Stop.MAX_EVALS)
-            affordable = left // size if left < math.inf else left
+            affordable = min(left // size if left < math.inf else left, own)
         if (generations := self.limits.generations - self.tally.generations) < 1:
             raise Halt(Stop.MAX_GENERATIONS)
         if self.tally.evaluations:

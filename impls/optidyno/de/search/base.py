@@ -12,9 +12,10 @@ from optidyno.core.result import Stop
 from optidyno.core.run.checkpoint import Record
 from optidyno.core.run.loop import Done, Loop, Search, Step
 from optidyno.de.backends.contract import Started
-from optidyno.de.job import Task
+from optidyno.de.job import CONVENTIONS, Task
 from optidyno.de.result import Progress, Result
 from optidyno.de.search.audit import Audit
+from optidyno.de.search.stopping import Stopping
 
 
 class DESearch(Search):
@@ -32,6 +33,7 @@ class DESearch(Search):
         self.job, self.loop, self._started = job, loop, started
         self.cost, self._size, self._stage = math.inf, 0, ""
         self.point: NDArray[Any] | None = None
+        self._stopping = Stopping(job, loop.tally)
 
     @abstractmethod
     def method_state(self) -> dict[str, Any]:
@@ -46,11 +48,19 @@ class DESearch(Search):
         return self.cost if self.job.problem.is_feasible(self.cost) else math.inf
 
     @property
+    def solution(self) -> NDArray[Any]:
+        """The best point, in the user's units."""
+        return np.array(self.job.problem.variables.to_user(self.point))
+
+    @property
     def survives_errors(self) -> bool:  # type: ignore[override]
         return self.calls_python or self._started.is_stepwise
 
     def step(self, advance: Callable[[int], Done], size: int, most: float) -> Step:
         return Step(advance, size, 1 if self.sees_all or self.survives_errors else most)
+
+    def generations_left(self, size: int) -> float | Stop:
+        return self._stopping.generations_left(self.cost, size)
 
     def done(
         self, evaluations: int, generations: int, cost: float, point: Any, size: int, stage: str
@@ -71,9 +81,8 @@ class DESearch(Search):
             self.loop.count(done, count)
 
     def progress(self) -> Progress:
-        assert self.point is not None
         return Progress(
-            solution=self.point.copy(),
+            solution=self.solution,
             value=self.value,
             evaluations=self.loop.tally.evaluations,
             generations=self.loop.tally.generations,
@@ -107,19 +116,22 @@ class DESearch(Search):
 
     def state(self) -> Record | None:
         """Costs that are in doubt are not saved: it may raise `Disagreement`."""
+        marks: Record = {} if self.job.is_legacy else {CONVENTIONS: 2}
         if self.point is None:
-            return self.saved_with() or None
+            return shared | marks if (shared := self.saved_with()) else None
         if self.audit and not self.survives_errors:
             self.audit.settle(self.point, self.cost)
         state = self.method_state()
         arrays = {name: each for name, each in state.items() if isinstance(each, np.ndarray)}
         rest = {name: each for name, each in state.items() if name not in arrays}
-        return self.saved_with() | arrays | {"best": self.point, "cost": self.cost, "state": rest}
+        best = {"best": self.point, "cost": self.cost, "state": rest}
+        return self.saved_with() | marks | self._stopping.state() | arrays | best
 
     def restore(self, saved: Record) -> None:
         if self.loop.tally.evaluations:
             self.point, self.cost = saved["best"], float(saved["cost"])
             self.job.check_members(np.array([self.point]), np.zeros(1, self.job.dtype), 1)
+            self._stopping.restore(saved)
             self.restore_method(saved | saved["state"])
             if self.audit:
                 self.audit.inherit(self.cost)
@@ -129,15 +141,16 @@ class DESearch(Search):
         outcome, violation = self.loop.outcome(stop), 0.0
         if not self.job.problem.is_feasible(self.cost):
             violation = float(self.job.problem.violations(self.point[None])[0])
-        if violation:
+        if violation and stop is not Stop.NOT_FINITE:
             outcome["notes"] += (
                 "No point met the constraints; the solution is the one that came closest.",
             )
         elif self.value == math.inf:
-            outcome["notes"] += ("The objective was NaN or infinite at every point tried.",)
+            where = "feasible point" if self.job.problem.constraints else "point"
+            outcome["notes"] += (f"The objective was NaN or infinite at every {where} tried.",)
         return Result(
             **outcome,
-            solution=self.point.copy(),
+            solution=self.solution,
             backend=backend,
             generations=self.loop.tally.generations,
             violation=violation,

@@ -17,6 +17,7 @@ from optidyno.de.search.adaptive import AdaptiveSearch
 from optidyno.de.search.base import DESearch
 from optidyno.de.search.checkpoint import identify
 from optidyno.de.search.classic import ClassicSearch
+from optidyno.de.search.one_point import OnePointSearch
 from optidyno.de.workers import Caller
 
 
@@ -24,6 +25,8 @@ def new_search(job: Job | AdaptiveJob, loop: Loop, started: Any, polish: bool) -
     """On a backend's `Run` or `Engine`."""
     if isinstance(job, Job):
         return ClassicSearch(job, loop, started)
+    if job.problem.variables.is_one_point:
+        return OnePointSearch(job, loop, started)
     return AdaptiveSearch(job, loop, started, polish)
 
 

@@ -1,6 +1,7 @@
 """A local search under constraints, by SciPy's SLSQP."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from optidyno.de.search.local.differences import Differences, Floats
 
 _MOST_ITERATIONS = 200
 _MARGIN = 1e3  # roundings: it aims this far inside an inequality, so as to end on the right side
+_LEAST_TERM = 0.1  # of a constraint's slope, which keeps the margin above SLSQP's own accuracy
 
 
 class _Undefined(Exception):
@@ -46,9 +48,9 @@ def descend(
     reach = (
         (np.array([differences.lower, differences.upper]) / 2 - here / 2) / differences.radius * 2
     )
+    sizes = np.abs(here) / differences.radius
     conditions = [
-        {"type": kind, "fun": lambda move, kind=kind: _slack(constraints, kind, at(move)[0])}
-        for kind in ("eq", "ineq")
+        _Conditions(constraints, kind, at).scaled(reach, sizes) for kind in ("eq", "ineq")
     ]
     options = {
         "maxiter": _MOST_ITERATIONS,
@@ -71,19 +73,50 @@ def descend(
         pass
 
 
-def _slack(constraints: tuple[Constraint, ...], kind: str, x: NDArray[Any]) -> Floats:
-    """What should be zero, or what should not be negative."""
-    parts, margin = [], min(_MARGIN * np.finfo(x.dtype).eps, 1e-5)
-    for each in constraints:
-        if kind == "eq" and not (each.low == each.high).any():
-            continue
-        values, low, high = np.broadcast_arrays(
-            np.atleast_1d(each.func(x.copy())), each.low, each.high
+class _Conditions:
+    """The equalities, which should be zero, or the inequalities, which should not be negative."""
+
+    def __init__(
+        self, constraints: tuple[Constraint, ...], kind: str, at: Callable[[Floats], Any]
+    ) -> None:
+        self._kind, self._at, self._variables = kind, at, constraints[0].variables
+        self._constraints = [n for n in constraints if kind == "ineq" or (n.low == n.high).any()]
+
+    def _rows(self, move: Floats) -> Floats:
+        """Each one's distance from its limit, the limit, and the tolerance."""
+        parts, x = [np.zeros((3, 0))], self._variables.to_user(self._at(move)[0])
+        for each in self._constraints:
+            values, low, high, least = np.broadcast_arrays(
+                np.atleast_1d(each.func(x.copy())), each.low, each.high, each.least
+            )
+            if self._kind == "eq":
+                parts.append(np.array([values - low, low, low - least])[:, low == high])
+            else:
+                for gaps, limit in ((values - low, low), (high - values, high)):
+                    rows = np.array([gaps, limit, np.zeros(limit.shape)])
+                    parts.append(rows[:, np.isfinite(limit) & (low != high)])
+        return np.concatenate(parts, axis=1)
+
+    def scaled(self, reach: Floats, sizes: Floats) -> dict[str, Any]:
+        """For SciPy. SLSQP has one accuracy for all, so each is divided by its steepest slope.
+
+        `sizes` are the variables' own, in the units of a move.
+        """
+        origin = np.zeros(len(sizes))
+        epsilon = float(np.finfo(self._variables.lower.dtype).eps)
+        gaps, limits, tolerances = self._rows(origin)
+        if not len(gaps):
+            return {"type": self._kind, "fun": lambda move: gaps}
+        steps = np.diag(
+            np.where(reach.sum(axis=0) > 0, 1, -1) * epsilon**0.5 * np.maximum(sizes, 1)
         )
-        if kind == "eq":
-            parts.append((values - low)[low == high])
+        slopes = np.array([(self._rows(step)[0] - gaps) / step.sum() for step in steps])
+        slopes = np.where(np.isfinite(slopes), np.abs(slopes), 0)
+        scales = np.where(slopes.any(axis=0), slopes.max(axis=0), 1)
+        margins = 0.0
+        if self._kind == "eq":  # so that its accuracy is well within the tolerance
+            scales = np.minimum(scales, tolerances / epsilon**0.8)
         else:
-            for gaps, limit in ((values - low, low), (high - values, high)):
-                gaps = gaps - margin * np.maximum(np.abs(limit), 1)
-                parts.append(gaps[np.isfinite(limit) & (low != high)])
-    return np.concatenate([np.zeros(0), *parts])
+            terms = np.maximum(np.abs(limits), np.maximum(sizes @ slopes, _LEAST_TERM * scales))
+            margins = min(_MARGIN * epsilon, 1e-5) * terms
+        return {"type": self._kind, "fun": lambda move: (self._rows(move)[0] - margins) / scales}
