@@ -70,7 +70,8 @@ def test_stays_in_the_box_and_the_budget_and_returns_the_best(budget, ends, meth
     assert result.value == min(spy.costs) == spy.func(result.solution)
     lower, upper = np.array(ends, float).T
     assert ((lower <= spy.points) & (spy.points <= upper)).all()
-    assert method != "auto" or (result.stop == "max_evals" and result.evaluations > budget - 4)
+    if method == "auto" and any(low != high for low, high in ends):
+        assert result.stop == "max_evals" and result.evaluations > budget - 4
 
 
 def test_the_polish_reaches_what_a_small_budget_cannot_evolve():

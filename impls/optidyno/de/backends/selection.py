@@ -105,7 +105,7 @@ def _fused_backend() -> DEBackend:
 
 
 def _is_written_for_torch(job: Task) -> bool:
-    torch, plain = sys.modules.get("torch"), job.problem.plain
+    torch, plain = sys.modules.get("torch"), job.problem.given
     if torch is None or not plain.vectorized:
         return False
     if "from_numpy" in getattr(getattr(plain.func, "__code__", None), "co_names", ()):

@@ -133,7 +133,7 @@ class TorchRun(Run):
 def _device_for(job: Task) -> Any:
     """As asked; or else where the objective's own tensors are; or else torch's default."""
     if job.device is None:
-        for thing in (*job.objective.args, *job.problem.plain.surroundings()):
+        for thing in (*job.objective.args, *job.problem.given.surroundings()):
             tensor = next(thing.parameters(), None) if isinstance(thing, torch.nn.Module) else thing
             if isinstance(tensor, torch.Tensor):
                 return tensor.device

@@ -35,6 +35,7 @@ def identify(job: Job | AdaptiveJob, loop: Loop, polish: bool) -> Record:
         "bounds": _digest([box.lower, box.upper]),
         "constraints": _digest([n for each in problem.constraints for n in (each.low, each.high)]),
     }
+    ours |= job.identity
     data = {"constraints' data": fingerprint([each.data for each in problem.constraints])}
     if saved := loop.saved:
         with checkpoint.reading():
