@@ -9,7 +9,7 @@ from scipy.optimize import LinearConstraint, NonlinearConstraint
 import optidyno
 from benchmarks import de_problems
 from optidyno import de
-from optidyno.de.backends.numba import adaptive as numba_adaptive
+from optidyno.de.backends.numba import batches, team
 from tests.contract.helpers import assert_same_run
 
 rastrigin, rosenbrock = de.problems.rastrigin, de.problems.rosenbrock
@@ -112,7 +112,8 @@ def test_classic_settings_keep_auto_classic(options):
 
 def test_threads_change_nothing(monkeypatch):
     alone = de.minimize(rastrigin, [(-5, 5)] * 6, max_evals=8000, seed=0, threads=1)
-    monkeypatch.setattr(numba_adaptive, "_WORTH_A_THREAD", 1e-12)
+    monkeypatch.setattr(team, "NANOSECONDS_PER_THREAD", 1)
+    monkeypatch.setattr(batches, "WORTH_STARTING_HELPERS", 0)
     assert_same_run(alone, de.minimize(rastrigin, [(-5, 5)] * 6, max_evals=8000, seed=0, threads=3))
 
 

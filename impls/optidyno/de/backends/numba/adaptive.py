@@ -1,7 +1,8 @@
 """The adaptive methods on the CPU: sets up the kernel and its threads."""
 
+import itertools
 import math
-import time
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -11,7 +12,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.ir import LANES, padded
+from optidyno.compiler.ir import padded
 from optidyno.de.backends.contract import (
     EPOCH,
     TO_THE_END,
@@ -23,122 +24,110 @@ from optidyno.de.backends.contract import (
     side_by_side,
 )
 from optidyno.de.backends.numba import adaptive_kernel as kernel
-from optidyno.de.backends.numba.adaptive_kernel import ARCHIVED, ROWS_IN_HOME, TRIAL, Arena, work
+from optidyno.de.backends.numba.adaptive_kernel import ARCHIVED, POINT, ROWS_IN_HOME, Arena
 from optidyno.de.backends.numba.batches import Caller
 from optidyno.de.backends.numba.objective import CpuObjective
 from optidyno.de.backends.stepper import Stepper
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.methods import rules
+from optidyno.devices.cpu.memory import aligned_zeros
 
-_WORTH_A_THREAD = 300e-6  # seconds of evaluations in a generation
+_PARTS_PER_THREAD = 8  # of many problems, which differ in how long they take
 
 
 class NumbaEngine(Engine):
-    def __init__(self, job: AdaptiveJob, pool: ThreadPoolExecutor, threads: int) -> None:
+    def __init__(self, job: AdaptiveJob, threads: int) -> None:
         job.check_host_memory(copies=ROWS_IN_HOME)
         self.objective = CpuObjective(job)
-        self._evaluator = self.objective.evaluator
-        self.job, self._pool, self._threads = job, pool, threads
-        self._arena, self._probe = self._new_arena(job.population), self._new_arena(0)
+        self.job, self._evaluator, self._threads = job, self.objective.evaluator, threads
+        self.caller, self._arena = Caller(job, self._evaluator, threads), self._new_arena(0)
         self._no_data, self._best = np.zeros((1, 0), job.dtype), np.zeros((1, job.dim), job.dtype)
-        self._no_epoch = np.ones(1, EPOCH)
-        self._seconds_each = 0.0
-        self.caller = Caller(job, self._evaluator, threads)
-        self.caller.costs(np.zeros((0, job.dim), job.dtype))
-        self.costs(np.zeros((0, job.dim), job.dtype))  # compiles it, or loads it from the cache
+        # These compile the kernels, or load them from the cache.
+        self._evolve(self.caller, self._arena, np.zeros(0, EPOCH), self._no_data, self._best, 0)
+        if not job.is_one_of_many:
+            self.costs(self._best[:0])
 
     @property
     def note(self) -> str | None:
         return self.objective.note
 
     def _new_arena(self, capacity: int) -> Arena:
-        job, method, evaluator = self.job, self.job.method, self._evaluator
+        job, method, pitch = self.job, self.job.method, padded(self.job.dim)
+        rows = ROWS_IN_HOME * capacity + 1 + math.ceil(kernel.GENES_IN_STRIP / pitch)
+        lower, upper = np.zeros((2, pitch), job.dtype)
+        lower[: job.dim], upper[: job.dim] = job.objective.lower, job.objective.upper
         return Arena(
-            rows=np.zeros((ROWS_IN_HOME * capacity, padded(job.dim)), job.dtype),
-            centre=np.zeros(padded(job.dim), job.dtype),
-            homes=ROWS_IN_HOME * np.arange(2 * capacity + 2),
-            costs=np.zeros(2 * capacity + 2, job.dtype),  # a merge looks one past each half
-            trial_costs=np.zeros(capacity + LANES, job.dtype),
-            controls=np.zeros((capacity, 2), np.int64),
-            lower=np.array(job.objective.lower),
-            upper=np.array(job.objective.upper),
+            rows=aligned_zeros(rows * pitch, job.dtype).reshape(rows, pitch),
+            centre=ROWS_IN_HOME * capacity,
+            homes=kernel.first_homes(np.arange(capacity)),
+            costs=np.zeros(capacity, job.dtype),
+            trial_costs=aligned_zeros(capacity, job.dtype),
+            controls=aligned_zeros(2 * capacity, np.int64).reshape(capacity, 2),
+            risen_homes=np.zeros(2 * capacity + 2, np.int64),  # a merge looks one past each half
+            risen_costs=np.zeros(2 * capacity + 2, job.dtype),
+            lower=lower,
+            upper=upper,
             x0=job.x0,
             noise=rules.noise(),
-            reals=evaluator.reals,
-            ints=evaluator.ints,
-            addresses=np.zeros(LANES, np.int64),
-            scratch=evaluator.scratch(),
-            evaluate=evaluator.address,
+            dim=job.dim,
             memories=method.memories,
             is_jso=method.is_jso,
             recentres=method.recentres,
             target=math.nan if job.target is None else job.target,
             epsilon=float(np.finfo(job.dtype).eps),
-            half=job.dtype.type(0.5),
         )
 
-    def _with_room(self, arena: Arena, count: int) -> Arena:
-        return arena if count <= len(arena.controls) else self._new_arena(count)
-
-    def _threads_for(self, count: int) -> int:
-        return max(min(int(count * self._seconds_each / _WORTH_A_THREAD), self._threads), 1)
-
-    def _share_out(self, arena: Arena, epoch: Epochs, job: int, count: int) -> None:
-        share = LANES * math.ceil(max(count, 1) / (LANES * self._threads_for(count)))
-        rest = epoch, self._no_data, self._best, job
-        helpers = [
-            self._pool.submit(
-                work,
-                arena._replace(addresses=arena.addresses.copy(), scratch=self._evaluator.scratch()),
-                *rest,
-                first,
-                min(first + share, count),
-            )
-            for first in range(share, count, share)
-        ]
-        work(arena, *rest, 0, min(share, count))
-        for helper in helpers:
-            helper.result()
+    def _evolve(
+        self, caller: Caller, arena: Arena, epochs: Epochs, data: Any, bests: Any, generations: int
+    ) -> int:
+        size = int(epochs["size"][0]) if len(epochs) else 0
+        arguments = arena, epochs, data, caller.reals, bests, generations
+        return int(caller.call(kernel.evolve, size, *arguments))
 
     def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:
-        (state,) = epoch
-        self._arena = arena = self._with_room(self._arena, state["size"])
-        if self._threads_for(state["size"]) == 1:
-            before, started = int(state["evaluations"]), time.thread_time()
-            work(arena, epoch, self._no_data, self._best, kernel.EVOLVE, 0, generations)
-            self._seconds_each = (time.thread_time() - started) / (state["evaluations"] - before)
-        else:
-            for _ in range(generations):
-                self._share_out(arena, epoch, kernel.TRY, int(state["size"]))
-                work(arena, epoch, self._no_data, self._best, kernel.SETTLE, 0, 1)
-                if state["ending"] != rules.RUNNING:
-                    break
-        self._evaluator.raise_error()
+        if (size := int(epoch["size"][0])) > len(self._arena.homes):
+            self._arena = self._new_arena(size)
+        self._evolve(self.caller, self._arena, epoch, self._no_data, self._best, generations)
         return np.array(self._best[0])
 
     def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
-        rows = side_by_side(data, len(epochs), self.job.dtype, self._evaluator.arithmetic)
-        bests = np.zeros((len(epochs), self.job.dim), self.job.dtype)
-        share = math.ceil(len(epochs) / self._threads)
+        """Threads take parts of the problems. With too few of those, they share each one."""
+        job, count, has_failed = self.job, len(epochs), threading.Event()
+        rows = side_by_side(data, count, job.dtype, self._evaluator.arithmetic)
+        bests, threads = np.zeros((count, job.dim), job.dtype), min(self._threads, count)
+        share = math.ceil(count / (_PARTS_PER_THREAD * threads))
+        firsts, size = itertools.count(0, share), int(epochs["size"].max())
 
-        def finish_from(first: int) -> None:
-            arena, part = self._new_arena(int(epochs["size"].max())), slice(first, first + share)
-            arena = arena._replace(reals=arena.reals.copy()) if data else arena
-            work(arena, epochs[part], rows[part], bests[part], kernel.EVOLVE, 0, TO_THE_END)
+        def work() -> None:
+            arena, first, end = self._new_arena(size), 0, 0
+            caller = Caller(job, self._evaluator, self._threads // threads, has_own_data=bool(data))
+            with closing(caller):
+                while first < end or (first := next(firsts)) < count:
+                    end = min(first - first % share + share, count)
+                    part = epochs[first:end], rows[first:end], bests[first:end]
+                    first += self._evolve(caller, arena, *part, TO_THE_END)
+                    if has_failed.is_set() or must_stop():
+                        return
 
-        list(self._pool.map(finish_from, range(0, len(epochs), share)))
-        self._evaluator.raise_error()
+        def work_or_fail() -> None:
+            try:
+                work()
+            except BaseException:
+                has_failed.set()
+                raise
+
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                helpers = [pool.submit(work_or_fail) for _ in range(1, threads)]
+                work()
+                for helper in helpers:
+                    helper.result()
+            finally:
+                has_failed.set()
         return bests
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
-        count = len(points)
-        if count and self._threads_for(count) == 1:  # Numba is slow to take the arena from Python
-            return np.asarray(np.fmin(self._evaluator.costs(points), np.inf))
-        self._probe = probe = self._with_room(self._probe, count)
-        probe.rows[TRIAL::ROWS_IN_HOME][:count, : self.job.dim] = points
-        self._share_out(probe, self._no_epoch, kernel.EVALUATE, count)
-        self._evaluator.raise_error()
-        return probe.trial_costs[:count].copy()
+        return self.caller.costs(points)
 
     def can_drive(self) -> bool:
         return True
@@ -148,20 +137,18 @@ class NumbaEngine(Engine):
 
     def members(self, count: int) -> Members:
         rows, homes = self._arena.rows[:, : self.job.dim], self._arena.homes[:count]
-        return Members(rows[homes], rows[homes + ARCHIVED], self._arena.costs[:count].copy())
+        points, archive = (rows[kernel.row_of(homes, role)] for role in (POINT, ARCHIVED))
+        return Members(points, archive, self._arena.costs[:count].copy())
 
     def restore(self, members: Members) -> None:
         self._arena = arena = self._new_arena(len(members.costs))
-        rows = arena.rows[:, : self.job.dim]
-        rows[::ROWS_IN_HOME], rows[ARCHIVED::ROWS_IN_HOME] = members.points, members.archive
-        arena.costs[: len(members.costs)] = members.costs
-        arena.centre[: self.job.dim] = members.centre()
+        for role, points in ((POINT, members.points), (ARCHIVED, members.archive)):
+            arena.rows[kernel.row_of(arena.homes, role), : self.job.dim] = points
+        arena.costs[:] = members.costs
 
 
 @contextmanager
 def start_adaptive(name: str, job: AdaptiveJob) -> Iterator[Engine]:
-    threads = job.threads or numba.config.NUMBA_NUM_THREADS
-    with ThreadPoolExecutor(threads) as pool:
-        engine = NumbaEngine(job, pool, threads)
-        with closing(engine.caller.team):
-            yield engine
+    engine = NumbaEngine(job, job.threads or numba.config.NUMBA_NUM_THREADS)
+    with closing(engine.caller):
+        yield engine

@@ -34,15 +34,17 @@ class Caller:
     A group is as many points as the objective evaluates in the time of one.
     """
 
-    def __init__(self, job: Task, evaluator: Evaluator, threads: int) -> None:
+    def __init__(
+        self, job: Task, evaluator: Evaluator, threads: int, has_own_data: bool = False
+    ) -> None:
         self.team, self._job, self._evaluator = Team(threads), job, evaluator
-        nanoseconds = 1.0
+        self.reals, nanoseconds = evaluator.reals.copy() if has_own_data else evaluator.reals, 1.0
         with suppress(Unsupported):
             nanoseconds += LANES * job.objective.program().lane_work / _OPERATIONS_PER_NANOSECOND
         nanoseconds = min(nanoseconds, 1e9)
         self.calls = kernel.Calls(
             evaluator.address,
-            evaluator.reals.ctypes.data,
+            self.reals.ctypes.data,
             evaluator.ints.ctypes.data,
             aligned_zeros(threads * kernel.WORDS_PER_THREAD, np.int64).reshape(threads, -1),
             aligned_zeros(threads * 2 * LANES, job.dtype).reshape(threads, -1),
@@ -52,6 +54,9 @@ class Caller:
         self._add_scratch(evaluator.scratch())
         self._log, self._seconds_alone = np.empty(0), 0.0
         self.target = math.nan if job.target is None else job.target
+
+    def close(self) -> None:
+        self.team.close()
 
     def _add_scratch(self, scratch: NDArray[np.uint8]) -> None:
         self.calls.words[len(self._scratches), kernel.SCRATCH] = scratch.ctypes.data

@@ -88,6 +88,20 @@ def clip(typing: Any, quad: Any, lower: Any, upper: Any) -> Typed:
     return quad(quad, lower, upper), write
 
 
+@intrinsic
+def repair(typing: Any, quad: Any, parent: Any, lower: Any, upper: Any) -> Typed:
+    """A gene that is outside goes halfway from the parent's to the bound; NaN, to the lower one."""
+
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        value, parent, lower, upper = args
+        half, is_above = lanes.constant(value.type, 0.5), code.fcmp_ordered(">", value, upper)
+        bound = code.select(is_above, upper, lower)
+        back = code.fadd(bound, code.fsub(code.fmul(parent, half), code.fmul(bound, half)))
+        return code.select(code.or_(is_above, code.fcmp_unordered("<", value, lower)), back, value)
+
+    return quad(quad, parent, lower, upper), write
+
+
 def _integers_like(quad: Any) -> Any:
     """As wide as the genes, so that a comparison's result needs no resizing."""
     return ir.VectorType(I64 if isinstance(quad.type.element, ir.DoubleType) else I32, 4)
