@@ -174,9 +174,9 @@ def _learn(arena: Arena, epoch: Any) -> None:
     for place in range(count):
         gain = _gain(arena, ranks[place])
         most = gain if gain > most else most
-    scales = scale_squares = rates = rate_squares = np.int64(0)
+    scales = scale_squares = rates = rate_squares = 0
     for place in range(count):
-        weight = np.int64(_gain(arena, ranks[place]) / most * rules.WEIGHT_STEPS) + 1
+        weight = int(_gain(arena, ranks[place]) / most * rules.WEIGHT_STEPS) + 1
         scale, rate = arena.controls[_U(ranks[place]), 0], arena.controls[_U(ranks[place]), 1]
         scales, scale_squares = scales + weight * scale, scale_squares + weight * scale * scale
         rates, rate_squares = rates + weight * rate, rate_squares + weight * rate * rate
