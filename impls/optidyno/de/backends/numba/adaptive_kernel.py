@@ -314,15 +314,17 @@ def _evolve(
 
     It stops after that many generations in all, or when its time is up.
     """
-    strips, width = (arena.dim - 1) // GENES_IN_STRIP + 1, calls.pace[WIDTH]
+    strips = (arena.dim - 1) // GENES_IN_STRIP + 1
     for place in range(len(epochs)):
         epoch, generation = epochs[place], _Generation(arena, calls, epochs, place)
         for datum in range(data.shape[1]):
             reals[datum] = data[place, datum]
         while epoch.ending == rules.RUNNING and generations and batch_kernel.has_time(calls):
+            groups = batch_kernel.groups_in(calls, epoch.size)
+            team_kernel.engage(team, groups, calls.pace[NANOSECONDS])
             if epoch.generation and _recentres(arena, epoch):
-                _find_centre(team, generation, strips, 4 * _in_centre(epoch))
-            _try(team, generation, (epoch.size + width - 1) // width, calls.pace[NANOSECONDS])
+                _find_centre(team, generation, strips, 8 * _in_centre(epoch))
+            _try(team, generation, groups, calls.pace[NANOSECONDS])
             if epoch.generation:
                 _learn(arena, epoch)
             _rank(arena, epoch)

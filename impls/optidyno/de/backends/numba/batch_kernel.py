@@ -46,12 +46,17 @@ def evaluate(calls: Calls, thread: int, count: int) -> None:
     simd.call_address(calls.address, (rows, count, found, calls.reals, calls.ints, words[SCRATCH]))
     for lane in range(LANES):
         costs[lane] = np.inf if costs[lane] != costs[lane] else costs[lane]
-    words[GROUPS] += (count + calls.pace[WIDTH] - 1) // calls.pace[WIDTH]
+    words[GROUPS] += groups_in(calls, count)
 
 
 @jit.inlined
 def has_time(calls: Calls) -> bool:
     return bool(calls.words[0, GROUPS] < calls.pace[MOST_GROUPS])
+
+
+@jit.inlined
+def groups_in(calls: Calls, count: int) -> int:
+    return int((count + calls.pace[WIDTH] - 1) // calls.pace[WIDTH])
 
 
 @team_kernel.shared
@@ -83,10 +88,11 @@ def _drive(
 
     `stepper` is a closure, or zeros for none. It stops before `log` would overflow with the costs.
     """
-    batches, spent, least, width = 0, 0, np.inf, calls.pace[WIDTH]
+    batches, spent, least = 0, 0, np.inf
+    team_kernel.engage(team, groups_in(calls, len(points)), calls.pace[NANOSECONDS])
     while count and spent + count <= len(log):
         batch = _Batch(calls, points, costs, count)
-        _evaluate_groups(team, batch, (count + width - 1) // width, calls.pace[NANOSECONDS])
+        _evaluate_groups(team, batch, groups_in(calls, count), calls.pace[NANOSECONDS])
         winner, lowest = 0, np.inf
         for place in range(count):
             log[np.uint64(spent + place)] = cost = costs[place]

@@ -15,6 +15,8 @@ from optidyno.devices.cpu.memory import aligned_zeros
 
 NANOSECONDS_PER_THREAD = 15_000
 """With less of a loop than this, a thread loses more to cache traffic than it gains."""
+NANOSECONDS_PER_TICKET = 1500
+"""The least that is worth handing to a thread that is engaged already."""
 
 # Python's own locks are portable, and need no GIL.
 _new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))
@@ -42,6 +44,7 @@ class Team:
         self._words = aligned_zeros(FIRST_THREAD + LINE * size, np.int64)
         self._words[kernel.THREADS] = 1
         self._words[kernel.NANOSECONDS_PER_THREAD] = NANOSECONDS_PER_THREAD
+        self._words[kernel.NANOSECONDS_PER_TICKET] = NANOSECONDS_PER_TICKET
         self._lines = self._words[FIRST_THREAD:].reshape(size, LINE)
         self.address: int = self._words.ctypes.data
         self.is_started = False

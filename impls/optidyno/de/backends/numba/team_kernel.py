@@ -16,14 +16,14 @@ from optidyno.devices.cpu import closures, jit
 
 LINE = 16
 """Words that different threads write are this far apart."""
-THREADS, NANOSECONDS_PER_THREAD, IS_CLOSED, YIELD, ACQUIRE, RELEASE = range(6)
+THREADS, NANOSECONDS_PER_THREAD, NANOSECONDS_PER_TICKET, IS_CLOSED, YIELD, ACQUIRE, RELEASE = range(
+    7
+)
 _TICKETS, _WANTED, _FUNCTION, _STATE, _COUNT, _GRAIN = range(LINE, LINE + 6)
-_DONE = 2 * LINE
-FIRST_THREAD = 3 * LINE
+_DONE, _ENGAGED, FIRST_THREAD = 2 * LINE, 3 * LINE, 4 * LINE
 IS_ASLEEP, LOCK = range(2)
 """In each thread's line."""
 
-_NANOSECONDS_PER_TICKET = 4000
 _PAUSES_PER_YIELD, _PAUSES_BEFORE_SLEEP = 64, 2**15  # about 2 µs and 1 ms
 
 
@@ -54,22 +54,28 @@ def _take_tickets(words: Any, thread: int) -> None:
 
 
 @jit.inlined
-def threads_for(team: int, count: int, nanoseconds_each: int) -> int:
-    if not team:
-        return 1
+def engage(team: int, count: int, nanoseconds_each: int) -> None:
+    """Sets how many threads may take part, from the loop that most of the time goes in.
+
+    Its data is then spread over their caches, so much shorter loops are worth sharing too.
+    """
     words = simd.words_at(team)
     worthwhile = count * nanoseconds_each // words[NANOSECONDS_PER_THREAD]
-    return int(max(min(worthwhile, min(count, words[THREADS])), 1))
+    words[_ENGAGED] = min(worthwhile, min(count, words[THREADS]))
 
 
 @jit.internal
 def _share(team: int, function: int, state: int, count: int, nanoseconds_each: int) -> None:
-    threads = threads_for(team, count, nanoseconds_each)
-    if threads == 1:
+    if not team or simd.words_at(team)[_ENGAGED] < 2:
+        threads = 1
+    else:
+        worthwhile = count * nanoseconds_each // simd.words_at(team)[NANOSECONDS_PER_TICKET]
+        threads = min(simd.words_at(team)[_ENGAGED], min(count, worthwhile))
+    if threads < 2:
         simd.call_address(function, (state, np.int64(0), count, np.int64(0)))
         return
     words = simd.words_at(team)
-    grain = max(min(_NANOSECONDS_PER_TICKET // nanoseconds_each, count // threads), 1)
+    grain = max(min(4 * words[NANOSECONDS_PER_TICKET] // nanoseconds_each, count // threads), 1)
     tickets, pauses = (count + grain - 1) // grain, 0
     words[_FUNCTION], words[_STATE], words[_COUNT], words[_GRAIN] = function, state, count, grain
     words[_WANTED], words[_DONE] = threads, 0
@@ -83,7 +89,7 @@ def _share(team: int, function: int, state: int, count: int, nanoseconds_each: i
 def shared(function: Any) -> Any:
     """From `function(state, first, end, thread)`, makes `(team, state, count, nanoseconds_each)`.
 
-    That covers 0 to `count` in parts, on as many threads as the time for each item is worth.
+    That covers 0 to `count` in parts, on as many engaged threads as each item's time is worth.
     """
     address_for = closures.addressed(jit.internal(function))
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.stepper import Stepper
 from optidyno.de.search.local.differences import CENTRAL_POWER, FORWARD_POWER, Differences, Floats
+from optidyno.devices.cpu.memory import aligned_zeros
 
 FIRST_MOVE, LONGEST_MOVE = 0.05, 0.5  # in radii of the box
 MOST_MISSES = 8
@@ -86,9 +87,9 @@ class Bfgs(Stepper):
 
     def __init__(self, differences: Differences, slots: int, is_precise: bool, best: float) -> None:
         self._differences, job = differences, differences.evaluations.job
-        axes, sides = len(differences.axes), 1 + is_precise
+        axes, pitch, sides = len(differences.axes), padded(len(differences.axes)), 1 + is_precise
         super().__init__(job, slots * sides * axes)
-        vectors = np.zeros((3, slots, padded(axes)))
+        vectors = np.zeros((3, slots, pitch))
         self.state = State(
             points=self.points,
             costs=self.costs,
@@ -108,8 +109,8 @@ class Bfgs(Stepper):
             gradients=vectors[0],
             directions=vectors[1],
             moves=vectors[2],
-            inverses=np.zeros((slots, axes, padded(axes))),
-            spare=np.zeros((slots, 4, padded(axes))),
+            inverses=aligned_zeros(slots * pitch**2, np.float64).reshape(slots, pitch, pitch),
+            spare=np.zeros((slots, 4, pitch)),
             sides=np.zeros((slots, sides, axes)),
             axes=differences.axes,
             lower=differences.lower,
@@ -121,7 +122,7 @@ class Bfgs(Stepper):
             is_precise=is_precise,
         )
         self._gradients, self._directions, self._moves = vectors[:, :, :axes]
-        self._inverses = self.state.inverses[:, :, :axes]
+        self._inverses = self.state.inverses[:, :axes, :axes]
 
     def run(self, starts: Iterator[NDArray[Any]], last_start: float = math.inf) -> None:
         """A slot whose search has ended takes the next start, until `last_start` evaluations.

@@ -53,17 +53,21 @@ def _copy_row(source: Any, row: int, target: Any, place: int) -> None:
         simd.store(target, place * pitch + at, simd.load(source, row * pitch + at))
 
 
-@jit.inlined
+@jit.internal
 def _multiply(matrix: Any, vector: Any, product: Any) -> None:
+    """Four rows at a time, since each pass loads and stores the product."""
     pitch = len(product)
     for axis in range(pitch):
         product[axis] = 0
-    for row in range(len(matrix)):
-        factor = vector[row]
+    for rows in range(pitch // 4):
+        row = _U(4 * rows)
+        a, b, c, d = vector[row], vector[row + _U(1)], vector[row + _U(2)], vector[row + _U(3)]
         for quad in range(pitch // QUAD):
-            at = QUAD * quad
-            term = factor * simd.load(matrix, row * pitch + at)
-            simd.store(product, at, simd.load(product, at) + term)
+            at = 4 * rows * pitch + QUAD * quad
+            total = simd.load(product, QUAD * quad) + a * simd.load(matrix, at)
+            total = total + b * simd.load(matrix, at + pitch)
+            total = total + c * simd.load(matrix, at + 2 * pitch)
+            simd.store(product, QUAD * quad, total + d * simd.load(matrix, at + 3 * pitch))
 
 
 @jit.internal
@@ -194,13 +198,15 @@ def _update(state: State, slot: Any) -> None:
     for axis in range(axes):
         value = ((1 + ratio * stretch) * s[axis] / 2 - half[axis] * stretch) / bend
         half[axis] = value if is_convex else 0.0
-    for row in range(axes):
-        own_half, own_s = half[row], s[row]
+    for rows in range(pitch // 2):
+        row = _U(2 * rows)
+        own_half, own_s, next_half, next_s = half[row], s[row], half[row + _U(1)], s[row + _U(1)]
         for quad in range(pitch // QUAD):
-            at = QUAD * quad
-            change = own_half * simd.load(s, at) + own_s * simd.load(half, at)
-            entry = row * pitch + at
-            simd.store(inverse, entry, stretch * simd.load(inverse, entry) + change)
+            some_s, some_half = simd.load(s, QUAD * quad), simd.load(half, QUAD * quad)
+            at, change = 2 * rows * pitch + QUAD * quad, own_half * some_s + own_s * some_half
+            simd.store(inverse, at, stretch * simd.load(inverse, at) + change)
+            at, change = at + pitch, next_half * some_s + next_s * some_half
+            simd.store(inverse, at, stretch * simd.load(inverse, at) + change)
 
 
 @jit.internal
@@ -230,9 +236,10 @@ def _turn(state: State, begin: int, end: int, thread: int) -> None:
         if state.steps[slot]:
             _update(state, slot)
         else:
-            for row in range(len(state.axes)):
+            for row in range(state.inverses.shape[1]):
                 for axis in range(state.inverses.shape[2]):
                     state.inverses[slot, row, axis] = 0
+            for row in range(len(state.axes)):
                 known = state.spare[slot, _CURVATURE, row]
                 state.inverses[slot, row, row] = 1 / (known if known > 0 else steep)
         _aim(state, slot)
@@ -247,7 +254,7 @@ def _step(state: State, team: int) -> int:
     elif counts[PHASE] == bfgs.PROBING:
         _turn(team, state, counts[HITS], 50 + axes * axes // 2)
     if count:
-        _write_probes(team, state, count, 5 + state.points.shape[1] // 4)
+        _write_probes(team, state, count, 5 + state.points.shape[1] // 2)
         phase = bfgs.PROBING
     elif _renew(state):
         _write_trials(state)
