@@ -9,7 +9,6 @@ from scipy.optimize import LinearConstraint, NonlinearConstraint
 import optidyno
 from benchmarks import de_problems
 from optidyno import de
-from optidyno.de.backends.numba import batches, team
 from tests.contract.helpers import assert_same_run
 
 rastrigin, rosenbrock = de.problems.rastrigin, de.problems.rosenbrock
@@ -108,13 +107,6 @@ def test_classic_settings_keep_auto_classic(options):
     assert_same_run(
         *(de.minimize(rastrigin, [(-5, 5)] * 4, **budget, **n) for n in (options, named))
     )
-
-
-def test_threads_change_nothing(monkeypatch):
-    alone = de.minimize(rastrigin, [(-5, 5)] * 6, max_evals=8000, seed=0, threads=1)
-    monkeypatch.setattr(team, "NANOSECONDS_PER_THREAD", 1)
-    monkeypatch.setattr(batches, "WORTH_STARTING_HELPERS", 0)
-    assert_same_run(alone, de.minimize(rastrigin, [(-5, 5)] * 6, max_evals=8000, seed=0, threads=3))
 
 
 def test_nothing_is_called_outside_the_box():

@@ -321,7 +321,7 @@ def _evolve(
             reals[datum] = data[place, datum]
         while epoch.ending == rules.RUNNING and generations and batch_kernel.has_time(calls):
             groups = batch_kernel.groups_in(calls, epoch.size)
-            team_kernel.engage(team, groups, calls.pace[NANOSECONDS])
+            batch_kernel.engage(calls, team, epoch.size)
             if epoch.generation and _recentres(arena, epoch):
                 _find_centre(team, generation, strips, 8 * _in_centre(epoch))
             _try(team, generation, groups, calls.pace[NANOSECONDS])

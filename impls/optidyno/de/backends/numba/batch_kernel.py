@@ -14,8 +14,9 @@ from optidyno.devices.cpu import closures, jit
 
 SCRATCH, GROUPS, WORDS_PER_THREAD = LANES, LANES + 1, 2 * LINE
 """In a thread's words, after its points' addresses: its scratch, and its count of groups."""
-WIDTH, NANOSECONDS, MOST_GROUPS = range(3)
-"""In `pace`: the points in a group, a group's time, and how many the leader may take in a call."""
+WIDTH, NANOSECONDS, MOST_GROUPS, PER_THREAD = range(4)
+"""In `pace`: the points in a group, a group's time, how many the leader may take in a call, and the
+time in a batch that is worth a thread."""
 
 
 class Calls(NamedTuple):
@@ -59,6 +60,15 @@ def groups_in(calls: Calls, count: int) -> int:
     return int((count + calls.pace[WIDTH] - 1) // calls.pace[WIDTH])
 
 
+@jit.inlined
+def engage(calls: Calls, team: int, count: int) -> None:
+    """As many threads as batches of `count` points are worth."""
+    groups = groups_in(calls, count)
+    team_kernel.engage(
+        team, min(groups, groups * calls.pace[NANOSECONDS] // calls.pace[PER_THREAD])
+    )
+
+
 @team_kernel.shared
 def _evaluate_groups(batch: _Batch, begin: int, end: int, thread: int) -> None:
     calls, pitch, width = batch.calls, batch.points.shape[1], batch.calls.pace[WIDTH]
@@ -89,7 +99,7 @@ def _drive(
     `stepper` is a closure, or zeros for none. It stops before `log` would overflow with the costs.
     """
     batches, spent, least = 0, 0, np.inf
-    team_kernel.engage(team, groups_in(calls, len(points)), calls.pace[NANOSECONDS])
+    engage(calls, team, len(points))
     while count and spent + count <= len(log):
         batch = _Batch(calls, points, costs, count)
         _evaluate_groups(team, batch, groups_in(calls, count), calls.pace[NANOSECONDS])

@@ -14,7 +14,7 @@ from optidyno.compiler.ir import LANES, padded
 from optidyno.compiler.refusal import Unsupported
 from optidyno.de.backends.contract import Batches
 from optidyno.de.backends.numba import batch_kernel as kernel
-from optidyno.de.backends.numba.batch_kernel import GROUPS, MOST_GROUPS, NANOSECONDS, WIDTH
+from optidyno.de.backends.numba.batch_kernel import GROUPS, MOST_GROUPS, NANOSECONDS, PER_THREAD
 from optidyno.de.backends.numba.team import Team
 from optidyno.de.backends.stepper import Stepper
 from optidyno.de.job import Task
@@ -23,13 +23,19 @@ from optidyno.devices.cpu.memory import aligned_zeros
 CALL_SECONDS = 0.05
 WORTH_STARTING_HELPERS = 3e-3
 """Seconds of work, done or at hand, that they could have shared."""
-_GROWTH = 32  # from one call's work to the next's
+_WORTH_TIMING = 200e-6  # in a shorter call, much of the time is the call's own
+_GROWTH = 64  # from one call's work to the next's
 _OPERATIONS_PER_NANOSECOND = 16
 _LOG_SIZE = 2**16
 
 
+def nanoseconds_per_thread(nanoseconds_per_gene: float) -> int:
+    """With less of a batch than this, a thread loses more to cache traffic than it gains."""
+    return int(8000 + 100_000 / max(nanoseconds_per_gene, 2))
+
+
 class Caller:
-    """Holds the `calls` that kernels take, and times their use to set its `pace`.
+    """Calls the kernels that evaluate points, and times them to set their pace.
 
     A group is as many points as the objective evaluates in the time of one.
     """
@@ -37,54 +43,65 @@ class Caller:
     def __init__(
         self, job: Task, evaluator: Evaluator, threads: int, has_own_data: bool = False
     ) -> None:
-        self.team, self._job, self._evaluator = Team(threads), job, evaluator
-        self.reals, nanoseconds = evaluator.reals.copy() if has_own_data else evaluator.reals, 1.0
+        self._team, self._job, self._evaluator = Team(threads), job, evaluator
+        self._width, each = LANES, 0.0
         with suppress(Unsupported):
-            nanoseconds += LANES * job.objective.program().lane_work / _OPERATIONS_PER_NANOSECOND
-        nanoseconds = min(nanoseconds, 1e9)
-        self.calls = kernel.Calls(
+            each = job.objective.program().lane_work / _OPERATIONS_PER_NANOSECOND
+        self.reals = evaluator.reals.copy() if has_own_data else evaluator.reals
+        self._first = kernel.Calls(
             evaluator.address,
             self.reals.ctypes.data,
             evaluator.ints.ctypes.data,
             aligned_zeros(threads * kernel.WORDS_PER_THREAD, np.int64).reshape(threads, -1),
             aligned_zeros(threads * 2 * LANES, job.dtype).reshape(threads, -1),
-            np.array([LANES, nanoseconds, _GROWTH], np.int64),
+            np.array([self._width, 1 + min(self._width * each, 1e9), 1, 1], np.int64),
         )
+        self._calls: dict[Any, kernel.Calls] = {}
         self._scratches: list[NDArray[np.uint8]] = []
         self._add_scratch(evaluator.scratch())
         self._log, self._seconds_alone = np.empty(0), 0.0
-        self.target = math.nan if job.target is None else job.target
+        self._target = math.nan if job.target is None else job.target
 
     def close(self) -> None:
-        self.team.close()
+        self._team.close()
 
     def _add_scratch(self, scratch: NDArray[np.uint8]) -> None:
-        self.calls.words[len(self._scratches), kernel.SCRATCH] = scratch.ctypes.data
+        self._first.words[len(self._scratches), kernel.SCRATCH] = scratch.ctypes.data
         self._scratches.append(scratch)
 
     def call(self, function: Callable[..., Any], size: int, *args: Any) -> Any:
         """`function(calls, team, *args)`, whose batches have up to `size` points."""
-        calls, team, pace = self.calls, self.team, self.calls.pace
-        each = int(pace[NANOSECONDS])
-        is_shared = team.would_share(-(-size // int(pace[WIDTH])), each)
-        at_hand = 1e-9 * each * size / LANES
-        is_due = self._seconds_alone + at_hand >= WORTH_STARTING_HELPERS
-        if is_shared and is_due and not team.is_started:
-            for _ in range(1, team.size):
-                self._add_scratch(self._evaluator.scratch())
-            team.start()
+        if (calls := self._calls.get(function)) is None:
+            calls = self._calls[function] = self._first._replace(pace=self._first.pace.copy())
+        pace, team = calls.pace, self._team
+        each, most = int(pace[NANOSECONDS]), int(pace[MOST_GROUPS])
+        could_share = team.size > 1 and self._prepare_to_share(pace, -(-size // self._width))
         calls.words[0, GROUPS], began, busy = 0, time.perf_counter(), time.thread_time()
         result = function(calls, team.address, *args)
         seconds, busy = max(time.perf_counter() - began, 1e-9), time.thread_time() - busy
         if groups := int(calls.words[0, GROUPS]):
-            most = max(int(pace[MOST_GROUPS]), _GROWTH * groups)
-            pace[MOST_GROUPS] = max(min(CALL_SECONDS * groups / seconds, most), 1)
+            fitting = CALL_SECONDS * groups / seconds
+            pace[MOST_GROUPS] = max(min(fitting, max(most, _GROWTH * groups)), 1)
             # With helpers, the time includes waiting for them, so it is only an upper bound.
-            found = max(int(1e9 * busy / groups), 1)
-            pace[NANOSECONDS] = min(found, each) if is_shared and team.is_started else found
-            self._seconds_alone += seconds * is_shared
+            is_fair = busy >= _WORTH_TIMING and not (could_share and team.is_started)
+            if (found := 1 + int(1e9 * busy / groups)) < each or is_fair:
+                pace[NANOSECONDS] = found
+            self._seconds_alone += seconds * could_share
         self._evaluator.raise_error()
         return result
+
+    def _prepare_to_share(self, pace: NDArray[np.int64], groups: int) -> bool:
+        """False if a batch of so many groups is not worth it."""
+        each, team = int(pace[NANOSECONDS]), self._team
+        pace[PER_THREAD] = least = nanoseconds_per_thread(each / (self._width * self._job.dim))
+        if groups < 2 or groups * each < 2 * least:
+            return False
+        is_due = self._seconds_alone + 1e-9 * groups * each >= WORTH_STARTING_HELPERS
+        if is_due and not team.is_started:
+            for _ in range(1, team.size):
+                self._add_scratch(self._evaluator.scratch())
+            team.start()
+        return True
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         count, dim = points.shape
@@ -121,7 +138,7 @@ class Caller:
             costs,
             count,
             batches,
-            self.target,
+            self._target,
             log,
             best,
         )

@@ -7,14 +7,13 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+import numba
 import numpy as np
 
 from optidyno.de.backends.numba import team_kernel as kernel
 from optidyno.de.backends.numba.team_kernel import FIRST_THREAD, IS_ASLEEP, LINE, LOCK
 from optidyno.devices.cpu.memory import aligned_zeros
 
-NANOSECONDS_PER_THREAD = 15_000
-"""With less of a loop than this, a thread loses more to cache traffic than it gains."""
 NANOSECONDS_PER_TICKET = 1500
 """The least that is worth handing to a thread that is engaged already."""
 
@@ -43,14 +42,12 @@ class Team:
         self.size, self._helpers, self._process = size, list[threading.Thread](), os.getpid()
         self._words = aligned_zeros(FIRST_THREAD + LINE * size, np.int64)
         self._words[kernel.THREADS] = 1
-        self._words[kernel.NANOSECONDS_PER_THREAD] = NANOSECONDS_PER_THREAD
         self._words[kernel.NANOSECONDS_PER_TICKET] = NANOSECONDS_PER_TICKET
         self._lines = self._words[FIRST_THREAD:].reshape(size, LINE)
         self.address: int = self._words.ctypes.data
         self.is_started = False
-
-    def would_share(self, count: int, nanoseconds_each: int) -> bool:
-        return min(self.size, count, count * nanoseconds_each // NANOSECONDS_PER_THREAD) > 1
+        if size > 1:  # here, where it counts as compiling, and not on a helper
+            kernel.help_until_closed.compile((numba.int64, numba.int64))
 
     def start(self) -> None:
         words, self.is_started = self._words, True

@@ -16,9 +16,7 @@ from optidyno.devices.cpu import closures, jit
 
 LINE = 16
 """Words that different threads write are this far apart."""
-THREADS, NANOSECONDS_PER_THREAD, NANOSECONDS_PER_TICKET, IS_CLOSED, YIELD, ACQUIRE, RELEASE = range(
-    7
-)
+THREADS, NANOSECONDS_PER_TICKET, IS_CLOSED, YIELD, ACQUIRE, RELEASE = range(6)
 _TICKETS, _WANTED, _FUNCTION, _STATE, _COUNT, _GRAIN = range(LINE, LINE + 6)
 _DONE, _ENGAGED, FIRST_THREAD = 2 * LINE, 3 * LINE, 4 * LINE
 IS_ASLEEP, LOCK = range(2)
@@ -54,14 +52,13 @@ def _take_tickets(words: Any, thread: int) -> None:
 
 
 @jit.inlined
-def engage(team: int, count: int, nanoseconds_each: int) -> None:
-    """Sets how many threads may take part, from the loop that most of the time goes in.
+def engage(team: int, threads: int) -> None:
+    """Lets so many threads take part, as the loop that takes most of the time is worth.
 
     Its data is then spread over their caches, so much shorter loops are worth sharing too.
     """
     words = simd.words_at(team)
-    worthwhile = count * nanoseconds_each // words[NANOSECONDS_PER_THREAD]
-    words[_ENGAGED] = min(worthwhile, min(count, words[THREADS]))
+    words[_ENGAGED] = min(threads, words[THREADS])
 
 
 @jit.internal
