@@ -40,9 +40,9 @@ def test_another_ode_solver_points_to_the_one_that_compiles(solve):
     assert "RK45" in de.minimize(lambda x: solve(x[0]).sum(), BOX, max_evals=20).notes[0]
 
 
-def test_it_says_what_rules_out_the_gpu():
+def test_large_working_arrays_do_not_rule_out_the_gpu():
     found = de.explain(lambda x: np.cumsum(x[0] * np.arange(1e5)).max(), BOX)
-    assert found.path == "staged" and not found.on_gpu and "not on the GPU" in str(found)
+    assert found.path == "staged" and found.on_gpu and "and on the GPU" in str(found)
 
 
 def test_constraints_and_dtype_count():

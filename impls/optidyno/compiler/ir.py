@@ -83,6 +83,8 @@ class Buffer:
     """The statements staged so far that write to it."""
     offset: int = 0
     """Its place among the working numbers of its kind."""
+    loop: Loop | None = None
+    """It holds nothing from one pass of this loop to the next."""
 
 
 @dataclass(eq=False)
@@ -91,6 +93,8 @@ class Table:
 
     data: NDArray[Any]
     offset: int = 0
+    varies: bool = False
+    """Its values are replaced for each of many problems."""
     source: Any = None
     """A GPU array that holds the values, or None. With one, `data` has only their size and kind."""
 
@@ -129,6 +133,13 @@ class Loop:
     running: Value | None = None
     carried: list[Carried] = field(default_factory=list)
     body: list[Value | Loop] = field(default_factory=list)
+    is_numpy_sum: bool = False
+    """Its variables are sums from zero, whose order NumPy leaves open."""
+
+    @property
+    def has_runs(self) -> bool:
+        """It sums `RUN` terms at a time and then those sums, which keeps float32 accurate."""
+        return self.is_numpy_sum and self.count is not None and self.count.high > RUN
 
     @property
     def passes(self) -> float:
@@ -158,6 +169,8 @@ QUAD = 4
 
 LANES = 16
 """CPU code evaluates this many points at once."""
+
+RUN = 1024
 
 SMALL_ANGLE = 1e5
 """Below this, subtracting a multiple of pi in three parts is accurate even in float32."""
@@ -189,12 +202,15 @@ class Program:
     @property
     def work(self) -> float:
         """Roughly how many machine operations one evaluation takes."""
-        return _work(self.body, 1)
+        return work_of(self.body)
 
     @property
     def lane_work(self) -> float:
         """The same on SIMD lanes, which do once what is the same for them all."""
-        return _work(self.body, 0.25)
+        return work_of(self.body, 0.25)
+
+    def working_bytes(self, item_size: int) -> int:
+        return 8 * self.working_numbers[Kind.INT] + item_size * self.working_numbers[Kind.REAL]
 
     def values(self) -> Iterator[Value]:
         return (step for step in walk(self.body) if isinstance(step, Value))
@@ -215,10 +231,10 @@ def is_small_angle(angle: Value) -> bool:
     return max(-angle.low, angle.high) < SMALL_ANGLE
 
 
-def _work(block: Block, shared_weight: float) -> float:
+def work_of(block: Block, shared_weight: float = 1) -> float:
     return sum(
         _WORK.get(step.op, 1) * (shared_weight if step.shared else 1)
         if isinstance(step, Value)
-        else step.passes * _work(step.body, shared_weight)
+        else step.passes * work_of(step.body, shared_weight)
         for step in block
     )

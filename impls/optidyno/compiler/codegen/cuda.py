@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from optidyno.compiler.codegen.polynomials import BY_ITEM_SIZE
 from optidyno.compiler.ir import (
     FAULT_SLOT,
+    RUN,
     Block,
     Fault,
     Kind,
@@ -30,9 +31,7 @@ from optidyno.compiler.refusal import Unsupported
 from optidyno.core.errors import ObjectiveError
 from optidyno.devices.cuda.driver import Device
 
-MAX_WORKING_NUMBERS = 16_384
-_THREADS_PER_MULTIPROCESSOR, _MOST_MEMORY = 2048, 0.75
-_SMALL_BUFFER = 64  # entries; it has an array of its own, which may then go into registers
+SMALL_BUFFER = 64  # entries; it has an array of its own, which may then go into registers
 
 SIGNATURE = """__device__ __forceinline__ real cost_of(
     const real* __restrict__ x, const real* __restrict__ reals, long long* ints)"""
@@ -41,7 +40,7 @@ _INFIX |= {Op.LT: "<", Op.LE: "<=", Op.EQ: "==", Op.NE: "!=", Op.AND: "&", Op.OR
 _INFIX |= {Op.SHL: "<<", Op.SHR: ">>"}
 _RENAMED = {"to_float32": "float", "pow": "whole_pow"}
 _MAY_WRAP = (Op.ADD, Op.SUB, Op.MUL, Op.SHL)
-_STORED = {Kind.INT: "long long", Kind.REAL: "number"}
+STORED = {Kind.INT: "long long", Kind.REAL: "number"}
 _UNROLL_FULLY = 1200  # operations; enough to hide latency without straining the instruction cache
 
 
@@ -61,14 +60,15 @@ class DeviceObjective:
     working_bytes: int = 0
     device_tables: tuple[Table, ...] = ()
     """As `Program.device_tables`."""
+    program: Program | None = None
+    """None for CUDA C."""
+    is_for_teams: bool = False
+    """Its `cost_of` takes a `Team` first."""
 
     def check_room(self, device: Device) -> None:
-        """The driver sets working memory aside for every thread that the GPU can hold."""
-        needed = self.working_bytes * device.multiprocessors * _THREADS_PER_MULTIPROCESSOR
-        if needed > _MOST_MEMORY * device.memory:
-            raise Unsupported(
-                f"needs {needed / 2**30:.1f} GiB of working arrays on the {device.name}"
-            )
+        if not device.has_room_in_threads(self.working_bytes):
+            needed = device.bytes_for_threads(self.working_bytes) / 2**30
+            raise Unsupported(f"needs {needed:.1f} GiB of working arrays on the {device.name}")
 
     def raise_fault(self, number: int) -> None:
         """Whatever the kernel left in its fault slot."""
@@ -83,13 +83,8 @@ class DeviceObjective:
 def from_program(
     program: Program, dtype: np.dtype[Any], arithmetic: np.dtype[Any]
 ) -> DeviceObjective:
-    if sum(program.working_numbers.values()) > MAX_WORKING_NUMBERS:
-        raise Unsupported(f"needs working arrays of over {MAX_WORKING_NUMBERS:,} numbers at once")
     reals = precision.as_table(program.reals, dtype, arithmetic)
-    size = (
-        8 * program.working_numbers[Kind.INT]
-        + arithmetic.itemsize * program.working_numbers[Kind.REAL]
-    )
+    size = program.working_bytes(arithmetic.itemsize)
     source = prelude(dtype) + to_cuda(program, is_wider=arithmetic != dtype)
     return DeviceObjective(
         source,
@@ -100,12 +95,13 @@ def from_program(
         arithmetic,
         size,
         program.device_tables,
+        program,
     )
 
 
 def to_cuda(program: Program, is_wider: bool = False) -> str:
     """If `is_wider`, it computes in float64 though `real` is float32."""
-    return "\n".join(_Writer(program, is_wider).lines)
+    return "\n".join(Writer(program, is_wider).lines)
 
 
 def real_alias(dtype: np.dtype[Any]) -> str:
@@ -116,29 +112,33 @@ def prelude(dtype: np.dtype[Any]) -> str:
     constants = BY_ITEM_SIZE[dtype.itemsize]
     return (
         f"{real_alias(dtype)}"
-        f"#define PI_PARTS {', '.join(map(_real, constants.pi_parts))}\n"
-        f"#define SINE_COEFFICIENTS {', '.join(map(_real, constants.sine))}\n"
-        f"#define ROUNDER {_real(constants.rounder)}\n"
+        f"#define PI_PARTS {', '.join(map(literal, constants.pi_parts))}\n"
+        f"#define SINE_COEFFICIENTS {', '.join(map(literal, constants.sine))}\n"
+        f"#define ROUNDER {literal(constants.rounder)}\n"
         '#include "maths.cuh"\n'
     )
 
 
-def _real(number: float, type_name: str = "real") -> str:
+def literal(number: float, type_name: str = "real") -> str:
     if math.isfinite(number):
         return f"{type_name}({number!r})"
     return "not_a_number()" if math.isnan(number) else f"({'-' if number < 0 else ''}infinity())"
 
 
-def _type(value: Value) -> str:
+def type_of(value: Value) -> str:
     if value.kind is Kind.INT:  # 64-bit arithmetic costs a GPU at least twice as much
         return "int" if max(-value.low, value.high) < 2**31 - 1 else "long long"
     return "number" if value.kind is Kind.REAL else "bool"
 
 
-class _Writer:
+class Writer:
+    """Writes `cost_of` into `lines`."""
+
+    signature = SIGNATURE
+
     def __init__(self, program: Program, is_wider: bool) -> None:
         self.lines = [
-            SIGNATURE + " {",
+            self.signature + " {",
             f"  using number = {'double' if is_wider else 'real'};",
             "  const number* data = reinterpret_cast<const number*>(reals);",
             "  int fault = 0;",
@@ -152,12 +152,12 @@ class _Writer:
 
     def _declare_buffers(self, program: Program) -> None:
         buffers = dict.fromkeys(n.detail for n in program.values() if n.op in (Op.LOAD, Op.STORE))
-        for kind, element in _STORED.items():
+        for kind, element in STORED.items():
             pool, own = f"{kind.name.lower()}_pool", [n for n in buffers if stored_kind(n) is kind]
-            if any(each.size > _SMALL_BUFFER for each in own):
+            if any(each.size > SMALL_BUFFER for each in own):
                 self.lines.append(f"  {element} {pool}[{program.working_numbers[kind]}] = {{}};")
             for each in own:
-                if each.size > _SMALL_BUFFER:
+                if each.size > SMALL_BUFFER:
                     self.lines.append(f"  {element}* {self._name(each)} = {pool} + {each.offset};")
                 else:
                     self.lines.append(f"  {element} {self._name(each)}[{each.size}] = {{}};")
@@ -176,13 +176,25 @@ class _Writer:
         name, lines, counter = self._name, self.lines, self._name(loop.counter)
         for each in loop.carried:
             lines.append(
-                f"{indent}{_type(each.current)} {name(each.current)} = {name(each.initial)};"
+                f"{indent}{type_of(each.current)} {name(each.current)} = {name(each.initial)};"
             )
         tests = [f"{counter} < {name(loop.count)}"] if loop.count else []
         tests += [name(loop.running), "!fault"] if loop.running else []
-        lines.append(f"{indent}#pragma unroll {_unrolling(loop)}")
-        start = f"{_type(loop.counter)} {counter} = 0"
-        lines.append(f"{indent}for ({start}; {' && '.join(tests)}; ++{counter}) {{")
+        start = f"{type_of(loop.counter)} {counter} = 0"
+        if not loop.has_runs:
+            self._passes(loop, f"{start}; {' && '.join(tests)}; ++{counter}", indent)
+            return
+        sums = [name(each.current) for each in loop.carried]
+        lines.append(f"{indent}for ({start}; {tests[0]};) {{")
+        lines += [f"{indent}  const number {n}_before = {n}; {n} = 0;" for n in sums]
+        left = f"int left = min({name(loop.count)} - {counter} + 0ll, {RUN}ll)"
+        self._passes(loop, f"{left}; left > 0; --left, ++{counter}", indent + "  ")
+        lines += [*(f"{indent}  {n} += {n}_before;" for n in sums), indent + "}"]
+
+    def _passes(self, loop: Loop, header: str, indent: str, unrolling: int = 0) -> None:
+        name, lines = self._name, self.lines
+        lines.append(f"{indent}#pragma unroll {unrolling or _unrolling(loop)}")
+        lines.append(f"{indent}for ({header}) {{")
         self._block(loop.body, indent + "  ")
         # Through temporaries, since one variable's next value may be another's present one.
         for each in loop.carried:
@@ -199,13 +211,15 @@ class _Writer:
         check = f"if ({args[-1]} && !fault) fault = {value.detail};" if is_check else ""
         if value.op is Op.FAULT:
             return check
-        return f"const {_type(value)} {self._name(value)} = {self._expression(value, args)};{check}"
+        return (
+            f"const {type_of(value)} {self._name(value)} = {self._expression(value, args)};{check}"
+        )
 
     def _expression(self, value: Value, args: list[str]) -> str:
         match value.op:
             case Op.CONST:
                 if value.kind is Kind.REAL:
-                    return _real(value.detail, "number")
+                    return literal(value.detail, "number")
                 return f"(long long){int(value.detail) % 2**64}ULL"
             case Op.GENE:
                 return f"x[{args[0]}]"
@@ -228,7 +242,7 @@ class _Writer:
                 return ("-" if value.op is Op.NEG else "!") + args[0]
         # C++ assumes that signed arithmetic never wraps round.
         sign = "unsigned " * (value.op in _MAY_WRAP and math.isinf(value.high - value.low))
-        widen = f"({sign}long long)" if _type(value) == "long long" else ""
+        widen = f"({sign}long long)" if type_of(value) == "long long" else ""
         return f"{widen}{args[0]} {_INFIX[value.op]} {args[1]}"
 
 

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import ctypes
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.compiler.codegen.helpers import helpers
 from optidyno.compiler.codegen.llvm import scratch_bytes
+from optidyno.compiler.codegen.llvm_phases import Phases
 from optidyno.compiler.codegen.machine_code import machine_code
 from optidyno.compiler.ir import CALLBACK_SLOT, FAULT_SLOT, LANES, Fault, Program, padded
-from optidyno.compiler.passes import precision
+from optidyno.compiler.passes import precision, splitting
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.errors import ObjectiveError
 from optidyno.devices.cpu.memory import aligned_zeros
@@ -51,16 +54,43 @@ class Evaluator:
         """How many points Python has taken, by the number of their fault."""
         self._dim, self._in_python = program.dim, in_python
         self._error: tuple[BaseException, Fault] | None = None
-        self._scratch_bytes = scratch_bytes(program)
+        is_split = splitting.pays_on_cpu(program)
+        self._phases = Phases(splitting.split(program, splitting.CPU)) if is_split else None
+        program = self._phases.split.program if self._phases else program
+        self._scratch_bytes = self._phases.scratch_bytes if self._phases else scratch_bytes(program)
         if self._scratch_bytes > _MAX_SCRATCH_BYTES:
             raise Unsupported(f"needs over {_MAX_SCRATCH_BYTES >> 30} GiB of working arrays")
-        self._code = machine_code(program, self.dtype.itemsize, self.arithmetic.itemsize)
-        self.address: int = self._code.address
+        self._code = machine_code(
+            self._phases or program, self.dtype.itemsize, self.arithmetic.itemsize
+        )
+        self.address = self._code.address()
         self.reals = precision.as_table(program.reals, self.dtype, self.arithmetic)
         self._callback, self.ints = _SIGNATURE(self._take_faults), program.ints.copy()
         self.ints[CALLBACK_SLOT] = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
         self._call = _SIGNATURE(self.address)
         self._batch: _Batch | None = None
+        self._helped: NDArray[np.uint8] | None = None
+
+    @property
+    def is_split(self) -> bool:
+        """The lanes share the work of one point, and so can the threads of `helped`."""
+        return self._phases is not None
+
+    @contextmanager
+    def helped(self, threads: int) -> Iterator[NDArray[np.uint8]]:
+        """Gives scratch memory, for one thread at a time, with which a call uses so many threads.
+
+        `costs` uses it meanwhile. A program that is not split gets no help.
+        """
+        scratch, before = self.scratch(), self._helped
+        with ExitStack() as stack:
+            if self._phases and threads > 1:
+                stack.enter_context(helpers(self._code, self._phases, scratch, threads))
+            self._helped, self._batch = scratch, None
+            try:
+                yield scratch
+            finally:
+                self._helped, self._batch = before, None
 
     def _take_faults(
         self, rows: int, count: int, costs: int, reals: int, _: int, numbers: int
@@ -104,7 +134,8 @@ class Evaluator:
         """For one thread at a time."""
         count = len(points)
         if self._batch is None or len(self._batch.costs) < count + LANES:
-            self._batch = _Batch(self, count + LANES, self._dim)
+            scratch = self.scratch() if self._helped is None else self._helped
+            self._batch = _Batch(self, count + LANES, self._dim, scratch)
         batch = self._batch
         batch.rows[:count, : self._dim] = points
         batch.rows[count : -(-count // LANES) * LANES] = batch.rows[
@@ -125,9 +156,9 @@ class Evaluator:
 class _Batch:
     """Memory for calls from Python, kept because asking NumPy for an address is slow."""
 
-    def __init__(self, evaluator: Evaluator, count: int, dim: int) -> None:
+    def __init__(self, evaluator: Evaluator, count: int, dim: int, scratch: NDArray[Any]) -> None:
         self.rows = np.zeros((count, padded(dim)), evaluator.dtype)
-        self.costs, self._scratch = np.empty(count, evaluator.dtype), evaluator.scratch()
+        self.costs, self._scratch = np.empty(count, evaluator.dtype), scratch
         self._starts = self.rows.ctypes.data + self.rows.strides[0] * np.arange(count)
         arrays = self._starts, self.costs, evaluator.reals, evaluator.ints, self._scratch
         self.addresses = [each.ctypes.data for each in arrays]

@@ -1,6 +1,7 @@
 """Small helpers for writing LLVM vector code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -76,3 +77,45 @@ def suffix(of_type: Any) -> str:
 
 def intrinsic(code: Any, name: str, *args: Any) -> Any:
     return call(code, f"llvm.{name}.{suffix(args[0].type)}", args[0].type, *args)
+
+
+def at(code: Any, start: Any, place: Any, element: Any = BYTE) -> Any:
+    """The address so many elements on."""
+    return code.gep(start, [I64(place) if isinstance(place, int) else place], source_etype=element)
+
+
+def variable(code: Any, initial: Any) -> Any:
+    with code.goto_entry_block():
+        code.position_at_start(code.block)
+        made = code.alloca(initial.type)
+    code.store(initial, made)
+    return made
+
+
+@contextmanager
+def repeat(
+    code: Any, end: Any, first: Any = None, test: Callable[[], Any] | None = None, step: int = 1
+) -> Iterator[Any]:
+    """A loop, which gives its counter. It has no end if that is None, and stops if `test` fails."""
+    held = variable(code, I64(0) if first is None else first)
+    start, body, after = (code.append_basic_block() for _ in range(3))
+    code.branch(start)
+    code.position_at_end(start)
+    counter = code.load(held)
+    goes_on = BIT(1) if end is None else code.icmp_signed("<", counter, end)
+    code.cbranch(code.and_(goes_on, test()) if test else goes_on, body, after)
+    code.position_at_end(body)
+    yield counter
+    code.store(code.add(counter, I64(step), flags=["nsw"]), held)
+    code.branch(start)
+    code.position_at_end(after)
+
+
+def numbers(lanes: int) -> Any:
+    """Each lane's own."""
+    return ir.Constant(ir.VectorType(I64, lanes), list(range(lanes)))
+
+
+def from_lane(code: Any, first: Any, lanes: int) -> Any:
+    """Flags for that lane and the later ones."""
+    return code.icmp_signed(">=", numbers(lanes), splat(code, first, lanes))

@@ -1,6 +1,7 @@
 """Has LLVM make and load the code for this CPU. It is kept on disk, and in the process."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache as remembered
 from pathlib import Path
@@ -10,7 +11,9 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from optidyno.compiler.codegen.llvm import ENTRY_POINT, to_llvm
+from optidyno.compiler.codegen import llvm, llvm_phases
+from optidyno.compiler.codegen.llvm_operations import ENTRY_POINT
+from optidyno.compiler.codegen.llvm_phases import Phases
 from optidyno.compiler.codegen.text import to_text
 from optidyno.compiler.codegen.vector_math import load_from_libmvec
 from optidyno.compiler.ir import Program
@@ -25,17 +28,26 @@ _lock = Lock()
 
 @dataclass(frozen=True)
 class MachineCode:
-    address: int
     engine: Any
     """Keeps it alive."""
 
+    def address(self, name: str = ENTRY_POINT) -> int:
+        return int(self.engine.get_function_address(name))
 
-def machine_code(program: Program, gene_size: int, item_size: int) -> MachineCode:
+
+def machine_code(form: Program | Phases, gene_size: int, item_size: int) -> MachineCode:
     """Programs that differ only in their data and their parameters share it."""
-    key = cache.key_of(_toolchain(), gene_size, item_size, to_text(program))
+    if isinstance(form, Phases):  # its text would not show all that the split depends on
+        text = llvm_phases.to_llvm(form, gene_size, item_size)
+        return _fetch(cache.key_of(_toolchain(), text), lambda: text)
+    key = cache.key_of(_toolchain(), gene_size, item_size, to_text(form))
+    return _fetch(key, lambda: llvm.to_llvm(form, gene_size, item_size))
+
+
+def _fetch(key: str, write: Callable[[], str]) -> MachineCode:
     with _lock:
         if (code := _loaded.pop(key, None)) is None:
-            code = _load(cache.fetch(key, lambda: _compile(to_llvm(program, gene_size, item_size))))
+            code = _load(cache.fetch(key, lambda: _compile(write())))
         _loaded[key] = code
         if len(_loaded) > _MOST_LOADED:
             del _loaded[next(iter(_loaded))]
@@ -81,4 +93,4 @@ def _load(code: bytes) -> MachineCode:
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target())
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return MachineCode(engine.get_function_address(ENTRY_POINT), engine)
+    return MachineCode(engine)

@@ -1,6 +1,6 @@
 """A `Program` as text. It also keys the cache, so it shows all that the code depends on."""
 
-from optidyno.compiler.ir import Block, Kind, Loop, Op, Program, Value, is_small_angle
+from optidyno.compiler.ir import RUN, Block, Kind, Loop, Op, Program, Value, is_small_angle
 
 _INFIX = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/", Op.LT: "<", Op.LE: "<="}
 _INFIX |= {
@@ -44,6 +44,7 @@ class _Writer:
         self.lines += [f"{indent}{name(n.current)} = {name(n.initial)}" for n in loop.carried]
         count = "count()" if loop.count is None else f"range({name(loop.count)})"
         condition = f", while {name(loop.running)}" if loop.running else ""
+        condition += f", summing {RUN} at a time" * loop.has_runs
         self.lines.append(f"{indent}for {name(loop.counter)} in {count}{condition}:")
         self._block(loop.body, indent + "  ")
         if loop.carried:

@@ -92,9 +92,9 @@ class _Array(Carrier):
     ) -> None:
         (self._shape, self._dtype), self._loop = path[-2].detail, loop
         self._initial, self._following, self._condition = initial, initial, True
-        self._buffer = elements.new_buffer(self._shape, self._dtype)
         self._next: Elements | None = None
         with builder().back_in(outside):
+            self._buffer = elements.new_buffer(self._shape, self._dtype)
             _check_type(initial)
             start = initial.read() if initial else None
             is_small = self._buffer.size <= _IN_REGISTERS

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-from optidyno.compiler.ir import Block, Loop, Op, Value
+from optidyno.compiler.ir import Block, Kind, Loop, Op, Value
 
 
 def without_dead_code(body: Block, result: Value) -> Block:
+    _bypass_unchanged_flags(body, {})
     needs: dict[Any, list[Any]] = defaultdict(list)
     waiting: list[Any] = [result]
     _survey(body, None, needs, waiting)
@@ -16,6 +17,20 @@ def without_dead_code(body: Block, result: Value) -> Block:
             live.add(thing)
             waiting += needs[thing]
     return _kept(body, live)
+
+
+def _bypass_unchanged_flags(block: Block, initials: dict[Value, Value]) -> None:
+    """Operations read a flag that no pass changes from before its loop, which can then drop it."""
+    for step in block:
+        if isinstance(step, Value):
+            if initials:
+                step.args = tuple(initials.get(each, each) for each in step.args)
+            continue
+        for each in step.carried:
+            each.initial = initials.get(each.initial, each.initial)
+            if each.following is each.current and each.current.kind is Kind.BOOL:
+                initials[each.current] = each.initial
+        _bypass_unchanged_flags(step.body, initials)
 
 
 def _survey(block: Block, loop: Loop | None, needs: dict[Any, list[Any]], roots: list[Any]) -> None:

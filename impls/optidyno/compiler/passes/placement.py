@@ -29,7 +29,7 @@ def place_tables(
 
     for table in dict.fromkeys([*first, *(n.detail for n in values if n.op is Op.TABLE)]):
         if table.source is None or table in first:
-            table.offset = add(table.data)
+            table.offset, table.varies = add(table.data), table in first
     for each in values:
         is_input = each.op is Op.CONST and each.kind is Kind.REAL and each.detail in inputs
         if is_input and math.isfinite(each.detail):

@@ -24,7 +24,7 @@ def _fused(runtime: str) -> DEBackend:
         "cuda.classic.single",
         devices=("cuda",),
         check=partial(why_no_runtime, runtime),
-        adaptive="cuda.adaptive.engine",
+        adaptive="cuda.adaptive.start",
         compiles=True,
     )
 

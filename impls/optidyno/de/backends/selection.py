@@ -1,20 +1,24 @@
 """Starts a job on the backend that was named, or on the fastest that fits it."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
+from optidyno.compiler.ir import Program
+from optidyno.compiler.passes import splitting
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.backend import first_usable, require
 from optidyno.core.errors import BackendUnavailable
 from optidyno.core.run.loop import Limits, Loop
 from optidyno.de.backends import BACKENDS, tiers
 from optidyno.de.backends.contract import DEBackend
-from optidyno.de.backends.cuda.layout import seconds_by_blocks, seconds_per_generation
+from optidyno.de.backends.cuda import forecast
+from optidyno.de.backends.cuda.layout import seconds_per_generation
 from optidyno.de.job import Job, Task
+from optidyno.devices.cpu.threads import usable_threads
 from optidyno.devices.cuda import driver
+from optidyno.devices.cuda.driver import Device
 
 _BY_NAME = {backend.name: backend for backend in BACKENDS}
 _GPU_START_SECONDS = 1.5  # imports, a context and NVRTC
@@ -116,24 +120,37 @@ def _is_written_for_torch(job: Task) -> bool:
 
 def _gpu_would_win(job: Task, limits: Limits, problems: int) -> bool:
     try:
-        work = job.objective.program().work
+        program = job.objective.program()
     except Unsupported:
         return False
-    busy = max(job.population // 64, problems)
-    threads = min(job.threads or os.cpu_count() or 1, busy)
-    operations = job.population * (work + _CPU_OPERATIONS_PER_GENE * job.dim)
     evaluations = limits.evaluations
-    if not isinstance(job, Job):
-        operations += job.population * _CPU_OPERATIONS_TO_ADAPT
-        if limits.is_open:
-            evaluations = min(evaluations, _USUAL_EVALUATIONS_PER_VARIABLE * job.dim)
-    on_cpu = problems * operations / (_CPU_OPERATIONS_PER_SECOND * threads)
+    if limits.is_open and not isinstance(job, Job):
+        evaluations = min(evaluations, _USUAL_EVALUATIONS_PER_VARIABLE * job.dim)
+    on_cpu = _cpu_seconds(job, program, problems)
     total = min(on_cpu * evaluations / job.population, limits.seconds)
-    if total < _GPU_START_SECONDS or driver.why_no_gpu():  # in this order: asking wakes the driver
+    start = _GPU_START_SECONDS
+    if total < start or driver.why_no_gpu():  # in this order: asking wakes the driver
         return False
-    device = driver.device()
-    if isinstance(job, Job) and problems == 1:
-        on_gpu = seconds_per_generation(job, work, device)
+    on_gpu = _gpu_seconds(job, program, problems, driver.device())
+    return bool(total * on_gpu / on_cpu + start < total)
+
+
+def _cpu_seconds(job: Task, program: Program, problems: int) -> float:
+    """A generation of every problem."""
+    cores = job.threads or usable_threads()
+    trial = _CPU_OPERATIONS_PER_GENE * job.dim + _CPU_OPERATIONS_TO_ADAPT * (
+        not isinstance(job, Job)
+    )
+    if splitting.pays_on_cpu(program):
+        work, threads = splitting.cpu_work(program), cores
     else:
-        on_gpu = seconds_by_blocks(job, work, problems, device)
-    return bool(total * on_gpu / on_cpu + _GPU_START_SECONDS < total)
+        work, threads = program.work, min(cores, max(job.population // 64, problems))
+    return problems * job.population * (work + trial) / (_CPU_OPERATIONS_PER_SECOND * threads)
+
+
+def _gpu_seconds(job: Task, program: Program, problems: int, device: Device) -> float:
+    if forecast.suits_teams(job, device, problems > 1):
+        return problems * forecast.seconds_by_teams(job, device)
+    if isinstance(job, Job) and problems == 1:
+        return seconds_per_generation(job, program.work, device)
+    return forecast.seconds_by_blocks(job, program.work, problems, device)

@@ -11,7 +11,6 @@ the objective alone. Tiers 2 and 3 give the same numbers, so that step may go by
 """
 
 import math
-import os
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,6 +21,7 @@ from numpy.typing import NDArray
 
 from optidyno.compiler import math_errors
 from optidyno.compiler.ir import Program
+from optidyno.compiler.passes import splitting
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.run.loop import Loop
 from optidyno.de.backends.contract import (
@@ -40,10 +40,12 @@ from optidyno.de.backends.numpy.classic import NumpyRun
 from optidyno.de.backends.stepper import Stepper
 from optidyno.de.job import AdaptiveJob, Job, Task
 from optidyno.devices import cache
+from optidyno.devices.cpu.threads import usable_threads
 
 _COMPILE_SECONDS, _SECONDS_PER_OPERATION = 0.015, 1e-4
 _TRIAL_SECONDS = 3e-6
 _OPERATIONS_PER_SECOND = 1.6e10  # on one core, allowing for the lanes that small batches leave idle
+_SPLIT_OPERATIONS_PER_SECOND = 3.2e10
 _SHARE_IN_PYTHON = 0.1  # of the time to compile
 _LOAD_SECONDS, _BUILD_SECONDS = 0.25, 8.0  # the kernel, from the disk and from its source
 
@@ -61,9 +63,10 @@ def python_seconds(job: Task, program: Program) -> float:
 
 def is_faster(job: Task, program: Program) -> bool:
     """Large array operations can be as quick in NumPy."""
-    return (
-        program.lane_work / _OPERATIONS_PER_SECOND < python_seconds(job, program) + _TRIAL_SECONDS
-    )
+    seconds = program.lane_work / _OPERATIONS_PER_SECOND
+    if splitting.pays_on_cpu(program):
+        seconds = splitting.cpu_work(program) / _SPLIT_OPERATIONS_PER_SECOND
+    return seconds < python_seconds(job, program) + _TRIAL_SECONDS
 
 
 def evaluations_to_repay(job: Task, program: Program) -> float:
@@ -93,6 +96,10 @@ class Tiers:
         self._refusal: str | None = None
         self._evaluator_seconds, self._kernel_seconds = 0.0, math.nan
         self._spent, self._seconds = 0, 0.0
+        self._threads, self._helpers = (
+            job.threads or usable_threads(),
+            stack.enter_context(ExitStack()),
+        )
         self.is_compiled = False
 
     @property
@@ -121,6 +128,7 @@ class Tiers:
             try:
                 with self._loop.clock.timing("compile"):
                     self._objective = CpuObjective(self._job)
+                self._helpers.enter_context(self._objective.evaluator.helped(self._threads))
             except Unsupported as refusal:
                 self._refusal = f"The numba backend could not compile the objective: {refusal}."
         return self._objective is not None
@@ -131,7 +139,8 @@ class Tiers:
         began, before = self._loop.clock.seconds, self._evaluator_seconds
         result = advance(*args)
         if self.is_compiled:
-            share = 1 if (self._job.threads or os.cpu_count()) == 1 else 0.6
+            assert self._objective
+            share = 1 if self._threads == 1 or self._objective.evaluator.is_split else 0.6
             lost = self._loop.clock.seconds - began - share * (self._evaluator_seconds - before)
             self._seconds, _seconds_lost = self._seconds + lost, _seconds_lost + lost
         return result
@@ -152,6 +161,7 @@ class Tiers:
             ahead = min(self._seconds * loop.left / done, loop.clock.remaining)
         if max(2 * _seconds_lost, ahead / 1.5) < self._kernel_seconds:
             return None
+        self._helpers.close()
         with loop.clock.timing("compile"):
             opened = self._stack.enter_context(self._numba.start(self._job))
         note_kernel_loaded(self._job)

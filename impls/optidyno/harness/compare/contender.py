@@ -23,6 +23,7 @@ TASKS = {
     "de.minimize": "func bounds max_evals seed",
     "de.least_squares": "residuals bounds max_evals seed",
     "de.fit": "curves model x bounds p0 seed",
+    "de.costly": "objective args bounds max_seconds seed",
     "de.rand1bin": "generations population dim dtype seed",
     "de.many_runs": "runs generations population dim seed",
     "de.scipy_function": "func bounds seed",

@@ -26,7 +26,7 @@ from optidyno.harness.gate.keywords import matcher
 Pairing = list[tuple[Workload, list[Contender]]]
 
 _TIMEOUT, _QUICK_TIMEOUT = 600, 30
-_MODULES = {"de": ["throughput", "fits", "accuracy"]}  # timings first, with no other worker about
+_MODULES = {"de": ["throughput", "costly", "fits", "accuracy"]}  # timings first, while it is quiet
 
 
 class Failed(OptidynoError):
@@ -164,9 +164,15 @@ def run(
     """After each row: its system, and its workload's record so far."""
     total, done = sum(len(entered) for _, entered in pairing), 0
     hung: dict[Contender, str] = {}
-    with Workers(request.jobs) as many, Workers(1) as one, Workers(1, "cuda") as gpu:
+    with (
+        Workers(request.jobs) as many,
+        Workers(1) as one,
+        Workers(1, "cores") as wide,
+        Workers(1, "cuda") as gpu,
+    ):
         for workload, entered in pairing:
-            workers = gpu if workload.device == "cuda" else one if workload.is_timed else many
+            alone = wide if workload.has_all_cores else one
+            workers = gpu if workload.device == "cuda" else alone if workload.is_timed else many
             rows: list[dict[str, Any]] = []
             for each in entered:
                 on_start(done, total, _title(workload, each))

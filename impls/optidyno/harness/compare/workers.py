@@ -13,8 +13,10 @@ import loky
 import psutil
 
 ONE_THREAD = {f"{each}_NUM_THREADS": "1" for each in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
+_NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
 _ENVIRONMENTS = {
-    "cpu": ONE_THREAD | {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"},
+    "cpu": ONE_THREAD | _NO_GPU,
+    "cores": _NO_GPU,
     "cuda": {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
 }
 _NEVER_RECYCLE = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky would take loading torch for a leak

@@ -63,6 +63,8 @@ class Workload:
     _: KW_ONLY
     device: str = "cpu"
     is_timed: bool = False
+    has_all_cores: bool = False
+    """Otherwise work that is timed on a CPU is held to one."""
     goals: Sequence[Goal] = ()
     sizes: dict[str, Any] = field(default_factory=dict)
     """For the file."""

@@ -139,7 +139,8 @@ def for_each(shape: Shape, step: Callable[[Index], object], outer: Index = ()) -
 
 
 def new_buffer(shape: Shape, dtype: Dtype) -> Buffer:
-    return Buffer(entries.kind_for(dtype), max(math.prod(shape), 1) * (1 + (dtype.kind == "c")))
+    size = max(math.prod(shape), 1) * (1 + (dtype.kind == "c"))
+    return Buffer(entries.kind_for(dtype), size, loop=builder().scopes[-1].loop)
 
 
 def _places(place: Scalar, is_complex: bool) -> list[Any]:

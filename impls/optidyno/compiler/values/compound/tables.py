@@ -60,7 +60,7 @@ class ItemTable:
         self._kept = arrays.new(elements.listed([False], (), entries.BOOL)).storage
         self._kept.is_read_only = True
         self._buffers = {
-            path: Buffer(entries.kind_for(self._type(path)[1]), 1)
+            path: Buffer(entries.kind_for(self._type(path)[1]), 1, loop=self._scope.loop)
             for path, known in self.layout.items()
             if not isinstance(known, Fixed)
         }

@@ -418,7 +418,10 @@ def fixed_difference(a: Scalar, b: Scalar) -> int | None:
 
 
 def fold(
-    count: Scalar, start: Iterable[Scalar], step: Callable[[Any, Scalar], Iterable[Scalar]]
+    count: Scalar,
+    start: Iterable[Scalar],
+    step: Callable[[Any, Scalar], Iterable[Scalar]],
+    is_numpy_sum: bool = False,
 ) -> tuple[Scalar, ...]:
     """`totals = step(totals, index)` for each index. Each total keeps the kind of its start."""
     totals = tuple(start)
@@ -429,7 +432,7 @@ def fold(
     initials = [lift(each, kind_of(each)) for each in totals]
     totals = tuple(Value(Op.CARRIED, each.kind) for each in initials)
     with builder().loop(lift(count, Kind.INT)) as loop:
-        followings = step(totals, loop.counter)
+        loop.is_numpy_sum, followings = is_numpy_sum, step(totals, loop.counter)
         for total, initial, following in zip(totals, initials, followings, strict=True):
             loop.carried.append(Carried(total, initial, lift(following, total.kind)))
     return totals

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.de.backends.contract import MustStop
-from optidyno.de.backends.cuda.layout import seconds_by_blocks
+from optidyno.de.backends.cuda.forecast import seconds_by_blocks
 from optidyno.de.job import Task
 from optidyno.devices.cuda.driver import Device
 

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 from optidyno.compiler.ir import QUAD, padded
-from optidyno.de.job import Job, Task
+from optidyno.de.backends.cuda.forecast import LANES, seconds_of, trial_seconds
+from optidyno.de.job import Job
 from optidyno.devices.cuda.driver import Device
 
 _STATIC_SHARED_BYTES = 1024  # the kernels' own small arrays
@@ -15,10 +16,6 @@ _FIRST_WITH_CLUSTERS, _LARGEST_CLUSTER = 90, 8
 # A rough model of a generation, fitted on an H100.
 _LAUNCH_SECONDS = 5e-6
 _CLUSTER_SECONDS = 0.9e-6
-_CYCLES_PER_SECOND = 1.5e9
-_OPERATIONS_PER_GENE = 35  # to build a trial
-_LANES = 128  # in one multiprocessor
-_LONE_WARP_SLOWDOWN, _TO_SETTLE = 10, 1000
 
 
 @dataclass(frozen=True)
@@ -65,13 +62,6 @@ def seconds_per_generation(job: Job, work: float, device: Device) -> float:
     return _seconds(job, work, choose_layout(job, work, device), device)
 
 
-def seconds_by_blocks(job: Task, work: float, problems: int, device: Device) -> float:
-    """The same, for a generation of every problem when each has a block to itself."""
-    turns = problems * max(job.population, _WARP) / (device.multiprocessors * _LANES)
-    cycles = max(turns, _LONE_WARP_SLOWDOWN) * (work + job.dim * _OPERATIONS_PER_GENE + _TO_SETTLE)
-    return float(cycles * job.dtype.itemsize / 4 / _CYCLES_PER_SECOND)
-
-
 def resident_layout(job: Job, blocks: int) -> Layout:
     share, size = math.ceil(job.population / blocks), job.dtype.itemsize
     plan_bytes = 8 + 4 * (3 + len(job.strategy.roles))
@@ -108,6 +98,6 @@ def _trial_bytes(job: Job) -> int:
 def _seconds(job: Job, work: float, layout: Layout, device: Device) -> float:
     """One thread evaluates a whole member, however many threads are idle."""
     members = job.population / min(layout.blocks, device.multiprocessors)
-    cycles = max(members / _LANES, 1.5) * work + members * job.dim * _OPERATIONS_PER_GENE / _LANES
+    evaluating = max(members / LANES, 1.5) * seconds_of(job, work, device)
     overhead = _CLUSTER_SECONDS * (layout.blocks > 1) if layout.resident else _LAUNCH_SECONDS
-    return float(overhead + cycles * job.dtype.itemsize / 4 / _CYCLES_PER_SECOND)
+    return overhead + evaluating + members / LANES * trial_seconds(job, device)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.compiler.codegen.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.contract import side_by_side
 from optidyno.de.job import Task
@@ -34,9 +35,10 @@ class Buffers:
 
 
 class Tables:
-    def __init__(self, job: Task, runtime: Runtime) -> None:
+    def __init__(self, job: Task, runtime: Runtime, form: DeviceObjective | None = None) -> None:
+        """`form` stands in for the objective's form for one thread."""
         self._runtime, self._buffers = runtime, Buffers(runtime)
-        self.objective = objective = job.objective.for_gpu()
+        self.objective = objective = form or job.objective.for_gpu()
         objective.check_room(runtime.device)
 
         def upload_rows(rows: NDArray[Any]) -> int:

@@ -1,12 +1,10 @@
 """The tuned CPU backend: sets up the fused kernel and its threads."""
 
-import ctypes
 import math
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numba
@@ -26,6 +24,7 @@ from optidyno.de.backends.numba.objective import CpuObjective
 from optidyno.de.job import Job
 from optidyno.de.methods.strategies import BEST
 from optidyno.devices.cpu.memory import aligned_zeros
+from optidyno.devices.cpu.threads import yield_address
 
 # With less work than this in a generation, a thread loses more to cache traffic than it gains.
 _SECONDS_PER_THREAD = 40e-6
@@ -35,14 +34,14 @@ _CHUNKS_PER_THREAD = 4
 
 
 class NumbaRun(Run):
-    def __init__(self, job: Job, pool: ThreadPoolExecutor, threads: int) -> None:
+    def __init__(self, job: Job, pool: ThreadPoolExecutor, threads: int, stack: ExitStack) -> None:
         job.check_host_memory(copies=2)
         self.objective = CpuObjective(job)
         self._evaluator = self.objective.evaluator
         self._job, self._pool = job, pool
         chunk = LANES * math.ceil(job.population / (LANES * _CHUNKS_PER_THREAD * threads))
         self._chunks = math.ceil(job.population / chunk)
-        self._most_threads = min(threads, self._chunks)
+        self._most_threads = 1 if self._evaluator.is_split else min(threads, self._chunks)
         # On one thread. A lower bound, until one has been timed.
         self._seconds_per_generation = job.population * job.dim * _SECONDS_PER_GENE
         pitch, padding = padded(job.dim), (0, padded(job.dim) - job.dim)
@@ -60,7 +59,7 @@ class NumbaRun(Run):
             reals=self._evaluator.reals,
             ints=self._evaluator.ints,
             evaluate=self._evaluator.address,
-            yield_cpu=_yield_function(),
+            yield_cpu=yield_address(),
             key=job.key,
             dim=job.dim,
             chunk=chunk,
@@ -70,20 +69,20 @@ class NumbaRun(Run):
             mutation=job.dtype.type(job.mutation),
             target=math.nan if job.target is None else job.target,
         )
-        self._workspaces = [self._workspace()]
+        self._workspaces = [self._workspace(stack.enter_context(self._evaluator.helped(threads)))]
         evolve(self._search, self._workspaces[0], 0)  # compiles it, or loads it from the cache
 
     @property
     def note(self) -> str | None:
         return self.objective.note
 
-    def _workspace(self) -> Workspace:
+    def _workspace(self, scratch: NDArray[np.uint8]) -> Workspace:
         return Workspace(
             keys=aligned_zeros(LANES, np.uint64),
             picks=aligned_zeros(LANES * (BEST + 1), np.int64).reshape(LANES, -1),
             addresses=aligned_zeros(LANES, np.int64),
             costs=aligned_zeros(LANES, self._job.dtype),
-            scratch=self._evaluator.scratch(),
+            scratch=scratch,
         )
 
     def _threads_for(self, generations: int) -> int:
@@ -100,7 +99,8 @@ class NumbaRun(Run):
     def advance(self, generations: int) -> None:
         search, end = self._search, self.generations + generations
         threads = self._threads_for(generations)
-        self._workspaces += [self._workspace() for _ in range(threads - len(self._workspaces))]
+        while len(self._workspaces) < threads:
+            self._workspaces.append(self._workspace(self._evaluator.scratch()))
         search.counters[NEXT_TICKET] = search.counters[TICKETS_DONE]
         started = time.perf_counter()
         helpers = [
@@ -133,17 +133,9 @@ class NumbaRun(Run):
         search.counters[TICKETS_DONE] = generations * self._chunks
 
 
-def _yield_function() -> int:
-    if sys.platform == "win32":
-        function = ctypes.windll.kernel32.SwitchToThread
-    else:
-        function = ctypes.CDLL(None).sched_yield
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
-
-
 @contextmanager
 def start(name: str, job: Job) -> Iterator[Run]:
     # Our own threads, because Numba's pools break on fork or on calls from two threads at once.
     threads = job.threads or numba.config.NUMBA_NUM_THREADS
-    with ThreadPoolExecutor(threads) as pool:
-        yield NumbaRun(job, pool, threads)
+    with ThreadPoolExecutor(threads) as pool, ExitStack() as stack:
+        yield NumbaRun(job, pool, threads, stack)

@@ -1,6 +1,6 @@
-"""Levenberg–Marquardt in JAX, for all the curves at once, in float64."""
+"""JAX in float64: Levenberg–Marquardt for all the curves at once, and an objective under vmap."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,11 @@ import numpy as np
 from optidyno.core.backend import DEVICES
 from optidyno.core.errors import BackendUnavailable
 from optidyno.harness.compare.contender import contender
+from optidyno.harness.compare.contenders.numpy import sample
+from optidyno.harness.compare.workloads.costly import JAX
 
 _MOST_STEPS, _TOLERANCE = 100, 1.5e-8  # the tolerance is curve_fit's
+_MEMBERS = 64
 
 
 def load(device: str, dtype: str) -> Any:
@@ -58,3 +61,16 @@ def _compiled(model: Any, device: str) -> Any:
 )
 def fit(curves: Any, model: Any, x: Any, p0: Any, device: str) -> Any:
     return np.asarray(_compiled(model, device)(curves, x, p0))
+
+
+@cache
+def _batched(objective: Any, count: int, device: str) -> Any:
+    jax = load(device, "float64")
+    return jax.jit(jax.vmap(partial(objective, xp=jax.numpy), (0, *[None] * count)))
+
+
+@contender("de.costly", JAX, needs=("jax",), devices=("cuda",), setup=f"{_MEMBERS} members")
+def evaluate(objective: Any, args: Any, bounds: Any, max_seconds: float, seed: int) -> Any:
+    """The data stays on the device."""
+    costs, data = _batched(objective, len(args), "cuda"), load("cuda", "float64").device_put(args)
+    return sample(lambda rows: costs(rows, *data), _MEMBERS, bounds, max_seconds, seed)

@@ -12,9 +12,11 @@ from optidyno.core.backend import DEVICES, benched
 from optidyno.harness.compare.contender import Function, contender
 from optidyno.harness.compare.contenders.optuna import optimize
 from optidyno.harness.compare.counting import Answer
+from optidyno.harness.compare.workloads.costly import ONE_THREAD
 from optidyno.harness.compare.workloads.throughput import MUTATION, PROBLEM, RECOMBINATION
 
 _ours = partial(contender, name="optidyno", is_peer=False)
+_costly = partial(de.minimize, progress=False)
 _RAND1BIN: dict[str, Any] = {
     "method": "rand1bin",
     "mutation": MUTATION,
@@ -39,6 +41,19 @@ def _each_backend(task: str, *devices: str) -> Callable[[Function], Function]:
 @_ours("de.minimize", devices=DEVICES, compiles=True)
 def minimize(func: Any, bounds: Any, max_evals: int, seed: int, device: str) -> Any:
     return de.minimize(func, bounds, max_evals=max_evals, seed=seed, device=device, progress=False)
+
+
+@_ours("de.costly", devices=DEVICES, compiles=True)
+def costly(
+    objective: Any, args: Any, bounds: Any, max_seconds: float, seed: int, device: str
+) -> Any:
+    return _costly(objective, bounds, args=args, max_seconds=max_seconds, seed=seed, device=device)
+
+
+@_ours("de.costly", name=ONE_THREAD, compiles=True)
+def on_one_thread(objective: Any, args: Any, bounds: Any, max_seconds: float, seed: int) -> Any:
+    limits: Any = {"max_seconds": max_seconds, "threads": 1, "device": "cpu"}
+    return _costly(objective, bounds, args=args, seed=seed, **limits)
 
 
 @_ours("de.scipy_function", compiles=True)

@@ -25,28 +25,22 @@ from optidyno.compiler.values.scalar.scalars import Scalar
 
 Combine = Callable[[Entry, Entry], Entry]
 
-_RUN = 1024  # longer sums go in two levels, which keeps float32 accurate
 _PAIRWISE = range(8, 129)
 _CALL_SECONDS, _ELEMENT_SECONDS = 3e-6, 5e-10
 _SMALLER, _LARGER = (np.minimum, np.fmin), (np.maximum, np.fmax)
 
 
 def _folded(
-    count: Scalar, start: Entry, combine: Combine, term: Callable[[Scalar], Entry]
+    count: Scalar,
+    start: Entry,
+    combine: Combine,
+    term: Callable[[Scalar], Entry],
+    is_numpy_sum: bool = False,
 ) -> Entry:
-    def run(length: Scalar, first: Entry, term: Callable[[Scalar], Entry]) -> Entry:
-        def step(total: Any, position: Scalar) -> Any:
-            return entries.parts(combine(entries.joined(total), term(position)))
+    def step(total: Any, position: Scalar) -> Any:
+        return entries.parts(combine(entries.joined(total), term(position)))
 
-        return entries.joined(scalars.fold(length, entries.parts(first), step))
-
-    def part(length: int, offset: Scalar) -> Entry:
-        return run(length, start, lambda position: term(scalars.add(offset, position)))
-
-    if scalars.varies(count) or count <= _RUN:
-        return run(count, start, term)
-    runs, spare = divmod(count, _RUN)
-    return run(runs, part(spare, count - spare), lambda n: part(_RUN, scalars.mul(n, _RUN)))
+    return entries.joined(scalars.fold(count, entries.parts(start), step, is_numpy_sum))
 
 
 def _pairwise(count: int, term: Callable[[Scalar], Scalar]) -> Scalar:
@@ -131,7 +125,8 @@ def reduce(
         is_sum = ufunc is np.add and dtype == REAL and ndim == 1 and not counts
         if is_sum and count in _PAIRWISE and builder_.sums_as_numpy:
             return _pairwise(count, lambda i: total((i,)))
-        return _folded(count, start, combine, lambda i: total((*index, i)))
+        is_open = ufunc is np.add and dtype.kind in "fc"
+        return _folded(count, start, combine, lambda i: total((*index, i)), is_open)
 
     shape = tuple(source.shape[each] for each in others)
     cost = (source.full_cost + 2) * math.prod(source.shape[each] for each in axes)

@@ -146,7 +146,7 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS)
 #pragma unroll 1
       FOR_RANKS(rank, epoch.size) {
         make_trial(arena, epoch, rank);
-        arena.trial_costs[rank] = ranked_cost(arena, arena.row(rank, TRIAL));
+        find_cost(arena, arena.row(rank, TRIAL), rank);
       }
       __syncthreads();
       FOR_RANKS(rank, epoch.size) replace(arena, epoch, rank);
@@ -174,6 +174,6 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS)
   if (work == REPLACE) return replace(arena, epoch, rank);
   if (work == TRY) make_trial(arena, epoch, rank);
   const real* const point = work == TRY ? arena.row(rank, TRIAL) : arena.rows + u64(rank) * DIM;
-  arena.trial_costs[rank] = ranked_cost(arena, point);
+  find_cost(arena, point, rank);
 }
 #endif

@@ -126,9 +126,11 @@ __device__ __forceinline__ void make_trial(const Arena& arena, const Epoch& epoc
     place_at_random(arena, epoch, key, rank);
 }
 
-// NaN ranks worst.
-__device__ __forceinline__ real ranked_cost(const Arena& arena, const real* point) {
-  return fmin(cost_of(point, arena.reals, arena.ints), infinity());
+// NaN ranks worst. Unless this kernel `EVALUATES`, teams/evaluate.cu fills in the costs.
+__device__ __forceinline__ void find_cost(const Arena& arena, const real* point, u32 rank) {
+#if EVALUATES
+  arena.trial_costs[rank] = fmin(cost_of(point, arena.reals, arena.ints), infinity());
+#endif
 }
 
 // Moves the rows only. The costs are still needed for learning.

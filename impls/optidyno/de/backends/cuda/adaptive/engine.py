@@ -1,8 +1,6 @@
 """The adaptive methods on a GPU, through CuPy or PyCUDA."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +19,6 @@ from optidyno.de.job import AdaptiveJob
 from optidyno.de.methods import rules
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.runtime import Runtime
-from optidyno.devices.cuda.selection import open_runtime
 
 _KERNELS = Path(__file__).parent
 
@@ -35,8 +32,8 @@ ARENA = np.dtype(
         *(("target", np.float64), ("capacity", np.uint64), ("reals_each", np.uint64)),
     ]
 )
-_ROWS_IN_HOME = 3
-_TRY, _REPLACE, _EVALUATE = range(3)
+ROWS_IN_HOME = 3
+TRY, REPLACE, _EVALUATE = range(3)
 
 _WARP, _MOST_THREADS, _SPREAD_THREADS = 32, 256, 64
 _WORTH_SPREADING = 512  # members
@@ -47,6 +44,7 @@ _SHARED_RULES = (
 
 
 def compile_kernel(job: AdaptiveJob, objective: DeviceObjective, architecture: int) -> bytes:
+    """With a team's objective, it leaves the costs to another kernel."""
     text = header(
         job,
         objective,
@@ -54,7 +52,8 @@ def compile_kernel(job: AdaptiveJob, objective: DeviceObjective, architecture: i
         MEMORIES=job.method.memories,
         IS_JSO=job.method.is_jso,
         RECENTRES=job.method.recentres,
-        SPREADS=not job.is_one_of_many,
+        SPREADS=objective.is_for_teams or not job.is_one_of_many,
+        EVALUATES=not objective.is_for_teams,
         MOST_THREADS=_MOST_THREADS,
         FIRST_CROSSOVER_DRAW=FIRST_CROSSOVER_DRAW,
         **{name: getattr(rules, name) for name in _SHARED_RULES.split()},
@@ -69,9 +68,9 @@ def _most_generations(size: int, allowance: int) -> int:
 
 
 class GpuEngine(Engine):
-    def __init__(self, job: AdaptiveJob, runtime: Runtime) -> None:
+    def __init__(self, job: AdaptiveJob, runtime: Runtime, tables: Tables) -> None:
         self.job, self._runtime, self._buffers = job, runtime, Buffers(runtime)
-        self._tables = tables = Tables(job, runtime)
+        self._tables = tables
         self._fields: dict[str, Any] = tables.fields | {"noise": runtime.upload(rules.noise())}
         self._make_room(1, job.population)
         self._cubin = compile_kernel(job, tables.objective, runtime.device.architecture)
@@ -80,7 +79,7 @@ class GpuEngine(Engine):
     def _sizes(self, capacity: int) -> dict[str, int]:
         """In bytes, for one epoch."""
         real, row = self.job.dtype.itemsize, self.job.dtype.itemsize * self.job.dim
-        each = {"rows": _ROWS_IN_HOME * row, "homes": 8, "costs": 2 * real}
+        each = {"rows": ROWS_IN_HOME * row, "homes": 8, "costs": 2 * real}
         each |= {"trial_costs": real, "controls": 8}
         sizes = {name: capacity * size for name, size in each.items()}
         return sizes | {"epochs": EPOCH.itemsize, "bests": row, "centre": row}
@@ -119,16 +118,20 @@ class GpuEngine(Engine):
         if not epoch["generation"][0]:
             self._make_room(1, size)
         self._runtime.overwrite(self._fields["epochs"], epoch)
+        self._queue(epoch, generations)
+        return np.array(self._collect(epoch)[0])
+
+    def _queue(self, epoch: Epochs, generations: int) -> None:
+        size = int(epoch["size"][0])
         arena, evolve = self._packed(), self._evolver(1, size)
         if size <= _WORTH_SPREADING:
             evolve(arena, generations, 0)
-        else:
-            spread = self._spreader(size)
-            for _ in range(generations):
-                spread(arena, _TRY)
-                spread(arena, _REPLACE)
-                evolve(arena, 1, 1)
-        return np.array(self._collect(epoch)[0])
+            return
+        spread = self._spreader(size)
+        for _ in range(generations):
+            spread(arena, TRY)
+            spread(arena, REPLACE)
+            evolve(arena, 1, 1)
 
     def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
         size, job = int(epochs["size"].max()), self.job
@@ -167,7 +170,7 @@ class GpuEngine(Engine):
         return self._runtime.download(costs, count, points.dtype)
 
     def members(self, count: int) -> Members:
-        rows = self._download("rows", self._fields["capacity"], _ROWS_IN_HOME, self.job.dim)
+        rows = self._download("rows", self._fields["capacity"], ROWS_IN_HOME, self.job.dim)
         homes = self._download("homes", count, dtype=np.uint32)
         return Members(rows[homes, 0], rows[homes, 1], self._download("costs", count))
 
@@ -182,9 +185,3 @@ class GpuEngine(Engine):
             "centre": members.centre(),
         }.items():
             self._runtime.overwrite(self._fields[name], array)
-
-
-@contextmanager
-def start_adaptive(name: str, job: AdaptiveJob) -> Iterator[Engine]:
-    with open_runtime(name, job.device) as runtime:
-        yield GpuEngine(job, runtime)

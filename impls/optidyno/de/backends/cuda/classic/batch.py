@@ -12,6 +12,7 @@ from optidyno.compiler.codegen.cuda import DeviceObjective
 from optidyno.compiler.ir import QUAD, padded
 from optidyno.de.backends.contract import MustStop
 from optidyno.de.backends.cuda.classic.single import RUN, packed_run
+from optidyno.de.backends.cuda.forecast import suits_teams
 from optidyno.de.backends.cuda.header import problem_header
 from optidyno.de.backends.cuda.launches import Launches
 from optidyno.de.backends.cuda.tables import Buffers, Tables
@@ -41,6 +42,8 @@ def _shared_bytes(job: Job) -> int:
 
 
 def fits(job: Job, device: Device) -> bool:
+    if suits_teams(job, device, is_one_of_many=True):
+        return False
     is_small = job.population <= _MOST_THREADS and job.dim <= _MOST_VARIABLES
     return is_small and _shared_bytes(job) + _STATIC_SHARED_BYTES <= device.shared_bytes
 

@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from optidyno.compiler.codegen.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.contract import Run
+from optidyno.de.backends.cuda.forecast import suits_teams
 from optidyno.de.backends.cuda.header import problem_header
 from optidyno.de.backends.cuda.layout import Layout, choose_layout
 from optidyno.de.backends.cuda.tables import Tables
+from optidyno.de.backends.cuda.teams.evaluator import TeamEvaluator
+from optidyno.de.backends.numpy.classic import NumpyRun
 from optidyno.de.job import Job
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.runtime import Runtime
@@ -134,4 +137,7 @@ class FusedRun(Run):
 @contextmanager
 def start(name: str, job: Job) -> Iterator[Run]:
     with open_runtime(name, job.device) as runtime:
-        yield FusedRun(job, runtime)
+        if suits_teams(job, runtime.device):  # beside such an objective, NumPy's trials cost little
+            yield NumpyRun(job, TeamEvaluator(job, runtime).costs)
+        else:
+            yield FusedRun(job, runtime)

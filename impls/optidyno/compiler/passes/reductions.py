@@ -1,0 +1,116 @@
+"""Recognises the variables that a loop only sums, or takes the extreme of, in any order."""
+
+import math
+from enum import Enum, auto
+
+from optidyno.compiler.ir import Kind, Loop, Op, Value, walk
+
+
+class Reduction(Enum):
+    """How two partial results combine. The extremes pass NaN on."""
+
+    SUM = auto()
+    LEAST = auto()
+    GREATEST = auto()
+    ALL = auto()
+    ANY = auto()
+
+    def identity(self, kind: Kind) -> float:
+        if self in (Reduction.LEAST, Reduction.GREATEST):
+            most = math.inf if kind is Kind.REAL else 2**63 - 1
+            return most if self is Reduction.LEAST else -most - 1
+        return self is Reduction.ALL if kind is Kind.BOOL else 0
+
+
+_OF_FLAGS = {Op.AND: Reduction.ALL, Op.OR: Reduction.ANY}
+
+
+def reductions_of(loop: Loop) -> list[Reduction] | None:
+    """One for each of its variables. None if it does anything else, such as read a running sum."""
+    found, seen = list[Reduction](), set[Value | Loop]()
+    for carried in loop.carried:
+        chain = _Chain(loop, carried.current)
+        if not chain.follows(carried.following) or len(chain.reductions) != 1:
+            return None
+        if chain.readers - chain.links - chain.tests or chain.readers & seen:
+            return None
+        if any(each.kind is Kind.INT and each.high - each.low < math.inf for each in chain.links):
+            return None  # a partial result need not be within the whole's bounds
+        found += chain.reductions
+        seen |= chain.readers
+    return found
+
+
+def _readers(loop: Loop, variable: Value) -> set[Value | Loop]:
+    """All that depends on the variable within one pass."""
+    found: set[Value | Loop] = {variable}
+    while True:
+        before = len(found)
+        for step in (loop, *walk(loop.body)):
+            if isinstance(step, Value):
+                found.update([step] * (not found.isdisjoint(step.args)))
+                continue
+            found.update([step] * (step.count in found or step.running in found))
+            if step is not loop:
+                found.update(n.current for n in step.carried if {n.initial, n.following} & found)
+        if len(found) == before:
+            return found
+
+
+class _Chain:
+    """The operations that lead from a variable to its next value."""
+
+    def __init__(self, loop: Loop, variable: Value) -> None:
+        self.readers, self.links = _readers(loop, variable), {variable}
+        self.reductions: set[Reduction] = set()
+        self.tests: set[Value] = set()
+        """The comparisons of the extremes."""
+        inner = (step for step in walk(loop.body) if isinstance(step, Loop))
+        self._inner = {each.current: each for step in inner for each in step.carried}
+
+    def follows(self, last: Value) -> bool:
+        """Whether every way back from that value adds to the variable, or compares with it."""
+        waiting = [last]
+        while waiting:
+            if (value := waiting.pop()) in self.links:
+                continue
+            if value not in self.readers or not (earlier := self._earlier(value)):
+                return False
+            self.links.add(value)
+            waiting += earlier
+        return True
+
+    def _earlier(self, value: Value) -> list[Value]:
+        if inner := self._inner.get(value):
+            return [inner.initial, inner.following]
+        own = [each for each in value.args if each in self.readers]
+        if value.op is Op.SELECT:
+            return self._extreme(*value.args) if value.args[0] in own else list(value.args[1:])
+        if len(own) > 1 or own[0].kind is not value.kind:
+            return []
+        if value.op is Op.ADD or (value.op is Op.SUB and own[0] is value.args[0]):
+            self.reductions.add(Reduction.SUM)
+        elif value.op in _OF_FLAGS and value.kind is Kind.BOOL:
+            self.reductions.add(_OF_FLAGS[value.op])
+        elif value.op is not Op.CONVERT:
+            return []
+        return own
+
+    def _extreme(self, test: Value, taken: Value, other: Value) -> list[Value]:
+        """NumPy's `minimum` and `maximum`, and `if term < least: least = term`."""
+        tests = [test]
+        if test.op is Op.NOT:
+            test, taken, other = test.args[0], other, taken
+            tests.append(test)
+        own = [each for each in (taken, other) if each in self.readers]
+        keeps_nan = own == [other] or taken.kind is not Kind.REAL
+        if test.op is Op.OR and (test.args[1].op, test.args[1].args) == (Op.NE, (taken, taken)):
+            tests += test.args
+            test, keeps_nan = test.args[0], True
+        if len(own) != 1 or not keeps_nan or taken.kind is Kind.BOOL:
+            return []
+        if test.op not in (Op.LT, Op.LE) or set(test.args) != {taken, other}:
+            return []
+        self.reductions.add(Reduction.LEAST if test.args[0] is taken else Reduction.GREATEST)
+        self.tests.update(tests)
+        return own

@@ -1,0 +1,60 @@
+"""The adaptive methods on a GPU, for an objective that takes a team of blocks for each point."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.de.backends.contract import EPOCH, Epochs, MustStop, side_by_side
+from optidyno.de.backends.cuda import forecast
+from optidyno.de.backends.cuda.adaptive.engine import REPLACE, ROWS_IN_HOME, TRY, GpuEngine
+from optidyno.de.backends.cuda.teams.evaluator import TeamEvaluator
+from optidyno.de.job import AdaptiveJob
+from optidyno.de.methods import rules
+from optidyno.devices.cuda.runtime import Runtime
+
+_TRIAL = 2  # a row of a home, as in adaptive.cuh
+_ENDING = 8 * (EPOCH.names or ()).index("ending")  # bytes into an epoch
+_MOST_QUEUED, _MOST_SECONDS = 32, 0.05  # generations; those after an epoch's end are lost time
+
+
+class TeamEngine(GpuEngine):
+    def __init__(self, job: AdaptiveJob, runtime: Runtime) -> None:
+        self._evaluator = TeamEvaluator(job, runtime)
+        super().__init__(job, runtime, self._evaluator.tables)
+
+    def _queue(self, epoch: Epochs, generations: int) -> None:
+        job, fields = self.job, self._fields
+        size, first_size, spent, allowance = (
+            int(epoch[name][0]) for name in ("size", "first_size", "evaluations", "allowance")
+        )
+        fitting = int(_MOST_SECONDS / forecast.team_seconds(job, size, self._runtime.device))
+        arena, evolve, spread = self._packed(), self._evolver(1, size), self._spreader(size)
+        trials = fields["rows"] + _TRIAL * job.dim * job.dtype.itemsize, ROWS_IN_HOME * job.dim
+        ending = fields["epochs"] + _ENDING
+        for _ in range(min(generations, max(fitting, 1), _MOST_QUEUED)):
+            spread(arena, TRY)
+            self._evaluator.queue(size, *trials, fields["trial_costs"], fields["homes"], ending)
+            spread(arena, REPLACE)
+            evolve(arena, 1, 1)
+            size = rules.size_after(spent := spent + size, first_size, allowance)
+            if spent + size > allowance:
+                break
+
+    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
+        """One problem after another, since each fills the GPU."""
+        job, arithmetic = self.job, self._tables.objective.arithmetic
+        bests = np.zeros((len(epochs), job.dim), job.dtype)
+        for place in range(len(epochs)):
+            epoch, own = epochs[place : place + 1], [each[place] for each in data]
+            if own:
+                numbers = side_by_side(own, 1, job.dtype, arithmetic)
+                self._runtime.overwrite(self._fields["reals"], numbers)
+            while epoch["ending"][0] == rules.RUNNING:
+                bests[place] = self.advance(epoch, _MOST_QUEUED)
+                if must_stop():
+                    return bests
+        return bests
+
+    def costs(self, points: NDArray[Any]) -> NDArray[Any]:
+        return self._evaluator.costs(points)
