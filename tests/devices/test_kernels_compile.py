@@ -9,6 +9,7 @@ import pytest
 
 import optidyno
 from optidyno import de
+from optidyno.compiler.codegen import gpu_evaluator
 from optidyno.compiler.refusal import Unsupported
 from optidyno.de.backends import selection
 from optidyno.de.backends.cuda import layout as fused_layout
@@ -48,7 +49,7 @@ def test_these_tests_cover_every_kernel_file():
     of_boolgp = {"breeding.cu", "evaluation.cu", "sampling.cu", "selection.cu", "sweep.cu"}
     of_de = {"resident.cu", "streaming.cu", "stepwise.cu", "argmin.cu", "adaptive.cu", "batch.cu"}
     of_de.add("evaluate.cu")  # in contract/test_teams.py
-    assert found == of_de | of_boolgp
+    assert found == of_de | of_boolgp | {"probe.cu"}
 
 
 @pytest.mark.parametrize(("method", "dtype"), [("rand1bin", "float32"), ("best2exp", "float64")])
@@ -118,3 +119,8 @@ def test_working_arrays_must_fit_the_card():
     objective.check_room(replace(H100, memory=80 * 2**30))
     with pytest.raises(Unsupported, match="GiB of working arrays on the T4"):
         objective.check_room(replace(T4, memory=8 * 2**30))
+
+
+def test_the_probe_of_data_on_a_gpu():
+    source = job_for(de.problems.rastrigin, 3).objective.for_gpu().source
+    assert nvrtc.compile_cubin(gpu_evaluator.KERNEL, source, 75).startswith(b"\x7fELF")

@@ -17,17 +17,22 @@ from numpy.typing import NDArray
 from optidyno.compiler import math_errors
 from optidyno.compiler.agreement import Comparison, Disagreement
 from optidyno.compiler.codegen import cuda, cuda_c
+from optidyno.compiler.codegen.gpu_evaluator import GpuEvaluator
+from optidyno.compiler.gpu_caller import GpuCaller, caller_for
 from optidyno.compiler.ir import LANES, Op, Program
 from optidyno.compiler.passes import precision
 from optidyno.compiler.refusal import NeedsPython, Unsupported
 from optidyno.core import rng
 from optidyno.core.errors import ObjectiveError
+from optidyno.devices.cuda.arrays import dtype_of, is_on_gpu
 
 if TYPE_CHECKING:
     from optidyno.compiler.codegen.evaluator import Evaluator
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _PROBES, _PROBE_SECONDS = 3, 0.02
+_ON_GPU = "reads data on a GPU"
+_UNSOUGHT: Any = object()
 _ORDINARY = 1e25  # a larger cost is a penalty
 
 
@@ -55,8 +60,16 @@ class Objective:
     """Every problem's varying args."""
     steps: int = 1_000_000
     """The most that staging may take."""
+    gpu_caller: GpuCaller | None = _UNSOUGHT
+    """If the objective has arrays on a GPU, `func` is this or calls it."""
     _staged: Program | Unsupported | None = field(default=None, init=False)
     _checked: _Checked | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        if self.gpu_caller is _UNSOUGHT:
+            self.gpu_caller = caller_for(self.func, self.args, self.lower.dtype)
+            if self.gpu_caller and not isinstance(self.func, str):
+                self.func = self.gpu_caller
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         """Calls the Python function, on copies that it may change."""
@@ -70,9 +83,7 @@ class Objective:
         other = copy.copy(self)
         other.args = (*data, *self.args[self.varying :])
         if len(data) and isinstance(self._staged, Program):
-            reals, values = self._staged.reals.copy(), np.concatenate(data, axis=None)
-            reals[: len(values)] = values
-            other._staged = replace(self._staged, reals=reals)
+            other._staged = _with_data(self._staged, data)
         return other
 
     def require_python(self) -> Callable[..., Any]:
@@ -80,11 +91,26 @@ class Objective:
             raise NeedsPython("is CUDA C, which only the CUDA backends take")
         return self.func
 
+    @property
+    def as_given(self) -> Any:
+        return self.func.__wrapped__ if isinstance(self.func, GpuCaller) else self.func
+
+    @property
+    def data_device(self) -> str | None:
+        """The GPU whose arrays the compiled code reads, if it compiles and there is one."""
+        try:
+            if self.gpu_caller and (isinstance(self.func, str) or self.program().device_tables):
+                return self.gpu_caller.device
+        except Unsupported:
+            pass
+        return None
+
     def surroundings(self) -> list[Any]:
         """The function, and the objects that it names or holds."""
-        things: list[Any] = [self.func, getattr(self.func, "__self__", None)]
-        if isinstance(self.func, types.FunctionType):
-            outside = inspect.getclosurevars(self.func)
+        func = self.as_given
+        things: list[Any] = [func, getattr(func, "__self__", None)]
+        if isinstance(func, types.FunctionType):
+            outside = inspect.getclosurevars(func)
             things += [*outside.nonlocals.values(), *outside.globals.values()]
         return things
 
@@ -100,9 +126,8 @@ class Objective:
         if self._staged is None:
             from optidyno.compiler.frontend.staging import stage
 
-            options = {
-                n: getattr(self, n) for n in ("vectorized", "varying", "sums_as_numpy", "steps")
-            }
+            names = "vectorized", "varying", "sums_as_numpy", "steps", "gpu_caller"
+            options = {name: getattr(self, name) for name in names}
             try:
                 self._staged = stage(
                     self.require_python(), self.args, self.lower, self.upper, **options
@@ -121,6 +146,8 @@ class Objective:
         """Raises `Unsupported`. Unless it `hands_over`, a point with a fault costs NaN."""
         from optidyno.compiler.codegen.evaluator import Evaluator
 
+        if self.program().device_tables:
+            raise Unsupported(_ON_GPU)
         arithmetic, in_python = self._check().arithmetic, self._in_python if hands_over else None
         return Evaluator(self.program(), self.lower.dtype, arithmetic, in_python)
 
@@ -129,6 +156,8 @@ class Objective:
         from optidyno.compiler.codegen.evaluator import Evaluator
         from optidyno.compiler.frontend.staging import deferring_everything
 
+        if any(map(is_on_gpu, self.args[: self.varying])):
+            raise NeedsPython(_ON_GPU)
         program = deferring_everything(self.args[: self.varying], self.lower, self.upper)
         return Evaluator(program, self.lower.dtype, _FLOAT64, self._in_python)
 
@@ -143,14 +172,24 @@ class Objective:
     def for_gpu(self) -> cuda.DeviceObjective:
         """Raises `Unsupported`."""
         if isinstance(self.func, str):
-            return cuda_c.from_c(self.func, self.args, len(self.lower), self.lower.dtype)
+            return cuda_c.from_c(
+                self.func, self.args, len(self.lower), self.lower.dtype, self.varying
+            )
         return cuda.from_program(self.program(), self.lower.dtype, self._check().arithmetic)
 
     def comparison(self) -> Comparison:
         """Of the compiled code with Python. Only a difference needs an evaluator, so it waits."""
+        checked = self._check()
         return self._comparison(
-            self._check(), lambda rows: self.for_cpu(hands_over=False).costs(rows)
+            checked, lambda rows: self._evaluator(checked.arithmetic).costs(rows)
         )
+
+    def _evaluator(self, arithmetic: np.dtype[Any]) -> Evaluator | GpuEvaluator:
+        """On the device that has the data. It hands no point to Python."""
+        from optidyno.compiler.codegen.evaluator import Evaluator
+
+        kind = GpuEvaluator if self.program().device_tables else Evaluator
+        return kind(self.program(), self.lower.dtype, arithmetic)
 
     def _comparison(self, checked: _Checked, compiled: Callable[[Any], Any]) -> Comparison:
         python = partial(self._as_compiled, checked.arithmetic)
@@ -179,15 +218,13 @@ class Objective:
 
     def _probe(self) -> _Checked:
         """Compiled code is trusted only once it has matched Python at points in the box."""
-        from optidyno.compiler.codegen.evaluator import Evaluator
-
         program, dtype = self.program(), self.lower.dtype
         keys = rng.draw(0, np.arange(LANES))[:, None]
         shares = rng.uniform(rng.draw(keys, np.arange(len(self.lower))))
         points = (
             rng.between(shares, self.lower, self.upper).clip(self.lower, self.upper).astype(dtype)
         )
-        evaluator = Evaluator(program, dtype, _FLOAT64)
+        evaluator = self._evaluator(_FLOAT64)
         costs = evaluator.costs(points)
         counts = {
             n: count
@@ -195,12 +232,13 @@ class Objective:
             if not program.faults[n - 1].is_error
         }
         if sum(counts.values()) > LANES // 2:
-            raise Unsupported(
-                f"{program.faults[max(counts, key=counts.__getitem__) - 1].what} at most points"
-            )
+            what = program.faults[max(counts, key=counts.__getitem__) - 1].what
+            raise Unsupported(f"{what} at {'some' if program.device_tables else 'most'} points")
         may_narrow = dtype == _FLOAT32 and not program.needs_float64
+        # Data on a GPU is not looked at, so any in float64 might be spoilt.
+        may_narrow &= all(dtype_of(n.source).char not in "dD" for n in program.device_tables)
         if may_narrow and not precision.loses_data(program, self.all_data):
-            narrow = Evaluator(program, dtype)
+            narrow = self._evaluator(dtype)
             evaluator = evaluator if precision.loses_costs(narrow.costs(points), costs) else narrow
         sizes = np.abs(costs[(np.abs(costs) < _ORDINARY) & (costs != 0)])
         is_narrow = any(n.op is Op.CALL and n.detail == "to_float32" for n in program.values())
@@ -226,6 +264,20 @@ class Objective:
         ):
             raise NeedsPython("gives a row a cost that depends on the other rows")
         return checked
+
+
+def _with_data(program: Program, data: Sequence[Any]) -> Program:
+    reals, start = program.reals.copy(), 0
+    tables = {each.offset: each for each in program.device_tables if each.offset >= 0}
+    for each in data:
+        end = start + math.prod(np.shape(each))
+        if start in tables:
+            tables[start] = replace(tables[start], source=each)
+        else:
+            reals[start:end] = np.ravel(each)
+        start = end
+    shared = (each for each in program.device_tables if each.offset < 0)
+    return replace(program, reals=reals, device_tables=(*tables.values(), *shared))
 
 
 def _as_costs(returned: Any, count: int) -> NDArray[Any]:

@@ -20,7 +20,7 @@ class Explanation:
     on_gpu: bool
     """Whether the GPU backends would take it, on a machine that has a GPU."""
     reason: str | None = None
-    """What ruled out a faster path, or the GPU."""
+    """What ruled out a faster path, or one of the devices."""
     where: str | None = None
     """The file and line of that."""
     program: str | None = None
@@ -31,6 +31,8 @@ class Explanation:
         cause = f"{self.reason}{f' ({self.where})' if self.where else ''}."
         if self.path == "python":
             return f"The objective runs in Python: {cause}"
+        if self.on_gpu and self.reason:
+            return "\n".join([f"The objective is staged for the GPU alone: {cause}", *self.notes])
         devices = " and on the GPU." if self.on_gpu else f", but not on the GPU: {cause}"
         return "\n".join([f"The objective is staged, and runs on SIMD lanes{devices}", *self.notes])
 
@@ -53,20 +55,22 @@ def explain(
     given = {"dtype": dtype, "vectorized": vectorized, "constraints": constraints}
     job, _ = arguments.make_job(func, bounds, args=args, integrality=integrality, **given)
     try:
-        evaluator = job.objective.for_cpu()
+        is_on_gpu = job.objective.data_device is not None
+        compiled = job.objective.for_gpu() if is_on_gpu else job.objective.for_cpu()
     except Unsupported as refusal:
         return Explanation(path="python", on_gpu=False, **_cause(refusal))
     program, notes = job.objective.program(), []
-    if evaluator.arithmetic != job.dtype:
+    if compiled.arithmetic != job.dtype:
         notes.append("Its arithmetic is in float64, since float32 would lose too much of it.")
-    if not tiers.is_faster(job, program):
+    if not is_on_gpu and not tiers.is_faster(job, program):
         notes.append(tiers.NO_FASTER)
     found: dict[str, Any] = {"path": "staged", "program": to_text(program), "notes": tuple(notes)}
     try:
         job.objective.for_gpu()
     except Unsupported as refusal:
         return Explanation(on_gpu=False, **found, **_cause(refusal))
-    return Explanation(on_gpu=True, **found)
+    reason = f"it reads data on {job.objective.data_device}" if is_on_gpu else None
+    return Explanation(on_gpu=True, reason=reason, **found)
 
 
 def _cause(refusal: Unsupported) -> dict[str, Any]:

@@ -17,10 +17,12 @@ from optidyno.de.arguments import make_job
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.result import Results
 from optidyno.de.search import many
+from optidyno.devices.cuda.arrays import as_float64, dtype_of, is_on_gpu
 
 MOST_PROBLEMS = 2**30
 _MOST_PER_VARIABLE = 62_000  # five rounds
 _BYTES_EACH = 160
+_NOT_ROWS = "data must be an array of real numbers, with a row for each problem"
 
 
 def minimize_many(
@@ -129,12 +131,17 @@ def minimize_many(
 def _arrays(data: Any) -> list[NDArray[np.float64]]:
     arrays = []
     for given in () if data is None else data if isinstance(data, tuple) else (data,):
+        if is_on_gpu(given):
+            if dtype_of(given).kind not in "biuf" or not given.ndim or 0 in given.shape:
+                raise InvalidInput(_NOT_ROWS)
+            arrays.append(as_float64(given))
+            continue
         try:
             array = np.asarray(given)
         except ValueError:
             raise InvalidInput("the rows of data must all have the same shape") from None
         if array.dtype.kind not in "biuf" or not array.ndim or not array.size:
-            raise InvalidInput("data must be an array of real numbers, with a row for each problem")
+            raise InvalidInput(_NOT_ROWS)
         if np.ma.is_masked(given):
             raise InvalidInput("data has masked entries; fill them, and pass weights beside them")
         arrays.append(array.astype(np.float64, copy=False))

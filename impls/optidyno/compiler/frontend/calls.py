@@ -12,7 +12,9 @@ import numpy as np
 
 from optidyno.compiler.frontend.instructions import HarmlessContext
 from optidyno.compiler.frontend.interpreter import Frame
+from optidyno.compiler.gpu_caller import GpuCaller
 from optidyno.compiler.library import lookup, native, pandas, purity, signatures
+from optidyno.compiler.library.gpu import dispatch
 from optidyno.compiler.library.numpy.core import (
     elementwise,
     kernels,
@@ -62,6 +64,13 @@ def call(function: Any, /, *args: Any, **keywords: Any) -> Any:
         return _by_rule(function.function, function.name, args, keywords)
     if isinstance(function, merging.Union):
         return merging.distribute(lambda option: call(option, *args, **keywords), function)
+    if isinstance(function, GpuCaller):
+        return dispatch.call_objective(function.__wrapped__, *args)
+    if builder().gpu_example is not None:
+        if dispatch.only_stops_gradients(function) and not args:
+            return HarmlessContext()
+        if (result := dispatch.call(function, args, keywords)) is not NotImplemented:
+            return result
     for each in args:
         if type(each) is Instance and (overload := OVERLOADS.get(each.cls, {}).get(id(function))):
             return _call_other(overload, args, keywords, native.describe(function))

@@ -3,25 +3,29 @@
 import math
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.frontend import calls
-from optidyno.compiler.ir import Kind, Op, Program, Table, Value
+from optidyno.compiler.gpu_caller import GpuCaller
+from optidyno.compiler.ir import Kind, Op, Program, Table, Value, walk
+from optidyno.compiler.library.gpu import dispatch
 from optidyno.compiler.library.registry import defer_if
 from optidyno.compiler.passes import dead_code, placement
 from optidyno.compiler.refusal import NeedsPython, Unsupported
 from optidyno.compiler.values.array import arrays, elements
 from optidyno.compiler.values.array.elements import Elements, Index
-from optidyno.compiler.values.builder import ACTIVE, Builder, builder
+from optidyno.compiler.values.builder import ACTIVE, Builder, TooLong, builder
 from optidyno.compiler.values.compound import merging
 from optidyno.compiler.values.compound.slots import Slot
 from optidyno.compiler.values.conversion import as_array
 from optidyno.compiler.values.scalar import numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import REAL
 from optidyno.compiler.values.scalar.raising import PathEnded
+from optidyno.devices.cuda import arrays as gpu_arrays
 
 USUAL_STEPS = 1_000_000
 _CALL_SECONDS = 1e-6
@@ -39,19 +43,44 @@ def stage(
     varying: int = 0,
     sums_as_numpy: bool = False,
     steps: int = USUAL_STEPS,
+    gpu_caller: GpuCaller | None = None,
 ) -> Program:
     """The program for `func(x, *args)`, valid for x in the box. Raises `Unsupported`.
 
     Globals and `args` are read now, so each run sees their present values. The first `varying`
     args are floats whose values are left open: they come first in the program's `reals`.
+    If `func` is or calls a `gpu_caller`, each of its forms of x is tried in turn.
     """
-    state = Builder(calls.call, steps, sums_as_numpy, literals=set(_COMMON_NUMBERS))
+    refusals: list[tuple[int, int, Unsupported]] = []
+    for form in gpu_caller.forms if gpu_caller else [None]:
+        state = Builder(calls.call, steps, sums_as_numpy, literals=set(_COMMON_NUMBERS))
+        state.gpu_example = gpu_caller and gpu_caller.example
+        state.x_on_gpu = form
+        try:
+            with gpu_arrays.current(gpu_caller.example) if gpu_caller else nullcontext():
+                return _stage(state, func, args, lower, upper, vectorized, varying)
+        except TooLong:
+            raise
+        except Unsupported as refusal:
+            refusals.append((state.steps_left, -len(refusals), refusal))
+    raise min(refusals)[-1]  # of the attempt that got furthest
+
+
+def _stage(
+    state: Builder,
+    func: Callable[..., Any],
+    args: tuple[Any, ...],
+    lower: NDArray[Any],
+    upper: NDArray[Any],
+    vectorized: bool,
+    varying: int,
+) -> Program:
     token, limit = ACTIVE.set(state), sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))  # an array's rule calls those it is made of
     try:
         with np.errstate(all="ignore"):
             state.shared_generator = Slot(None)
-            tables = [Table(np.array(each, float)) for each in args[:varying]]
+            tables = [_varying_table(each) for each in args[:varying]]
             given = [_input(lower, upper, vectorized), *map(_data, tables), *args[varying:]]
             result = _result(func, given)
             return _program(state, len(lower), result, tables)
@@ -91,11 +120,17 @@ def _input(lower: NDArray[Any], upper: NDArray[Any], vectorized: bool) -> Any:
     return arrays.new(Elements((1, len(lower)) if vectorized else (len(lower),), REAL, gene))
 
 
+def _varying_table(data: Any) -> Table:
+    if gpu_arrays.is_on_gpu(data):
+        return Table(np.zeros(tuple(data.shape)), source=data)
+    return Table(np.array(data, float))
+
+
 def _data(table: Table) -> Any:
     data = arrays.result(elements.from_table(table, table.data.shape, REAL, (-math.inf, math.inf)))
     if table.data.shape:
         data.storage.is_outside = True
-    return data
+    return dispatch.as_tensor(as_array(data)) if gpu_arrays.is_tensor(table.source) else data
 
 
 def _result(func: Callable[..., Any], given: list[Any]) -> Value:
@@ -127,6 +162,8 @@ def _program(state: Builder, dim: int, result: Value, varying: list[Table]) -> P
     top = state.scopes[0]
     body = dead_code.without_dead_code(top.body, result)
     reals, ints = placement.place_tables(body, varying, state.inputs - state.literals)
+    read = (n.detail for n in walk(body) if isinstance(n, Value) and n.op is Op.TABLE)
+    on_gpu = placement.place_device_tables(each for each in read if each not in varying)
     working, seconds = placement.place_buffers(body), _CALL_SECONDS + top.python_seconds
     return Program(
         dim,
@@ -139,4 +176,5 @@ def _program(state: Builder, dim: int, result: Value, varying: list[Table]) -> P
         state.largest_array,
         seconds,
         state.needs_float64,
+        (*(each for each in varying if each.source is not None), *on_gpu),
     )

@@ -126,6 +126,11 @@ def usually_whole(rows: Any, count: Any) -> Any:
     return rows[:count]
 
 
+def as_staged(thing: Any) -> Any:
+    """The same. Staging puts its own stand-in for one of CuPy's or torch's arrays."""
+    return thing
+
+
 def in_float64(number: Any) -> Any:
     """The same. A float32 run will compute in float64, as a solver's tolerances need."""
     return number

@@ -87,6 +87,11 @@ class Builder:
     most_passes: float = math.inf
     is_in_generator: bool = False
 
+    gpu_example: Any = None
+    """One of the objective's arrays on a GPU. Without it, CuPy and torch do not stage."""
+    x_on_gpu: Any = None
+    """The dtype with which the objective gets x on that GPU, or None if it gets NumPy's array."""
+
     def recall(self, key: Hashable) -> Any:
         for scope in reversed(self.scopes):
             if key in scope.known:

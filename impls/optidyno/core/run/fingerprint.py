@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from optidyno.core.run import gpu_checksum
+
 _MOST_OBJECTS_DEEP = 3
 _SLOW_SECONDS = 0.1
 _TEXTS = str, bytes, PathLike, Enum, range, date, timedelta, NoneType
@@ -28,14 +30,15 @@ class ArgsDigests:
 
     def accept(self, args: Any, evaluations: int) -> bool:
         """Whether they are the saved run's. From here on, they are the ones that are recorded."""
-        digest, self._args, self._evaluations = fingerprint(args), args, evaluations
+        digest, self._args, self._evaluations = fingerprint(args, True), args, evaluations
         self._digests = self._digests or [digest]
-        return digest in self._digests
+        # The saved run may have had its data on the host, or read it there.
+        return digest in self._digests or fingerprint(args) in self._digests
 
     def record(self, evaluations: int) -> list[str]:
         """For a checkpoint. Large data that evaluations have left alone is not read again."""
         if self._args is not None:
-            began, digest = time.perf_counter(), fingerprint(self._args)
+            began, digest = time.perf_counter(), fingerprint(self._args, True)
             is_constant = evaluations > self._evaluations and digest == self._digests[-1]
             if is_constant and time.perf_counter() - began >= _SLOW_SECONDS:
                 self._args = None
@@ -43,19 +46,20 @@ class ArgsDigests:
         return self._digests
 
 
-def fingerprint(data: Any) -> str:
+def fingerprint(data: Any, on_gpu: bool = False) -> str:
     """The same in every process for equal data, whether that is in a list, an array or a Series.
 
     Of an object that is not plain data, only arrays and fractional numbers count. Its text and
     integers are more often a name, a handle or a counter, which differ from one process to another.
+    With `on_gpu`, a large array that is on one is summed there, and so differs from its host copy.
     """
     digest = hashlib.sha256()
-    for part in _parts(data):
+    for part in _parts(data, on_gpu):
         digest.update(hashlib.sha256(part).digest())
     return digest.hexdigest()
 
 
-def _parts(data: Any) -> Iterator[bytes]:
+def _parts(data: Any, on_gpu: bool) -> Iterator[bytes]:
     """`depth` counts the objects that are not plain data on the way to a value."""
     waiting, seen, count = [(data, 0)], dict[int, Any](), 0
     while waiting:
@@ -64,6 +68,8 @@ def _parts(data: Any) -> Iterator[bytes]:
             isinstance(value, Integral) and (depth or not _is_small_integer(value))
         ):
             yield from () if depth else [str(value).encode(errors="backslashreplace")]
+        elif on_gpu and gpu_checksum.is_large_on_gpu(value):
+            yield gpu_checksum.checksum(value)
         elif (array := _as_numbers(value)) is not None:
             yield from _of_array(array)
         elif id(value) in seen and not isinstance(value, tuple):

@@ -11,7 +11,7 @@ from optidyno.compiler.refusal import Unsupported
 from optidyno.core.backend import first_usable, require
 from optidyno.core.errors import BackendUnavailable
 from optidyno.core.run.loop import Limits, Loop
-from optidyno.de.backends import BACKENDS, tiers
+from optidyno.de.backends import BACKENDS, gpu_data, tiers
 from optidyno.de.backends.contract import DEBackend
 from optidyno.de.backends.cuda import forecast
 from optidyno.de.backends.cuda.layout import seconds_per_generation
@@ -48,7 +48,8 @@ def start(
     def opened(backend: DEBackend) -> tuple[DEBackend, Any, list[str]]:
         if backend.name == "numba" and not job.is_named and opener is None:
             return backend, tiers.start(job, loop, backend, stack), notes
-        run = stack.enter_context(opener(backend, job) if opener else backend.start(job))
+        own = gpu_data.beside_data(job, backend, notes)
+        run = stack.enter_context(opener(backend, own) if opener else backend.start(own))
         if backend.name == "numba":
             tiers.note_kernel_loaded(job)
         return backend, run, notes
@@ -82,6 +83,10 @@ def _candidates(
         yield _BY_NAME["torch"]
     elif isinstance(job.objective.func, str) or (job.device or "").startswith("cuda"):
         yield _fused_backend()
+    elif job.objective.data_device:
+        if job.device is None and not is_gpu_ruled_out:
+            yield _fused_backend()
+        yield _BY_NAME["numpy"]
     else:
         if job.device is None and not is_gpu_ruled_out and _gpu_would_win(job, limits, problems):
             if reason := _fused_backend().why_not():
@@ -112,7 +117,7 @@ def _is_written_for_torch(job: Task) -> bool:
     torch, plain = sys.modules.get("torch"), job.problem.given
     if torch is None or not plain.vectorized:
         return False
-    if "from_numpy" in getattr(getattr(plain.func, "__code__", None), "co_names", ()):
+    if "from_numpy" in getattr(getattr(plain.as_given, "__code__", None), "co_names", ()):
         return False
     things = (*plain.args, *plain.surroundings())
     return any(each is torch or isinstance(each, torch.Tensor | torch.nn.Module) for each in things)

@@ -20,6 +20,7 @@ from optidyno.de.job import Job, Task
 from optidyno.de.methods import rules
 from optidyno.de.search import audit, planning
 from optidyno.de.search.classic import ClassicSearch
+from optidyno.devices.cuda import arrays
 from optidyno.devices.cuda.selection import open_runtime
 
 _STEP_SECONDS = 0.25  # long enough to keep every core busy
@@ -103,7 +104,7 @@ class ManySearch(Search):
         return np.array([each.value for each in _STOPS]).take(self.stop_codes)
 
     def data_of(self, rows: Any) -> list[NDArray[Any]]:
-        return [each[rows] for each in self.data]
+        return [arrays.rows_of(each, rows) for each in self.data]
 
     def _end(self, rows: Rows, has_converged: Any, is_spent: Any) -> None:
         target = math.nan if self.job.target is None else self.job.target

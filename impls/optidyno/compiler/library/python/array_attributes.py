@@ -126,6 +126,8 @@ def _of_numpy(thing: Any, name: str) -> Any:
         return _ARRAY_FIELDS[name](thing)
     if isinstance(thing, np.ndarray):
         return getattr(thing, name, UNSET)
+    if name == "get" and builder().gpu_example is not None:  # CuPy's way to the host
+        return Builtin(lambda: creation.array(thing), name)
     if not hasattr(np.float64 if isinstance(thing, Number) else np.ndarray, name):
         return UNSET
     raise NeedsConstant(f"uses .{name} of a value that depends on x")

@@ -11,9 +11,10 @@ import numpy as np
 
 from optidyno.compiler.ir import next_serial
 from optidyno.compiler.library.numpy.core import creation, indexing, shapes
-from optidyno.compiler.library.registry import rule
+from optidyno.compiler.library.registry import as_staged, rule
 from optidyno.compiler.refusal import NeedsConstant, NeedsPython, Unsupported
 from optidyno.compiler.values import conversion
+from optidyno.compiler.values.array import on_gpu
 from optidyno.compiler.values.array.arrays import Array
 from optidyno.compiler.values.array.ragged import Ragged
 from optidyno.compiler.values.builder import builder
@@ -81,6 +82,8 @@ def _as_python(number: Any) -> Any:
 
 
 def _of_other(thing: Any) -> Items:
+    if on_gpu.is_foreign(thing):
+        return items_of(builder().call(as_staged, thing))
     if isinstance(thing, Iterator):
         raise NeedsPython("advances an iterator that outlives the call")
     cls = thing.cls if isinstance(thing, Instance) else type(thing)

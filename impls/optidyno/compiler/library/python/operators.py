@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from optidyno.compiler.library import native, pandas
+from optidyno.compiler.library.gpu import dispatch
 from optidyno.compiler.library.numpy.core import (
     assignment,
     indexing,
@@ -68,6 +69,7 @@ def operate(function: Any, *operands: Any) -> Any:
 
 
 def _operate(function: Any, *operands: Any) -> Any:
+    operands = dispatch.operands_for(operands)
     first, last = operands[0], operands[-1]
     are_numbers = all(map(is_number, operands)) and function is not operator.matmul
     is_ordinary = are_numbers and not any(map(numbers.is_subclassed, operands))
@@ -282,6 +284,7 @@ def getitem(thing: Any, key: Any) -> Any:
 
 
 def _getitem(thing: Any, key: Any) -> Any:
+    thing, key = dispatch.subscript_for(thing, key)
     if isinstance(thing, Array | Ragged):
         return indexing.getitem(thing, pandas.plain_key(key))
     if method := own_method(thing, "__getitem__"):
@@ -311,6 +314,7 @@ def setitem(target: Any, key: Any, item: Any) -> None:
 
 def _setitem(item: Any, target: Any, key: Any) -> None:
     if _is_array(target):
+        key, item = dispatch.staged((key, item))
         merging.distribute(
             partial(assignment.setitem, as_ragged(target), pandas.plain_key(key)), item
         )

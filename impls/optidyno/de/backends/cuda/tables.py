@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.compiler.codegen import gpu_tables
 from optidyno.compiler.codegen.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.contract import side_by_side
 from optidyno.de.job import Task
+from optidyno.devices.cuda import arrays
 from optidyno.devices.cuda.runtime import Runtime
 
 _BYTES_AT_ONCE = 2**29
@@ -45,12 +47,13 @@ class Tables:
             padding = (0, 0), (0, padded(job.dim) - job.dim)
             return runtime.upload(np.pad(np.atleast_2d(rows), padding))
 
+        reals, ints = gpu_tables.upload(objective, runtime)
         self.fields: dict[str, Any] = {
             "lower": upload_rows(job.objective.lower),
             "upper": upload_rows(job.objective.upper),
             "x0": upload_rows(job.x0) if len(job.x0) else 0,
-            "reals": runtime.upload(objective.reals),
-            "ints": runtime.upload(objective.ints),
+            "reals": reals,
+            "ints": ints,
             "target": math.nan if job.target is None else job.target,
         }
 
@@ -62,21 +65,37 @@ class Tables:
         self, count: int, data: list[NDArray[Any]], bytes_each: int
     ) -> Iterator[tuple[slice, dict[str, int]]]:
         """As many problems as fit at once, each with its own copy of the reals if it has data."""
-        reals = self.objective.reals
-        at_once = max(_BYTES_AT_ONCE // (bytes_each + reals.nbytes * bool(data)), 1)
+        own_bytes = gpu_tables.bytes_before(self.objective) + self.objective.reals.nbytes
+        at_once = max(_BYTES_AT_ONCE // (bytes_each + own_bytes * bool(data)), 1)
+        copy = self._copy_on_gpu if self.objective.device_tables else self._copy_from_host
         for first in range(0, count, at_once):
-            part, fields = (
-                slice(first, first + at_once),
-                {"reals": self.fields["reals"], "reals_each": 0},
-            )
+            part = slice(first, first + at_once)
             if data:
-                rows = side_by_side(
-                    [each[part] for each in data],
-                    len(data[0][part]),
-                    reals.dtype,
-                    self.objective.arithmetic,
-                )
-                copies = np.tile(reals, (len(rows), 1))
-                copies[:, : rows.shape[1]] = rows
-                fields = {"reals": self._buffers.upload("reals", copies), "reals_each": len(reals)}
-            yield part, fields
+                each = own_bytes // self.objective.reals.itemsize
+                yield part, {"reals": copy([n[part] for n in data]), "reals_each": each}
+            else:
+                yield part, {"reals": self.fields["reals"], "reals_each": 0}
+
+    def _copy_from_host(self, data: list[NDArray[Any]]) -> int:
+        """The address of the first problem's reals."""
+        reals = self.objective.reals
+        rows = side_by_side(data, len(data[0]), reals.dtype, self.objective.arithmetic)
+        copies = np.tile(reals, (len(rows), 1))
+        copies[:, : rows.shape[1]] = rows
+        return self._buffers.upload("reals", copies)
+
+    def _copy_on_gpu(self, data: list[Any]) -> int:
+        """The same, where some of the data or of the shared tables is there already."""
+        objective, count = self.objective, len(data[0])
+        example, dtype = objective.device_tables[0].source, objective.arithmetic
+        before = gpu_tables.bytes_before(objective)
+        pitch = (before + objective.reals.nbytes) // dtype.itemsize
+        start = self._buffers.room("reals", count * pitch * dtype.itemsize)
+        shared = arrays.view_beside(example, self.fields["reals"] - before, pitch, dtype)
+        arrays.copy_to(start, dtype, shared[None], count, pitch)
+        address = start + before
+        for each in data:
+            rows = each if arrays.is_on_gpu(each) else arrays.beside(example, each)
+            arrays.copy_to(address, dtype, rows, count, pitch)
+            address += math.prod(each.shape[1:]) * dtype.itemsize
+        return start + before

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.compiler.codegen import gpu_tables
 from optidyno.compiler.codegen.cuda import DeviceObjective, real_alias
 from optidyno.core.errors import BackendUnavailable
 from optidyno.de.backends.contract import Run
@@ -54,7 +55,7 @@ class StepwiseRun(Run):
             runtime.upload(np.zeros(job.population, job.dtype)) for _ in range(3)
         )
         self._box = runtime.upload(job.objective.lower), runtime.upload(job.objective.upper)
-        self._tables = runtime.upload(objective.reals), runtime.upload(objective.ints)
+        self._tables = gpu_tables.upload(objective, runtime)
         self._x0 = runtime.upload(job.x0) if len(job.x0) else 0
         self._size = job.population
         cubin, reduction = compile_kernels(job, objective, runtime.device.architecture)

@@ -1,0 +1,1 @@
+"""CuPy and torch, for an objective whose data is on a GPU."""

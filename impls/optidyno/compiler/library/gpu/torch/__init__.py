@@ -1,0 +1,1 @@
+"""The part of torch that stages, as plain Python and NumPy."""
