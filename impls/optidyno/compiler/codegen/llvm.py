@@ -19,10 +19,10 @@ _LONG, _COSTLY = 300, 8000  # operations in the program, and in one evaluation
 
 def to_llvm(program: Program, gene_size: int, item_size: int) -> str:
     """Genes and costs have `gene_size` bytes, and the arithmetic between has `item_size`."""
-    return str(_Writer(program, gene_size, item_size, _lane_count(program, item_size)).module)
+    return str(_Writer(program, gene_size, item_size, count_lanes(program, item_size)).module)
 
 
-def _lane_count(program: Program, item_size: int) -> int:
+def count_lanes(program: Program, item_size: int) -> int:
     """Half the lanes cost 7% on a full batch, but compile sooner and waste less on a small one."""
     is_long = sum(1 for _ in program.values()) > _LONG
     is_costly = program.lane_work > _COSTLY and not binding.get_host_cpu_features().get("avx512f")
