@@ -5,7 +5,6 @@ without Numba looking over the argument each time. Its other arguments and its r
 """
 
 import ctypes
-import inspect
 import sys
 from collections.abc import Callable, Iterable
 from types import ModuleType
@@ -15,7 +14,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
 
 from optidyno.devices.cpu import jit
 
@@ -40,11 +40,24 @@ class Closure:
 def cached(
     function: Any, uses: Iterable[ModuleType], what: str = "a search"
 ) -> Callable[[Any], Closure]:
-    """Gives a function that closes `function` over a first argument. `what` is for the notice."""
-    address_for = addressed(jit.internal(function))
+    """Gives a function that closes `function` over a NamedTuple. `what` is for the notice."""
+    internal = jit.internal(function)
+
+    @intrinsic
+    def close(typing: Any, argument: Any, words: Any) -> Any:
+        compiled = compiled_for(internal, _Reference(argument))
+
+        def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+            assert context.get_abi_sizeof(args[0].type) <= 8 * _MOST_WORDS
+            data = context.make_array(words)(context, code, args[1]).data
+            code.store(args[0], pointer := code.bitcast(data, args[0].type.as_pointer()))
+            closure = write_closure(context, code, compiled, pointer)
+            return context.make_tuple(code, signature.return_type, closure)
+
+        return types.UniTuple(types.int64, 2)(argument, words), write
 
     def bind(argument: Any, words: Any) -> Any:
-        return address_for(argument), _copy_into(words, argument)
+        return close(argument, words)
 
     bind.__qualname__ = f"{function.__module__}.{function.__qualname__}".replace(".", "_")
     kernel = jit.cached(bind, (sys.modules[function.__module__], *uses))
@@ -53,51 +66,63 @@ def cached(
     return lambda argument: Closure(kernel, argument, signature)
 
 
-def addressed(function: Any) -> Any:
-    """For compiled code: gives a function from a first argument to a closure's `address`."""
-    count = len(inspect.signature(function.py_func).parameters)
+def write_closure(context: Any, code: Any, compiled: Any, first: Any) -> tuple[Any, Any]:
+    """In an intrinsic: a closure's `address` and `state`, from a result of Numba's compiler.
 
-    @intrinsic
-    def address_for(typing: Any, argument: Any) -> Any:
-        kinds = (argument, *[types.int64] * (count - 1))
-        function.compile(kinds)
-        compiled = function.overloads[kinds]
-
-        def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-            name = f"closure.{compiled.fndesc.mangled_name}"
-            kind = ir.FunctionType(_WORD, [_WORD] * count)
-            entry = cgutils.get_or_insert_function(code.module, kind, name)
-            if entry.is_declaration:
-                entry.linkage, body = "internal", ir.IRBuilder(entry.append_basic_block())
-                first = body.load(body.inttoptr(entry.args[0], args[0].type.as_pointer()), align=8)
-                _, result = context.call_internal_no_propagate(
-                    body, compiled.fndesc, compiled.signature, [first, *entry.args[1:]]
-                )
-                body.ret(result if result.type == _WORD else _WORD(0))
-                context.add_linking_libs([compiled.library])
-            return code.ptrtoint(entry, _WORD)
-
-        return types.int64(argument), write
-
-    return address_for
+    Unless `first` is a reference, the state lasts only until the function being written returns.
+    """
+    is_reference = isinstance(compiled.signature.args[0], _Reference)
+    kind = ir.FunctionType(_WORD, [_WORD] * len(compiled.signature.args))
+    name = f"closure.{compiled.fndesc.mangled_name}"
+    entry = cgutils.get_or_insert_function(code.module, kind, name)
+    state = first if is_reference else cgutils.alloca_once_value(code, first)
+    if entry.is_declaration:
+        entry.linkage, body = "internal", ir.IRBuilder(entry.append_basic_block())
+        pointer = body.inttoptr(entry.args[0], state.type)
+        arguments = [pointer if is_reference else body.load(pointer), *entry.args[1:]]
+        _, result = context.call_internal_no_propagate(
+            body, compiled.fndesc, compiled.signature, arguments
+        )
+        body.ret(result if result.type == _WORD else _WORD(0))
+        context.add_linking_libs([compiled.library])
+    return code.ptrtoint(entry, _WORD), code.ptrtoint(state, _WORD)
 
 
-@intrinsic
-def on_stack(typing: Any, argument: Any) -> Any:
-    """A closure's `state`, which lasts until the calling function returns."""
-
-    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        return code.ptrtoint(cgutils.alloca_once_value(code, args[0]), _WORD)
-
-    return types.int64(argument), write
+def compiled_for(function: Any, first: Any) -> Any:
+    """An internal function, for that type of first argument and for integers after it."""
+    kinds = (first, *[types.int64] * (function.py_func.__code__.co_argcount - 1))
+    function.compile(kinds)
+    return function.overloads[kinds]
 
 
-@intrinsic
-def _copy_into(typing: Any, words: Any, argument: Any) -> Any:
-    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        assert context.get_abi_sizeof(args[1].type) <= 8 * _MOST_WORDS
-        data = context.make_array(words)(context, code, args[0]).data
-        code.store(args[1], code.bitcast(data, args[1].type.as_pointer()), align=8)
-        return code.ptrtoint(data, _WORD)
+class _Reference(types.Type):  # type: ignore[misc]
+    """To a NamedTuple that never changes. It has only the tuple's attributes.
 
-    return types.int64(words, argument), write
+    Numba would pass each of the tuple's hundreds of words to each function, which is slow to
+    compile.
+    """
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        super().__init__(f"Reference({target})")
+
+
+@register_model(_Reference)
+class _ReferenceModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _Reference) -> None:
+        super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    key = _Reference
+
+    def generic_resolve(self, kind: _Reference, name: str) -> Any:
+        return dict(zip(kind.target.fields, kind.target, strict=True)).get(name)
+
+
+@lower_getattr_generic(_Reference)
+def _load_field(context: Any, code: Any, kind: _Reference, pointer: Any, name: str) -> Any:
+    field = code.load(cgutils.gep_inbounds(code, pointer, 0, kind.target.fields.index(name)))
+    field.set_metadata("invariant.load", code.module.add_metadata([]))
+    return field

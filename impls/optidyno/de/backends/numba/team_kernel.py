@@ -10,6 +10,8 @@ A team is the address of its words, or 0 for none.
 from typing import Any
 
 import numpy as np
+from numba import int64, void
+from numba.extending import intrinsic
 
 from optidyno.de.backends.numba import intrinsics as simd
 from optidyno.devices.cpu import closures, jit
@@ -88,12 +90,22 @@ def shared(function: Any) -> Any:
 
     That covers 0 to `count` in parts, on as many engaged threads as each item's time is worth.
     """
-    address_for = closures.addressed(jit.internal(function))
+    internal = jit.internal(function)
 
-    def share(team: int, state: Any, count: int, nanoseconds_each: int) -> None:
-        _share(team, address_for(state), closures.on_stack(state), count, nanoseconds_each)
+    @intrinsic  # a function would have LLVM compile all that it calls once more
+    def share(typing: Any, team: Any, state: Any, count: Any, nanoseconds_each: Any) -> simd.Typed:
+        part, whole = closures.compiled_for(internal, state), closures.compiled_for(_share, int64)
 
-    return jit.inlined(share)
+        def write(context: Any, code: Any, signature: Any, args: Any) -> None:
+            closure = closures.write_closure(context, code, part, args[1])
+            context.add_linking_libs([whole.library])
+            context.call_internal(
+                code, whole.fndesc, whole.signature, [args[0], *closure, *args[2:]]
+            )
+
+        return void(int64, state, int64, int64), write
+
+    return share
 
 
 def _help(team: int, thread: int) -> None:
