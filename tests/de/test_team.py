@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from optidyno import ObjectiveError, de
+from optidyno.compiler.codegen.evaluator import Evaluator
 from optidyno.de.backends.numba import adaptive, batch_kernel, batches, team
 from tests.contract.helpers import assert_same_run
 
@@ -126,3 +127,19 @@ def test_many_problems_stop_in_the_middle_of_an_epoch(monkeypatch):
     monkeypatch.setattr(adaptive.NumbaEngine, "finish", stopped)
     with pytest.raises(LookupError):
         de.minimize_many(rippled, [(-5, 5)] * 3, data=np.zeros(9), backend="numba", threads=2)
+
+
+def test_an_objective_that_is_split_gives_one_result_on_its_own_threads(monkeypatch):
+    times, helped, counts = np.linspace(0, 5, 40_000), Evaluator.helped, []
+    monkeypatch.setattr(
+        Evaluator, "helped", lambda own, n: counts.append(n * own.is_split) or helped(own, n)
+    )
+
+    def misfit(x, rate=0.7):
+        return np.sum((x[0] * np.exp(-np.abs(x[1]) * times) - np.exp(-rate * times)) ** 2)
+
+    assert_same_run(*(solve(n, misfit, 2, max_evals=700) for n in (1, 3)))
+    assert counts == [3]
+    options = {"data": [0.5, 0.9], "max_evals": 200, "backend": "numba", "seed": 0}
+    one, *others = (de.minimize_many(misfit, [(0, 2)] * 2, threads=n, **options) for n in (1, 2, 5))
+    assert all(np.array_equal(one.solution, each.solution) for each in others)

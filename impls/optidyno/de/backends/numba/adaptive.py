@@ -4,8 +4,8 @@ import itertools
 import math
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import numba
@@ -24,6 +24,7 @@ from optidyno.de.backends.contract import (
     side_by_side,
 )
 from optidyno.de.backends.numba import adaptive_kernel as kernel
+from optidyno.de.backends.numba import team_kernel
 from optidyno.de.backends.numba.adaptive_kernel import ARCHIVED, POINT, ROWS_IN_HOME, Arena
 from optidyno.de.backends.numba.batches import Caller
 from optidyno.de.backends.numba.objective import CpuObjective
@@ -36,14 +37,17 @@ _PARTS_PER_THREAD = 8  # of many problems, which differ in how long they take
 
 
 class NumbaEngine(Engine):
-    def __init__(self, job: AdaptiveJob, threads: int) -> None:
+    def __init__(self, job: AdaptiveJob, threads: int, stack: ExitStack) -> None:
         job.check_host_memory(copies=ROWS_IN_HOME)
         self.objective = CpuObjective(job)
         self.job, self._evaluator, self._threads = job, self.objective.evaluator, threads
-        self.caller, self._arena = Caller(job, self._evaluator, threads), self._new_arena(0)
+        caller = Caller(job, self._evaluator, 1 if job.is_one_of_many else threads)
+        self._caller, self._arena = stack.enter_context(closing(caller)), self._new_arena(0)
         self._no_data, self._best = np.zeros((1, 0), job.dtype), np.zeros((1, job.dim), job.dtype)
         # These compile the kernels, or load them from the cache.
-        self._evolve(self.caller, self._arena, np.zeros(0, EPOCH), self._no_data, self._best, 0)
+        self._evolve(caller, self._arena, np.zeros(0, EPOCH), self._no_data, self._best, 0)
+        if threads > 1:
+            team_kernel.help_until_closed.compile((numba.int64, numba.int64))
         if not job.is_one_of_many:
             self.costs(self._best[:0])
 
@@ -87,53 +91,46 @@ class NumbaEngine(Engine):
     def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:
         if (size := int(epoch["size"][0])) > len(self._arena.homes):
             self._arena = self._new_arena(size)
-        self._evolve(self.caller, self._arena, epoch, self._no_data, self._best, generations)
+        self._evolve(self._caller, self._arena, epoch, self._no_data, self._best, generations)
         return np.array(self._best[0])
 
     def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
-        """Threads take parts of the problems. With too few of those, they share each one."""
-        job, count, has_failed = self.job, len(epochs), threading.Event()
+        """Workers take parts of the problems. With few problems, each worker has helpers."""
+        job, count, has_ended = self.job, len(epochs), threading.Event()
         rows = side_by_side(data, count, job.dtype, self._evaluator.arithmetic)
-        bests, threads = np.zeros((count, job.dim), job.dtype), min(self._threads, count)
-        share = math.ceil(count / (_PARTS_PER_THREAD * threads))
+        bests, workers = np.zeros((count, job.dim), job.dtype), min(self._threads, count)
+        if self._evaluator.is_split and 2 * count <= self._threads:
+            workers = 1
+        share = math.ceil(count / (_PARTS_PER_THREAD * workers))
         firsts, size = itertools.count(0, share), int(epochs["size"].max())
 
         def work() -> None:
             arena, first, end = self._new_arena(size), 0, 0
-            caller = Caller(job, self._evaluator, self._threads // threads, has_own_data=bool(data))
+            caller = Caller(job, self._evaluator, self._threads // workers, has_own_data=bool(data))
             with closing(caller):
                 while first < end or (first := next(firsts)) < count:
                     end = min(first - first % share + share, count)
                     part = epochs[first:end], rows[first:end], bests[first:end]
                     first += self._evolve(caller, arena, *part, TO_THE_END)
-                    if has_failed.is_set() or must_stop():
+                    if has_ended.is_set() or must_stop():
                         return
 
-        def work_or_fail() -> None:
+        with ThreadPoolExecutor(workers) as pool:
             try:
-                work()
-            except BaseException:
-                has_failed.set()
-                raise
-
-        with ThreadPoolExecutor(threads) as pool:
-            try:
-                helpers = [pool.submit(work_or_fail) for _ in range(1, threads)]
-                work()
-                for helper in helpers:
-                    helper.result()
-            finally:
-                has_failed.set()
+                for worker in as_completed([pool.submit(work) for _ in range(workers)]):
+                    worker.result()
+            finally:  # after an error, or a second Ctrl-C
+                has_ended.set()
         return bests
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
-        return self.caller.costs(points)
+        return self._caller.costs(points)
 
     def can_drive(self) -> bool:
         return True
 
     def drive(self, stepper: Stepper, batches: int, evaluations: int) -> Batches:
-        return self.caller.drive(stepper, batches, evaluations)
+        return self._caller.drive(stepper, batches, evaluations)
 
     def members(self, count: int) -> Members:
         rows, homes = self._arena.rows[:, : self.job.dim], self._arena.homes[:count]
@@ -149,6 +146,5 @@ class NumbaEngine(Engine):
 
 @contextmanager
 def start_adaptive(name: str, job: AdaptiveJob) -> Iterator[Engine]:
-    engine = NumbaEngine(job, job.threads or numba.config.NUMBA_NUM_THREADS)
-    with closing(engine.caller):
-        yield engine
+    with ExitStack() as stack:
+        yield NumbaEngine(job, job.threads or numba.config.NUMBA_NUM_THREADS, stack)

@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.llvm import count_lanes
 from optidyno.compiler.ir import LANES, padded
 from optidyno.compiler.refusal import Unsupported
 from optidyno.de.backends.contract import Batches
@@ -37,16 +38,25 @@ def nanoseconds_per_thread(nanoseconds_per_gene: float) -> int:
 class Caller:
     """Calls the kernels that evaluate points, and times them to set their pace.
 
-    A group is as many points as the objective evaluates in the time of one.
+    A group is as many points as the objective evaluates in the time of one. An objective that is
+    split has threads of its own, which only one caller at a time may start.
     """
 
     def __init__(
         self, job: Task, evaluator: Evaluator, threads: int, has_own_data: bool = False
     ) -> None:
-        self._team, self._job, self._evaluator = Team(threads), job, evaluator
-        self._width, each = LANES, 0.0
-        with suppress(Unsupported):
-            each = job.objective.program().lane_work / _OPERATIONS_PER_NANOSECOND
+        self._job, self._evaluator, self._stack = job, evaluator, ExitStack()
+        if evaluator.is_split and threads > 1:
+            scratch, threads = self._stack.enter_context(evaluator.helped(threads)), 1
+        else:
+            scratch = evaluator.scratch()
+        self._team, self._width, each = Team(threads), 1, 0.0
+        self._stack.callback(self._team.close)
+        with suppress(Unsupported):  # then Python evaluates each point
+            program = job.objective.program()
+            each = program.lane_work / _OPERATIONS_PER_NANOSECOND
+            if not evaluator.is_split:
+                self._width = count_lanes(program, evaluator.arithmetic.itemsize)
         self.reals = evaluator.reals.copy() if has_own_data else evaluator.reals
         self._first = kernel.Calls(
             evaluator.address,
@@ -58,12 +68,12 @@ class Caller:
         )
         self._calls: dict[Any, kernel.Calls] = {}
         self._scratches: list[NDArray[np.uint8]] = []
-        self._add_scratch(evaluator.scratch())
+        self._add_scratch(scratch)
         self._log, self._seconds_alone = np.empty(0), 0.0
         self._target = math.nan if job.target is None else job.target
 
     def close(self) -> None:
-        self._team.close()
+        self._stack.close()
 
     def _add_scratch(self, scratch: NDArray[np.uint8]) -> None:
         self._first.words[len(self._scratches), kernel.SCRATCH] = scratch.ctypes.data

@@ -2,17 +2,16 @@
 
 import ctypes
 import os
-import sys
 import threading
 from contextlib import suppress
 from typing import Any
 
-import numba
 import numpy as np
 
 from optidyno.de.backends.numba import team_kernel as kernel
 from optidyno.de.backends.numba.team_kernel import FIRST_THREAD, IS_ASLEEP, LINE, LOCK
 from optidyno.devices.cpu.memory import aligned_zeros
+from optidyno.devices.cpu.threads import yield_address
 
 NANOSECONDS_PER_TICKET = 1500
 """The least that is worth handing to a thread that is engaged already."""
@@ -29,12 +28,6 @@ def _address(function: Any) -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
-def yield_function() -> int:
-    if sys.platform == "win32":
-        return _address(ctypes.windll.kernel32.SwitchToThread)
-    return _address(ctypes.CDLL(None).sched_yield)
-
-
 class Team:
     """The calling thread is its leader, and number 0. It has no helpers until `start`."""
 
@@ -46,12 +39,10 @@ class Team:
         self._lines = self._words[FIRST_THREAD:].reshape(size, LINE)
         self.address: int = self._words.ctypes.data
         self.is_started = False
-        if size > 1:  # here, where it counts as compiling, and not on a helper
-            kernel.help_until_closed.compile((numba.int64, numba.int64))
 
     def start(self) -> None:
         words, self.is_started = self._words, True
-        words[kernel.YIELD] = yield_function()
+        words[kernel.YIELD] = yield_address()
         words[kernel.ACQUIRE], words[kernel.RELEASE] = _address(_acquire), _address(_release)
         with suppress(RuntimeError):  # the system allows no more threads
             for number in range(1, self.size):
