@@ -102,6 +102,8 @@ class Engine(Started, ABC):
     """Runs epochs on its own device. A NaN cost counts as infinity."""
 
     job: AdaptiveJob
+    fewest_problems = 1
+    """How many epochs `finish` needs at once, to keep its threads busy."""
 
     @abstractmethod
     def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:

@@ -70,7 +70,7 @@ class ManySearch(Search):
 
     def _advance(self, count: int) -> Done:
         is_batched = self._backend.is_fused and not isinstance(self._solver, OneByOne)
-        count = max(count, _FEWEST_ON_GPU * is_batched)
+        count = max(count, _FEWEST_ON_GPU * is_batched, getattr(self._solver, "fewest_problems", 1))
         rows, self._waiting = self._waiting[:count], self._waiting[count:]
         before = self.evaluations[rows].sum()
         if isinstance(self._solver, Engine):

@@ -41,6 +41,7 @@ class NumbaEngine(Engine):
         job.check_host_memory(copies=ROWS_IN_HOME)
         self.objective = CpuObjective(job)
         self.job, self._evaluator, self._threads = job, self.objective.evaluator, threads
+        self.fewest_problems = _PARTS_PER_THREAD * (threads - 1) + 1
         caller = Caller(job, self._evaluator, 1 if job.is_one_of_many else threads)
         self._caller, self._arena = stack.enter_context(closing(caller)), self._new_arena(0)
         self._no_data, self._best = np.zeros((1, 0), job.dtype), np.zeros((1, job.dim), job.dtype)
