@@ -191,6 +191,8 @@ class _TeamWriter(Writer):
         return text
 
     def _expression(self, value: Value, args: list[str]) -> str:
+        if fused := self._split.fused.get(value):
+            return f"fma({', '.join(map(self._name, fused))})"
         if value.op is not Op.TABLE or value not in self._split.places:
             return super()._expression(value, args)
         terms = (

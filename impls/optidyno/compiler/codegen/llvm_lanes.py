@@ -138,6 +138,8 @@ class LaneLoops(Operations):
         return code.select(stays, a, b)
 
     def _operation(self, value: Value) -> Any:
+        if operands := self._memory.split.fused.get(value):
+            return lanes.intrinsic(self._code, "fma", *(self._get_for(value, n) for n in operands))
         if value.op is not Op.TABLE or value not in self._places:
             return super()._operation(value)
         table = self._reals if value.kind is Kind.REAL else self._ints

@@ -1,9 +1,9 @@
 """Has LLVM make and load the code for this CPU. It is kept on disk, and in the process."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache as remembered
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -37,14 +37,12 @@ class MachineCode:
 
 def machine_code(form: Program | Phases, gene_size: int, item_size: int) -> MachineCode:
     """Programs that differ only in their data and their parameters share it."""
-    if isinstance(form, Phases):  # its text would not show all that the split depends on
-        text = llvm_phases.to_llvm(form, gene_size, item_size)
-        return _fetch(cache.key_of(_toolchain(), text), lambda: text)
-    key = cache.key_of(_toolchain(), gene_size, item_size, to_text(form))
-    return _fetch(key, lambda: llvm.to_llvm(form, gene_size, item_size))
-
-
-def _fetch(key: str, write: Callable[[], str]) -> MachineCode:
+    if isinstance(form, Phases):
+        text = to_text(form.split.program) + form.split.signature()
+        write = partial(llvm_phases.to_llvm, form, gene_size, item_size)
+    else:
+        text, write = to_text(form), partial(llvm.to_llvm, form, gene_size, item_size)
+    key = cache.key_of(_toolchain(), gene_size, item_size, text)
     with _lock:
         if (code := _loaded.pop(key, None)) is None:
             code = _load(cache.fetch(key, lambda: _compile(write())))
@@ -58,7 +56,8 @@ def _fetch(key: str, write: Callable[[], str]) -> MachineCode:
 def _toolchain() -> str:
     """All else that the code depends on."""
     here = Path(__file__).parent
-    sources = (each.read_bytes() for each in (*sorted(here.glob("*.py")), here.parent / "ir.py"))
+    files = [*here.glob("*.py"), *here.parent.glob("passes/*.py"), here.parent / "ir.py"]
+    sources = (each.read_bytes() for each in sorted(files))
     cpu = binding.get_process_triple(), binding.get_host_cpu_name(), _features()
     libraries = [load_from_libmvec(f"_ZGVdN4v_{name}") for name in ("log", "tanh")]
     return cache.key_of(llvmlite.__version__, cpu, libraries, *sources)

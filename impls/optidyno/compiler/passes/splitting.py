@@ -8,7 +8,7 @@ combine in a fixed order, so a cost does not depend on how many threads there ar
 import math
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -43,15 +43,15 @@ class Target:
 
 
 CPU = Target(
-    lanes=16,
+    lanes=32,  # several registers, to hide the latency of each
     groups=4,
     is_gpu=False,
-    scalar=0.35,
+    scalar=0.18,
     each_pass=1,
     gather=10,
-    lane_sum=12,
-    barrier=400,
-    part_work=(1500, 25_000),
+    lane_sum=10,
+    barrier=200,
+    part_work=(700, 12_000),
     parts=(256, 4096),
 )
 GPU = Target(
@@ -98,13 +98,46 @@ class SplitProgram:
     """Its tables are followed by the transposed copies."""
     target: Target
     splits: dict[Loop, Split]
-    time: Time
     places: dict[Value, dependence.Terms]
     """As `strides.Layout` has them."""
+
+    @cached_property
+    def fused(self) -> dict[Value, tuple[Value, ...]]:
+        """Each addition of a product in NumPy's sums, as `fma` takes it. BLAS fuses these too."""
+        loops = (n for n in walk(self.program.body) if isinstance(n, Loop) and n.is_numpy_sum)
+        sums = ((each.following, loop.body) for loop in loops for each in loop.carried)
+        return {
+            each: (*each.args[1].args, each.args[0])
+            for each, body in sums
+            if each.op is Op.ADD and each.args[1].op is Op.MUL and each.args[1] in body
+        }
+
+    def signature(self) -> str:
+        """All that its code depends on, beside the program's text."""
+        steps = list(walk(self.program.body))
+        counters = (value for step in steps if isinstance(step, Loop) for value in _variables(step))
+        number = {each: place for place, each in enumerate([None, *steps, *counters])}
+        splits = [
+            (number[loop], n.reductions, n.has_lanes, n.parts, n.span, _rooms(n.private))
+            for loop, n in self.splits.items()
+        ]
+        places = [
+            (number[access], [(number[term], weight) for term, weight in terms.items()])
+            for access, terms in self.places.items()
+        ]
+        return repr((self.target.lanes, splits, places, [number[each] for each in self.fused]))
 
     def has_split(self, step: Value | Loop) -> bool:
         """Whether the step is a split loop, or holds one."""
         return isinstance(step, Loop) and any(each in self.splits for each in walk([step]))
+
+
+def _variables(loop: Loop) -> list[Value]:
+    return [loop.counter, *(each.current for each in loop.carried)]
+
+
+def _rooms(buffers: list[Buffer]) -> list[tuple[Kind, int, int]]:
+    return [(each.kind, each.offset, each.size) for each in buffers]
 
 
 @dataclass
@@ -118,6 +151,7 @@ class Plan:
 
 
 _plans = WeakKeyDictionary[Program, dict[Target, Plan]]()
+_made = WeakKeyDictionary[Program, dict[Target, SplitProgram]]()
 
 
 def plan_for(program: Program, target: Target) -> Plan:
@@ -128,11 +162,13 @@ def plan_for(program: Program, target: Target) -> Plan:
 
 
 def split(program: Program, target: Target) -> SplitProgram:
-    plan = plan_for(program, target)
-    on_lanes = [(loop, each.varying) for loop, each in plan.splits.items() if each.has_lanes]
-    layout = strides.layout_for(program, on_lanes)
-    extended = replace(program, reals=layout.reals, ints=layout.ints)
-    return SplitProgram(extended, target, plan.splits, plan.time, layout.places)
+    if target not in (known := _made.setdefault(program, {})):
+        plan = plan_for(program, target)
+        on_lanes = [(loop, each.varying) for loop, each in plan.splits.items() if each.has_lanes]
+        layout = strides.layout_for(program, on_lanes)
+        extended = replace(program, reals=layout.reals, ints=layout.ints)
+        known[target] = SplitProgram(extended, target, plan.splits, layout.places)
+    return known[target]
 
 
 def cpu_work(program: Program) -> float:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.ir import Kind, Loop, Op, Program, Table, Value
 from optidyno.compiler.passes.dependence import Terms, accesses, place_of, span
+from optidyno.devices.cpu.memory import aligned_zeros
 
 _MOST_COPIED = 2**27  # numbers in one table
 _LINE = 16  # numbers; columns an odd number of these apart do not compete for a cache's sets
@@ -21,7 +22,7 @@ _LINE = 16  # numbers; columns an odd number of these apart do not compete for a
 class Layout:
     reals: NDArray[np.float64]
     ints: NDArray[np.int64]
-    """The program's, and after them the copies."""
+    """The program's, and after them the copies, which start on a cache line."""
     places: dict[Value, Terms]
     """Of each access at which the loop's counter has a weight of 1, and nothing else varies. A
     table's place includes its offset."""
@@ -54,7 +55,9 @@ def layout_for(program: Program, loops: Iterable[tuple[Loop, set[Value]]]) -> La
             else:
                 continue
             places[each] = place | {None: place.get(None, 0) + offset}
-    reals, ints = (n[0] if len(n) == 1 else np.concatenate(n) for n in data.values())
+    reals, ints = (aligned_zeros(sum(map(len, n)), n[0].dtype) for n in data.values())
+    for parts, whole in zip(data.values(), (reals, ints), strict=True):
+        np.concatenate(parts, out=whole)
     return Layout(reals, ints, places)
 
 
