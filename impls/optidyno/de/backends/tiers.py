@@ -233,6 +233,8 @@ class TieredEngine(Tiered, Engine):
         return self._engine.finish(epochs, data, must_stop)
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
+        if isinstance(self._engine, NumpyEngine):
+            return np.asarray(self.tiers.time(self._engine.costs, points))
         return self._engine.costs(points)
 
     def members(self, count: int) -> Members:
