@@ -67,6 +67,7 @@ class Caller:
             np.array([self._width, 1 + min(self._width * each, 1e9), 1, 1], np.int64),
         )
         self._calls: dict[Any, kernel.Calls] = {}
+        self._timed: set[Any] = set()
         self._scratches: list[NDArray[np.uint8]] = []
         self._add_scratch(scratch)
         self._log, self._seconds_alone = np.empty(0), 0.0
@@ -92,9 +93,13 @@ class Caller:
         if groups := int(calls.words[0, GROUPS]):
             fitting = CALL_SECONDS * groups / seconds
             pace[MOST_GROUPS] = max(min(fitting, max(most, _GROWTH * groups)), 1)
-            # With helpers, the time includes waiting for them, so it is only an upper bound.
-            is_fair = busy >= _WORTH_TIMING and not (could_share and team.is_started)
-            if (found := 1 + int(1e9 * busy / groups)) < each or is_fair:
+            # With helpers, the time includes waiting for them. That beats only the first guess.
+            is_fair = function not in self._timed or not (could_share and team.is_started)
+            found = 1 + int(1e9 * busy / groups)
+            if is_fair and busy >= _WORTH_TIMING:
+                pace[NANOSECONDS] = found
+                self._timed.add(function)
+            elif found < each:
                 pace[NANOSECONDS] = found
             self._seconds_alone += seconds * could_share
         self._evaluator.raise_error()
