@@ -82,6 +82,7 @@ class _Costly(Suite):
     params, param_names = (["peaks", "sigmoid", "cluster"],), ("objective",)
     backend, threads = "numba", None
     budgets: tuple[int, ...]
+    max_evals, seeds, seconds = math.inf, 3, 0.2
 
     def setup(self, name: str) -> None:
         skip_without("de", self.backend)
@@ -89,26 +90,25 @@ class _Costly(Suite):
         skip_if(None if self._seconds(name) < 60 else "a run would take minutes at this commit")
 
     def _seconds(self, name: str) -> float:
-        trial = self._run(name, 0, max_seconds=0.2)
+        trial = self._run(name, 0, max_seconds=self.seconds)
         return float(trial.seconds / trial.evaluations * self._budget(name))
 
     def _budget(self, name: str) -> int:
-        return self.budgets[self.params[0].index(name)]
+        return int(min(self.budgets[self.params[0].index(name)], self.max_evals))
 
     def _run(self, name: str, seed: int, **limits: Any) -> Any:
         options = {"backend": self.backend, "threads": self.threads, "seed": seed}
         return de.minimize(**problem(name), max_evals=self._budget(name), **options, **limits)
 
-    @cache  # noqa: B019
     def _results(self, name: str) -> list[Any]:
-        return [self._run(name, seed) for seed in range(3)]
+        return [self._run(name, seed) for seed in range(self.seeds)]
 
     @tracked("time", "seconds/evaluation")
     def track_time(self, name: str) -> dict[str, Any]:
         return samples(each.seconds / each.evaluations for each in self._results(name))
 
-    @tracked("least cost", "cost")
-    def track_cost(self, name: str) -> dict[str, Any]:
+    @tracked("least cost", "error")
+    def track_error(self, name: str) -> dict[str, Any]:
         return samples(each.value for each in self._results(name))
 
     def _joules(self, name: str, counter: str) -> float:
@@ -140,7 +140,7 @@ class Choice(Suite):
     """What `auto` loses by its choice of device, on a run that takes the better one 5 s."""
 
     version, title, device = "1", "DE, auto against the best backend", "cuda"
-    param_names = ("workload",)
+    param_names, seconds = ("workload",), 0.8
     params = (
         [
             *("peaks", "sigmoid", "cluster", "wave, 500", "wave, 5,000", "wave, 50,000"),
@@ -154,14 +154,15 @@ class Choice(Suite):
 
     @tracked("time over the best", "ratio")
     def track_ratio(self, name: str) -> float:
-        rates = {each: _rate(name, each) for each in ("numba", "cupy")}
+        rates = {each: _rate(name, each, self.seconds) for each in ("numba", "cupy")}
         budget = math.ceil(5 * max(rates.values()))
         chosen = de.minimize(**problem(name), max_evals=budget, max_seconds=5, max_generations=1)
         return max(rates.values()) / rates["cupy" if chosen.backend == "cupy" else "numba"]
 
 
-def _rate(name: str, backend: str) -> float:
+def _rate(name: str, backend: str, seconds: float) -> float:
     runs = [
-        de.minimize(**problem(name), backend=backend, max_seconds=n, seed=0) for n in (0.2, 0.8)
+        de.minimize(**problem(name), backend=backend, max_seconds=n, seed=0)
+        for n in (seconds / 4, seconds)
     ]
     return float(runs[-1].evaluations / runs[-1].seconds)

@@ -9,7 +9,7 @@ from optidyno import de
 from optidyno.compiler.codegen.cuda import NeedsCpu
 from optidyno.compiler.codegen.cuda_team import for_teams
 from optidyno.de.arguments import make_job
-from optidyno.de.backends.cuda import forecast
+from optidyno.de.backends.cuda import forecast, layout
 from optidyno.de.backends.cuda.adaptive import engine
 from optidyno.de.backends.cuda.teams import evaluator
 from optidyno.de.backends.cuda.teams.evaluator import TeamEvaluator
@@ -136,3 +136,17 @@ def test_many_problems_with_arrays_too_large_for_a_thread(backend, method):
     options = {"backend": backend, "method": method, "max_evals": 800, "seed": 0}
     found = de.minimize_many(objective, [(-2, 2)], data=slopes[:, None] * T, **options)
     np.testing.assert_allclose(found.solution[:, 0], slopes, atol=1e-2)
+
+
+@pytest.mark.parametrize("method", ["rand1bin", "best1bin"])
+def test_a_long_generation_in_slices_is_the_same(backend, method, monkeypatch):
+    options = {"method": method, "population": 150_001, "max_generations": 4, "backend": backend}
+    whole_launches = de.minimize(de.problems.rastrigin, BOX, seed=0, **options)
+    monkeypatch.setattr(layout, "_LONGEST_LAUNCH", 1e-9)
+    assert_same_run(de.minimize(de.problems.rastrigin, BOX, seed=0, **options), whole_launches)
+
+
+def test_only_a_long_generation_is_sliced():
+    job = job_for(de.problems.rastrigin, method="rand1bin", population=2**20)
+    cheap, costly = (layout.choose_layout(job, work, H100) for work in (1e3, 1e7))
+    assert not cheap.slice and 0 < costly.slice < costly.blocks / 4

@@ -1,7 +1,7 @@
 """Which fused kernel suits a problem, and in what shape."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from optidyno.compiler.ir import QUAD, padded
 from optidyno.de.backends.cuda.forecast import LANES, seconds_of, trial_seconds
@@ -16,6 +16,7 @@ _FIRST_WITH_CLUSTERS, _LARGEST_CLUSTER = 90, 8
 # A rough model of a generation, fitted on an H100.
 _LAUNCH_SECONDS = 5e-6
 _CLUSTER_SECONDS = 0.9e-6
+_LONGEST_LAUNCH, _BLOCKS_TO_FILL = 0.05, 8  # seconds, and blocks on a multiprocessor
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Layout:
     shared_bytes: int = 0
     blocks_at_once: int = 1
     unroll: int = 2
+    slice: int = 0
+    """The blocks in one launch, if a whole generation would be too long."""
 
 
 def choose_layout(job: Job, work: float, device: Device) -> Layout:
@@ -54,7 +57,11 @@ def choose_layout(job: Job, work: float, device: Device) -> Layout:
     fitting = [
         each for each in layouts if each.shared_bytes + _STATIC_SHARED_BYTES <= device.shared_bytes
     ]
-    return min(fitting, key=lambda layout: _seconds(job, work, layout, device))
+    best = min(fitting, key=lambda layout: _seconds(job, work, layout, device))
+    slices = math.ceil(_seconds(job, work, best, device) / _LONGEST_LAUNCH)
+    if best.resident or slices == 1:
+        return best
+    return replace(best, slice=max(best.blocks // slices, _BLOCKS_TO_FILL * device.multiprocessors))
 
 
 def seconds_per_generation(job: Job, work: float, device: Device) -> float:

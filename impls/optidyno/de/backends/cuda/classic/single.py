@@ -57,6 +57,7 @@ def compile_kernel(
         BLOCKS_AT_ONCE=layout.blocks_at_once,
         UNROLL=layout.unroll,
         TRIALS_ARE_SHARED=layout.trials_are_shared,
+        IS_SLICED=layout.slice > 0,
         BLOCKS=layout.blocks if layout.resident else 0,
     )
     kernel = _KERNELS / ("resident.cu" if layout.resident else "streaming.cu")
@@ -83,10 +84,15 @@ class FusedRun(Run):
         }
         self._run = packed_run(job, self._fields)
         cubin = compile_kernel(job, objective, layout, runtime.device.architecture)
-        parameters = (f"{RUN.itemsize}s", "Q", "I")
-        self._evolve = runtime.kernel(
-            cubin, "evolve", parameters, layout.blocks, layout.threads, layout.shared_bytes
-        )
+        parameters = (f"{RUN.itemsize}s", "Q", "I", *["I"] * (not layout.resident))
+        size, shape = layout.slice or layout.blocks, (layout.threads, layout.shared_bytes)
+        self._slices = {
+            first: runtime.kernel(
+                cubin, "evolve", parameters, min(size, layout.blocks - first), *shape
+            )
+            for first in range(0, layout.blocks, size)
+        }
+        """The launches of a generation, by their first block."""
 
     def _download(self, field: str, count: int, dtype: Any, offset: int = 0) -> NDArray[Any]:
         return self._runtime.download(self._fields[field] + offset, count, dtype)
@@ -94,10 +100,11 @@ class FusedRun(Run):
     def advance(self, generations: int) -> None:
         first, last = self.generations, self.generations + generations - 1
         if self._layout.resident:
-            self._evolve(self._run, first, generations)
+            self._slices[0](self._run, first, generations)
         else:
             for generation in range(first, last + 1):
-                self._evolve(self._run, generation, int(generation == last))
+                for block, evolve in self._slices.items():
+                    evolve(self._run, generation, int(generation == last), block)
         (status,) = self._download("status", 1, STATUS)
         self._tables.raise_fault()
         self.generations = int(status["generations"])

@@ -1,24 +1,30 @@
-// A large population: it stays in device memory, and each launch is one generation.
+// A large population: it stays in device memory, and each launch is one generation, or if
+// that `IS_SLICED` for being too long, some of its blocks.
 //
 // A member has two rows, and a slot that says which is current. An accepted trial goes to the
 // spare row and flips the slot for the next generation, so a rejected one costs no write.
 #include "tile.cuh"
 
+__device__ __forceinline__ u32 all_blocks(const Run& run) {
+  return IS_SLICED ? (run.population + TILE - 1) / TILE : gridDim.x;
+}
+
 // The last block to finish picks the best of all blocks' champions.
-__device__ __forceinline__ void elect(const Run& run, u64 generation, const Champion& own) {
+__device__ __forceinline__ void elect(const Run& run, u64 generation, u32 own_block,
+                                      const Champion& own) {
   __shared__ bool is_last;
   const Champion of_block = best_of_block(own);
   if (threadIdx.x == 0) {
-    run.champions[blockIdx.x] = of_block;
+    run.champions[own_block] = of_block;
     __threadfence();
-    is_last = atomicAdd(&run.status->finished_blocks, 1) == gridDim.x - 1;
+    is_last = atomicAdd(&run.status->finished_blocks, 1) == all_blocks(run) - 1;
     __threadfence();
   }
   __syncthreads();
   if (!is_last) return;
 
   Champion best = nobody();
-  for (u32 block = threadIdx.x; block < gridDim.x; block += THREADS) {
+  for (u32 block = threadIdx.x; block < all_blocks(run); block += THREADS) {
     const Champion* rival = run.champions + block;  // read past L1, which other blocks bypassed
     best = better(best, {__ldcg(&rival->cost), __ldcg(&rival->member), __ldcg(&rival->row)});
   }
@@ -27,7 +33,7 @@ __device__ __forceinline__ void elect(const Run& run, u64 generation, const Cham
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
-    evolve(const __grid_constant__ Run run, u64 generation, u32 must_elect) {
+    evolve(const __grid_constant__ Run run, u64 generation, u32 must_elect, u32 first_block) {
   // Rows too long for shared memory are built and evaluated in the spare row instead.
   __shared__ real trials[TRIALS_ARE_SHARED ? TILE * STRIDE : 1];
   __shared__ Plan plans[TILE];
@@ -37,7 +43,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
   if (has_target && generation > 0 && run.status->best.cost <= run.target) return;
   const u32 best_row = USES_BEST ? run.status->best.row : 0;
 
-  const u32 first = blockIdx.x * TILE, member = first + threadIdx.x;
+  const u32 block = blockIdx.x + (IS_SLICED ? first_block : 0);
+  const u32 first = block * TILE, member = first + threadIdx.x;
   const u32 members = min(u32(TILE), run.population - first);
   const unsigned char* const slots = run.slots + generation % 2 * run.population;
   unsigned char* const next_slots = run.slots + (generation + 1) % 2 * run.population;
@@ -72,5 +79,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
       if (accepted[n]) spare_of(n)[quad] = quad_of(trial_of(n), quad);
     });
   }
-  if (USES_BEST || has_target || must_elect) elect(run, generation, own);
+  if (USES_BEST || has_target || must_elect) elect(run, generation, block, own);
 }
