@@ -61,6 +61,16 @@ class Tables:
         if self.objective.faults:
             self.objective.raise_fault(self._runtime.download(self.fields["ints"], 1, np.int64)[0])
 
+    def set_data(self, data: list[Any]) -> None:
+        """Puts one problem's data at the start of the reals that `fields` has."""
+        address, dtype = self.fields["reals"], self.objective.arithmetic
+        for each in data:
+            if arrays.is_on_gpu(each):
+                arrays.copy_to(address, dtype, each)
+            else:
+                self._runtime.overwrite(address, side_by_side([each], 1, dtype, dtype))
+            address += math.prod(each.shape) * dtype.itemsize
+
     def in_parts(
         self, count: int, data: list[NDArray[Any]], bytes_each: int
     ) -> Iterator[tuple[slice, dict[str, int]]]:

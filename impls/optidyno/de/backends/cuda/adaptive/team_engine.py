@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.de.backends.contract import EPOCH, Epochs, MustStop, side_by_side
+from optidyno.de.backends.contract import EPOCH, Epochs, MustStop
 from optidyno.de.backends.cuda import forecast
 from optidyno.de.backends.cuda.adaptive.engine import REPLACE, ROWS_IN_HOME, TRY, GpuEngine
 from optidyno.de.backends.cuda.teams.evaluator import TeamEvaluator
@@ -43,13 +43,10 @@ class TeamEngine(GpuEngine):
 
     def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
         """One problem after another, since each fills the GPU."""
-        job, arithmetic = self.job, self._tables.objective.arithmetic
-        bests = np.zeros((len(epochs), job.dim), job.dtype)
+        bests = np.zeros((len(epochs), self.job.dim), self.job.dtype)
         for place in range(len(epochs)):
-            epoch, own = epochs[place : place + 1], [each[place] for each in data]
-            if own:
-                numbers = side_by_side(own, 1, job.dtype, arithmetic)
-                self._runtime.overwrite(self._fields["reals"], numbers)
+            epoch = epochs[place : place + 1]
+            self._tables.set_data([each[place] for each in data])
             while epoch["ending"][0] == rules.RUNNING:
                 bests[place] = self.advance(epoch, _MOST_QUEUED)
                 if must_stop():
