@@ -159,6 +159,25 @@ def test_many_problems(xp, method, population):
     np.testing.assert_allclose(results.value, on_host.value, atol=1e-9)
 
 
+@pytest.mark.parametrize("method", ["auto", "rand1bin"])
+def test_many_problems_that_each_fill_the_gpu(xp, method):
+    def cost(b, lift, seen):
+        return xp.exp(xp.sin(seen * b[0]) + xp.sin(seen)).mean() + lift
+
+    seen = mover(xp)(np.random.default_rng(0).normal(size=(3, 50_000)) * [[1], [2], [3]])
+    options = {"method": method, "population": 8, "max_evals": 24}
+    results = de.minimize_many(cost, [(0, 1)], data=(np.arange(3), seen), **options)
+    assert results.backend == "cupy", results.notes
+    wanted = [float(cost(results.solution[n], n, seen[n])) for n in range(3)]
+    np.testing.assert_allclose(results.value, wanted, 1e-10)
+
+
+def test_working_arrays_too_large_for_a_thread(xp):
+    steps = mover(xp)(np.random.default_rng(0).normal(size=30_000))
+    result = de.minimize(lambda b: abs(xp.cumsum(steps - b[0], 0)).max(), [(-1, 1)], max_evals=60)
+    assert result.backend == "cupy", result.notes
+
+
 def test_many_problems_on_a_cpu_backend(xp):
     options = {"data": mover(xp)(ON_HOST["X"][:2]), "max_evals": 300}
 

@@ -10,6 +10,7 @@ import pytest
 import optidyno
 from optidyno import de
 from optidyno.compiler.codegen import gpu_evaluator
+from optidyno.compiler.codegen.cuda_team import for_teams
 from optidyno.compiler.refusal import Unsupported
 from optidyno.de.backends import selection
 from optidyno.de.backends.cuda import layout as fused_layout
@@ -122,5 +123,6 @@ def test_working_arrays_must_fit_the_card():
 
 
 def test_the_probe_of_data_on_a_gpu():
-    source = job_for(de.problems.rastrigin, 3).objective.for_gpu().source
-    assert nvrtc.compile_cubin(gpu_evaluator.KERNEL, source, 75).startswith(b"\x7fELF")
+    whole = job_for(lambda x: np.sin(x[0] * np.arange(9e4)).sum(), 3).objective.for_gpu()
+    for each in (whole, for_teams(whole).objective):
+        assert nvrtc.compile_cubin(gpu_evaluator.KERNEL, each.source, 75).startswith(b"\x7fELF")

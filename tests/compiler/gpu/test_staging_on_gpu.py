@@ -86,7 +86,7 @@ def test_data_is_found_wherever_the_function_keeps_it(library, monkeypatch):
 @LIBRARIES
 def test_work_on_data_alone_is_done_once(library):
     (table,) = assert_same(IN_BOTH["data alone"], args_in(library)).device_tables
-    np.testing.assert_allclose(np.mean(table.source.tolist(), 0), 0, atol=1e-12)
+    np.testing.assert_allclose(np.mean(table.source.tolist(), 1), 0, atol=1e-12)
 
 
 def overwrites(b, xp, d):

@@ -21,7 +21,7 @@ def is_foreign(thing: object) -> bool:
     return gpu_arrays.is_tensor(thing) or gpu_arrays.is_on_gpu(thing)
 
 
-def table_of(array: Any) -> Table:
+def _table_of(array: Any) -> Table:
     kind = gpu_arrays.dtype_of(array).kind
     size = math.prod(array.shape) * (1 + (kind == "c"))
     blank = np.zeros((), np.float64 if kind in "fc" else np.int64)
@@ -54,4 +54,8 @@ def _content(array: Any, dtype: np.dtype[Any]) -> Any:
         whole = array if is_plain else array.long()  # torch has no minimum of the others
         ends = int(whole.min()), int(whole.max())
         within = ends if max(-ends[0], ends[1]) <= scalars.EXACT_INTEGERS else within
-    return elements.from_table(table_of(array), shape, dtype, within)
+    if len(shape) != 2 or shape[0] <= shape[1]:
+        return elements.from_table(_table_of(array), shape, dtype, within)
+    # Threads will share out its rows, so neighbours read neighbours if it is stored by columns.
+    columns = elements.from_table(_table_of(array.T), shape[::-1], dtype, within)
+    return columns.view(shape, lambda index: index[::-1])
