@@ -57,6 +57,20 @@ def writing(b, xp, d):
     return (r * r).sum()
 
 
+def unpacking(b, xp, d):
+    height, rate, *_ = b
+    model = xp.zeros(40) if xp is not torch else torch.zeros(40, dtype=b.dtype, device=b.device)
+    for power in range(20):
+        model += height * (rate * d.t / 2) ** power
+    return max(((model - d.y) ** 2).sum(), 41.0)
+
+
+@torch.no_grad()
+def without_gradients(b, xp, d):
+    with torch.inference_mode():
+        return (d.X32 @ b.to(d.X32)).abs().sum() + (d.X32 @ b.type_as(d.X32))[0]
+
+
 IN_BOTH = {
     "logistic": lambda b, xp, d: xp.mean(1 / (1 + xp.exp(d.y * (d.X @ b)))),
     "methods": lambda b, xp, d: ((d.strided @ b - d.y) ** 2).mean(),
@@ -68,7 +82,7 @@ IN_BOTH = {
     "stack": lambda b, xp, d: xp.linalg.norm(xp.stack([d.y, d.X @ b]).T[3:]),
     "float32": lambda b, xp, d: ((d.X32 @ b) ** 2).mean(),
     "to the host": lambda b, xp, d: math.log(1 + float((d.X @ b).var())) + (d.t * b[0])[3].item(),
-    **{each.__name__: each for each in (by_rows, by_index, branching, writing)},
+    **{each.__name__: each for each in (by_rows, by_index, branching, writing, unpacking)},
 }
 IN_CUPY = {
     "numpy's functions": lambda b, xp, d: np.mean(np.log1p(np.exp(-np.abs(d.y) * np.dot(d.X, b)))),
@@ -77,6 +91,7 @@ IN_CUPY = {
     "made": lambda b, xp, d: xp.sum((d.y * xp.arange(40) + xp.zeros(40)) * b[0] ** 2),
 }
 IN_TORCH = {
+    "without gradients": without_gradients,
     "as before": lambda b, xp, d: (
         (d.X @ torch.as_tensor(b, device=d.X.device)).sum().item() + b.std()
     ),

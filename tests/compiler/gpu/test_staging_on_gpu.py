@@ -7,6 +7,8 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 torch = pytest.importorskip("torch")
 
@@ -15,6 +17,7 @@ from optidyno.compiler import objective as objective_module
 from optidyno.compiler.objective import Objective
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.run.fingerprint import ArgsDigests, fingerprint
+from optidyno.devices.cuda import arrays
 from tests.compiler.gpu import mock_gpu
 from tests.compiler.gpu.objectives import IN_BOTH, IN_CUPY, IN_TORCH, ON_HOST, F, data_by
 
@@ -186,3 +189,28 @@ def test_a_checkpoint_knows_its_data_without_fetching_it(library):
     as_released = [fingerprint((xp.asarray(values),))]
     assert ArgsDigests(as_released).accept((xp.asarray(values),), 0)
     assert not ArgsDigests(as_released).accept((xp.asarray(nudged),), 0)
+
+
+def test_a_batch_of_points():
+    def costs(rows, xp, d):
+        return ((rows @ d.X.T - d.y) ** 2).mean(axis=1)
+
+    assert de.explain(costs, np.transpose(BOX), args_in("cupy"), vectorized=True).on_gpu
+    result = de.minimize(
+        costs, np.transpose(BOX), args=args_in("torch"), vectorized=True, max_evals=99
+    )
+    assert result.backend == "torch"
+
+
+@LIBRARIES
+@given(
+    count=st.integers(1, 5), shape=st.lists(st.integers(1, 3), max_size=2), is_shared=st.booleans()
+)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_rows_are_copied_with_gaps(library, count, shape, is_shared):
+    rows = np.random.default_rng(0).normal(size=(*shape[::-1], 1 if is_shared else count)).T
+    size = rows[0].size
+    got, wanted = np.zeros((2, count + 1, size + 2), np.float32)
+    wanted[:count, :size] = rows.reshape(-1, size)
+    arrays.copy_to(got.ctypes.data, got.dtype, args_in(library)[0].asarray(rows), count, size + 2)
+    np.testing.assert_array_equal(got, wanted)

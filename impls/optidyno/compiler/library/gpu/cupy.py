@@ -44,7 +44,7 @@ def _counterparts(modules: tuple[Any, ...]) -> dict[int, Any]:
 
 def counterpart(function: Any) -> Any:
     """Or None."""
-    modules = tuple(sys.modules[name] for name in _MODULES if name in sys.modules)
+    modules = tuple(sys.modules[name] for name in _MODULES if sys.modules.get(name))
     return _counterparts(modules).get(id(function))
 
 

@@ -5,6 +5,7 @@ Their arrays stay as they are until they meet x, so work on data alone is done o
 
 import importlib
 import sys
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -89,6 +90,8 @@ def call(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if _is_alone(args, keywords) and library.may_run_once(name, (owner, *args)):
             return native.call(function, args, keywords)
         return _staged_call(stage(getattr, staged(owner), name), args, keywords)
+    if _is_without_gradients(function):
+        return stage(function.__wrapped__, *args, **keywords)
     if "torch" in sys.modules and (torchs := _torch().name_of(function)):
         if _is_alone(args, keywords) and _torch().may_run_once(torchs, args):
             return native.call(function, args, keywords)
@@ -117,6 +120,15 @@ def _is_alone(args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
 def only_stops_gradients(function: Any) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and (function is torch.no_grad or function is torch.inference_mode)
+
+
+def _is_without_gradients(function: Any) -> bool:
+    """Whether it is the wrapper that `@torch.no_grad()` or `@torch.inference_mode()` makes."""
+    is_python = isinstance(function, types.FunctionType)
+    if not is_python or function.__globals__.get("__name__") != "torch.utils._contextlib":
+        return False
+    owners = (getattr(cell.cell_contents, "__self__", None) for cell in function.__closure__ or ())
+    return any(only_stops_gradients(type(each)) for each in owners)
 
 
 def _is_numerical(function: Any) -> bool:

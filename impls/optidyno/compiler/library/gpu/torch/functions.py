@@ -16,8 +16,8 @@ __all__ = ["Tensor", "apply", "may_run_once", "name_of"]
 # These have no effects, but no stand-in.
 _ON_DATA_ALONE = """
     arange linspace logspace eye full full_like sort argsort median quantile unique nonzero
-    count_nonzero cov diag tril triu flip roll repeat expand expand_as split chunk unbind
-    index_select gather one_hot cdist type_as nansum nanmean
+    count_nonzero cov diag tril triu repeat expand expand_as split chunk unbind
+    index_select gather one_hot cdist nansum nanmean
 """
 _MAY_BE_WRITTEN = ("zeros", "ones", "empty", "zeros_like", "ones_like", "clone")
 

@@ -83,7 +83,8 @@ def promoted(a: Any, b: Any, to_floats: bool = False) -> tuple[Any, Any]:
 
 
 def apply(name: str, /, *args: Any, **keywords: Any) -> Any:
-    return METHODS[name](*args, **{_ALIASES.get(k, k): v for k, v in keywords.items()})
+    named = {_ALIASES.get(key, key): as_staged(each) for key, each in keywords.items()}
+    return METHODS[name](*as_staged(args), **named)
 
 
 def _key(key: Any) -> tuple[Any, ...]:
