@@ -152,7 +152,7 @@ class Choice(Suite):
     def setup(self, name: str) -> None:
         skip_without("de", "cupy")
 
-    @tracked("time over the best", "ratio")
+    @tracked("time over the best", "seconds/best")
     def track_ratio(self, name: str) -> float:
         rates = {each: _rate(name, each, self.seconds) for each in ("numba", "cupy")}
         budget = math.ceil(5 * max(rates.values()))

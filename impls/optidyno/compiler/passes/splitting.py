@@ -66,7 +66,7 @@ GPU = Target(
     part_work=(200, 2000),
     parts=(1024, 8192),
 )
-_LEAST_WORK, _IDLE_LANES = 20_000, 2
+_LEAST_WORK, _WORTH_THREADS = 20_000, 1e6
 _USUAL_POINTS = 16  # in a batch; they compete for the groups
 
 
@@ -178,7 +178,9 @@ def cpu_work(program: Program) -> float:
 
 def pays_on_cpu(program: Program) -> bool:
     """Against a point to each lane, which small batches leave half idle, and threads too."""
-    return program.work >= _LEAST_WORK and cpu_work(program) < _IDLE_LANES * program.lane_work
+    if (work := program.work) < _LEAST_WORK:
+        return False
+    return cpu_work(program) < program.lane_work * (2 if work < _WORTH_THREADS else 4)
 
 
 class _Planner:
