@@ -57,6 +57,13 @@ def writing(b, xp, d):
     return (r * r).sum()
 
 
+def updating(b, xp, d):
+    r, total = d.y - 1, d.t.sum()
+    r -= d.X @ b
+    total += (r * r).sum()
+    return total
+
+
 def unpacking(b, xp, d):
     height, rate, *_ = b
     model = xp.zeros(40) if xp is not torch else torch.zeros(40, dtype=b.dtype, device=b.device)
@@ -82,7 +89,9 @@ IN_BOTH = {
     "stack": lambda b, xp, d: xp.linalg.norm(xp.stack([d.y, d.X @ b]).T[3:]),
     "float32": lambda b, xp, d: ((d.X32 @ b) ** 2).mean(),
     "to the host": lambda b, xp, d: math.log(1 + float((d.X @ b).var())) + (d.t * b[0])[3].item(),
-    **{each.__name__: each for each in (by_rows, by_index, branching, writing, unpacking)},
+    **{
+        each.__name__: each for each in (by_rows, by_index, branching, writing, updating, unpacking)
+    },
 }
 IN_CUPY = {
     "numpy's functions": lambda b, xp, d: np.mean(np.log1p(np.exp(-np.abs(d.y) * np.dot(d.X, b)))),

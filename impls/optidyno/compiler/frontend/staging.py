@@ -52,16 +52,19 @@ def stage(
     If `func` is or calls a `gpu_caller`, each of its forms of x is tried in turn.
     """
     refusals: list[tuple[int, int, Unsupported]] = []
-    for form in gpu_caller.forms if gpu_caller else [None]:
+    attempts = [(form, False) for form in (gpu_caller.forms if gpu_caller else [None])]
+    while attempts:
         state = Builder(calls.call, steps, sums_as_numpy, literals=set(_COMMON_NUMBERS))
         state.gpu_example = gpu_caller and gpu_caller.example
-        state.x_on_gpu = form
+        state.x_on_gpu, state.stages_all_on_gpu = attempts.pop(0)
         try:
             with gpu_arrays.current(gpu_caller.example) if gpu_caller else nullcontext():
                 return _stage(state, func, args, lower, upper, vectorized, varying)
         except TooLong:
             raise
         except Unsupported as refusal:
+            if isinstance(refusal, dispatch.WritesToForeign) and not state.stages_all_on_gpu:
+                attempts.insert(0, (state.x_on_gpu, True))
             refusals.append((state.steps_left, -len(refusals), refusal))
     raise min(refusals)[-1]  # of the attempt that got furthest
 

@@ -91,6 +91,8 @@ class Builder:
     """One of the objective's arrays on a GPU. Without it, CuPy and torch do not stage."""
     x_on_gpu: Any = None
     """The dtype with which the objective gets x on that GPU, or None if it gets NumPy's array."""
+    stages_all_on_gpu: bool = False
+    """Even work on that data alone, so that the objective can write to the results."""
 
     def recall(self, key: Hashable) -> Any:
         for scope in reversed(self.scopes):

@@ -14,11 +14,21 @@ import numpy as np
 from optidyno.compiler.library import native, registry
 from optidyno.compiler.library.gpu import cupy
 from optidyno.compiler.library.registry import rule
+from optidyno.compiler.refusal import NeedsPython
 from optidyno.compiler.values.array import arrays, on_gpu
 from optidyno.compiler.values.builder import builder
 from optidyno.compiler.values.compound import merging
 from optidyno.compiler.values.compound.objects import Instance, List, is_known
 from optidyno.devices.cuda import arrays as gpu_arrays
+
+
+class WritesToForeign(NeedsPython):
+    """The array may be the objective's own, made from data alone. Staging that too would tell."""
+
+
+def check_writable(target: Any) -> None:
+    if on_gpu.is_foreign(target):
+        raise WritesToForeign("writes to an array that outlives the call")
 
 
 def _torch() -> Any:
@@ -58,6 +68,8 @@ def has_foreign(things: Sequence[Any]) -> bool:
 
 def is_data_alone(things: Sequence[Any]) -> bool:
     """An array of staging's may stand for one of CuPy's, which the real thing would not take."""
+    if builder().stages_all_on_gpu:
+        return False
     return is_known(tuple(things)) and not any(map(arrays.is_array, _leaves(things)))
 
 

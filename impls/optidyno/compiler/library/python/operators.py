@@ -182,6 +182,7 @@ def _update(function: Any, target: Any, operand: Any) -> Any:
     elif is_number(target) or isinstance(target, tuple | str | Text | Instance):
         return operate(function, target, operand)
     else:
+        dispatch.check_writable(target)
         refusal = Unsupported if isinstance(target, Staged | None) else NeedsPython
         raise refusal(f"updates a {type(target).__name__} in place")
     return target
@@ -325,6 +326,7 @@ def _setitem(item: Any, target: Any, key: Any) -> None:
     elif method := own_method(target, "__setitem__"):
         builder().call(method, target, key, item)
     else:
+        dispatch.check_writable(target)
         raise NeedsPython(f"assigns to an item of a {type(target).__name__}")
 
 

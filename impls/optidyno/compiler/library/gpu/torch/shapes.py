@@ -114,6 +114,7 @@ METHODS |= {
     **{name: _cast(getattr(torch, name)) for name in ("float", "double", "int", "long", "bool")},
     **dict.fromkeys(("reshape", "view"), _reshape),
     **{each.__name__: each for each in (to, as_tensor, from_numpy, squeeze)},
+    "asarray": as_tensor,
     "tensor": tensor_,
     "zeros": _filled(np.zeros),
     "empty": _filled(np.zeros),
