@@ -244,3 +244,35 @@ def test_writing_through_flat():
         return a.sum()
 
     assert_same(objective)
+
+
+class Box:
+    def __init__(self, value):
+        self.value = value
+
+
+@pytest.mark.parametrize(
+    ("make", "read"),
+    [
+        (lambda v: [v], lambda held: held[0]),
+        (lambda v: {"v": v}, lambda held: held["v"]),
+        (Box, lambda held: held.value),
+        (lambda v: (Box(np.full(2, v)),), lambda held: held[0].value[1]),
+    ],
+)
+def test_a_loop_keeps_whichever_of_three_or_more_new_objects_was_chosen(make, read):
+    def cost(x):
+        held = make(0.0)
+        for i in range(30):
+            before = read(held)
+            if x[i % 4] > 1:
+                held = make(before + 1)
+            elif x[i % 4] > 0:
+                held = make(before / 2)
+            elif x[i % 4] > -1:
+                held = make(before - x[0])
+            else:
+                held = make(-before)
+        return read(held)
+
+    assert_same(cost)

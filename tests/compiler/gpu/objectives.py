@@ -64,6 +64,13 @@ def updating(b, xp, d):
     return total
 
 
+def relaxing(b, xp, d):
+    state = d.t[5:8] + 1
+    for _ in range(30):
+        state = state + 0.01 * (b - state * state)
+    return state @ d.y[:3]
+
+
 def unpacking(b, xp, d):
     height, rate, *_ = b
     model = xp.zeros(40) if xp is not torch else torch.zeros(40, dtype=b.dtype, device=b.device)
@@ -89,9 +96,8 @@ IN_BOTH = {
     "stack": lambda b, xp, d: xp.linalg.norm(xp.stack([d.y, d.X @ b]).T[3:]),
     "float32": lambda b, xp, d: ((d.X32 @ b) ** 2).mean(),
     "to the host": lambda b, xp, d: math.log(1 + float((d.X @ b).var())) + (d.t * b[0])[3].item(),
-    **{
-        each.__name__: each for each in (by_rows, by_index, branching, writing, updating, unpacking)
-    },
+    **{each.__name__: each for each in (by_rows, by_index, branching, writing)},
+    **{each.__name__: each for each in (updating, relaxing, unpacking)},
 }
 IN_CUPY = {
     "numpy's functions": lambda b, xp, d: np.mean(np.log1p(np.exp(-np.abs(d.y) * np.dot(d.X, b)))),

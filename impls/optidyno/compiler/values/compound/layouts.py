@@ -74,14 +74,28 @@ def _as_kept(thing: Any, since: int) -> Any:
     return copy
 
 
+def _kept_options(thing: Any, since: int) -> list[tuple[Any, Any]]:
+    """No two are of one sort. Objects that were told apart by identity may be, once copied."""
+    options = [(flag, _as_kept(each, since)) for flag, each in merging.options_of(thing)]
+    others = [(flag, each) for flag, each in options if not isinstance(each, _Copy)]
+    copies: dict[Sort, tuple[Any, _Copy]] = {}
+    for flag, each in reversed(options):
+        if not isinstance(each, _Copy):
+            continue
+        if each.sort in copies:
+            other_flag, other = copies[each.sort]
+            pairs = zip(each.parts, other.parts, strict=True)
+            each = _Copy(each.sort, [merging.choose(flag, *pair) for pair in pairs])
+            flag = scalars.either(flag, other_flag)
+        copies[each.sort] = flag, each
+    options = [*others, *copies.values()]
+    return options if len(options) > 1 else [(True, options[0][1])]
+
+
 def _leaves(thing: Any, path: Path, since: int) -> Iterator[tuple[Path, Any]]:
     if len(path) > _DEEPEST:
         raise NeedsConstant("nests objects ever deeper in a loop")
-    options = [(flag, _as_kept(each, since)) for flag, each in merging.options_of(thing)]
-    if sum(isinstance(each, _Copy) for _, each in options) > 1:  # they may now be of one sort
-        options = merging.options_of(merging.first_of(options))
-        options = [(flag, _as_kept(each, since)) for flag, each in options]
-    for flag, option in options:
+    for flag, option in _kept_options(thing, since):
         builder().spend()
         sort, parts = merging.taken_apart(option)
         if sort.build is build_same and _is_new_and_opaque(option):
