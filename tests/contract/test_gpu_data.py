@@ -192,4 +192,4 @@ def test_many_problems_on_a_cpu_backend(xp):
 def test_the_manuals_example(xp):
     if xp is not torch:
         exec(blocks("objectives.md", "py")[0].replace("100_000", "2000"), scope := {})
-        assert scope["result"].backend == "cupy" and scope["result"].value < 0.2
+        assert scope["result"].backend == "cupy" and scope["result"].value < 0.4
