@@ -1,17 +1,23 @@
 """The local search takes one course, whether NumPy or compiled code takes its steps."""
 
 import contextlib
+import copy
 import math
+from collections import defaultdict
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from optidyno import de
 from optidyno.core.run.clock import Clock
 from optidyno.core.run.controls import Controls
 from optidyno.de.arguments import make_job
+from optidyno.de.backends import stepper as steppers
+from optidyno.de.search.local import bfgs
 from optidyno.de.search.local.bfgs import Bfgs
 from optidyno.de.search.local.differences import Differences
+from tests.contract.helpers import assert_same_run
 
 
 def valley(x):
@@ -67,3 +73,29 @@ def test_the_compiled_step_is_numpys_bit_for_bit(seed):
         assert len(wanted) > 1
         assert batches_of(case, 0) == wanted
         assert batches_of(case, 7) == wanted
+
+
+def test_a_python_objective_gets_the_compiled_step_once_that_pays(monkeypatch):
+    def run(seconds):
+        """Gives the result, and how many steps NumPy took."""
+        monkeypatch.setattr(steppers, "_loaded", set())
+        monkeypatch.setattr(steppers, "_seconds_in_numpy", defaultdict(float))
+        monkeypatch.setattr(steppers, "_LOAD_SECONDS", seconds)
+        monkeypatch.setattr(steppers, "_BUILD_SECONDS", seconds)
+        taken.clear()
+        options = {"vectorized": True, "backend": "numpy", "max_evals": 2000, "seed": 0}
+        return de.minimize(valley, [(-2, 2)] * 3, **options), len(taken)
+
+    step, taken = Bfgs.step, []
+    monkeypatch.setattr(Bfgs, "step", lambda own: taken.append(1) or step(own))
+    (wanted, all_steps), (found, some_steps) = run(math.inf), run(1e-9)
+    assert_same_run(found, wanted)
+    assert some_steps == 1 < all_steps
+
+
+def test_a_copy_does_not_write_to_the_original():
+    job, _ = make_job(np.sum, [(0, 1)] * 2, Controls(seed=0))
+    search = Bfgs(Differences(SimpleNamespace(job=job, costs=None)), 1, True, 0.0)
+    search.compile(clock := Clock(math.inf))
+    copy.deepcopy(search).advance(clock)
+    assert search.state.counts[bfgs.LIVE] == 1

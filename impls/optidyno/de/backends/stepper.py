@@ -44,7 +44,8 @@ class Stepper(ABC):
         def _step(state: State, team: int) -> int: ...
         step = closures.cached(_step, uses=(...))
 
-    It may allocate nothing. With `team`, it may share work among threads; see numba/team_kernel.py.
+    It gets a reference to the state, which has only the attributes. It may allocate nothing, and
+    Numba cannot type `:=`. With `team`, it may share work among threads; see numba/team_kernel.py.
     To match it, NumPy must add in a fixed order: `np.cumsum`, or `sum` over any axis but the last.
     """
 
@@ -62,6 +63,10 @@ class Stepper(ABC):
         """How many points are waiting for their costs."""
         self.closure: Closure | None = None
         self._name = _name_in_cache(self.kernel, self.points.dtype.char)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A closure points to the arrays of the original, so a copy makes its own."""
+        return vars(self) | {"closure": None}
 
     @abstractmethod
     def step(self) -> int:
