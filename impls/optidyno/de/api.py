@@ -33,6 +33,9 @@ def minimize(
     constraints: Any = None,
     integrality: ArrayLike | None = None,
     polish: bool = True,
+    tol: float | None = None,
+    patience: int | None = None,
+    noisy: bool = False,
     max_generations: int | None = None,
     history: bool = False,
     workers: Any = None,
@@ -59,7 +62,12 @@ def minimize(
         threads: CPU threads for the numba and torch backends.
         constraints: SciPy's `LinearConstraint`, `NonlinearConstraint` or dict, or a list of them.
         integrality: True for each variable that takes only whole numbers.
-        polish: Whether "auto" makes local searches. They are wasted on a noisy objective.
+        polish: Whether "auto" makes local searches. They are wasted on a stepped objective.
+        tol: Converge once values agree to within this, rather than to rounding. With `patience`,
+            it is the least improvement that counts.
+        patience: Stop after so many generations in a row with no improvement.
+        noisy: `func` gives another value at each call, and its mean is to be minimised. The
+            result's `value` is then a mean of fresh evaluations, with a `stderr`.
         max_generations: Cuts the run short without changing its course, as Ctrl-C does.
         callback: Gets a `Progress` after each generation. A true result stops the run.
         history: Record every generation, which slows the fastest runs, rather than a sample.
@@ -88,6 +96,9 @@ def minimize(
         threads=threads,
         constraints=constraints,
         integrality=integrality,
+        tol=tol,
+        patience=patience,
+        noisy=noisy,
         max_generations=max_generations,
         workers=workers,
         saved=loop.saved,

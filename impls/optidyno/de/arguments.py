@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from optidyno.compiler.ir import Program
 from optidyno.compiler.objective import Objective
+from optidyno.compiler.refusal import Unsupported
 from optidyno.core import checks, rng
 from optidyno.core.bounds import Bounds
 from optidyno.core.checks import count, real
@@ -19,11 +21,12 @@ from optidyno.core.run.loop import Limits
 from optidyno.de import constraints as constrained
 from optidyno.de.backends import BACKENDS
 from optidyno.de.backends.contract import TO_THE_END
-from optidyno.de.job import CONVENTIONS, AdaptiveJob, Job
+from optidyno.de.job import CONVENTIONS, AdaptiveJob, Job, NoisyJob
 from optidyno.de.methods import rules
 from optidyno.de.methods.rules import METHODS, Method
 from optidyno.de.methods.strategies import STRATEGIES, Strategy
 from optidyno.de.search import planning
+from optidyno.de.search.noisy.distribution import usual_size
 from optidyno.de.variables import Variables
 from optidyno.de.workers import Caller
 
@@ -35,10 +38,18 @@ _MUTATION, _RECOMBINATION = 0.5, 0.9
 _POPULATION = 64
 _GENERATIONS_PER_VARIABLE = 1000
 _MOST_PER_VARIABLE = 256_000
+_FEWEST_IF_NOISY, _MOST_IF_NOISY = 10, 50_000  # evaluations; and for each variable
 _MOST_SAMPLED = 256
 _MOST_COPIED_IN_CUDA_C = 4096  # variables: each GPU thread holds a whole point, if any is fixed
 _STEPS_IN_AUTO = 150_000  # under a second, which is all that a failed attempt at staging can waste
 _NO_CONTROLS = Controls()
+
+
+class _NoisyObjective(Objective):
+    """It is never staged, so noise that the compiler cannot see is not frozen into a constant."""
+
+    def program(self) -> Program:
+        raise Unsupported("is noisy")
 
 
 def make_job(
@@ -61,6 +72,7 @@ def make_job(
     max_generations: int | None = None,
     tol: float | None = None,
     patience: int | None = None,
+    noisy: bool = False,
     workers: Any = None,
     saved: Record | None = None,
 ) -> tuple[Job | AdaptiveJob, Limits]:
@@ -74,12 +86,15 @@ def make_job(
     args = (*(each[0] for each in data), *checks.args(args))
     sample = [each[:: -(-len(each) // _MOST_SAMPLED)] for each in data]
     steps = _STEPS_IN_AUTO if backend == "auto" else Objective.steps
-    given = Objective(func, args, bool(vectorized), *box[:2], len(data), False, sample, steps)
+    is_for_gpu = (controls.device or "").startswith("cuda") or any(
+        "cpu" not in each.devices for each in BACKENDS if each.name == backend
+    )
+    kind = _NoisyObjective if noisy and not is_for_gpu else Objective
+    given = kind(func, args, bool(vectorized), *box[:2], len(data), False, sample, steps)
     is_legacy = saved is not None and CONVENTIONS not in saved
     is_too_long = isinstance(func, str) and len(box.lower) > _MOST_COPIED_IN_CUDA_C
     variables = Variables(box, integrality, x0, keeps_fixed=is_legacy or is_too_long)
     problem = constrained.checked(given, variables, constraints, follows_scale=not is_legacy)
-    plain, starts = problem.plain, variables.x0
     budget = controls.max_evals and min(controls.max_evals, TO_THE_END)
     controls = replace(controls, max_evals=budget)
     asked = None if population is None else count("population", population, _MOST_MEMBERS)
@@ -87,7 +102,7 @@ def make_job(
         "objective": problem.folded(),
         "problem": problem,
         "call": Caller(given, variables.to_user, workers),
-        "x0": starts,
+        "x0": variables.x0,
         "target": controls.target,
         "key": rng.root_key(controls.seed or 0),
         "device": controls.device,
@@ -98,6 +113,35 @@ def make_job(
         "is_legacy": is_legacy,
     }
 
+    if not noisy:
+        return _with_method(task, controls, max_generations, method, asked, mutation, recombination)
+    named = None
+    if _method(method) is not rules.AUTO or mutation is not None or recombination is not None:
+        named, _ = _with_method(task, controls, None, method, asked, mutation, recombination)
+    dim = len(problem.plain.lower)
+    size = usual_size(dim) if named or asked is None else asked
+    if size < rules.FEWEST_MEMBERS:
+        raise InvalidInput(f"noisy=True needs a population of at least 4, not {size}")
+    if budget is not None and budget < (least := _FEWEST_IF_NOISY + 2 * len(variables.x0)):
+        raise InvalidInput(f"noisy=True needs max_evals of at least {least}, not {budget}")
+    job = NoisyJob(
+        **task, method=rules.AUTO, population=size, is_population_fixed=True, named=named
+    )
+    return job, Limits.of(controls, max_generations, max(_MOST_IF_NOISY * dim, 1000 * size))
+
+
+def _with_method(
+    task: dict[str, Any],
+    controls: Controls,
+    max_generations: int | None,
+    method: str,
+    asked: int | None,
+    mutation: float | None,
+    recombination: float | None,
+) -> tuple[Job | AdaptiveJob, Limits]:
+    """`asked` is the user's population."""
+    backend, budget, starts = controls.backend, controls.max_evals, task["x0"]
+    plain, variables = task["problem"].plain, task["problem"].variables
     chosen, is_tuned = _method(method), mutation is not None or recombination is not None
     adapts = all(each.adapts for each in BACKENDS if each.name == backend)
     is_large = (asked or len(starts)) > _MOST_FOR_ADAPTIVE_AUTO

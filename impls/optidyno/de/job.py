@@ -18,6 +18,7 @@ CROSSOVER_STEPS = 65_536
 
 CONVENTIONS = "conventions"
 """A checkpoint that lacks this key is of a legacy run."""
+_NOISY = "noisy or its method"
 
 Costs = Callable[[NDArray[Any]], NDArray[Any]]
 """From rows of points to a cost for each."""
@@ -48,6 +49,19 @@ class Task:
     tolerance. It goes on that way."""
 
     @property
+    def most_not_finite(self) -> int:
+        """A search gives up after so many evaluations with no finite cost.
+
+        Populations do not sample evenly, so that is many times what a thousandth of the box needs.
+        """
+        return min(max(18_000, 3_600 * self.dim), 100_000)
+
+    @property
+    def is_steered(self) -> bool:
+        """It has rules that no kernel knows, so the host must look in between generations."""
+        return self.tol is not None or self.patience is not None or isinstance(self, NoisyJob)
+
+    @property
     def converges_within(self) -> float | None:
         """Costs that differ by no more than this agree. With `patience`, `tol` has another use."""
         return None if self.patience else self.tol
@@ -55,7 +69,7 @@ class Task:
     @property
     def identity(self) -> dict[str, Any]:
         """Settings that a resumed run must share. One that is not in use is None."""
-        return {"fixed or log-scaled bounds": self.problem.variables.digest()}
+        return {"fixed or log-scaled bounds": self.problem.variables.digest(), _NOISY: None}
 
     @property
     def dim(self) -> int:
@@ -114,3 +128,20 @@ class AdaptiveJob(Task):
     is_population_fixed: bool
     """Every epoch starts with as many members as the first."""
     is_one_of_many: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NoisyJob(AdaptiveJob):
+    """Its engine only evaluates. Its population is that of the first run of CMA-ES."""
+
+    named: Job | AdaptiveJob | None
+    """The method that the user asked for, which searches first."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        named, settings = self.named, list[Any]()
+        if isinstance(named, Job):
+            settings = [named.strategy.name, named.mutation, named.recombination, named.population]
+        elif named:
+            settings = [named.method.name]
+        return super().identity | {_NOISY: settings}

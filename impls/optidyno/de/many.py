@@ -48,6 +48,9 @@ def minimize_many(
     threads: int | None = None,
     constraints: Any = None,
     integrality: ArrayLike | None = None,
+    tol: float | None = None,
+    patience: int | None = None,
+    noisy: bool = False,
     progress: bool | None = None,
 ) -> Results:
     """Solve many independent problems. Problem n minimises `func(x, data[n], *args)`.
@@ -60,7 +63,8 @@ def minimize_many(
         max_evals: For each problem. One that converges or reaches `target` stops sooner.
         max_seconds: For the whole call.
 
-    The other arguments are as for `minimize`. Ctrl-C returns what has been found.
+    The other arguments are as for `minimize`. With `tol`, `patience` or `noisy`, the problems are
+    solved one after another, as `minimize` would. Ctrl-C returns what has been found.
     """
     whole = {"max_seconds": max_seconds, "backend": backend, "progress": progress, "seed": 0}
     each = {"max_evals": max_evals, "target": target, "backend": backend, "device": device}
@@ -82,18 +86,21 @@ def minimize_many(
         threads=threads,
         constraints=constraints,
         integrality=integrality,
+        tol=tol,
+        patience=patience,
+        noisy=noisy,
     )
     memory.require(
         count * (_BYTES_EACH + 8 * len(job.problem.given.lower)),
         by=f"a call with {count:,} problems",
     )
     seeds = _seeds(seed, count)
-    if isinstance(job, AdaptiveJob):
+    if isinstance(job, AdaptiveJob) and not job.is_steered:
         job = replace(job, is_one_of_many=True)
         if limits.is_open and not job.is_population_fixed:
             most = min(limits.evaluations, _MOST_PER_VARIABLE * job.dim)
             limits = replace(limits, evaluations=most)
-    if is_one_point := job.problem.variables.is_one_point:
+    if is_one_point := job.problem.variables.is_one_point and not job.is_steered:
         if limits.evaluations < job.population:
             raise InvalidInput(f"max_evals does not cover a population of {job.population}")
         limits = replace(limits, evaluations=job.population)
@@ -109,11 +116,13 @@ def minimize_many(
     solutions, is_started = job.problem.variables.to_user(problems.points), problems.evaluations > 0
     if failed := np.count_nonzero((values == math.inf) & is_started):
         notes.append(f"{failed:,} of the problems had no feasible point with a finite value.")
+    if hopeless := np.count_nonzero(stops == Stop.NOT_FINITE):
+        notes.append(f"{hopeless:,} stopped early, since the objective was always NaN or infinite.")
     if untried := np.count_nonzero(~is_started):
         notes.append(f"{untried:,} of the problems were never started; their solutions are NaN.")
     fell_short = limits.is_open & np.isin(stops, [Stop.MAX_EVALS, Stop.MAX_SECONDS])
     if target is not None:
-        fell_short = stops != Stop.TARGET
+        fell_short = ~(values <= target) if noisy else stops != Stop.TARGET
     return Results(
         solution=np.where(is_started[:, None], solutions, np.nan),
         value=values,
@@ -125,6 +134,7 @@ def minimize_many(
         backend=chosen,
         notes=tuple(notes),
         fell_short=fell_short,
+        stderr=problems.stderr if noisy else None,
     )
 
 

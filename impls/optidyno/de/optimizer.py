@@ -53,13 +53,16 @@ class Optimizer:
         constraints: Any = None,
         integrality: ArrayLike | None = None,
         polish: bool = True,
+        tol: float | None = None,
+        patience: int | None = None,
+        noisy: bool = False,
         max_generations: int | None = None,
         **controls: Unpack[SearchControls],
     ) -> None:
         """The arguments are as for `minimize`.
 
         Args:
-            polish: Whether "auto" makes local searches. They are wasted on noisy measurements.
+            noisy: Measurements vary, so a batch holds some points several times. Measure each.
             backend: "auto" or "numpy". The others make the same points, and evaluate them too.
             checkpoint: A file that each `tell` is saved to, and resumed from if it exists.
         """
@@ -82,6 +85,9 @@ class Optimizer:
             dtype=dtype,
             constraints=constraints,
             integrality=integrality,
+            tol=tol,
+            patience=patience,
+            noisy=noisy,
             max_generations=max_generations,
             saved=loop.saved,
         )

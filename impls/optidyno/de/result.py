@@ -27,7 +27,7 @@ class Progress:
     """The number of points in this generation."""
     seconds: float
     stage: str
-    """"evolve", or "polish" in a local search."""
+    """"evolve", "polish" in a local search, or "measure" at a noisy run's answer."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -37,6 +37,14 @@ class Result(optidyno.Result):
     generations: int
     violation: float
     """The total by which the solution breaks the constraints. If it is not 0, `value` is inf."""
+    stderr: float | None = None
+    """With `noisy=True`, the standard error of `value`, which is a mean of fresh evaluations."""
+
+    def _summary(self) -> dict[str, object]:
+        lines = super()._summary()
+        if self.stderr is not None and self.stderr > 0:
+            lines["value"] = f"{lines['value']} ± {self.stderr:.2g}"
+        return lines
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -54,6 +62,8 @@ class Results:
     notes: tuple[str, ...]
     fell_short: NDArray[np.bool_] | bool = False
     """For each: it missed `target`, or had no budget and met a limit before it converged."""
+    stderr: NDArray[np.float64] | None = None
+    """With `noisy=True`, the standard error of each value."""
 
     @property
     def x(self) -> NDArray[Any]:

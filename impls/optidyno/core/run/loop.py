@@ -129,6 +129,8 @@ class Loop:
         """-1 if a greater value is better."""
         self.autosaves = True
         """False leaves it to the caller to say when to `save`."""
+        self.heeds_target = True
+        """False leaves the target to a search whose values are only estimates."""
         if controls.checkpoint and format:
             files.check_writable(controls.checkpoint)
             self.checkpoint = Checkpoint(controls.checkpoint, format)
@@ -170,7 +172,7 @@ class Loop:
     @property
     def is_on_target(self) -> bool:
         target, tally = self.controls.target, self.tally
-        if target is None or not tally.evaluations:
+        if target is None or not (tally.evaluations and self.heeds_target):
             return False
         return self.sign * tally.value <= self.sign * target
 

@@ -12,10 +12,12 @@ from optidyno.core.result import Stop
 from optidyno.core.run.checkpoint import Record
 from optidyno.core.run.loop import Done, Loop, Search, Step
 from optidyno.de.backends.contract import Started
-from optidyno.de.job import CONVENTIONS, Task
+from optidyno.de.job import CONVENTIONS, AdaptiveJob, Task
 from optidyno.de.result import Progress, Result
 from optidyno.de.search.audit import Audit
-from optidyno.de.search.stopping import Stopping
+from optidyno.de.search.stopping import TOL_PERIOD, Stopping, agree_within
+
+_SAMPLE = 64
 
 
 class DESearch(Search):
@@ -60,7 +62,23 @@ class DESearch(Search):
         return Step(advance, size, 1 if self.sees_all or self.survives_errors else most)
 
     def generations_left(self, size: int) -> float | Stop:
-        return self._stopping.generations_left(self.cost, size)
+        left, tol = self._stopping.generations_left(self.cost, size), self.job.converges_within
+        restarts = isinstance(self.job, AdaptiveJob) and self.job.method.restarts
+        if tol is None or restarts or isinstance(left, Stop):
+            return left
+        since, rows = self.loop.tally.generations % TOL_PERIOD, self.loop.tally.rows
+        is_under_way = bool(rows) and size <= rows[-1][2]  # a population never grows
+        if not since and is_under_way and self._members_agree(tol, size):
+            return Stop.CONVERGED
+        return min(left, TOL_PERIOD - since)
+
+    def _members_agree(self, tol: float, size: int) -> bool:
+        started: Any = self._started
+        for count in sorted({min(_SAMPLE, size), size}):  # a sample spares a GPU most transfers
+            points, *_, costs = started.members(count)
+            if not agree_within(self.job, tol, points[:count], costs[:count]):
+                return False
+        return True
 
     def done(
         self, evaluations: int, generations: int, cost: float, point: Any, size: int, stage: str
@@ -138,6 +156,8 @@ class DESearch(Search):
 
     def result(self, stop: Stop, backend: str) -> Result:
         assert self.point is not None
+        if stop is Stop.CONVERGED and self.cost == math.inf:  # its members only drifted together
+            stop = Stop.NOT_FINITE
         outcome, violation = self.loop.outcome(stop), 0.0
         if not self.job.problem.is_feasible(self.cost):
             violation = float(self.job.problem.violations(self.point[None])[0])

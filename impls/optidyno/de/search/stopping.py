@@ -1,21 +1,32 @@
-"""Ends any method's search early: for `patience`, or because the objective is never finite."""
+"""Ends a search early: for `tol` or `patience`, or because the objective is never finite."""
 
 import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from optidyno.core import checks, rng
 from optidyno.core.result import Stop
 from optidyno.core.run.loop import Tally
 from optidyno.de.job import Task
 
-MOST_NOT_FINITE = 16_000
-"""Uniform points miss a thousandth of the box about once in 10⁷ such runs."""
+TOL_PERIOD = 5
+"""The generations between checks of a population against `tol`."""
+_GATHERED = 0.1  # of the box's width
 _SAMPLE = 512
 
 
-def feasible_share(job: Task) -> float:
+def agree_within(job: Task, tol: float, points: NDArray[Any], costs: NDArray[Any]) -> bool:
+    """Their costs do, and they have drawn together in some variable, unlike on a plateau."""
+    if not (np.isfinite(costs) & job.problem.is_feasible(costs)).all():
+        return False
+    width = job.objective.upper / 2 - job.objective.lower / 2
+    has_gathered = (np.ptp(points / 2, axis=0) < _GATHERED * width).any()
+    return bool(has_gathered and float(costs.max()) - float(costs.min()) <= tol)
+
+
+def _feasible_share(job: Task) -> float:
     """Of the box, by a sample that calls only the constraints."""
     if not job.problem.constraints:
         return 1.0
@@ -47,12 +58,12 @@ class Stopping:
 
     def _left_for_a_value(self) -> float:
         """In evaluations. The objective is called only at feasible points, so only those count."""
-        spent = self._tally.evaluations
-        if spent < MOST_NOT_FINITE:
-            return MOST_NOT_FINITE - spent
+        spent, most = self._tally.evaluations, self._job.most_not_finite
+        if spent < most:
+            return most - spent
         if self._most_not_finite is None:
-            share = feasible_share(self._job)
-            self._most_not_finite = MOST_NOT_FINITE / share if share else math.inf
+            share = _feasible_share(self._job)
+            self._most_not_finite = most / share if share else math.inf
         return self._most_not_finite - spent
 
     def state(self) -> dict[str, Any]:
