@@ -75,7 +75,7 @@ def test_the_first_problems_data_is_not_baked_in():
 def test_a_problem_with_no_finite_value_spoils_no_other():
     results = de.minimize_many(lambda x, c: (x[0] - c) ** 2, [(0, 1)], data=[np.nan, 0.5])
     assert results.value[0] == np.inf and results.solution[1, 0] == pytest.approx(0.5)
-    assert results.stop.tolist() == ["max_evals", "converged"]
+    assert results.stop.tolist() == ["not_finite", "converged"]
     assert "1 of the problems" in results.notes[0]
 
 

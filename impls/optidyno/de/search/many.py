@@ -16,16 +16,18 @@ from optidyno.core.run.loop import Done, Limits, Loop, Search, Step
 from optidyno.de.backends import selection
 from optidyno.de.backends.contract import TO_THE_END, DEBackend, Engine, Epochs, new_epochs
 from optidyno.de.backends.cuda.classic import batch
-from optidyno.de.job import Job, Task
+from optidyno.de.job import Job, NoisyJob, Task
 from optidyno.de.methods import rules
 from optidyno.de.search import audit, planning
-from optidyno.de.search.classic import ClassicSearch
+from optidyno.de.search.noisy.search import NoisySearch
+from optidyno.de.search.single import new_search
 from optidyno.devices.cuda import arrays
 from optidyno.devices.cuda.selection import open_runtime
 
 _STEP_SECONDS = 0.25  # long enough to keep every core busy
 _FEWEST_ON_GPU = 4096
 _VOTES = 2
+_SAMPLE, _SAMPLE_GENES = 4096, 2**22
 _CHECK_SECONDS, _CHECK_SHARE = 1.0, 0.02
 _STOPS = list(Stop)
 _RUNNING = _STOPS.index(Stop.RUNNING)
@@ -53,6 +55,7 @@ class ManySearch(Search):
         self._backend, self._solver, count = backend, solver, len(keys)
         self.points = np.full((count, job.dim), np.nan, job.dtype)
         self.costs, self.evaluations = np.full(count, np.inf), np.zeros(count, np.int64)
+        self.stderr = np.full(count * isinstance(job, NoisyJob), np.nan)
         self.stop_codes = np.full(count, _RUNNING, np.int8)
         """Places in `_STOPS`. As text they would take longer than a small problem does."""
         self._votes, self._waiting = np.zeros(count, np.int64), np.arange(count)
@@ -91,7 +94,7 @@ class ManySearch(Search):
 
     def check_sample(self) -> None:
         """Raises `Disagreement` if compiled code has gone wrong."""
-        if self._backend.compiles:
+        if self._backend.compiles and not isinstance(self.job, NoisyJob):
             rows, began = np.flatnonzero(self.evaluations), self.loop.clock.seconds
             audit.check_sample(self.job, self.data, self.points, self.costs, rows)
             now = self.loop.clock.seconds
@@ -108,10 +111,13 @@ class ManySearch(Search):
 
     def _end(self, rows: Rows, has_converged: Any, is_spent: Any) -> None:
         target = math.nan if self.job.target is None else self.job.target
-        reasons = [_STOPS.index(each) for each in (Stop.TARGET, Stop.CONVERGED, Stop.MAX_EVALS)]
+        stops = Stop.TARGET, Stop.NOT_FINITE, Stop.CONVERGED, Stop.MAX_EVALS
+        reasons = [_STOPS.index(each) for each in stops]
+        has_waited = self.evaluations[rows] >= self.job.most_not_finite
+        is_hopeless = (has_waited | has_converged) & (self.costs[rows] == np.inf)
         is_on_target = self.costs[rows] <= target
         self.stop_codes[rows] = np.select(
-            [is_on_target, has_converged, is_spent], reasons, _RUNNING
+            [is_on_target, is_hopeless, has_converged, is_spent], reasons, _RUNNING
         )
 
     def _run_batch(self, solver: batch.FusedBatch, rows: Rows) -> None:
@@ -146,7 +152,22 @@ class ManySearch(Search):
         self._keep_best(rows, points, epochs)
         has_converged = epochs["ending"] == rules.CONVERGED
         is_sure = votes[rows] >= _VOTES if job.method.restarts else has_converged
-        self._end(rows, is_sure, left - epochs["evaluations"] < rules.FEWEST_MEMBERS)
+        if job.method.restarts:
+            self._sample(engine, rows[self.costs[rows] == np.inf])
+        left = int(min(self.limits.evaluations, TO_THE_END)) - self.evaluations[rows]
+        self._end(rows, is_sure, left < rules.FEWEST_MEMBERS)
+
+    def _sample(self, engine: Engine, rows: Rows) -> None:
+        """With no finite cost an epoch only drifts, so even draws must show that there is none."""
+        size = min(_SAMPLE, max(_SAMPLE_GENES // self.job.dim, rules.FEWEST_MEMBERS))
+        if len(rows := rows[self.limits.evaluations - self.evaluations[rows] >= 2 * size]):
+            keys = rng.draw(self.keys[rows], np.array([2 * self._round + 1]))
+            epochs = new_epochs(engine.job, keys, size, size, 0)
+            points = engine.finish(epochs, self.data_of(rows), self._must_stop)
+            has_run = epochs["evaluations"] > 0
+            self._keep_best(
+                rows[has_run], self.job.problem.rounded(points[has_run]), epochs[has_run]
+            )
 
     def _keep_best(self, rows: Rows, points: NDArray[Any], epochs: Epochs) -> None:
         wins = epochs["best"] <= self.costs[rows]
@@ -158,9 +179,9 @@ class ManySearch(Search):
 
 
 class OneByOne:
-    """A classic strategy on any backend."""
+    """A classic strategy, or any job that the host steers, on any backend."""
 
-    def __init__(self, backend: DEBackend, job: Job) -> None:
+    def __init__(self, backend: DEBackend, job: Any) -> None:
         self._backend, self._job = backend, job
         with backend.start(job) as run:  # compiles it, or refuses it
             self.note = run.note
@@ -171,17 +192,24 @@ class OneByOne:
         objective, key = job.objective.with_data(data), int(many.keys[row])
         job = replace(job, objective=objective, problem=problem, call=problem.plain.costs, key=key)
         loop = Loop(Controls(target=job.target, seed=0))
-        loop.clock, loop.limits = many.loop.clock, replace(many.limits, is_open=True)
+        is_open = many.limits.is_open or isinstance(job, Job)
+        loop.clock, loop.limits = many.loop.clock, replace(many.limits, is_open=is_open)
         with self._backend.start(job) as run:
-            many.stop_codes[row] = _STOPS.index(loop.run(search := ClassicSearch(job, loop, run)))
+            search = new_search(job, loop, run, polish=True)
+            many.stop_codes[row] = _STOPS.index(loop.run(search))
         if search.point is None:
             raise KeyboardInterrupt
         many.points[row], many.costs[row] = search.point, search.cost
         many.evaluations[row] = loop.tally.evaluations
+        if isinstance(search, NoisySearch):
+            many.stderr[row] = search.stderr
 
 
 @contextmanager
 def _open_solver(backend: DEBackend, job: Task) -> Iterator[Engine | OneByOne | batch.FusedBatch]:
+    if job.is_steered:
+        yield OneByOne(backend, job)
+        return
     if not isinstance(job, Job):
         with backend.start(job) as engine:
             yield engine

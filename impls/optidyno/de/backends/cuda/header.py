@@ -14,6 +14,7 @@ HEADERS = ("curand", "cudart", "cccl")
 
 def header(job: Task, objective: DeviceObjective, **numbers: Any) -> str:
     numbers |= {"DIM": job.dim, "EPSILON": float(np.finfo(job.dtype).eps)}
+    numbers["MOST_NOT_FINITE"] = job.most_not_finite
     lines = [
         f"#define {name} {each if isinstance(each, float) else int(each)}"
         for name, each in numbers.items()

@@ -79,6 +79,7 @@ class NumbaEngine(Engine):
             is_jso=method.is_jso,
             recentres=method.recentres,
             target=math.nan if job.target is None else job.target,
+            most_not_finite=job.most_not_finite,
             epsilon=float(np.finfo(job.dtype).eps),
         )
 

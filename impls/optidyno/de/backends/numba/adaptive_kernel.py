@@ -49,6 +49,7 @@ class Arena(NamedTuple):
     is_jso: bool
     recentres: bool
     target: float  # NaN if there is none
+    most_not_finite: int
     epsilon: float
 
 
@@ -296,7 +297,7 @@ def _close(arena: Arena, epoch: Any) -> None:
         epoch.ending = rules.ON_TARGET
     elif costs_agree or (is_due and _has_gathered(arena, size)):
         epoch.ending = rules.CONVERGED
-    elif spent + size > allowance:
+    elif spent + size > allowance or (best == np.inf and spent >= arena.most_not_finite):
         epoch.ending = rules.SPENT
 
 

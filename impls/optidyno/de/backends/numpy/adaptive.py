@@ -173,7 +173,7 @@ class NumpyEngine(Engine):
             epoch["ending"] = rules.ON_TARGET
         elif costs_agree or (is_due and self._has_gathered(epsilon)):
             epoch["ending"] = rules.CONVERGED
-        elif spent + size > allowance:
+        elif spent + size > allowance or (best == np.inf and spent >= self.job.most_not_finite):
             epoch["ending"] = rules.SPENT
 
     def _has_gathered(self, epsilon: float) -> bool:

@@ -128,9 +128,11 @@ __device__ __forceinline__ void close(const Arena& arena, Epoch& epoch) {
   if (generation == 1) epoch.first_best = best, epoch.first_worst = worst;
   epoch.evaluations = spent, epoch.generation = generation, epoch.size = size, epoch.best = best;
   const bool costs_agree = worst - best <= 8 * EPSILON * fabs(best) && worst < epoch.first_worst;
+  const bool is_hopeless = best == infinity() && spent >= MOST_NOT_FINITE;
   epoch.ending = best <= arena.target             ? ON_TARGET
                  : costs_agree || is_one_point    ? CONVERGED
                  : spent + size > epoch.allowance ? SPENT
+                 : is_hopeless                    ? SPENT
                                                   : RUNNING;
 }
 

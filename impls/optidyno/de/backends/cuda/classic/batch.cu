@@ -98,6 +98,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
       best = best_of_block({cost, threadIdx.x, member});
     __syncthreads();
     if (is_due) has_converged = members_agree(run, rows, cost, best.cost);
+    // The host tells a run that gave up by its cost.
+    if (is_due && best.cost == infinity())
+      has_converged = u64(generation) * run.population >= MOST_NOT_FINITE;
   }
 
   for (int quad = threadIdx.x; quad < QUADS; quad += THREADS)
