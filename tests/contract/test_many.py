@@ -86,7 +86,7 @@ def test_the_budget_holds_for_each_problem():
 
 @pytest.mark.parametrize("method", ["auto", "rand1bin"])
 def test_running_out_of_time_says_which_problems_were_not_started(method):
-    results = solve(max_seconds=0, method=method)
+    results = solve(max_seconds=0, method=method, threads=1)  # each thread would begin a problem
     assert results.stop[-1] == "max_seconds" and np.isnan(results.solution[-1]).all()
     assert np.isfinite(results.value[0]) and "4 of the problems were never" in results.notes[0]
 
