@@ -101,7 +101,7 @@ def make_job(
     task: dict[str, Any] = {
         "objective": problem.folded(),
         "problem": problem,
-        "call": Caller(given, variables.to_user, workers),
+        "call": Caller(given, variables.rows_to_user, workers),
         "x0": variables.x0,
         "target": controls.target,
         "key": rng.root_key(controls.seed or 0),

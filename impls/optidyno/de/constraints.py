@@ -94,7 +94,7 @@ class ConstrainedProblem:
 
     def violations(self, points: NDArray[Any]) -> NDArray[Any]:
         with np.errstate(all="ignore"):
-            rows = self.variables.to_user(points)
+            rows = self.variables.rows_to_user(points)
             return np.array([or_nan(self._violation, n.copy()) for n in rows], points.dtype)
 
     def is_feasible(self, cost: Any) -> Any:

@@ -79,6 +79,14 @@ class Variables:
             points = np.where(self._is_searched, points[..., self._places], self.least)
         return points
 
+    def rows_to_user(self, points: NDArray[Any]) -> NDArray[Any]:
+        """As `to_user`, for Python alone. It is quicker where most variables are fixed."""
+        if not self._has_fixed:
+            return np.asarray(self.to_user(points))
+        rows = np.tile(self.least, (len(points), 1))
+        rows[:, self._searched] = self._scales.to_user(points) if self._scales else points
+        return rows
+
     def searched(self, given: Objective) -> Objective:
         """The objective as a function of the search's coordinates."""
         func = given.func

@@ -60,7 +60,7 @@ class Audit:
                 near, found = self._job.objective.comparison().settle(point, cost, anchors)
             except Disagreement as trouble:
                 if cost != self._inherited:
-                    raise
+                    raise _in_users_units(trouble, self._job) from None
                 near, found = point, trouble.python
                 advice = "the objective has changed, or the file is wrong, so start a new one"
                 message = (
@@ -69,6 +69,15 @@ class Audit:
                 warnings.warn(message, RuntimeWarning, stacklevel=1)
             self._last = point.tobytes(), cost, (self._job.problem.rounded(near), found)
         return self._last[2]
+
+
+def _in_users_units(trouble: Disagreement, job: Task) -> Disagreement:
+    """Its message is. Its `point` stays the search's, for the next attempt."""
+    problem = job.problem
+    point = problem.variables.to_user(problem.rounded(trouble.point))
+    shown = Disagreement(point, trouble.compiled, trouble.python)
+    shown.point = trouble.point
+    return shown
 
 
 def check_sample(
