@@ -68,8 +68,8 @@ class NumbaEngine(Engine):
             costs=np.zeros(capacity, job.dtype),
             trial_costs=aligned_zeros(capacity, job.dtype),
             controls=aligned_zeros(2 * capacity, np.int64).reshape(capacity, 2),
-            risen_homes=np.zeros(2 * capacity + 2, np.int64),  # a merge looks one past each half
-            risen_costs=np.zeros(2 * capacity + 2, job.dtype),
+            risen_homes=np.zeros(2 * (capacity + kernel.RUN), np.int64),
+            risen_costs=np.zeros(2 * (capacity + kernel.RUN), job.dtype),
             lower=lower,
             upper=upper,
             x0=job.x0,

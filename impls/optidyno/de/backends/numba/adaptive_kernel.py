@@ -25,6 +25,8 @@ POINT, ARCHIVED, TRIAL, ROWS_IN_HOME = range(4)
 _ROLE_BITS = 2 * ROWS_IN_HOME
 _FIRST_ROLES = POINT | ARCHIVED << 2 | TRIAL << 4
 GENES_IN_STRIP = 4 * QUAD
+RUN = 16
+"""Sorting begins with runs of so many, and needs as much room past the end."""
 
 _U = np.uint64  # an unsigned index spares Numba's handling of negative ones
 
@@ -95,9 +97,11 @@ def _draw_controls(arena: Arena, epoch: Any, key: Any, percent: int) -> tuple[in
     memory, word = _U(jit.below(jit.draw(key, 0) >> _U(32), arena.memories)), jit.draw(key, 3)
     rate = min(max(epoch.rates[memory] + arena.noise[word % _U(QUANTILES)], 0), ONE)
     scale = usual = epoch.scales[memory]
-    for attempt in range(rules.TRIES, 0, -1):
+    for attempt in range(1, rules.TRIES + 1):
         tried = usual + arena.noise[_U(QUANTILES) + (word >> _U(10 * attempt)) % _U(QUANTILES)]
-        scale = simd.choose(tried > 0, tried, scale)
+        if tried > 0:
+            scale = tried
+            break
     if arena.is_jso:
         rate = max(rate, ONE * (7 if percent < 25 else 6 if percent < 50 else 0) // 10)
         scale = min(scale, ONE * (7 if percent < 60 else 10) // 10)
@@ -207,10 +211,25 @@ def _replace(arena: Arena, epoch: Any) -> int:
 
 
 @jit.inlined
+def _sort_runs(arena: Arena, count: int) -> None:
+    """Into the second half, by counting those ahead of each, which takes no branch."""
+    costs, homes, aside = arena.risen_costs, arena.risen_homes, len(arena.risen_costs) // 2
+    for place in range(RUN):
+        costs[_U(count + place)] = np.inf
+    for own in range(count):
+        start, cost, ahead = own & -RUN, costs[own], 0
+        for other in range(RUN):
+            rival = costs[_U(start + other)]
+            ahead += (rival < cost) | ((rival == cost) & (other < own - start))
+        costs[_U(aside + start + ahead)], homes[_U(aside + start + ahead)] = cost, homes[own]
+
+
+@jit.inlined
 def _sort_risen(arena: Arena, count: int) -> int:
     """A stable merge sort, to and fro between the halves. Gives the start of the sorted one."""
     costs, homes = arena.risen_costs, arena.risen_homes
-    source, target, width = 0, len(costs) // 2, 1
+    source, target, width = len(costs) // 2, 0, RUN
+    _sort_runs(arena, count)
     while width < count:
         start = 0
         while start < count:
