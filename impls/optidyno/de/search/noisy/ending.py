@@ -60,4 +60,4 @@ def _is_worse(fitted: Estimate, answer: Estimate, noise: float) -> bool:
     """Beyond doubt."""
     counts = len(fitted.costs), len(answer.values)
     error = max(noise, answer.robust_noise) * math.sqrt(1 / counts[0] + 1 / counts[1])
-    return bool(np.median(fitted.costs) > np.median(answer.values) + 3 * error)
+    return bool(np.median(fitted.costs) > np.median(answer.values) + 5 * error)

@@ -51,20 +51,20 @@ def improved(
 
 
 def _widest_fit(design: Floats, costs: Floats, least_noise: float) -> _Fit | None:
-    """It doubles the points while the fit stays as good on the nearer ones (Lepski, 1991)."""
-    terms, fits = design.shape[1], list[_Fit]()
+    """The one to the most points that is about as good on fewer as their own (Lepski, 1991)."""
+    terms, fits, widest = design.shape[1], list[_Fit](), None
     doublings = int(math.log2(len(costs) / (_POINTS_PER_TERM * terms)))
-    allowed = terms + 2 * math.sqrt(2 * terms)  # chance gives a chi-squared of these degrees
     for count in (len(costs) >> n for n in range(doublings, -1, -1)):
-        fit = _fit(design[:count], costs[:count], least_noise)
-        if fit and any(
-            _misfit(design, costs, each, fit.terms) - _misfit(design, costs, each, each.terms)
-            > allowed
-            for each in fits
-        ):
-            break
-        fits += [fit] if fit else []
-    return fits[-1] if fits else None
+        if fit := _fit(design[:count], costs[:count], least_noise):
+            # Chance alone gives a chi-squared. Few points get more room: they have less to show.
+            if all(
+                _misfit(design, costs, each, fit.terms) - _misfit(design, costs, each, each.terms)
+                <= terms + (2.5 + math.log2(count / each.size) / 2) * math.sqrt(2 * terms)
+                for each in fits
+            ):
+                widest = fit
+            fits.append(fit)
+    return widest
 
 
 def _misfit(design: Floats, costs: Floats, fit: _Fit, terms: Floats) -> float:

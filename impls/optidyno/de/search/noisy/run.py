@@ -35,6 +35,8 @@ class Run:
     """At the last centre that had a value."""
     is_positive: bool = True
     """All of its values have been."""
+    earlier_noise: float = 0.0
+    """At its last size."""
 
     @property
     def _window(self) -> int:
@@ -50,7 +52,8 @@ class Run:
     @cached_property
     def noise(self) -> float:
         """A standard deviation, which outliers do not sway."""
-        return self._usual(_NOISE)
+        is_new = len(self.trend) < 2 * self._window
+        return max(self._usual(_NOISE), self.earlier_noise * is_new)
 
     def _usual(self, column: int) -> float:
         recent = np.sort(self.trend[-2 * self._window :, column])
@@ -82,7 +85,9 @@ class Run:
             point = points[costs.argmin()] if costs.min() < math.inf else self.point
         latest = estimate if estimate.mean < math.inf else self.estimate
         is_positive = self.is_positive and bool((values > 0).all())
-        return type(self)(distribution, self.size, point, trend, latest, is_positive)
+        return type(self)(
+            distribution, self.size, point, trend, latest, is_positive, self.earlier_noise
+        )
 
     def _has_fallen(self, windows: int, errors: float) -> bool:
         """From so many windows to the next as many, by more than so many standard errors."""
@@ -118,4 +123,10 @@ class Run:
         factor = min(factor, 1) if self._may_be_proportional else factor
         distribution = self.distribution.scaled(factor)
         size = max(min(2 * self.size, most), self.size)
-        return replace(self, distribution=distribution, size=size, trend=self.trend[:0])
+        return replace(
+            self,
+            distribution=distribution,
+            size=size,
+            trend=self.trend[:0],
+            earlier_noise=self.noise,
+        )
