@@ -15,10 +15,15 @@ def terraces(x):
 
 
 CASES = {
-    "auto": (exact_cost, 7, {"max_evals": 9000, "max_generations": 260}),
+    "auto": (exact_cost, 7, {"max_evals": 9000, "max_generations": 260, "population": 45}),
+    "wave": (exact_cost, 7, {"max_evals": 9000, "max_generations": 60, "polish": False}),
     "jso": (exact_cost, 5, {"method": "jso", "max_evals": 1500, "max_generations": 42}),
     "ties": (terraces, 3, {"method": "lshade", "max_evals": 9000, "max_generations": 25}),
-    "x0": (exact_cost, 2, {"polish": False, "x0": [0.2, 0.1], "max_generations": 20}),
+    "x0": (
+        exact_cost,
+        2,
+        {"polish": False, "x0": [0.2, 0.1], "population": 40, "max_generations": 20},
+    ),
     "several to a thread": (
         terraces,
         3,
@@ -46,7 +51,7 @@ def reference(case):
 def test_the_same_members_as_the_reference(exact, case):
     (ours, state), (wanted, wanted_state) = run(case, **exact), reference(case)
     assert_same_run(ours, wanted)
-    assert "points" in state
+    assert ("wave_runs" if case == "wave" else "points") in state
     np.testing.assert_equal(state, wanted_state)
 
 

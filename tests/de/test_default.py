@@ -75,7 +75,7 @@ def test_stays_in_the_box_and_the_budget_and_returns_the_best(budget, ends, meth
 
 def test_the_polish_reaches_what_a_small_budget_cannot_evolve():
     with_it, without = (
-        de.minimize(rosenbrock, rosenbrock.bounds(8), max_evals=4000, polish=each, seed=0).value
+        de.minimize(rosenbrock, rosenbrock.bounds(8), max_evals=1500, polish=each, seed=0).value
         for each in (True, False)
     )
     assert with_it < 1e-7 < 1e-4 < without

@@ -133,9 +133,12 @@ def test_version_1_resumes(method, tmp_path):
     assert result.value == pytest.approx(1, abs=1e-3)
 
 
+EVOLVING = {"polish": False, "population": 20}
+
+
 @pytest.fixture
 def saved(tmp_path):
-    de.minimize(valley, BOX, checkpoint=tmp_path / "run", seed=1, polish=False, max_generations=3)
+    de.minimize(valley, BOX, checkpoint=tmp_path / "run", seed=1, max_generations=3, **EVOLVING)
     return tmp_path / "run"
 
 
@@ -152,22 +155,22 @@ def saved(tmp_path):
 def test_another_runs_checkpoint_is_refused_and_kept(saved, change):
     before = saved.read_bytes()
     with pytest.raises(optidyno.InvalidInput, match=f"differs in its {next(iter(change))}"):
-        de.minimize(valley, **({"bounds": BOX, "polish": False} | change), checkpoint=saved)
+        de.minimize(valley, **({"bounds": BOX} | EVOLVING | change), checkpoint=saved)
     assert saved.read_bytes() == before
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda run: run.update(version=3), "later version"),
+        (lambda run: run.update(version=4), "later version"),
         (lambda run: run.update(format="other"), "another format"),
         (lambda run: run["state"]["epoch"].update(size=10**6), "do not fit"),
         (lambda run: run["state"]["epoch"].update(memory=6), "do not fit"),
         (lambda run: run["state"].update(stage="?"), "damaged"),
         (lambda run: run.pop("state"), "damaged"),
         (lambda run: run.update(evaluations=10**400), "out of range"),
-        (lambda run: run["state"].update(planned=-1), "out of range"),
-        (lambda run: run["state"].update(votes=1e99), "out of range"),
+        (lambda run: run["state"].update(allowance=-1), "out of range"),
+        (lambda run: run["state"].update(account_votes=1e99), "out of range"),
     ],
 )
 def test_a_damaged_checkpoint_is_refused(saved, damage, message):
@@ -178,4 +181,4 @@ def test_a_damaged_checkpoint_is_refused(saved, damage, message):
         for name, content in (parts | {"run.json": json.dumps(run)}).items():
             archive.writestr(name, content)
     with pytest.raises(optidyno.InvalidInput, match=message):
-        de.minimize(valley, BOX, checkpoint=saved, polish=False)
+        de.minimize(valley, BOX, checkpoint=saved, **EVOLVING)

@@ -99,7 +99,7 @@ def test_told_values_are_not_dropped_for_another_budget(tmp_path):
     answer(search, search.ask()[:-1])
     before = (tmp_path / "run").read_bytes()
     with pytest.raises(InvalidInput, match="give the same max_evals"):
-        de.Optimizer(BOX, max_evals=900, polish=False, checkpoint=tmp_path / "run")
+        de.Optimizer(BOX, max_evals=80, polish=False, checkpoint=tmp_path / "run")
     assert (tmp_path / "run").read_bytes() == before
 
 

@@ -1,21 +1,22 @@
 """The search of an adaptive method, as cycles of stages.
 
-| Stage | What it does |
-| --- | --- |
-| scout | Short local searches from random points, for narrow basins that a population misses. |
-| refine | Polishes the best of those, if it is the best so far. |
-| evolve | An epoch, which knows nothing of the earlier ones. |
-| polish | Polishes the epoch's best point. |
+A cycle is one search and then a polish of its best point; auto/schedule.py says which search.
+`lshade` and `jso` only evolve.
 
-Wide cycles have all four stages, and populations that grow from one to the next. Between them come
-narrow ones, with no scouts and a small population that is given time. Wide cycles see through
-ripples; narrow ones follow long valleys, and sample many basins. `lshade` and `jso` only evolve.
+| Stage | What it does | It resumes from |
+| --- | --- | --- |
+| evolve | An epoch, which knows nothing of the earlier ones. | its members |
+| wave | Runs of CMA-ES, side by side. | their distributions |
+| descend | One local search, from the best of the first sample. | a log of its costs |
+| scout | Short local searches from random points. | the same |
+| sweep | Searches along each axis through the record. | the same |
+| polish | A precise local search. | the same |
 """
 
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,77 +24,91 @@ from numpy.typing import NDArray
 
 from optidyno.core import checks, rng
 from optidyno.core.result import Stop
+from optidyno.core.run.checkpoint import Record
 from optidyno.core.run.loop import Done, Loop, Step
 from optidyno.de.backends.contract import EPOCH, Engine, Members, new_epochs
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.methods import rules
+from optidyno.de.result import Result
 from optidyno.de.search import planning
+from optidyno.de.search.auto import account as kinds
+from optidyno.de.search.auto import migration, restarts
+from optidyno.de.search.auto.account import Account, Ends
+from optidyno.de.search.auto.schedule import Cycle, Schedule
+from optidyno.de.search.auto.sweep import Sweep
 from optidyno.de.search.base import DESearch
+from optidyno.de.search.cma.wave import Wave
 from optidyno.de.search.local import stages
 from optidyno.de.search.local.evaluations import Evaluations, Spent
 
-_SCOUT, _REFINE, _EVOLVE, _POLISH = "scout", "refine", "evolve", "polish"
-_SCOUT_SHARE, _REFINE_SHARE = 0.13, 0.02
-_POLISH_SHARES = 0.02, 0.2  # the least and the most that is kept for it
+_STAGES = "evolve", "wave", "descend", "scout", "sweep", "polish", "between"
+_EVOLVE, _WAVE, _DESCEND, _SCOUT, _SWEEP, _POLISH, _BETWEEN = _STAGES
+_POLISH_SHARES = 0.02, 0.1  # the least and the most of a search's evaluations that is kept for it
 _POLISH_STEPS = 30
-_VOTES = 3
-_IDLE_CYCLES, _IDLE_PER_VARIABLE = 24, 64_000
-_NARROW_SHARE, _OPEN_NARROW_SHARE = 0.5, 2.0  # of what the wide cycles have spent
-_NARROW_PER_VARIABLE, _NARROW_GROWTH, _NARROW_MEMBERS = 8000, 12, 14
+_RECORD_POLISH_SHARE, _HORIZON_PER_VARIABLE = 0.15, 3000
+_CHECKS = 16  # in an epoch, of whether it can still gain
+_FEWEST_TO_CUT_SHORT = 64  # members; such an epoch's last stretch has too few to fill a batch
 _STEP_SHARE = 4  # of the generations so far, which spreads the history evenly on a log scale
 _KEYS = {"x0_count": "has_x0"}  # in a checkpoint
+_PLATEAU = (
+    "The objective is flat along x[{}] but for values very near zero, so the solution may be on a "
+    'plateau; try a log scale, with bounds of (low, high, "log").'
+)
 
 
 @dataclass
 class _Place:
-    """Where the search has got to."""
+    """Where the cycle has got to."""
 
-    cycle: int = -1
-    stage: str = _POLISH
-    is_narrow: bool = False
-    wide_cycles: int = 0
-    narrow_spent: int = 0
-    narrow_growth: int = 1
-    planned: int = 0
-    cycle_end: int = 0
-    """The count of evaluations that the cycle may reach."""
+    stage: str = _BETWEEN
+    began: int = 0
+    """The count of evaluations when the cycle did."""
     allowance: int = 0
     """The stage's."""
+    check_at: int = 0
+    """The epoch's count of evaluations at its next check."""
     bar: float = math.inf
     """The best cost when the cycle began."""
     cost: float = math.inf
-    """Of the point that the stage starts from."""
-    record: float = math.inf
-    """The best cost that earlier stages ended at."""
-    votes: int = 0
-    """The epochs that ended at the record."""
-    is_disputed: bool = False
-    """A search has ended somewhere else, so there may be more to find."""
-    record_cycle: int = 0
-    record_evaluations: int = 0
+    """The cycle's best."""
 
 
 class AdaptiveSearch(DESearch):
     job: AdaptiveJob
+    _wave: Wave
+    _wave_evaluations: Evaluations
 
     def __init__(self, job: AdaptiveJob, loop: Loop, engine: Engine, polish: bool) -> None:
         super().__init__(job, loop, engine)
         self._engine, self._place, self._epoch = engine, _Place(), np.zeros(1, EPOCH)
         self._is_local = polish and job.method.restarts and stages.applies(job)
-        self._point = self._record_point = job.objective.lower
+        self._schedule = Schedule(job, loop, self._is_local)
+        self._account, self._cycle = Account.new(job), Cycle(kinds.SAMPLE, 0)
+        self._point = job.objective.lower
         self._log: list[float] = []
+        self._owed = job.x0[:0]
+        """Points that an earlier release asked for, and this one would not."""
 
     def next_step(self) -> Step | Stop:
-        """An epoch's. The local searches before it take their own, since SciPy's cannot pause."""
-        place, local = self._place, {_SCOUT: self._scout, _REFINE: self._refine}
+        """An epoch's. The other stages take their own, since SciPy's searches cannot pause."""
+        if len(self._owed):
+            self._pay_owed()
+        place = self._place
+        others = {
+            _WAVE: self._run_wave,
+            _DESCEND: self._descend,
+            _SCOUT: self._scout,
+            _SWEEP: self._sweep,
+            _POLISH: self._polish,
+        }
         while True:
             if place.stage == _EVOLVE:
-                if self._epoch["ending"][0] in (rules.RUNNING, rules.ON_TARGET):
-                    most = 1 + self.loop.tally.generations // _STEP_SHARE
+                if most := self._generations_to_check():
+                    most = min(most, 1 + self.loop.tally.generations // _STEP_SHARE)
                     return self.step(self._evolve, int(self._epoch["size"][0]), most)
                 self._end_epoch()
-            elif place.allowance or place.stage != _POLISH:
-                local.get(place.stage, self._polish)()
+            elif place.stage != _BETWEEN:
+                others[place.stage]()
             else:
                 self.loop.halt_if_satisfied()
                 if stop := self._verdict():
@@ -101,85 +116,80 @@ class AdaptiveSearch(DESearch):
                 self._begin_cycle()
 
     def _verdict(self) -> Stop | None:
-        place, limits = self._place, self.loop.limits
         if self.job.method.restarts:
-            idle = self.loop.tally.evaluations - place.record_evaluations
-            has_waited = place.cycle - place.record_cycle >= _IDLE_CYCLES
-            has_waited |= idle >= _IDLE_PER_VARIABLE * self.job.dim
-            if limits.is_open and place.votes >= _VOTES and (has_waited or not place.is_disputed):
-                return Stop.CONVERGED
-        elif place.cycle >= 0 and self._epoch["ending"][0] == rules.CONVERGED:
+            if self._schedule.has_converged(self._account):
+                return Stop.STALLED if self._account.plateau else Stop.CONVERGED
+        elif self._epoch["ending"][0] == rules.CONVERGED:
             return Stop.CONVERGED
         return Stop.MAX_EVALS if self.loop.left < rules.FEWEST_MEMBERS else None
 
+    def result(self, stop: Stop, backend: str) -> Result:
+        result, account = super().result(stop, backend), self._account
+        if not account.plateau or self.cost < account.record:
+            return result
+        variables, axis = self.job.problem.variables, account.plateau - 1
+        free = np.flatnonzero(variables.least < variables.most)
+        variable = free[axis] if len(free) == self.job.dim else axis
+        return replace(result, notes=(*result.notes, _PLATEAU.format(variable)))
+
     def _enter(self, stage: str, allowance: float) -> None:
-        self._place.stage, self._place.allowance, self._log = stage, int(allowance), []
+        self._place.stage, self._place.allowance, self._log = stage, int(min(allowance, 2**62)), []
 
-    def _left_in_cycle(self) -> int:
-        return self._place.cycle_end - self.loop.tally.evaluations
+    def _key(self) -> NDArray[np.int64]:
+        cycles, is_epoch = self._account.cycles, self._cycle.kind == kinds.EPOCH
+        stream = 2 * cycles[kinds.EPOCH] if is_epoch else 2 * sum(cycles) + 1
+        return np.asarray(rng.draw(self.job.key, np.array([stream])))
 
-    def _key(self, stream: int) -> NDArray[np.int64]:
-        return np.asarray(rng.draw(self.job.key, np.array([2 * self._place.cycle + stream])))
+    def _x0_count(self) -> int:
+        return 0 if self._account.cycles[self._cycle.kind] else len(self.job.x0)
+
+    def _kept_for_polish(self, planned: float) -> int:
+        least, most = (share * planned for share in _POLISH_SHARES)
+        return int(min(max(least, _POLISH_STEPS * (2 * self.job.dim + 1)), most)) * self._is_local
 
     def _begin_cycle(self) -> None:
-        job, place, loop = self.job, self._place, self.loop
-        place.cycle, place.bar, spent = place.cycle + 1, self.cost, loop.tally.evaluations
-        share = _OPEN_NARROW_SHARE if loop.limits.is_open else _NARROW_SHARE
-        is_due = place.narrow_spent < share * (spent - place.narrow_spent)
-        place.is_narrow = is_due and job.method.restarts and not job.is_population_fixed
-        if place.is_narrow:
-            place.planned = int(
-                min(_NARROW_PER_VARIABLE * job.dim * place.narrow_growth, loop.left)
+        place, left = self._place, self.loop.left
+        self._cycle = cycle = self._schedule.next_cycle(self._account)
+        place.began, place.bar, place.cost = self.loop.tally.evaluations, self.cost, math.inf
+        if cycle.kind in (kinds.SAMPLE, kinds.EPOCH):
+            self._begin_epoch()
+        elif cycle.kind in kinds.WAVES:
+            is_short = left < 100 * cycle.size
+            self._enter(
+                _WAVE, left - self._kept_for_polish(min(left, 4 * cycle.planned) * (not is_short))
             )
+            self._begin_wave()
         else:
-            is_budgeted = loop.limits.evaluations < math.inf and not loop.limits.is_open
-            place.planned = int(
-                planning.plan(job, place.wide_cycles, loop.left, is_budgeted=is_budgeted)
-            )
-            place.wide_cycles += 1
-        place.cycle_end = spent + place.planned
-        self._enter(
-            _SCOUT, 0 if place.is_narrow else min(_SCOUT_SHARE * place.planned, self._spare())
-        )
+            self._enter(_SCOUT if cycle.kind == kinds.SCOUTS else _SWEEP, cycle.planned)
 
-    @property
-    def _x0_count(self) -> int:
-        return 0 if self._place.cycle else len(self.job.x0)
+    def _begin_epoch(self) -> None:
+        job, planned, count = self.job, self._cycle.planned, self._x0_count()
+        allowance = size = self._cycle.size
+        if self._cycle.kind == kinds.EPOCH:
+            spare = max(planned - int(planning.population(job, planned, count)), 0)
+            allowance = planned - min(self._kept_for_polish(planned), spare)
+            size = min(int(planning.population(job, allowance, count)), allowance)
+        self._enter(_EVOLVE, allowance)
+        is_checked = job.method.restarts and not job.is_population_fixed
+        self._place.check_at = allowance // _CHECKS if is_checked else allowance
+        self._epoch = new_epochs(job, self._key(), allowance, size, count)
 
-    def _population(self, allowance: int) -> int:
-        usual = int(planning.population(self.job, allowance, self._x0_count))
-        return min(usual, _NARROW_MEMBERS + self.job.dim) if self._place.is_narrow else usual
-
-    def _spare(self) -> int:
-        """What the epoch's first generation does not need."""
-        left = self._left_in_cycle()
-        return left - self._population(left) if self._is_local else 0
-
-    def _search_locally(self, search: Callable[[Evaluations], None]) -> None:
-        evaluations = Evaluations(self, self._engine, self._place.allowance, self._log)
-        with suppress(Spent):
-            search(evaluations)
-        if evaluations.cost < self._place.cost:
-            self._place.cost, self._point = evaluations.cost, evaluations.point
-
-    def _scout(self) -> None:
-        place, count = self._place, self._x0_count
-        place.cost = math.inf
-        self._search_locally(lambda it: stages.scout(it, self._key(1), count, place.bar))
-        is_ahead = place.cost < place.bar
-        self._enter(_REFINE, is_ahead * min(_REFINE_SHARE * place.planned, self._spare()))
-
-    def _refine(self) -> None:
-        job, place = self.job, self._place
-        if place.allowance:
-            self._search_locally(lambda it: stages.polish(it, self._point, self._place.cost))
-        least, most = (share * place.planned for share in _POLISH_SHARES)
-        kept = min(max(least, _POLISH_STEPS * (2 * job.dim + 1)), most, self._spare())
-        self._enter(_EVOLVE, self._left_in_cycle() - int(kept))
-        size = self._population(place.allowance)
-        self._epoch = new_epochs(job, self._key(0), place.allowance, size, self._x0_count)
-        if place.cost < place.record:
-            self._vote(has_epoch=False)
+    def _generations_to_check(self) -> int:
+        """0 once the epoch is over, or cannot gain."""
+        (epoch,), place = self._epoch, self._place
+        if epoch["ending"] not in (rules.RUNNING, rules.ON_TARGET):
+            return 0
+        spent, size = int(epoch["evaluations"]), int(epoch["size"])
+        if spent and place.check_at <= spent < place.allowance:
+            costs = self._engine.members(size).costs
+            least, spread = float(costs[0]), float(costs[-1]) - float(costs[0])
+            hope = restarts.hope(self._account, self._schedule.may_converge)
+            check_at = spent + place.allowance // _CHECKS + 1
+            is_cut = check_at > place.allowance and epoch["first_size"] >= _FEWEST_TO_CUT_SHORT
+            if is_cut or 0 < hope * spread < least - place.bar:
+                return 0
+            place.check_at = check_at
+        return max(-((spent - place.check_at) // size), 1)
 
     def _evolve(self, generations: int) -> Done:
         (epoch,) = self._epoch
@@ -191,73 +201,158 @@ class AdaptiveSearch(DESearch):
         return self.done(spent, done, epoch["best"], self._point, size, "evolve")
 
     def _end_epoch(self) -> None:
-        self._place.cost = float(self._epoch["best"][0])
-        most = _POLISH_SHARES[1] * self._place.planned
-        self._enter(_POLISH, max(min(self._left_in_cycle(), most), 1))
+        place, account, (epoch,) = self._place, self._account, self._epoch
+        place.cost = float(epoch["best"])
+        account.first_best = min(account.first_best, float(epoch["first_best"]))
+        if self._cycle.kind == kinds.SAMPLE and self._is_local:
+            self._enter(_DESCEND, self._cycle.planned - self._cycle.size)
+        else:
+            self._begin_polish()
+
+    def _begin_wave(self) -> None:
+        place, may_converge = self._place, self._schedule.may_converge
+        self._wave = restarts.begin(
+            self.job, self._account, self._cycle, self._key(), place.bar, may_converge
+        )
+        self._wave_evaluations = Evaluations(self, self._engine, place.allowance, None, "evolve")
+
+    def _run_wave(self) -> None:
+        with suppress(Spent):
+            self._wave_evaluations.run(self._wave)
+        self._place.cost, self._point = self._wave_evaluations.cost, self._wave_evaluations.point
+        self._begin_polish()
+
+    def _search(self, search: Callable[[Evaluations], None], stage: str = "polish") -> None:
+        evaluations = Evaluations(self, self._engine, self._place.allowance, self._log, stage)
+        with suppress(Spent):
+            search(evaluations)
+        if evaluations.cost < self._place.cost:
+            self._place.cost, self._point = evaluations.cost, evaluations.point
+
+    def _descend(self) -> None:
+        self._search(lambda it: stages.descend(it, self._point))
+        self._begin_polish()
+
+    def _scout(self) -> None:
+        self._search(lambda it: stages.scout(it, self._key(), self._x0_count(), self._place.bar))
+        self._begin_polish()
+
+    def _sweep(self) -> None:
+        account, is_thorough = self._account, bool(self._cycle.size)
+        sweep = Sweep(self.job, account.point, account.record, account.first_best)
+        self._search(lambda it: sweep.run(it, self._key(), is_thorough), "evolve")
+        account.is_swept, account.is_separable = True, sweep.is_separable
+        account.is_flat = account.is_flat | sweep.is_flat
+        account.plateau = int(sweep.is_plateau.argmax() + 1) if sweep.is_plateau.any() else 0
+        account.thorough_sweeps += sweep.is_separable or is_thorough
+        self._begin_polish()
+
+    def _begin_polish(self) -> None:
+        """A search that is behind gets a short one if its vote may count, and otherwise none."""
+        left, kind, spent = self.loop.left, self._cycle.kind, self.loop.tally.evaluations
+        horizon = max(spent, min(left, _HORIZON_PER_VARIABLE * self.job.dim))
+        most: float = self._kept_for_polish(horizon)
+        if self._place.cost < self._place.bar:
+            most = left if left < 2 * most else max(most, _RECORD_POLISH_SHARE * horizon)
+        elif kind != kinds.EPOCH and not (self._schedule.may_converge and kind in kinds.WAVES):
+            most = 0
+        self._enter(_POLISH, min(most, left))
 
     def _polish(self) -> None:
-        if self._is_local and self._place.allowance > 1:
-            self._search_locally(lambda it: stages.polish(it, self._point, self._place.cost))
-        self._vote(has_epoch=True)
-        if (place := self._place).is_narrow:
-            place.narrow_spent += place.planned - self._left_in_cycle()
-            # More time does not help a population along an equality; the polish does that.
-            if self._epoch["ending"][0] == rules.SPENT and not self.job.problem.has_equalities:
-                place.narrow_growth = min(place.narrow_growth * _NARROW_GROWTH, _NARROW_GROWTH**6)
-        self._enter(_POLISH, 0)
+        place, account, cycle = self._place, self._account, self._cycle
+        if self._is_local and place.allowance > 1:
+            self._search(lambda it: stages.polish(it, self._point, place.cost))
+        if self.job.method.restarts:
+            self._vote()
+        # Scouts under constraints make few evaluations, but take their time over them.
+        least = cycle.planned if cycle.kind == kinds.SCOUTS else 1
+        account.spent[cycle.kind] += max(self.loop.tally.evaluations - place.began, least)
+        account.cycles[cycle.kind] += 1
+        self._enter(_BETWEEN, 0)
 
-    def _vote(self, has_epoch: bool) -> None:
-        """A scout can overturn the record, but only an epoch confirms it."""
-        place, point = self._place, self.job.problem.rounded(self._point)
-        epoch = self._epoch[0] if has_epoch else {"first_best": place.bar, "first_worst": -math.inf}
-        record = place.record, self._record_point
-        is_same = bool(planning.agree(self.job, record, (place.cost, point), epoch))
-        place.votes = int(
-            planning.votes(self.job, place.votes, is_same, place.record, place.cost, epoch)
-        )
-        place.is_disputed |= not is_same and place.record < math.inf
-        if place.cost < place.record:
-            place.record, self._record_point = place.cost, point
-            if not is_same:
-                place.record_cycle = place.cycle
-                place.record_evaluations = self.loop.tally.evaluations
+    def _vote(self) -> None:
+        job, account, kind, cost = self.job, self._account, self._cycle.kind, self._place.cost
+        point = job.problem.rounded(self._point)
+        is_new = account.note_end(job, kind, cost, point, self.loop.tally.evaluations)
+        is_level = bool(account.agrees(job, cost, point))
+        if kind in kinds.WAVES:
+            restarts.end(job, account, kind, self._wave, is_new, is_level)
+        elif kind == kinds.EPOCH:
+            has_moved = cost < self._epoch["first_worst"]
+            has_finished = self._epoch["ending"] == rules.CONVERGED
+            ends = Ends(np.array([cost]), np.array([is_level]), has_moved, has_finished)
+            account.note_populations(kind, ends)
+
+    def _pay_owed(self) -> None:
+        """So that what an `Optimizer` was told, or is yet to be told, counts."""
+        Evaluations(self, self._engine, len(self._owed), None).costs(self._owed)
+        self._owed = self._owed[:0]
+        if self._place.stage == _POLISH and self.point is not None:
+            self._place.cost, self._point = self.cost, self.point
 
     def _has_members(self) -> bool:
         return self._place.stage == _EVOLVE and bool(self._epoch["generation"][0])
 
+    def _has_wave(self) -> bool:
+        return self._cycle.kind in kinds.WAVES and self._place.stage != _BETWEEN
+
     def method_state(self) -> dict[str, Any]:
         (epoch,) = self._epoch
-        state = asdict(self._place) | {"point": self._point, "record_point": self._record_point}
+        state = asdict(self._place) | self._account.saved() | {"cycle": list(self._cycle)}
+        state |= {"point": self._point, "log": np.array(self._log), "owed": self._owed}
         state |= {
             "epoch": {_KEYS.get(name, name): epoch[name].tolist() for name in EPOCH.names or ()}
         }
         if self._has_members():
             state |= self._engine.members(int(epoch["size"]))._asdict()
-        return state | {"log": np.array(self._log)}
+        if self._has_wave():
+            state |= restarts.saved(self._wave)
+        if self._place.stage == _WAVE:
+            state |= {"cost": self._wave_evaluations.cost, "point": self._wave_evaluations.point}
+        return state
+
+    def restore(self, saved: Record) -> None:
+        has_begun = bool(self.loop.tally.evaluations)
+        if has_begun and saved["version"] < 3:
+            is_changed = saved["state"]["stage"] != _EVOLVE
+            saved = migration.upgraded(self.job, saved)
+        else:  # the first batch is not saved as a state, so it may be an earlier release's still
+            is_changed = not has_begun and self.job.is_legacy
+            is_changed &= self._is_local or not self.job.is_population_fixed
+        super().restore(saved)
+        if is_changed and self.job.method.restarts and "pending" in saved:
+            self._owed = np.concatenate([saved["told_points"], saved["pending"]])
+        self.job.check_members(
+            self._owed, np.zeros(len(self._owed), self.job.dtype), len(self._owed)
+        )
 
     def restore_method(self, state: dict[str, Any]) -> None:
         job = self.job
-        self._place = _Place(**{k: type(v)(state[k]) for k, v in asdict(self._place).items()})
-        counts = {k: v for k, v in asdict(self._place).items() if type(v) is int}
-        # A stage's allowance is what the earlier ones left, which can be less than nothing.
-        checks.stored_counts("counts", [abs(counts.pop("allowance")), counts.pop("cycle") + 1])
-        checks.stored_counts("counts", counts.values())
-        self._point, self._record_point = state["point"], state["record_point"]
-        job.check_members(np.array([self._point, self._record_point]), np.zeros(2, job.dtype), 2)
-        self._log = state["log"].tolist()
-        if self._place.stage not in (_SCOUT, _REFINE, _EVOLVE, _POLISH):
+        self._place = place = _Place(**{k: type(v)(state[k]) for k, v in asdict(_Place()).items()})
+        self._account, self._cycle = Account.restored(job, state), Cycle(*state["cycle"])
+        checks.stored_counts("counts", [place.began, place.allowance, place.check_at, *self._cycle])
+        self._point, self._log, self._owed = state["point"], state["log"].tolist(), state["owed"]
+        job.check_members(self._point[None], np.zeros(1, job.dtype), 1)
+        if place.stage not in _STAGES or self._cycle.kind not in kinds.KINDS:
             raise ValueError("its stage is unknown")
         for name in EPOCH.names or ():
             self._epoch[name] = state["epoch"][_KEYS.get(name, name)]
         # The kernels read that many rows, and this call's x0 may have fewer.
         self._epoch["x0_count"] = np.clip(self._epoch["x0_count"], 0, len(job.x0))
-        if self._place.stage == _EVOLVE:
+        if place.stage == _EVOLVE:
             _check_epoch(self._epoch[0], job)
         if self._has_members():
             members = Members(*(state[name] for name in Members._fields))
             for points in (members.points, members.archive):
                 job.check_members(points, members.costs, int(self._epoch["size"][0]))
             self._engine.restore(members)
+        if self._has_wave() or place.stage == _WAVE:
+            restarts.check(job, self._account, self._cycle)
+            self._begin_wave()
+            restarts.restore(self._wave, state)
+            evaluations = self._wave_evaluations
+            evaluations.spent = self.loop.tally.evaluations - place.began
+            evaluations.cost, evaluations.point = place.cost, self._point
 
 
 def _check_epoch(epoch: Any, job: AdaptiveJob) -> None:

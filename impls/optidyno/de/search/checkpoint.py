@@ -11,8 +11,9 @@ from optidyno.core.run.fingerprint import fingerprint
 from optidyno.core.run.loop import Loop
 from optidyno.de.job import AdaptiveJob, Job
 
-FORMAT = Format("optidyno-de-checkpoint", 2, "de.minimize")
-"""Version 1 has no digest of `args` but for their floats."""
+FORMAT = Format("optidyno-de-checkpoint", 3, "de.minimize")
+"""Version 1 has no digest of `args` but for their floats. Version 2 has another state for
+the adaptive methods; see auto/migration.py."""
 
 
 def identify(job: Job | AdaptiveJob, loop: Loop, polish: bool) -> Record:

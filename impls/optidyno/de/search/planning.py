@@ -46,6 +46,17 @@ def population(job: AdaptiveJob, allowance: Any, x0_count: int) -> Any:
     return np.maximum(usual_population(job.method, job.dim, allowance), x0_count)
 
 
+def noise(job: AdaptiveJob, cost: Any, first_best: Any) -> Any:
+    """How much rounding can change a cost, which a search has brought down from `first_best`."""
+    epsilon = float(np.finfo(job.dtype).eps)
+    digits = 0.4 if job.problem.has_equalities else 0.8  # their tolerance blurs the cost
+    with np.errstate(invalid="ignore", over="ignore"):
+        fall = first_best - cost
+        fall = np.where(job.problem.is_feasible(fall), fall, 0)
+        found = epsilon**digits * np.abs(cost) + epsilon * fall
+        return np.where(np.isfinite(found), found, 0)
+
+
 def agree(job: AdaptiveJob, best: tuple[Any, Any], new: tuple[Any, Any], epoch: Any) -> Any:
     """Whether two (cost, point) pairs are at one place, or differ in cost only by rounding.
 
@@ -53,15 +64,10 @@ def agree(job: AdaptiveJob, best: tuple[Any, Any], new: tuple[Any, Any], epoch: 
     """
     (best_cost, best_point), (cost, point) = best, new
     box, epsilon = job.objective, float(np.finfo(job.dtype).eps)
-    digits = 0.4 if job.problem.has_equalities else 0.8  # their tolerance blurs the cost
     with np.errstate(invalid="ignore", over="ignore"):
-        fall = epoch["first_best"] - cost
-        noise = epsilon**digits * np.abs(cost) + epsilon * np.where(
-            job.problem.is_feasible(fall), fall, 0
-        )
         reach = max(_SAME_POINT, epsilon**0.5) * (box.upper / 2 - box.lower / 2)
         is_near = (np.abs(point / 2 - best_point / 2) <= reach).all(axis=-1)
-        return is_near | (np.abs(cost - best_cost) <= np.nan_to_num(noise, posinf=0))
+        return is_near | (np.abs(cost - best_cost) <= noise(job, cost, epoch["first_best"]))
 
 
 def votes(

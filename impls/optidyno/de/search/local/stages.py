@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from optidyno.core import rng
 from optidyno.de.job import Task
+from optidyno.de.search import scales
 from optidyno.de.search.local import slsqp
 from optidyno.de.search.local.bfgs import Bfgs
 from optidyno.de.search.local.differences import Differences, free_axes
@@ -21,6 +22,7 @@ _MOST_SLOTS, _MOST_ENTRIES = 64, 2**20
 _FEWEST_STEPS, _STEPS_PER_AXIS = 20, 4
 _LAST_START = 0.8  # of the allowance, so that most searches can finish
 _CONSTRAINED_STARTS = 6
+_ROOT_PERIOD = 3  # of the starts that are drawn on the scale of scales.py
 
 
 def applies(job: Task) -> bool:
@@ -43,6 +45,13 @@ def scout(evaluations: Evaluations, key: NDArray[np.int64], x0_count: int, best:
             Bfgs(differences, max(slots, 1), False, best).run(starts, last_start)
 
 
+def descend(evaluations: Evaluations, start: NDArray[Any]) -> None:
+    """One scout, which takes half the evaluations that `polish` does for each step."""
+    if not (problem := evaluations.job.problem).constraints:
+        with np.errstate(all="ignore"):
+            Bfgs(Differences(evaluations), 1, False, math.inf).run(iter([problem.rounded(start)]))
+
+
 def polish(evaluations: Evaluations, start: NDArray[Any], cost: float) -> None:
     """Starts afresh for as long as that helps, which rids it of a stale curvature."""
     problem, differences = evaluations.job.problem, Differences(evaluations)
@@ -60,6 +69,13 @@ def polish(evaluations: Evaluations, start: NDArray[Any], cost: float) -> None:
 
 def _starts(job: Task, key: NDArray[np.int64], x0_count: int) -> Iterator[NDArray[Any]]:
     """Some rows at a time."""
+    lower, upper, roots = job.objective.lower, job.objective.upper, scales.spans_decades(job)
     for first in itertools.count(0, _MOST_SLOTS):
         keys = rng.draw(key, first + np.arange(_MOST_SLOTS))[:, None]
-        yield job.problem.rounded(job.starting_points(keys, 0 if first else x0_count))
+        points = job.starting_points(keys, given := 0 if first else x0_count)
+        if roots.any():
+            some = slice(given + 1, None, _ROOT_PERIOD)
+            shares = rng.uniform(rng.draw(keys[some], np.arange(job.dim)))
+            small = scales.power(rng.between(shares, scales.root(lower), scales.root(upper)))
+            points[some] = np.where(roots, job.clipped(small), points[some])
+        yield job.problem.rounded(points)

@@ -1,0 +1,133 @@
+"""What `auto`'s searches have spent and found, which is all that its schedule goes by."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.core import checks
+from optidyno.de.job import AdaptiveJob
+from optidyno.de.search import planning
+
+KINDS = SAMPLE, SCOUTS, SWEEP, SMALL, LARGE, NEARBY, EPOCH = range(7)
+"""Of search; see schedule.py."""
+WAVES = SMALL, LARGE, NEARBY
+
+_NEAR_COST, _NEAR_FALL = 1e-6, 1e-9  # as near to the record as an unpolished scout comes
+
+
+class Ends(NamedTuple):
+    """Those of a cycle's populations, with an entry for each."""
+
+    costs: NDArray[np.float64]
+    is_at_record: NDArray[np.bool_]
+    has_moved: NDArray[np.bool_]
+    """On a plateau, it has seen nothing."""
+    has_finished: NDArray[np.bool_]
+
+
+@dataclass(eq=False)
+class Account:
+    """The lists have an entry for each kind."""
+
+    point: NDArray[Any]
+    """The record's."""
+    is_flat: NDArray[np.bool_]
+    """For each axis, whether a sweep has found it mostly level."""
+    factor: NDArray[np.float64]
+    """What CMA-ES learned at the record; empty if it has not been there."""
+    cycles: list[int] = field(default_factory=lambda: [0] * len(KINDS))
+    spent: list[int] = field(default_factory=lambda: [0] * len(KINDS))
+    bests: list[float] = field(default_factory=lambda: [math.inf] * len(KINDS))
+    first_best: float = math.inf
+    """The best cost among random points."""
+    record: float = math.inf
+    """The best cost that a cycle has ended at."""
+    leader: int = SAMPLE
+    record_evaluations: int = 0
+    """The kind that came to it first, and when."""
+    votes: int = 0
+    """The populations from random starts that ended at the record."""
+    misses: int = 0
+    """Those that ended somewhere else."""
+    doubts: int = 0
+    """The records that have fallen, and the times that scouts did not find the record."""
+    is_settled: bool = False
+    """A population has finished at the record."""
+    is_swept: bool = False
+    is_separable: bool = False
+    thorough_sweeps: int = 0
+    plateau: int = 0
+    """1 more than an axis along which the record is on a plateau that ends near zero, or 0."""
+    rung: int = 0
+    failures: int = 0
+    """Of the nearby waves: which step comes next, and how many in a row have gained nothing."""
+
+    @classmethod
+    def new(cls, job: AdaptiveJob) -> Self:
+        return cls(job.objective.lower, np.zeros(job.dim, bool), np.zeros((0, 0)))
+
+    def agrees(self, job: AdaptiveJob, costs: Any, points: NDArray[Any]) -> Any:
+        """Whether each is at the record."""
+        first = {"first_best": self.first_best}
+        with np.errstate(invalid="ignore", over="ignore"):
+            is_within = np.abs(costs - self.record) < (job.converges_within or 0)
+        return planning.agree(job, (self.record, self.point), (costs, points), first) | is_within
+
+    def note_end(
+        self, job: AdaptiveJob, kind: int, cost: float, point: NDArray[Any], evaluations: int
+    ) -> bool:
+        """Takes in a cycle's best point. Gives whether it is a record, and at a new place."""
+        is_first = self.record == math.inf
+        is_new = cost < self.record and (is_first or not self.agrees(job, cost, point))
+        self.failures += kind == NEARBY
+        if is_new:
+            self.leader, self.record_evaluations = kind, evaluations
+            self.misses, self.votes = self.misses + self.votes, 0
+            self.doubts += not is_first
+            self.failures = 0 if kind == NEARBY else min(self.failures, 1)
+            self.is_swept &= kind == SWEEP and self.is_separable
+            self.is_settled, self.plateau = False, 0
+        elif cost < self.record:
+            self.bests = [cost if each == self.record else each for each in self.bests]
+        if cost < self.record:
+            self.record, self.point = cost, point
+        if kind == SCOUTS:
+            margin = _NEAR_COST * abs(self.record) + _NEAR_FALL * (self.first_best - self.record)
+            is_near = cost - self.record <= min(margin, abs(self.record) + 1)
+            self.doubts += not is_near
+            self.bests[kind] = min(self.bests[kind], self.record if is_near else cost)
+        return bool(is_new)
+
+    def note_populations(self, kind: int, ends: Ends) -> None:
+        """After `note_end`. Only those from random starts are evidence that there is no better."""
+        self.is_settled |= bool((ends.is_at_record & ends.has_finished).any())
+        if kind != NEARBY:
+            self.votes += int((ends.has_moved & ends.is_at_record).sum())
+            self.misses += int((ends.has_moved & ~ends.is_at_record).sum())
+            best = self.record if ends.is_at_record.any() else float(ends.costs.min())
+            self.bests[kind] = min(self.bests[kind], best)
+
+    def saved(self) -> dict[str, Any]:
+        return {f"account_{each.name}": getattr(self, each.name) for each in fields(self)}
+
+    @classmethod
+    def restored(cls, job: AdaptiveJob, state: dict[str, Any]) -> Self:
+        """Raises `ValueError` if it does not fit the job."""
+        account = cls.new(job)
+        for name, usual in list(vars(account).items()):
+            value = state[f"account_{name}"]
+            if type(value) is not type(usual):
+                raise ValueError(f"its {name} is out of range")
+            setattr(account, name, value)
+        counts = [each for each in vars(account).values() if type(each) is int]
+        checks.stored_counts("counts", [*counts, *account.cycles, *account.spent])
+        job.check_members(account.point[None], np.zeros(1, job.dtype), 1)
+        lengths = {len(account.cycles), len(account.spent), len(account.bests)}
+        fits = account.is_flat.shape == (job.dim,) and account.plateau <= job.dim
+        if lengths != {len(KINDS)} or not fits:
+            raise ValueError("its account does not fit the problem")
+        account.bests = [float(each) for each in account.bests]
+        return account

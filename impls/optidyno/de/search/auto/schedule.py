@@ -1,0 +1,189 @@
+"""Which search `auto` makes next, how large it is, and when there have been enough.
+
+| Kind | Search |
+| --- | --- |
+| sample | A few random points and `x0`, and a local search from the best. It comes first. |
+| sweep | Along each axis through a new record. |
+| scouts | Short local searches from random points, for narrow basins that a population misses. |
+| small | A wave of small CMA-ES runs from random points, which sample basins and follow valleys. |
+| large | One with a population that grows from run to run, which sees through ripples. |
+| nearby | A wave from the record, which refines it or hops to a better basin beside it. |
+| epoch | L-SHADE, for longer each time. It copes with several funnels, steps and constraints. |
+
+The last five share the evaluations, and those that have found the best costs get most. It goes by
+counts and costs alone, so it is the same on every backend.
+"""
+
+import math
+from typing import NamedTuple
+
+from optidyno.core.run.loop import Loop
+from optidyno.de.job import AdaptiveJob
+from optidyno.de.methods.rules import FEWEST_MEMBERS
+from optidyno.de.search import planning
+from optidyno.de.search.auto import sweep
+from optidyno.de.search.auto.account import (
+    EPOCH,
+    LARGE,
+    NEARBY,
+    SAMPLE,
+    SCOUTS,
+    SMALL,
+    SWEEP,
+    Account,
+)
+from optidyno.de.search.cma import parameters
+
+_SHARES = {SCOUTS: 0.1, SMALL: 0.2, LARGE: 0.35, EPOCH: 0.35}
+_BY_RANK = 1, 1 / 1.5, 1 / 4, 1 / 8
+_NEARBY_SHARES = 0.2, 0.1, 0.07, 0.04  # by its failures
+_SWEEP_SHARE, _LEADING_SWEEP_SHARE, _MOST_REPEATED_SWEEPS = 0.03, 0.09, 6
+
+# Evaluations for each variable.
+_FIRST_DESCENT, _FIRST_SCOUTS, _FIRST_SWEEP, _FIRST_EPOCH = 100, 100, 130, 1000
+_WAIT_FOR_A_DOUBT, _WAIT_AT_EVEN_ODDS, _LONGEST_WAIT = 1500, 2000, 64_000
+
+_VOTES, _MOST_DOUBTS = 3, 3
+_EPOCH_GROWTH, _SIZE_GROWTH, _NEARBY_SIZES = 4, 3, 3
+_WIDEST_BATCH, _LARGEST_SIZE = 512, 1024
+MOST_ENTRIES = 2**22
+"""In a wave's points and factors."""
+
+
+class Cycle(NamedTuple):
+    """One search, and the polish of its best point."""
+
+    kind: int
+    planned: int
+    """Evaluations. For a wave, it is only a forecast."""
+    size: int = 0
+    """The points in a generation of one run. For a sweep, 1 if it is to be thorough."""
+    runs: int = 1
+
+
+class Schedule:
+    def __init__(self, job: AdaptiveJob, loop: Loop, is_local: bool) -> None:
+        self._job, self._loop, self._is_local = job, loop, is_local
+        self._usual = parameters.usual_size(job.dim)
+        # Only SLSQP can follow an equality.
+        self._has_waves = not job.problem.has_equalities and self._usual * job.dim <= MOST_ENTRIES
+        self._has_sweeps = self._has_waves and job.dim <= sweep.MOST_VARIABLES
+
+    @property
+    def may_converge(self) -> bool:
+        """Otherwise it spends its whole budget."""
+        return self._loop.limits.is_open or self._job.converges_within is not None
+
+    def has_converged(self, account: Account) -> bool:
+        """The more that searches have disagreed, the longer it waits."""
+        if not self.may_converge or account.votes < _VOTES:
+            return False
+        is_checked = (
+            (account.is_swept or not self._has_sweeps)
+            and (account.cycles[SCOUTS] or not self._is_local)
+            and (account.cycles[EPOCH] or not account.misses)
+        )
+        doubts = _MOST_DOUBTS if account.plateau else min(account.doubts, _MOST_DOUBTS)
+        odds = account.misses / account.votes
+        wait = min(_WAIT_FOR_A_DOUBT * doubts + _WAIT_AT_EVEN_ODDS * odds * odds, _LONGEST_WAIT)
+        idle = self._loop.tally.evaluations - account.record_evaluations
+        return bool(is_checked) and idle >= wait * self._job.dim
+
+    def next_cycle(self, account: Account) -> Cycle:
+        left = self._loop.left
+        if cycle := self._opening(account, left) or self._sweep(account, left):
+            return cycle
+        offers = (self._scouts, self._small, self._large, self._ample_epoch, self._nearby)
+        return min(
+            filter(None, (each(account, left) for each in offers)),
+            key=lambda it: (account.spent[it.kind] + it.planned / 2) / _share(account, it.kind),
+            default=None,
+        ) or self._epoch(account, left)
+
+    def _opening(self, account: Account, left: float) -> Cycle | None:
+        """A population that the user chose is the first epoch's, so that comes first."""
+        job = self._job
+        if not job.method.restarts or (job.is_population_fixed and not account.cycles[EPOCH]):
+            epoch = self._epoch(account, left)
+            spare = int(min(_SHARES[SCOUTS] * epoch.planned, epoch.planned - job.population))
+            is_due = self._is_local and not account.cycles[SCOUTS] and spare > 0
+            return Cycle(SCOUTS, spare) if is_due else epoch
+        if any(account.cycles):
+            return None
+        size = min(job.dim + 4, left // 20, MOST_ENTRIES // job.dim)
+        size = int(min(max(size, FEWEST_MEMBERS, len(job.x0)), left))
+        planned = min(size + _FIRST_DESCENT * job.dim, max(0.7 * left, size))
+        return Cycle(SAMPLE, int(planned), size)
+
+    def _epoch(self, account: Account, left: float) -> Cycle:
+        job, limits, count = self._job, self._loop.limits, account.cycles[EPOCH]
+        if job.method.restarts and self._has_waves and not job.is_population_fixed:
+            usual = _FIRST_EPOCH * job.dim * _EPOCH_GROWTH ** min(count, 8)
+            return Cycle(EPOCH, int(left if left < 2 * usual else usual))
+        is_budgeted = limits.evaluations < math.inf and not limits.is_open
+        return Cycle(EPOCH, int(planning.plan(job, count, left, is_budgeted=is_budgeted)))
+
+    def _ample_epoch(self, account: Account, left: float) -> Cycle | None:
+        cycle = self._epoch(account, left)
+        is_ample = cycle.planned >= 0.9 * _FIRST_EPOCH * self._job.dim
+        return cycle if is_ample or account.leader == EPOCH or not self._has_waves else None
+
+    def _sweep(self, account: Account, left: float) -> Cycle | None:
+        dim = self._job.dim
+        if not self._has_sweeps or account.record == math.inf or left < 2 * sweep.survey_size(dim):
+            return None
+        planned = int(min(_FIRST_SWEEP * dim << min(account.thorough_sweeps // 2, 2), 0.8 * left))
+        share = _LEADING_SWEEP_SHARE if account.leader == SWEEP else _SWEEP_SHARE
+        credit = share * self._loop.tally.evaluations - account.spent[SWEEP]
+        is_awaited = self.may_converge and account.votes >= _VOTES
+        may_repeat = account.is_separable and account.thorough_sweeps < _MOST_REPEATED_SWEEPS
+        is_due = not account.is_swept and (credit >= 0 or is_awaited)
+        if is_due or (may_repeat and credit >= planned):
+            return Cycle(SWEEP, planned, int(credit >= planned))
+        return None
+
+    def _scouts(self, account: Account, left: float) -> Cycle | None:
+        dim = self._job.dim
+        planned = min(_FIRST_SCOUTS * dim << min(account.cycles[SCOUTS], 6), left / 2)
+        return Cycle(SCOUTS, int(planned)) if self._is_local and planned >= 40 * (dim + 1) else None
+
+    def _small(self, account: Account, left: float) -> Cycle | None:
+        return self._wave(SMALL, self._usual, account.spent[SMALL], left)
+
+    def _nearby(self, account: Account, left: float) -> Cycle | None:
+        if account.record == math.inf or (account.is_settled and not account.misses):
+            return None
+        size = _NEARBY_SIZES * self._usual
+        if not account.cycles[NEARBY] or left < self._run_length(size):
+            size = self._usual
+        return self._wave(NEARBY, size, account.spent[NEARBY] // 2, left)
+
+    def _large(self, account: Account, left: float) -> Cycle | None:
+        size: float = self._usual * _SIZE_GROWTH ** min(account.cycles[LARGE] + 1, 8)
+        size = min(size, _LARGEST_SIZE)
+        if left < 2 * self._run_length(size):  # the last takes all that is left
+            size = min(left // self._run_length(1), 2 * size)
+        size = 2 * int(min(size, MOST_ENTRIES // self._job.dim) // 2)
+        return self._wave(LARGE, size, 0, left) if size > self._usual else None
+
+    def _wave(self, kind: int, size: int, wanted: int, left: float) -> Cycle | None:
+        """As many runs as take `wanted` evaluations, if a batch, memory and the budget allow."""
+        job, length = self._job, self._run_length(size)
+        if not self._has_waves or left < 10 * size:
+            return None
+        runs = min(wanted // length, _WIDEST_BATCH // size)
+        runs = max(runs, job.population // size * job.is_population_fixed)
+        entries = job.dim * (size + parameters.factor_rows(job.dim))
+        runs = int(max(min(runs, MOST_ENTRIES // entries, left / (2 * length)), 1))
+        return Cycle(kind, int(min(runs * length, left)), size, runs)
+
+    def _run_length(self, size: float) -> int:
+        """The evaluations that a run usually takes."""
+        return int(size) * (70 + 10 * self._job.dim)
+
+
+def _share(account: Account, kind: int) -> float:
+    if kind == NEARBY:
+        return _NEARBY_SHARES[min(account.failures, len(_NEARBY_SHARES) - 1)]
+    ahead = sum(account.bests[each] < account.bests[kind] for each in _SHARES)
+    return _SHARES[kind] * _BY_RANK[ahead if account.cycles[kind] else 1]

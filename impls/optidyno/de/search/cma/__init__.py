@@ -1,0 +1,1 @@
+"""CMA-ES: several runs in lockstep, whose points are evaluated together."""
