@@ -9,16 +9,11 @@ from scipy.optimize import LinearConstraint
 from optidyno import InvalidInput, de
 
 BOX = [(-5, 5)] * 3
-NAMED = ["lshade", "jso", "rand1bin"]
-METHODS = ["auto", *NAMED]
+METHODS = ["auto", "lshade", "jso", "rand1bin"]
 
 
 def bowl(x):
     return 1000 + (x[0] - 1) * (x[0] - 1) + 3 * x[1] * x[1] + x[2] * x[2] * x[2] * x[2]
-
-
-def steps(x):
-    return np.sum(np.floor(4 * x * x))
 
 
 def facts(result):
@@ -26,7 +21,7 @@ def facts(result):
 
 
 @pytest.mark.parametrize("budget", [None, 30_000])
-@pytest.mark.parametrize("method", NAMED)
+@pytest.mark.parametrize("method", METHODS)
 def test_a_looser_tol_stops_sooner_and_about_that_close(method, budget):
     options = {"method": method, "max_evals": budget, "seed": 1, "backend": "numba"}
     loose, tight, full = (de.minimize(bowl, BOX, tol=n, **options) for n in (1e-2, 1e-7, None))
@@ -35,7 +30,7 @@ def test_a_looser_tol_stops_sooner_and_about_that_close(method, budget):
     assert loose.stop == tight.stop == "converged" and loose.success
 
 
-@pytest.mark.parametrize("method", ["rand1bin", "lshade"])
+@pytest.mark.parametrize("method", ["auto", "rand1bin", "lshade"])
 def test_tol_does_not_take_a_plateau_for_convergence(method):
     def well(x):
         return -math.exp(-3 * ((x[0] - 2) ** 2 + x[1] ** 2))
@@ -124,7 +119,7 @@ def test_patience_waits_longer_for_a_finite_value():
     assert (result.stop, result.generations) == ("not_finite", 500)
 
 
-@pytest.mark.parametrize("method", ["rand1bin"])
+@pytest.mark.parametrize("method", ["auto", "rand1bin"])
 @pytest.mark.parametrize("dim", [1, 2, 5])
 def test_a_thousandth_of_the_box_is_still_found(dim, method):
     def island(x, centre):

@@ -76,7 +76,7 @@ class Schedule:
 
     def has_converged(self, account: Account) -> bool:
         """The more that searches have disagreed, the longer it waits."""
-        if not self.may_converge or account.votes < _VOTES:
+        if not self.may_converge or account.votes < self._votes(account):
             return False
         is_checked = (
             (account.is_swept or not self._has_sweeps)
@@ -88,6 +88,11 @@ class Schedule:
         wait = min(_WAIT_FOR_A_DOUBT * doubts + _WAIT_AT_EVEN_ODDS * odds * odds, _LONGEST_WAIT)
         idle = self._loop.tally.evaluations - account.record_evaluations
         return bool(is_checked) and idle >= wait * self._job.dim
+
+    def _votes(self, account: Account) -> int:
+        """With `tol`, one population will do if every other search has agreed with it."""
+        is_unanimous = not (account.misses or account.doubts)
+        return 1 if is_unanimous and self._job.converges_within is not None else _VOTES
 
     def next_cycle(self, account: Account) -> Cycle:
         left = self._loop.left
@@ -109,11 +114,20 @@ class Schedule:
             is_due = self._is_local and not account.cycles[SCOUTS] and spare > 0
             return Cycle(SCOUTS, spare) if is_due else epoch
         if any(account.cycles):
-            return None
+            return self._blind_sample(account, left)
         size = min(job.dim + 4, left // 20, MOST_ENTRIES // job.dim)
         size = int(min(max(size, FEWEST_MEMBERS, len(job.x0)), left))
         planned = min(size + _FIRST_DESCENT * job.dim, max(0.7 * left, size))
         return Cycle(SAMPLE, int(planned), size)
+
+    def _blind_sample(self, account: Account, left: float) -> Cycle | None:
+        """Until a cost is finite, searches only drift, so even draws get half the evaluations."""
+        spent, dim = self._loop.tally.evaluations, self._job.dim
+        size = int(min(spent, _LARGEST_SIZE, MOST_ENTRIES // dim, left / 2))
+        is_due = account.record == math.inf and account.spent[SAMPLE] < spent / 2
+        if not is_due or size < FEWEST_MEMBERS:
+            return None
+        return Cycle(SAMPLE, int(min(size + _FIRST_DESCENT * dim, left)), size)
 
     def _epoch(self, account: Account, left: float) -> Cycle:
         job, limits, count = self._job, self._loop.limits, account.cycles[EPOCH]
@@ -135,7 +149,7 @@ class Schedule:
         planned = int(min(_FIRST_SWEEP * dim << min(account.thorough_sweeps // 2, 2), 0.8 * left))
         share = _LEADING_SWEEP_SHARE if account.leader == SWEEP else _SWEEP_SHARE
         credit = share * self._loop.tally.evaluations - account.spent[SWEEP]
-        is_awaited = self.may_converge and account.votes >= _VOTES
+        is_awaited = self.may_converge and account.votes >= self._votes(account)
         may_repeat = account.is_separable and account.thorough_sweeps < _MOST_REPEATED_SWEEPS
         is_due = not account.is_swept and (credit >= 0 or is_awaited)
         if is_due or (may_repeat and credit >= planned):
