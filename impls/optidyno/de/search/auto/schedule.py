@@ -87,12 +87,14 @@ class Schedule:
         odds = account.misses / account.votes
         wait = min(_WAIT_FOR_A_DOUBT * doubts + _WAIT_AT_EVEN_ODDS * odds * odds, _LONGEST_WAIT)
         idle = self._loop.tally.evaluations - account.record_evaluations
-        return bool(is_checked) and idle >= wait * self._job.dim
+        return bool(is_checked) and (idle >= wait * self._job.dim or self._is_hasty(account))
+
+    def _is_hasty(self, account: Account) -> bool:
+        """`tol` asks for less proof, as long as no population has ended elsewhere."""
+        return self._job.converges_within is not None and not (account.misses or account.plateau)
 
     def _votes(self, account: Account) -> int:
-        """With `tol`, one population will do if every other search has agreed with it."""
-        is_unanimous = not (account.misses or account.doubts)
-        return 1 if is_unanimous and self._job.converges_within is not None else _VOTES
+        return min(1 + account.doubts, _VOTES) if self._is_hasty(account) else _VOTES
 
     def next_cycle(self, account: Account) -> Cycle:
         left = self._loop.left
