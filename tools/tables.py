@@ -26,6 +26,8 @@ DEAP, STACK = "deap gp.compile", "numba stack machine"
 
 _HEADLINES = {
     "Differential evolution, one core": ("de", RATE, "core, default"),
+    "A fit to 200,000 points, one core": ("de", RATE, "core, costly: two peaks"),
+    "A fit to 200,000 points, {gpu}": ("de", RATE, "GPU, costly: two peaks"),
     "rand1bin, which is not the default, one core": ("de", RATE, "core, float64, 256 ×"),
     "rand1bin, 256 members, {gpu}": ("de", RATE, "GPU, float32, 256 ×"),
     "rand1bin, 2²⁰ members, {gpu}": ("de", RATE, "float32, 1048576"),
@@ -212,6 +214,15 @@ def behind() -> Table:
 
 def de_defaults() -> Table:
     return _by_measure(_with("de", RATE, "default settings"), RATE, "error", "compile_seconds")
+
+
+def de_costly() -> Table:
+    cells = []
+    for work in _with("de", RATE, "costly"):
+        place, _, objective = work.name.partition(", costly: ")
+        for _, name, text in _cells([work], RATE, "gpu_joules_per_evaluation"):
+            cells.append((f"{place}: {name}", objective, text))
+    return pivot("", cells)
 
 
 def de_speed() -> Table:
