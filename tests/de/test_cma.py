@@ -35,7 +35,7 @@ def batches_of(seed, compiles_after):
     space, runs = Space.of(job, random.random(dim) < seed % 2 / 2), random.integers(1, 4)
     means = space.low + random.random((runs, len(space.low))) * (space.high - space.low)
     near = padded(lower), padded(upper / 99 - lower / 99)
-    endings = Endings(0.0, 30.0, 25, 40, 0.0, 1e-2, *near)
+    endings = Endings(0.0, 30.0, 25, 40, 60, 0.0, 1e-2, *near)
     size = int(random.choice([4, 6, 14, 200]))
     stepper = Wave(job, space, size, np.arange(runs) + 9 * seed, means, 0.5, endings)
     with np.errstate(all="ignore"):

@@ -43,9 +43,9 @@ from optidyno.de.search.local.evaluations import Evaluations, Spent
 
 _STAGES = "evolve", "wave", "descend", "scout", "sweep", "polish", "between"
 _EVOLVE, _WAVE, _DESCEND, _SCOUT, _SWEEP, _POLISH, _BETWEEN = _STAGES
-_POLISH_SHARES = 0.02, 0.1  # the least and the most of a search's evaluations that is kept for it
+_POLISH_SHARES = 0.005, 0.1  # the least and the most of a search's evaluations that is kept for it
 _POLISH_STEPS = 30
-_RECORD_POLISH_SHARE, _HORIZON_PER_VARIABLE = 0.15, 3000
+_RECORD_POLISH_SHARE, _HORIZON_PER_VARIABLE = 0.3, 3000
 _CHECKS = 16  # in an epoch, of whether it can still gain
 _FEWEST_TO_CUT_SHORT = 64  # members; such an epoch's last stretch has too few to fill a batch
 _STEP_SHARE = 4  # of the generations so far, which spreads the history evenly on a log scale
@@ -141,7 +141,8 @@ class AdaptiveSearch(DESearch):
         return np.asarray(rng.draw(self.job.key, np.array([stream])))
 
     def _x0_count(self) -> int:
-        return 0 if self._account.cycles[self._cycle.kind] else len(self.job.x0)
+        kind = self._cycle.kind
+        return 0 if self._account.cycles[kind] or kind == kinds.NARROW else len(self.job.x0)
 
     def _kept_for_polish(self, planned: float) -> int:
         least, most = (share * planned for share in _POLISH_SHARES)
@@ -151,7 +152,7 @@ class AdaptiveSearch(DESearch):
         place, left = self._place, self.loop.left
         self._cycle = cycle = self._schedule.next_cycle(self._account)
         place.began, place.bar, place.cost = self.loop.tally.evaluations, self.cost, math.inf
-        if cycle.kind in (kinds.SAMPLE, kinds.EPOCH):
+        if cycle.kind in (kinds.SAMPLE, *kinds.EPOCHS):
             self._begin_epoch()
         elif cycle.kind in kinds.WAVES:
             is_short = left < 100 * cycle.size
@@ -165,10 +166,10 @@ class AdaptiveSearch(DESearch):
     def _begin_epoch(self) -> None:
         job, planned, count = self.job, self._cycle.planned, self._x0_count()
         allowance = size = self._cycle.size
-        if self._cycle.kind == kinds.EPOCH:
-            spare = max(planned - int(planning.population(job, planned, count)), 0)
+        if self._cycle.kind != kinds.SAMPLE:
+            spare = max(planned - (size or int(planning.population(job, planned, count))), 0)
             allowance = planned - min(self._kept_for_polish(planned), spare)
-            size = min(int(planning.population(job, allowance, count)), allowance)
+            size = min(size or int(planning.population(job, allowance, count)), allowance)
         self._enter(_EVOLVE, allowance)
         is_checked = job.method.restarts and not job.is_population_fixed
         self._place.check_at = allowance // _CHECKS if is_checked else allowance
@@ -244,6 +245,8 @@ class AdaptiveSearch(DESearch):
         account.is_swept, account.is_separable = True, sweep.is_separable
         account.is_flat = account.is_flat | sweep.is_flat
         account.plateau = int(sweep.is_plateau.argmax() + 1) if sweep.is_plateau.any() else 0
+        account.is_stepped |= sweep.is_stepped
+        account.was_sweep_gaining = sweep.was_gaining
         account.thorough_sweeps += sweep.is_separable or is_thorough
         self._begin_polish()
 
@@ -254,7 +257,7 @@ class AdaptiveSearch(DESearch):
         most: float = self._kept_for_polish(horizon)
         if self._place.cost < self._place.bar:
             most = left if left < 2 * most else max(most, _RECORD_POLISH_SHARE * horizon)
-        elif kind != kinds.EPOCH and not (self._schedule.may_converge and kind in kinds.WAVES):
+        elif kind not in kinds.EPOCHS and not (self._schedule.may_converge and kind in kinds.WAVES):
             most = 0
         self._enter(_POLISH, min(most, left))
 
@@ -277,7 +280,7 @@ class AdaptiveSearch(DESearch):
         is_level = bool(account.agrees(job, cost, point))
         if kind in kinds.WAVES:
             restarts.end(job, account, kind, self._wave, is_new, is_level)
-        elif kind == kinds.EPOCH:
+        elif kind in kinds.EPOCHS:
             has_moved = cost < self._epoch["first_worst"]
             has_finished = self._epoch["ending"] == rules.CONVERGED
             ends = Ends(np.array([cost]), np.array([is_level]), has_moved, has_finished)

@@ -11,11 +11,12 @@ from optidyno.core import checks
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.search import planning
 
-KINDS = SAMPLE, SCOUTS, SWEEP, SMALL, LARGE, NEARBY, EPOCH = range(7)
+KINDS = SAMPLE, SCOUTS, SWEEP, SMALL, LARGE, NEARBY, EPOCH, NARROW = range(8)
 """Of search; see schedule.py."""
-WAVES = SMALL, LARGE, NEARBY
+WAVES, EPOCHS = (SMALL, LARGE, NEARBY), (EPOCH, NARROW)
 
-_NEAR_COST, _NEAR_FALL = 1e-6, 1e-9  # as near to the record as an unpolished scout comes
+_NEAR_COST, _NEAR_FALL = 1e-4, 1e-7  # of the record, and of its gain on random points
+_SCOUTS_FALL = 1e-12  # they are not polished
 
 
 class Ends(NamedTuple):
@@ -58,16 +59,26 @@ class Account:
     """A population has finished at the record."""
     is_swept: bool = False
     is_separable: bool = False
+    is_stepped: bool = False
+    """The cost has steps, as it does at a constraint too."""
+    was_sweep_gaining: bool = False
     thorough_sweeps: int = 0
     plateau: int = 0
     """1 more than an axis along which the record is on a plateau that ends near zero, or 0."""
+    generations: int = 0
+    """The mean length of the last small wave's runs."""
     rung: int = 0
     failures: int = 0
     """Of the nearby waves: which step comes next, and how many in a row have gained nothing."""
 
     @classmethod
     def new(cls, job: AdaptiveJob) -> Self:
-        return cls(job.objective.lower, np.zeros(job.dim, bool), np.zeros((0, 0)))
+        return cls(
+            job.objective.lower,
+            np.zeros(job.dim, bool),
+            np.zeros((0, 0)),
+            is_stepped=bool(job.problem.constraints),
+        )
 
     def agrees(self, job: AdaptiveJob, costs: Any, points: NDArray[Any]) -> Any:
         """Whether each is at the record."""
@@ -75,6 +86,15 @@ class Account:
         with np.errstate(invalid="ignore", over="ignore"):
             is_within = np.abs(costs - self.record) < (job.converges_within or 0)
         return planning.agree(job, (self.record, self.point), (costs, points), first) | is_within
+
+    def _fall(self) -> float:
+        return self.first_best - self.record if self.first_best < 1e100 else 0.0
+
+    def is_near(self, costs: Any) -> Any:
+        """Whether each is as close to the record as searches come in a long, narrow valley."""
+        margin = min(_NEAR_COST * abs(self.record), _NEAR_FALL * self._fall())
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.abs(costs - self.record) <= margin
 
     def note_end(
         self, job: AdaptiveJob, kind: int, cost: float, point: NDArray[Any], evaluations: int
@@ -84,20 +104,18 @@ class Account:
         is_new = cost < self.record and (is_first or not self.agrees(job, cost, point))
         self.failures += kind == NEARBY
         if is_new:
-            self.leader, self.record_evaluations = kind, evaluations
-            self.misses, self.votes = self.misses + self.votes, 0
-            self.doubts += not is_first
+            if not self.is_near(cost):
+                self.leader, self.misses, self.votes = kind, self.misses + self.votes, 0
+                self.doubts, self.record_evaluations = self.doubts + (not is_first), evaluations
             self.failures = 0 if kind == NEARBY else min(self.failures, 1)
             self.is_swept &= kind == SWEEP and self.is_separable
             self.is_settled, self.plateau = False, 0
-        elif cost < self.record:
-            self.bests = [cost if each == self.record else each for each in self.bests]
         if cost < self.record:
+            self.bests = [cost if self.is_near(n) and self.is_near(cost) else n for n in self.bests]
             self.record, self.point = cost, point
         if kind == SCOUTS:
-            margin = _NEAR_COST * abs(self.record) + _NEAR_FALL * (self.first_best - self.record)
-            is_near = cost - self.record <= min(margin, abs(self.record) + 1)
-            self.doubts += not is_near
+            is_near = self.is_near(cost) or cost - self.record <= _SCOUTS_FALL * self._fall()
+            self.doubts += int(not is_near)
             self.bests[kind] = min(self.bests[kind], self.record if is_near else cost)
         return bool(is_new)
 
@@ -105,9 +123,10 @@ class Account:
         """After `note_end`. Only those from random starts are evidence that there is no better."""
         self.is_settled |= bool((ends.is_at_record & ends.has_finished).any())
         if kind != NEARBY:
-            self.votes += int((ends.has_moved & ends.is_at_record).sum())
-            self.misses += int((ends.has_moved & ~ends.is_at_record).sum())
-            best = self.record if ends.is_at_record.any() else float(ends.costs.min())
+            is_hit = ends.is_at_record | self.is_near(ends.costs)
+            self.votes += int((ends.has_moved & is_hit).sum())
+            self.misses += int((ends.has_moved & ~is_hit).sum())
+            best = self.record if is_hit.any() else float(ends.costs.min())
             self.bests[kind] = min(self.bests[kind], best)
 
     def saved(self) -> dict[str, Any]:

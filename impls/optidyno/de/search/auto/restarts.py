@@ -10,15 +10,16 @@ from optidyno.core import rng
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.search import planning, scales
 from optidyno.de.search.auto.account import NEARBY, SMALL, WAVES, Account, Ends
-from optidyno.de.search.auto.schedule import MOST_ENTRIES, Cycle
+from optidyno.de.search.auto.schedule import MOST_ENTRIES, VOTES, Cycle
 from optidyno.de.search.cma import parameters, wave
 from optidyno.de.search.cma.space import Space, padded, pitch
 from optidyno.de.search.cma.wave import Endings, Wave
 
-_WIDEST_STEP, _HALVINGS = 0.5, 5  # in radii of the box
-_RUNGS = np.array([2, 7, 3, 5, 10])
+_WIDEST_STEP, _HALVINGS = 0.25, 5  # in radii of the box
+_RUNGS = np.array([2, 7, 3, 6, 10])
 """Nearby runs take steps of about 2 to minus these, in turn, and stay with one while it gains."""
 _SAME_POINT = 1e-5  # of the box's radius
+_MOST_LIFETIMES = 8
 _SAVED = "runs", "vectors", "factors"
 
 
@@ -45,7 +46,10 @@ def begin(
         rungs = _RUNGS[(account.rung + np.arange(cycle.runs)) % len(_RUNGS)]
         means[:], steps = space.of_point(account.point), np.ldexp(0.7 + 0.7 * luck, -rungs)
 
-    patience, lifetime = wave.usual_limits(job.dim, cycle.size)
+    patience, lifetime, longest = wave.usual_limits(job.dim, cycle.size)
+    is_voting = may_converge and cycle.kind == SMALL and account.votes < VOTES and count
+    if is_voting:  # a run that is cut short has no vote
+        lifetime = longest = min(max(longest, 2 * account.generations), _MOST_LIFETIMES * longest)
     # With no sign of another minimum, a run need not be followed to the last digit.
     is_plain = may_converge and account.is_settled and not account.misses
     radius = job.objective.upper / 2 - job.objective.lower / 2
@@ -54,7 +58,8 @@ def begin(
         best,
         hope(account, may_converge),
         patience,
-        lifetime * (1 + min(count, wave.LEADERS_LIFETIMES) * (not account.votes and may_converge)),
+        lifetime,
+        longest,
         account.record,
         max(float(noise), (job.converges_within or 0) / 2),
         padded(account.point),
@@ -85,7 +90,10 @@ def end(
     is_at_record |= (runs["ending"] == wave.LEVEL) & (not is_new)
     is_at_record[winner] |= is_level
     has_moved, has_finished = runs["best"] < runs["first_worst"], runs["ending"] != wave.RUNNING
+    has_finished &= (runs["ending"] != wave.STALLED) | (not is_new)  # it may have more to gain
     account.note_populations(kind, Ends(runs["best"], is_at_record, has_moved, has_finished))
+    if kind == SMALL:
+        account.generations = int(runs["generation"].sum()) // len(runs)
     if kind == NEARBY:
         account.rung = (account.rung + (winner if is_new else len(runs))) % len(_RUNGS)
     if (is_new or not account.factor.size) and not state.has_roots:

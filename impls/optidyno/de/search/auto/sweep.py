@@ -23,15 +23,16 @@ MOST_VARIABLES = 1000
 _STRATA = 4  # of the first round, which also tries both ends
 _INSET = 1e-3  # of the box's width; many objectives are not defined on their bounds
 _SMALL = np.array([1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10, 1e-12, 1e-15])  # of a bound
-_BISECTIONS, _PARABOLAS = 4, 2
+_FEWEST_BISECTIONS, _GROWTH, _PARABOLAS = 4, 4, 2
 _TESTS, _MOST_INTERACTION = 2, 0.02
 _LEAST_GAIN = 1e-3  # of an axis's usual rise
+_NUDGE, _STEPPED_SHARE = 1e-3, 0.25  # of the box's radius, and of the axes
 _COMBINATIONS = 4
 
 
 def survey_size(dim: int) -> int:
     """The evaluations of the shortest sweep."""
-    return (_STRATA + 2) * dim + _TESTS + _COMBINATIONS
+    return (_STRATA + 3) * dim + _TESTS + _COMBINATIONS
 
 
 class Sweep:
@@ -48,7 +49,8 @@ class Sweep:
         self._radius = self._upper / 2 - self._lower / 2
         # A row for each axis: what has been tried, in order along it.
         self._values, self._costs = point.astype(float)[:, None], np.full((job.dim, 1), cost)
-        self.is_separable = False
+        self.is_separable = self.is_stepped = self.was_gaining = False
+        """The last is whether it found a new valley so late that a longer one may find more."""
         self.is_flat = np.zeros(job.dim, bool)
         """For each axis, whether most of it has the point's cost."""
         self.is_plateau = self.is_flat
@@ -63,11 +65,18 @@ class Sweep:
         self._evaluations, before = evaluations, 0
         with np.errstate(all="ignore"):
             self._survey(key)
-            most = (_BISECTIONS + _PARABOLAS) * self._job.dim + _COMBINATIONS
             goes_on = self.is_separable or is_thorough
-            while goes_on and evaluations.spent > before and self._has_room(most):
+            while goes_on and evaluations.spent > before:
                 before = evaluations.spent
-                self._probe(self._promising())
+                room = (evaluations.allowance - before - _COMBINATIONS) // self._job.dim
+                wanted = max(_FEWEST_BISECTIONS, self._values.shape[1] // _GROWTH)
+                if room > _PARABOLAS:
+                    least, least_gain = self._costs.min(axis=1), self._least_gain()
+                    costs = self._probe(
+                        self._promising(min(wanted, room - _PARABOLAS), least_gain)
+                    )[1]
+                    if 2 * evaluations.spent > evaluations.allowance:
+                        self.was_gaining |= bool((costs < least[:, None] - least_gain).any())
             self._combine()
 
     def _survey(self, key: NDArray[np.int64]) -> None:
@@ -76,7 +85,12 @@ class Sweep:
         shares = ((np.arange(-1, _STRATA + 1) + jitter) / _STRATA).clip(_INSET, 1 - _INSET)
         values, costs = self._probe(rng.between(shares, self._lower, self._upper))
         is_level = np.abs(costs - self._cost) <= 4 * self._epsilon * abs(self._cost)
-        self.is_flat = 2 * (is_level & (values != self._point[:, None])).sum(axis=1) > _STRATA
+        self.is_flat = (is_level & (values != self._point[:, None])).sum(axis=1) >= _STRATA
+
+        nudges = np.where(self._point[:, None] < values[:, -1:], _NUDGE, -_NUDGE) * self._radius
+        nudged = self._probe(self._point[:, None] + nudges)[1][:, 0]
+        is_step = (nudged == self._cost) & ~is_level.all(axis=1)
+        self.is_stepped = bool(is_step.mean() >= _STEPPED_SHARE)
 
         # If the variables do not interact, their effects add up.
         picks = (axes + np.arange(_TESTS)[:, None]) % _STRATA + 1
@@ -119,20 +133,23 @@ class Sweep:
         self._costs = np.hstack([self._costs, costs]).take(order)
         return values, costs
 
-    def _promising(self) -> Floats:
+    def _least_gain(self) -> Floats:
+        """That is worth looking for, along each axis."""
+        costs = np.sort(self._costs, axis=1)
+        return np.asarray(_LEAST_GAIN * (costs[:, costs.shape[1] // 4, None] - costs[:, :1]))
+
+    def _promising(self, bisections: int, least_gain: Floats) -> Floats:
         """The next round's values, or NaN where there are too few."""
         values, rows = self._values, np.arange(self._job.dim)[:, None]
         rises = self._costs - self._costs.min(axis=1, keepdims=True)
-        quartile = rises.shape[1] // 4
-        least_gain = _LEAST_GAIN * np.partition(rises, quartile, axis=1)[:, quartile, None]
         starts, ends = values[:, :-1], values[:, 1:]
         widths = (ends / 2 - starts / 2) / self._radius
         centres = starts / 2 + ends / 2
         tried = self._job.problem.rounded(centres.T.astype(self._job.dtype)).T
         depths = np.sqrt(np.fmin(rises + least_gain, 1e300) + 1e-300)
         scores = (depths[:, :-1] + depths[:, 1:]) / widths  # the root of that curvature
-        scores[(tried <= starts) | (tried >= ends)] = np.nan
-        picks = scores.argsort(axis=1, kind="stable")[:, :_BISECTIONS]
+        scores[(tried <= starts) | (tried >= ends)] = np.inf
+        picks = scores.argsort(axis=1, kind="stable")[:, :bisections]
         halves = np.where(scores[rows, picks] < np.inf, centres[rows, picks], np.nan)
 
         slopes = (rises[:, 1:] - rises[:, :-1]) / widths
@@ -140,8 +157,7 @@ class Sweep:
         moves = -(slopes[:, :-1] / bends + widths[:, :-1]) / 2
         gains = bends * moves * moves
         is_worthy = (slopes[:, :-1] < 0) & (slopes[:, 1:] > 0) & (gains > 1e-6 * least_gain)
-        bottoms = rises[:, 1:-1] - gains
-        bottoms[~is_worthy | (bottoms > 0)] = np.nan
+        bottoms = np.where(is_worthy & (gains >= rises[:, 1:-1]), rises[:, 1:-1] - gains, np.inf)
         picks = bottoms.argsort(axis=1, kind="stable")[:, :_PARABOLAS]
         moves = moves[rows, picks] * 2 * self._radius
         return np.hstack([halves, values[rows, picks + 1] + moves + 0 * bottoms[rows, picks]])

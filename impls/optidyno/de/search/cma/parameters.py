@@ -15,7 +15,7 @@ QUANTILES = 1024
 MOST_FOR_A_MATRIX = 100
 """With more variables than this, only their scales are learned (Ros and Hansen, 2008)."""
 _HASTE = 1.3  # over the published rates; mirrored pairs cancel the noise of a slope
-_MOST_LEARNED = 0.12  # in a generation, or a large population settles into the first ripples
+_MOST_LEARNED = 0.16  # in a generation, or a large population settles into the first ripples
 
 
 class Rates(NamedTuple):

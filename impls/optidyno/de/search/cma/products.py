@@ -1,4 +1,4 @@
-"""A matrix product for compiled code, whose sums go in order. BLAS makes no such promise."""
+"""What the wave's kernel needs beyond Numba: chiefly a matrix product whose sums go in order."""
 
 from typing import Any
 
@@ -25,6 +25,19 @@ def multiply(
     for row in range(0, rows, _ROWS):
         for column in range(0, width, TILE):
             _tile(product, left, right, (row, column, width, terms, strides[0], strides[1]))
+
+
+@intrinsic
+def store_rounded(typing: Any, array: Any, start: Any, quad: Any) -> Any:
+    """Four float64 numbers, in an array of either precision."""
+
+    def write(context: Any, code: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, code, args[0]).data
+        kind = lanes.like(args[2], context.get_value_type(array.dtype))
+        address = code.bitcast(code.gep(data, [args[1]]), kind.as_pointer())
+        code.store(code.fptrunc(args[2], kind), address, align=4)
+
+    return types.void(array, types.int64, quad), write
 
 
 @intrinsic

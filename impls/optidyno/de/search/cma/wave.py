@@ -18,6 +18,7 @@ from optidyno.de.job import Task
 from optidyno.de.search.cma import parameters
 from optidyno.de.search.cma.parameters import MOST_FOR_A_MATRIX, QUANTILES, Rates
 from optidyno.de.search.cma.space import MARGIN, Floats, Space, clip, padded, pitch
+from optidyno.devices.cpu.memory import aligned_zeros
 
 RUNNING, CONVERGED, LEVEL, BEHIND, STALLED = range(5)
 """How a run has ended. It is `LEVEL` once it has come to the record, and `BEHIND` once its costs
@@ -36,7 +37,6 @@ MEAN, STEP_PATH, DRAW_PATH, MOVE_PATH, BEST, VECTORS = range(6)
 MOST_SPREAD, MOST_CHANGE = 1.0, 0.3
 MOST_FLATS, FLAT_GROWTH = 5, 1.4
 HEADWAY = 0.5  # of a generation's spread of costs
-LEADERS_LIFETIMES = 10
 LEAST_SIZE = 1e-3  # of the box's radius: a variable near 0 says nothing of its scale
 _MOST_TERMS = 2**16  # that are multiplied out at once
 
@@ -52,7 +52,8 @@ class Endings(NamedTuple):
     """A run is `BEHIND` at this many times the range of its costs above the best."""
     patience: int
     lifetime: int
-    """In generations, both."""
+    leaders_lifetime: int
+    """In generations, all three. The last is for a run that has the best cost known."""
     record: float
     tolerance: float
     point: Floats
@@ -115,20 +116,22 @@ class Wave(Stepper):
         runs, vectors = np.zeros(count, RUN), np.zeros((count, VECTORS, width))
         runs["key"], runs["step"], vectors[:, MEAN] = keys, steps, means
         runs["best"] = runs["mark"] = math.inf
-        draws, moves = np.zeros((2, count, size // 2 + 4, width))  # products take rows in fours
+        draws, moves = _zeros(2, count, size // 2 + 4, width)  # products take rows in fours
+        factors = _zeros(count, rows, width)
+        factors[:, :, :dim] = np.eye(dim) if rows > 1 else 1
         weights, rates = parameters.settings(dim, size)
         self.state = State(
             self.points,
             self.costs,
             runs,
             vectors,
-            np.tile(padded(np.eye(dim) if rows > 1 else np.ones((1, dim))), (count, 1, 1)),
+            factors,
             draws=draws,
             moves=moves,
             has_sampled=np.zeros(1, bool),
             live=np.zeros(count, np.int64),
             least=np.zeros(1),
-            spare=np.zeros((count, rows + 8, width)),
+            spare=_zeros(count, rows + 8, width),
             shares=np.zeros((count, 2, size)),
             weights=weights,
             normals=parameters.normals(),
@@ -193,7 +196,7 @@ class Wave(Stepper):
 
         is_near = (np.abs(vectors[:, BEST] - endings.point) < endings.reach)[:, :dim].all(axis=1)
         is_level = np.maximum(middle - endings.record, endings.record - best) <= endings.tolerance
-        lifetimes = endings.lifetime * np.where(best > bar, 1, LEADERS_LIFETIMES)
+        lifetimes = np.where(best > bar, endings.lifetime, endings.leaders_lifetime)
         for ending, holds in (  # the last that holds
             (STALLED, (runs["idle"] > endings.patience) | (runs["generation"] > lifetimes)),
             (BEHIND, ~is_flat & (endings.hope * (worst - least) < best - bar)),
@@ -242,10 +245,14 @@ class Wave(Stepper):
         return np.asarray((spreads <= reach).all(axis=1))
 
 
-def usual_limits(dim: int, size: int) -> tuple[int, int]:
-    """A run's patience and its lifetime."""
+def usual_limits(dim: int, size: int) -> tuple[int, int, int]:
+    """A run's patience and its two lifetimes."""
     learning = (1000 + 100 * min(dim, MOST_FOR_A_MATRIX)) * dim
-    return 40 + 60 * dim // size, 200 + learning // size
+    return 20 + 25 * dim // size, 200 + learning // (2 * size), 400 + learning // size
+
+
+def _zeros(*shape: int) -> Floats:
+    return aligned_zeros(math.prod(shape), np.float64).reshape(shape)
 
 
 def _squares(rows: Floats) -> Floats:

@@ -20,37 +20,34 @@ _DRAW, _MOVE, _VALUES, _SPREADS, _CHANGES = range(5)  # a run's spare rows; the 
 _U = np.uint64  # an unsigned index spares Numba's handling of negative ones
 
 
-@jit.inlined
-def _to_box(box: Any, axis: int, given: Any) -> Any:
-    """`Space.to_box`, for four axes, up to its powers."""
-    low, high = simd.load(box.low, axis), simd.load(box.high, axis)
-    first, last = -MARGIN + low, MARGIN + high
-    inside = simd.clip(given, first, last)
-    inside = simd.clip(inside + (inside - given), first, last)
-    depth = simd.clip(inside, MARGIN + low, -MARGIN + high) - inside
-    size = simd.clip(depth, -1.0 * depth, 1.0 + depth * depth)  # its absolute value
-    return (inside + (0.25 / MARGIN) * depth * size) * simd.load(box.unit, axis)
-
-
 @jit.internal
 def _write_points(state: State, run: int, first: int) -> None:
+    """`Space.to_box`, for four axes at a time."""
     box, moves, step, points = state.space, state.moves[run], state.runs[run].step, state.points
-    mean, values, width = state.vectors[run, MEAN], state.spare[run, _VALUES], moves.shape[1]
-    for member in range(state.weights.shape[1]):
-        signed, point = -step if member & 1 else step, points[_U(first + member)]
-        for quad in range(len(point) // QUAD):
-            axis = QUAD * quad
-            given = simd.load(mean, axis) + signed * simd.load(moves, (member >> 1) * width + axis)
-            simd.store(values, 0, _to_box(box, axis, given))
-            for lane in range(QUAD * state.has_roots):
-                root, square = values[lane], values[lane] * values[lane]
-                if box.is_root[_U(axis + lane)]:
-                    values[lane] = square * square * square * abs(root) * root
-            lower, upper = simd.load(box.lower, axis), simd.load(box.upper, axis)
-            simd.store(values, 0, simd.clip(simd.load(values, 0), lower, upper))
-            four = values[0], values[1], values[2], values[3]
-            for lane in range(QUAD):
-                point[_U(axis + lane)] = four[lane]
+    values, width, size = state.spare[run, _VALUES], moves.shape[1], state.weights.shape[1]
+    for quad in range(points.shape[1] // QUAD):
+        axis = QUAD * quad
+        mean, unit = simd.load(state.vectors[run, MEAN], axis), simd.load(box.unit, axis)
+        low, high = simd.load(box.low, axis), simd.load(box.high, axis)
+        lower, upper = simd.load(box.lower, axis), simd.load(box.upper, axis)
+        start, end, has_roots = -MARGIN + low, MARGIN + high, state.has_roots
+        for member in range(size):
+            signed = -step if member & 1 else step
+            given = mean + signed * simd.load(moves, (member >> 1) * width + axis)
+            inside = simd.clip(given, start, end)
+            inside = simd.clip(inside + (inside - given), start, end)
+            depth = simd.clip(inside, MARGIN + low, -MARGIN + high) - inside
+            depths = simd.clip(depth, -1.0 * depth, end - start)  # its absolute value
+            found = (inside + (0.25 / MARGIN) * depth * depths) * unit
+            if has_roots:
+                simd.store(values, 0, found)
+                for lane in range(QUAD):
+                    root, square = values[lane], values[lane] * values[lane]
+                    if box.is_root[_U(axis + lane)]:
+                        values[lane] = square * square * square * abs(root) * root
+                found = simd.load(values, 0)
+            place = (first + member) * points.shape[1] + axis
+            products.store_rounded(points, place, simd.clip(found, lower, upper))
 
 
 @team_kernel.shared
@@ -222,7 +219,7 @@ def _update(state: State, begin: int, end: int, thread: int) -> None:
             gap = state.vectors[index, BEST, axis] - endings.point[axis]
             is_near &= abs(gap) < endings.reach[axis]
         is_level = middle - endings.record <= endings.tolerance
-        lifetime = endings.lifetime * (1 if run.best > bar else wave.LEADERS_LIFETIMES)
+        lifetime = endings.lifetime if run.best > bar else endings.leaders_lifetime
         if is_near or (is_level and endings.record - run.best <= endings.tolerance):
             run.ending = wave.LEVEL
         elif has_gathered or run.flats >= wave.MOST_FLATS:
