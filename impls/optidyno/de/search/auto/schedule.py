@@ -52,6 +52,8 @@ _SCOUTS_FOR_A_DOUBT = 1000
 _WAIT_FOR_A_DOUBT, _WAIT_AT_EVEN_ODDS, _LONGEST_WAIT = 1500, 2000, 64_000
 
 VOTES, _MOST_DOUBTS = 3, 3
+_CAUTION = 2
+_PILOT = 6  # a first epoch of less than this share of the budget only shows whether more will pay
 _EPOCH_GROWTH, _SIZE_GROWTH = 4, 3
 _FIRST_SIZES, _NEARBY_SIZES = 4, 3  # times the usual size
 _NARROW_EPOCH, _NARROW_MEMBERS, _MISSES_FOR_NARROW = 1000, 14, 4
@@ -98,8 +100,9 @@ class Schedule:
             and self._scouts_owed(account) <= 0
             and (account.cycles[EPOCH] or not account.misses)
         )
-        doubts = _MOST_DOUBTS if account.plateau else min(account.doubts, _MOST_DOUBTS)
-        odds = account.misses / account.votes
+        doubts = min(account.doubts, _MOST_DOUBTS) * (account.misses > 0 or not self._is_local)
+        doubts = _MOST_DOUBTS if account.plateau else doubts
+        odds = _CAUTION * account.misses / max(account.votes - 2, 1)  # a few votes may be luck
         wait = min(_WAIT_FOR_A_DOUBT * doubts + _WAIT_AT_EVEN_ODDS * odds * odds, _LONGEST_WAIT)
         if account.is_stepped and account.misses:  # scouts cannot check what populations missed
             wait = min(_STEPPED_FACTOR * wait, _LONGEST_WAIT)
@@ -126,18 +129,23 @@ class Schedule:
         left = self._loop.left
         if cycle := self._opening(account, left) or self._sweep(account, left):
             return cycle
-        if self.may_converge and account.votes >= self._votes(account):
-            if self._scouts_owed(account) > 0:
-                planned = max(self._scouts_owed(account), _FIRST_SCOUTS * self._job.dim)
-                return Cycle(SCOUTS, int(min(planned, left)))
-            if not self._is_settled(account) and (cycle := self._nearby(account, left)):
-                return cycle
+        if self.may_converge and (cycle := self._confirmation(account, left)):
+            return cycle
         offers = (self._scouts, self._small, self._large, self._nearby, self._wide, self._narrow)
         return min(
             filter(None, (each(account, left) for each in offers)),
             key=lambda it: _due_at(account, it),
             default=None,
         ) or self._epoch(account, left)
+
+    def _confirmation(self, account: Account, left: float) -> Cycle | None:
+        """What convergence still lacks, if that is little."""
+        if account.votes < self._votes(account):  # small runs are the cheapest votes
+            return self._small(account, left) if account.is_settled and not account.misses else None
+        if self._scouts_owed(account) > 0:
+            planned = max(self._scouts_owed(account), _FIRST_SCOUTS * self._job.dim)
+            return Cycle(SCOUTS, int(min(planned, left)))
+        return None if self._is_settled(account) else self._nearby(account, left)
 
     def _opening(self, account: Account, left: float) -> Cycle | None:
         """A population that the user chose is the first epoch's, so that comes first."""
@@ -167,7 +175,7 @@ class Schedule:
         job, limits, count = self._job, self._loop.limits, account.cycles[EPOCH]
         if job.method.restarts and self._has_waves and not job.is_population_fixed:
             usual = _FIRST_EPOCH * job.dim * _EPOCH_GROWTH ** min(count, 8)
-            return Cycle(EPOCH, int(left if left < 2 * usual else usual))
+            return Cycle(EPOCH, int(left if left < (2 if count else _PILOT) * usual else usual))
         is_budgeted = limits.evaluations < math.inf and not limits.is_open
         return Cycle(EPOCH, int(planning.plan(job, count, left, is_budgeted=is_budgeted)))
 
@@ -250,6 +258,8 @@ def _due_at(account: Account, cycle: Cycle) -> float:
     kind, forecast = cycle.kind, cycle.planned
     if kind == NARROW and account.cycles[kind]:  # most converge long before their allowance ends
         forecast = account.spent[kind] // account.cycles[kind]
+    if kind == EPOCH and not account.cycles[kind]:
+        forecast = min(forecast, _FIRST_EPOCH * len(account.point))
     if kind == NEARBY:
         share = _NEARBY_SHARES[min(account.failures, len(_NEARBY_SHARES) - 1)]
     else:
