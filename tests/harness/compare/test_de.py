@@ -8,7 +8,7 @@ import pytest
 from optidyno import InvalidInput
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import BadAnswer
-from optidyno.harness.compare.workloads import accuracy, fits, throughput
+from optidyno.harness.compare.workloads import accuracy, costly, fits, throughput
 from tests.harness.compare.helpers import entered
 
 SIZES = {"population": 16, "dim": 4, "generations": 20, "dtype": "float64"}
@@ -41,6 +41,18 @@ def test_an_answer_with_no_evaluations_has_an_error_and_no_speed():
     guess = Contender(lambda dim: np.zeros(dim), "de.minimize", "guess")
     (run, *_) = throughput._with_defaults(50, "cpu", guess, 0)
     assert run["evaluations_per_second"] is None and run["error"] > 100
+
+
+@pytest.mark.parametrize("name", ["optidyno", costly.NUMPY])
+def test_a_costly_objective_is_timed_and_scored(name):
+    (run, *_) = costly._rates(costly.classifier, "cpu", entered("de.costly", name), 0.02)
+    assert 0 < run["error"] < 0.6 and 0 < run["evaluations"] < run["evaluations_per_second"] * 60
+
+
+def test_a_costly_run_with_no_count_is_refused():
+    silent = Contender(lambda objective, bounds: np.zeros(len(bounds)), "de.costly", "silent")
+    with pytest.raises(BadAnswer, match="how many points"):
+        costly._rates(costly.classifier, "cpu", silent, 0.01)
 
 
 def test_only_a_converged_fit_is_right():

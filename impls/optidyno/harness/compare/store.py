@@ -147,7 +147,8 @@ class Comparison:
     def ours(self) -> Score | None:
         """The default, which is listed first; or of backends that do the same work, the fastest."""
         ranked = self._ranked(is_peer=False)
-        if self.is_of_speed and self.system != "nemo":
+        has_default = any(each.name == "optidyno" for each in ranked)
+        if self.is_of_speed and self.system != "nemo" and not has_default:
             return next(iter(ranked), None)
         return next((each for each in self.scores if each in ranked), None)
 

@@ -13,10 +13,10 @@ from optidyno.harness.compare.contender import Function, contender
 from optidyno.harness.compare.contenders.optuna import optimize
 from optidyno.harness.compare.counting import Answer
 from optidyno.harness.compare.workloads.costly import ONE_THREAD
-from optidyno.harness.compare.workloads.throughput import MUTATION, PROBLEM, RECOMBINATION
+from optidyno.harness.compare.workloads.throughput import CLASSIC, MUTATION, PROBLEM, RECOMBINATION
 
 _ours = partial(contender, name="optidyno", is_peer=False)
-_costly = partial(de.minimize, progress=False)
+_minimize = partial(de.minimize, progress=False)
 _RAND1BIN: dict[str, Any] = {
     "method": "rand1bin",
     "mutation": MUTATION,
@@ -43,17 +43,24 @@ def minimize(func: Any, bounds: Any, max_evals: int, seed: int, device: str) -> 
     return de.minimize(func, bounds, max_evals=max_evals, seed=seed, device=device, progress=False)
 
 
+@_ours("de.variant", name=CLASSIC, compiles=True)
+def classic(func: Any, bounds: Any, max_evals: int, seed: int, device: str) -> Any:
+    return _minimize(func, bounds, method="rand1bin", max_evals=max_evals, seed=seed, device=device)
+
+
 @_ours("de.costly", devices=DEVICES, compiles=True)
 def costly(
     objective: Any, args: Any, bounds: Any, max_seconds: float, seed: int, device: str
 ) -> Any:
-    return _costly(objective, bounds, args=args, max_seconds=max_seconds, seed=seed, device=device)
+    return _minimize(
+        objective, bounds, args=args, max_seconds=max_seconds, seed=seed, device=device
+    )
 
 
 @_ours("de.costly", name=ONE_THREAD, compiles=True)
 def on_one_thread(objective: Any, args: Any, bounds: Any, max_seconds: float, seed: int) -> Any:
     limits: Any = {"max_seconds": max_seconds, "threads": 1, "device": "cpu"}
-    return _costly(objective, bounds, args=args, seed=seed, **limits)
+    return _minimize(objective, bounds, args=args, seed=seed, **limits)
 
 
 @_ours("de.scipy_function", compiles=True)

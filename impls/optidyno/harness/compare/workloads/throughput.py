@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -24,6 +25,7 @@ from optidyno.harness.compare.workload import (
 )
 
 PROBLEM, MUTATION, RECOMBINATION = de.problems.rastrigin, 0.5, 0.9
+CLASSIC = "optidyno, rand1bin"
 
 _RATE, _DIM, _CHECK_BUDGET = "evaluations_per_second", 30, 3000
 _WARM_UP = 6  # times the time that is measured: a new install builds its kernel only after 5 s
@@ -142,7 +144,10 @@ def plan(request: Request) -> Iterator[Workload]:
 
     def defaults(device: str, budget: int) -> Workload:
         name = f"default settings, {budget:,} evaluations of {_DIM} variables"
-        return work(name, "de.minimize", partial(_with_defaults, budget, device), device)
+        timing = work(name, "de.minimize", partial(_with_defaults, budget, device), device)
+        if request.is_quick or device != "cpu":
+            return timing
+        return replace(timing, tasks=("de.minimize", "de.variant"), goals=[_faster(0.5, CLASSIC)])
 
     if request.is_quick:
         yield rand1bin("cpu", "float64", (256, 30, 300))
