@@ -72,6 +72,15 @@ def test_an_easy_problem_ends_soon_and_a_rugged_one_does_not():
     assert easy.evaluations < 7000 < 20_000 < rugged.evaluations
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_astronomical_costs_at_the_start_are_no_excuse_for_rounding(seed):
+    def cost(x):
+        return 1e24 * (x[0] - 0.3) ** 2 + de.problems.rastrigin(x[1:] - 1)
+
+    result = de.minimize(cost, [(-5, 5)] * 3, seed=seed, polish=False, backend="numba")
+    assert result.value < 1e-6
+
+
 def test_tol_ends_a_run_with_a_budget():
     loose, tight = (
         de.minimize(valley, BOX, seed=0, max_evals=50_000, tol=each) for each in (1e-3, 1e-13)

@@ -8,7 +8,7 @@ import pytest
 from optidyno import InvalidInput
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import BadAnswer
-from optidyno.harness.compare.workloads import accuracy, costly, fits, throughput
+from optidyno.harness.compare.workloads import accuracy, costly, easy_fits, fits, throughput
 from tests.harness.compare.helpers import entered
 
 SIZES = {"population": 16, "dim": 4, "generations": 20, "dtype": "float64"}
@@ -87,3 +87,14 @@ def test_a_cut_off_nist_file_is_refused(shared_data, tmp_path, kept):
     (tmp_path / "cut.dat").write_text(text[: int(kept * len(text))].rpartition("\n")[0])
     with pytest.raises(InvalidInput, match="not NIST's file for Rat42"):
         accuracy.read_dataset("Rat42", tmp_path / "cut.dat")
+
+
+def test_a_run_with_no_budget_goes_on_until_its_contender_stops():
+    ours = entered("de.no_budget", "optidyno")
+    (run,) = accuracy._easy_to_the_end(ours, ("DanWood", 1))
+    assert run["solved"] and 1000 < run["usual_evaluations"] < 20_000
+
+
+def test_the_easier_fits_leave_their_noise():
+    for name, fit in easy_fits.FITS.items():
+        assert 0.05 < easy_fits.instance(name)[1] / (fit.x[2] * fit.noise**2) < 2, name

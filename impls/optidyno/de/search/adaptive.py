@@ -245,9 +245,11 @@ class AdaptiveSearch(DESearch):
         account.is_swept, account.is_separable = True, sweep.is_separable
         account.is_flat = account.is_flat | sweep.is_flat
         account.plateau = int(sweep.is_plateau.argmax() + 1) if sweep.is_plateau.any() else 0
+        account.note_scale(sweep.first_best)
         account.is_stepped |= sweep.is_stepped
-        account.was_sweep_gaining = sweep.was_gaining
-        account.thorough_sweeps += sweep.is_separable or is_thorough
+        if sweep.rounds:
+            account.was_sweep_gaining = sweep.was_gaining
+            account.thorough_sweeps += 1
         self._begin_polish()
 
     def _begin_polish(self) -> None:

@@ -22,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 TASKS = {
     "de.minimize": "func bounds max_evals seed",
     "de.variant": "func bounds max_evals seed",
+    "de.no_budget": "func bounds seed",
     "de.least_squares": "residuals bounds max_evals seed",
     "de.fit": "curves model x bounds p0 seed",
     "de.costly": "objective args bounds max_seconds seed",

@@ -52,6 +52,7 @@ MEASURES = {
         Measure(
             "solved", "solved", "Runs that found the certified fit", "{:.0f}".format, True, sum
         ),
+        Measure("usual_evaluations", "median evals", "Median evaluations in a run", _COUNT),
         Measure("right", "right", "Fits that are right", _share, True, _MEAN),
         Measure("seconds_per_generation", "time/gen", "Time for a generation", _SECONDS),
         _energy("gpu_joules_per_evaluation", "GPU", "an evaluation"),

@@ -16,6 +16,7 @@ KINDS = SAMPLE, SCOUTS, SWEEP, SMALL, LARGE, NEARBY, EPOCH, NARROW = range(8)
 WAVES, EPOCHS = (SMALL, LARGE, NEARBY), (EPOCH, NARROW)
 
 _NEAR_COST, _NEAR_FALL = 1e-4, 1e-7  # of the record, and of its gain on random points
+_RESCALING = 1e-6
 _SCOUTS_FALL = 1e-12  # they are not polished
 
 
@@ -51,8 +52,10 @@ class Account:
     """The kind that came to it first, and when."""
     votes: int = 0
     """The populations from random starts that ended at the record."""
+    epoch_votes: int = 0
+    """Those of them that were wide epochs."""
     misses: int = 0
-    """Those that ended somewhere else."""
+    """The populations that ended somewhere else."""
     doubts: int = 0
     """The records that have fallen, and the times that scouts did not find the record."""
     is_settled: bool = False
@@ -106,10 +109,12 @@ class Account:
         if is_new:
             if not self.is_near(cost):
                 self.leader, self.misses, self.votes = kind, self.misses + self.votes, 0
+                self.epoch_votes = 0
                 self.doubts, self.record_evaluations = self.doubts + (not is_first), evaluations
             self.failures = 0 if kind == NEARBY else min(self.failures, 1)
-            self.is_swept &= kind == SWEEP and self.is_separable
-            self.is_settled, self.plateau = False, 0
+            self.is_swept, self.is_settled, self.plateau = False, False, 0
+        elif self.record - cost > abs(cost):  # that may be more than rounding; see `note_scale`
+            self.is_swept = False
         if cost < self.record:
             self.bests = [cost if self.is_near(n) and self.is_near(cost) else n for n in self.bests]
             self.record, self.point = cost, point
@@ -119,12 +124,19 @@ class Account:
             self.bests[kind] = min(self.bests[kind], self.record if is_near else cost)
         return bool(is_new)
 
+    def note_scale(self, first_best: float) -> None:
+        """A much lower one shows that more was put down to rounding than should have been."""
+        if first_best - self.record < _RESCALING * (self.first_best - self.record):
+            self.votes, self.epoch_votes, self.is_settled = 0, 0, False
+        self.first_best = first_best
+
     def note_populations(self, kind: int, ends: Ends) -> None:
         """After `note_end`. Only those from random starts are evidence that there is no better."""
         self.is_settled |= bool((ends.is_at_record & ends.has_finished).any())
         if kind != NEARBY:
             is_hit = ends.is_at_record | self.is_near(ends.costs)
             self.votes += int((ends.has_moved & is_hit).sum())
+            self.epoch_votes += int(kind == EPOCH and is_hit.any() and ends.has_moved.any())
             self.misses += int((ends.has_moved & ~is_hit).sum())
             best = self.record if is_hit.any() else float(ends.costs.min())
             self.bests[kind] = min(self.bests[kind], best)

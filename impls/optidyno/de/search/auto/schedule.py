@@ -100,9 +100,13 @@ class Schedule:
             and self._scouts_owed(account) <= 0
             and (account.cycles[EPOCH] or not account.misses)
         )
-        doubts = min(account.doubts, _MOST_DOUBTS) * (account.misses > 0 or not self._is_local)
+        doubts = min(account.doubts, _MOST_DOUBTS) * (not self._is_local)
         doubts = _MOST_DOUBTS if account.plateau else doubts
-        odds = _CAUTION * account.misses / max(account.votes - 2, 1)  # a few votes may be luck
+        # A few votes may be luck, unless the basin is so wide that a local search has found it too.
+        is_wide = self._is_local and (
+            account.leader == SAMPLE or account.bests[SCOUTS] == account.record
+        )
+        odds = (1 if is_wide else _CAUTION) * account.misses / max(account.votes - 2, 1)
         wait = min(_WAIT_FOR_A_DOUBT * doubts + _WAIT_AT_EVEN_ODDS * odds * odds, _LONGEST_WAIT)
         if account.is_stepped and account.misses:  # scouts cannot check what populations missed
             wait = min(_STEPPED_FACTOR * wait, _LONGEST_WAIT)
@@ -174,7 +178,9 @@ class Schedule:
     def _epoch(self, account: Account, left: float) -> Cycle:
         job, limits, count = self._job, self._loop.limits, account.cycles[EPOCH]
         if job.method.restarts and self._has_waves and not job.is_population_fixed:
-            usual = _FIRST_EPOCH * job.dim * _EPOCH_GROWTH ** min(count, 8)
+            # One that came to the record is long enough to vote again.
+            growth = max(count - account.epoch_votes * self.may_converge, 0)
+            usual = _FIRST_EPOCH * job.dim * _EPOCH_GROWTH ** min(growth, 8)
             return Cycle(EPOCH, int(left if left < (2 if count else _PILOT) * usual else usual))
         is_budgeted = limits.evaluations < math.inf and not limits.is_open
         return Cycle(EPOCH, int(planning.plan(job, count, left, is_budgeted=is_budgeted)))
@@ -206,6 +212,8 @@ class Schedule:
         credit = share * self._loop.tally.evaluations - account.spent[SWEEP]
         is_awaited = self.may_converge and account.votes >= self._votes(account)
         may_repeat = account.is_separable and account.was_sweep_gaining
+        if account.is_separable and account.leader == SWEEP and not account.is_swept:
+            return Cycle(SWEEP, sweep.survey_size(dim))  # only for the scale of the costs there
         is_due = not account.is_swept and (credit >= 0 or is_awaited)
         if is_due or (may_repeat and credit >= planned):
             return Cycle(SWEEP, planned, int(credit >= planned))

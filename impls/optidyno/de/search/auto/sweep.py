@@ -43,12 +43,14 @@ class Sweep:
     def __init__(self, job: Task, point: NDArray[Any], cost: float, first_best: float) -> None:
         self._job, self._point, self._cost, box = job, point, cost, job.objective
         self._epsilon = float(np.finfo(job.dtype).eps)
-        fall = first_best - cost if job.problem.is_feasible(first_best) else 0
-        self._noticeable = self._epsilon**0.5 * (abs(cost) + np.nan_to_num(fall, posinf=0))
         self._lower, self._upper = (each.astype(float)[:, None] for each in (box.lower, box.upper))
         self._radius = self._upper / 2 - self._lower / 2
         # A row for each axis: what has been tried, in order along it.
         self._values, self._costs = point.astype(float)[:, None], np.full((job.dim, 1), cost)
+        self.rounds = 0
+        """After the first."""
+        self.first_best = first_best
+        """It falls to an axis's median cost, since a few random points may all be astronomical."""
         self.is_separable = self.is_stepped = self.was_gaining = False
         """The last is whether it found a new valley so late that a longer one may find more."""
         self.is_flat = np.zeros(job.dim, bool)
@@ -71,6 +73,7 @@ class Sweep:
                 room = (evaluations.allowance - before - _COMBINATIONS) // self._job.dim
                 wanted = max(_FEWEST_BISECTIONS, self._values.shape[1] // _GROWTH)
                 if room > _PARABOLAS:
+                    self.rounds += 1
                     least, least_gain = self._costs.min(axis=1), self._least_gain()
                     costs = self._probe(
                         self._promising(min(wanted, room - _PARABOLAS), least_gain)
@@ -86,6 +89,10 @@ class Sweep:
         values, costs = self._probe(rng.between(shares, self._lower, self._upper))
         is_level = np.abs(costs - self._cost) <= 4 * self._epsilon * abs(self._cost)
         self.is_flat = (is_level & (values != self._point[:, None])).sum(axis=1) >= _STRATA
+
+        middles = np.sort(costs[:, 1:-1], axis=1)[:, _STRATA // 2]
+        is_raised = middles - self._cost > self._epsilon**0.5 * abs(self._cost)
+        self.first_best = first_best = float(middles[is_raised].min(initial=self.first_best))
 
         nudges = np.where(self._point[:, None] < values[:, -1:], _NUDGE, -_NUDGE) * self._radius
         nudged = self._probe(self._point[:, None] + nudges)[1][:, 0]
@@ -104,7 +111,9 @@ class Sweep:
         is_wanted &= (scales.spans_decades(self._job) | self.is_flat)[:, None]
         if is_wanted.any() and self._has_room(int(is_wanted.sum())):
             small_costs = self._probe(np.where(is_wanted, small, np.nan))[1]
-            differs = (np.abs(small_costs - self._cost) > self._noticeable).reshape(dim, 2, -1)
+            fall = first_best - self._cost if self._job.problem.is_feasible(first_best) else 0
+            noticeable = self._epsilon**0.5 * (abs(self._cost) + np.nan_to_num(fall, posinf=0))
+            differs = (np.abs(small_costs - self._cost) > noticeable).reshape(dim, 2, -1)
             is_sliver = differs.any(axis=(1, 2)) & ~differs[:, :, :2].any(axis=(1, 2))
             self.is_plateau = self.is_flat & is_level[:, 1:-1].all(axis=1) & is_sliver
 

@@ -48,6 +48,11 @@ def classic(func: Any, bounds: Any, max_evals: int, seed: int, device: str) -> A
     return _minimize(func, bounds, method="rand1bin", max_evals=max_evals, seed=seed, device=device)
 
 
+@_ours("de.no_budget")
+def no_budget(func: Any, bounds: Any, seed: int) -> Any:
+    return de.minimize(func, bounds, seed=seed, vectorized=True, progress=False)
+
+
 @_ours("de.costly", devices=DEVICES, compiles=True)
 def costly(
     objective: Any, args: Any, bounds: Any, max_seconds: float, seed: int, device: str

@@ -21,6 +21,7 @@ def minimize(func: Any, bounds: Any, max_evals: int, seed: int) -> None:
     differential_evolution(func, bounds, maxiter=generations, tol=0, atol=1e-10, rng=seed)
 
 
+@_scipy("de.no_budget", "scipy", setup="differential_evolution's defaults")
 @_scipy("de.scipy_function", "scipy")
 def scipy_function(func: Any, bounds: Any, seed: int) -> Any:
     from scipy.optimize import differential_evolution

@@ -1,5 +1,6 @@
-"""How good an answer each contender finds, with the same number of evaluations."""
+"""How good an answer each contender finds, on the same budget or with none."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,13 +16,15 @@ from optidyno.core.errors import InvalidInput
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import Box, search
 from optidyno.harness.compare.workload import BEST_PEER, Goal, Request, Run, Workload
-from optidyno.harness.compare.workloads import functions
+from optidyno.harness.compare.workloads import easy_fits, functions
 
 _TARGETS = np.geomspace(100, functions.LEAST_ERROR, 51)
 _SEEDS, _NIST_BUDGET, _NIST_TOLERANCE = range(1, 6), 100_000, 1e-6
 _MOST_BYTES = 2**20
-_USUAL, _LONG = ((100, 1000), (10,)), ((100, 1000, 10_000), (10, 20))
+_USUAL, _LONG = ((100, 1000), (10,)), ((100, 1000, 10_000), (10, 20, 40))
 """BBOB's evaluations for each variable, and its dimensions."""
+_SHARES = {(1000, 10): 0.68, (10_000, 10): 0.88}
+_MOST_FOR_EASY_FITS = 40_000  # a quarter of what the first release took
 
 # The "higher difficulty" problems of NIST's Statistical Reference Datasets, as their files state.
 _MODELS: dict[str, Callable[..., Any]] = {
@@ -94,18 +97,44 @@ def _solved(contender: Contender, case: tuple[Dataset, int]) -> list[Run]:
     ]
 
 
-def _nist(request: Request) -> Workload:
+def _to_the_end(contender: Contender, box: Box, enough: float, seed: int) -> list[Run]:
+    """The contender says when it has converged."""
+    run = search(contender, box, math.inf, seed)
+    spent = {"evaluations": run["evaluations"], "usual_evaluations": run["evaluations"]}
+    return [{"solved": run["value"] <= enough, "notes": run["notes"]} | spent]
+
+
+def _hard_to_the_end(contender: Contender, case: tuple[Dataset, int]) -> list[Run]:
+    dataset, seed = case
+    box = Box(dataset.squares, dataset.bounds)
+    return _to_the_end(contender, box, dataset.certified * (1 + _NIST_TOLERANCE), seed)
+
+
+def _easy_to_the_end(contender: Contender, case: tuple[str, int]) -> list[Run]:
+    box, least = easy_fits.instance(case[0])
+    return _to_the_end(contender, box, least * (1 + _NIST_TOLERANCE) + 1e-18, case[1])
+
+
+def _easy() -> Workload:
+    cases = list(product(easy_fits.FITS, _SEEDS))
+    goal = Goal(f"median ≤ {_MOST_FOR_EASY_FITS:,}", "usual_evaluations", most=_MOST_FOR_EASY_FITS)
+    name = f"Easier fits, {len(cases)} runs with no budget"
+    return Workload(name, ("de.no_budget",), _easy_to_the_end, cases, goals=[goal])
+
+
+def _nist(request: Request, has_budget: bool) -> Workload:
     paths = {name: request.find(f"{name}.dat") for name in _MODELS}
     missing = [f"{name}.dat" for name, path in paths.items() if not path]
     cases = list(product([read_dataset(name, n) for name, n in paths.items() if n], _SEEDS))
     runs = len(_MODELS) * len(_SEEDS)
+    limit = f"of {_NIST_BUDGET:,} evaluations" if has_budget else "with no budget"
     return Workload(
-        f"NIST's hard fits, {runs} runs of {_NIST_BUDGET:,} evaluations",
-        ("de.minimize", "de.least_squares"),
-        _solved,
+        f"NIST's hard fits, {runs} runs {limit}",
+        ("de.minimize", "de.least_squares") if has_budget else ("de.no_budget",),
+        _solved if has_budget else _hard_to_the_end,
         cases,
         goals=[Goal("every fit", "solved", runs)],
-        sizes={"max_evals": _NIST_BUDGET},
+        sizes={"max_evals": _NIST_BUDGET} if has_budget else {},
         absent=f"NIST's {missing[0]} is needed; name its folder with --data" if missing else None,
         uses_data=True,
     )
@@ -117,8 +146,11 @@ def plan(request: Request) -> Iterator[Workload]:
     if request.is_quick:
         return
     absent = why_missing("ioh", "peers")
-    lead = Goal("level with the best peer", "share", 1, peer=BEST_PEER)
+    lead = Goal("ahead of every peer", "share", 1, peer=BEST_PEER)
     for each, dim in product(*_LONG if request.is_long else _USUAL):
-        goals = [lead, *[Goal("share ≥ 0.83", "share", 0.83)] * ((each, dim) == (10_000, 10))]
+        least = _SHARES.get((each, dim))
+        goals = [lead, Goal(f"share ≥ {least}", "share", least)] if least else [lead]
         yield _targets("BBOB", product(range(1, 25), _SEEDS), dim, each, absent=absent, goals=goals)
-    yield _nist(request)
+    yield _nist(request, has_budget=True)
+    if request.is_long:
+        yield from (_easy(), _nist(request, has_budget=False))
