@@ -1,5 +1,6 @@
 """Differential evolution on real work. Raise a class's `version` whenever its work changes."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,65 @@ class Nist(Suite):
             for seed in range(self.seeds)
         ]
         return len(solved) / (sum(solved) or 0.5)
+
+
+class Valley(Suite):
+    """With no local search, so the default must learn the covariance. Each sample is a seed."""
+
+    title = "A rotated valley with no local search, 10 variables"
+    version, device, dim, max_evals, seeds = "1", "cpu", 10, 100_000, 31
+
+    def setup(self) -> None:
+        has_option = "polish" in inspect.signature(de.minimize).parameters
+        skip_if(None if has_option else "this commit's minimize takes no polish")
+        skip_without("de", "numba")
+        self._valley = problems.rotated_valley(self.dim)
+        self.run(0)
+
+    def run(self, seed: int, target: float | None = None) -> Any:
+        options = {"max_evals": self.max_evals, "polish": False, "backend": "numba", "threads": 1}
+        return de.minimize(self._valley, [(-5, 5)] * self.dim, target=target, seed=seed, **options)
+
+    @tracked("evaluations to reach 10⁻⁸", "evaluations")
+    def track_evaluations(self) -> dict[str, Any]:
+        return samples(self.run(seed, 1e-8).evaluations for seed in range(self.seeds))
+
+    @tracked("time", "seconds/evaluation")
+    def track_time(self) -> dict[str, Any]:
+        return samples(each.seconds / each.evaluations for each in map(self.run, range(5)))
+
+    @tracked_energy("cpu", "evaluation")
+    def track_cpu_energy(self) -> float:
+        return float(joules("cpu", lambda: self.run(0)) / self.run(0).evaluations)
+
+
+class NoBudget(Suite):
+    """A decay with its rate in (0, `rate`). With a million, most of the box is a plateau."""
+
+    title = "A curve fit with no budget"
+    version, seeds = "1", 15
+    param_names = ("rate",)
+    params = ([5, 1_000_000],)
+
+    def setup(self, rate: int) -> None:
+        skip_without("de", "numba")
+        (self._curve,), (self._noise,) = problems.decay_curves(1)
+
+    def _results(self, rate: int) -> list[Any]:
+        bounds = [problems.DECAY_BOUNDS[0], (0, rate), problems.DECAY_BOUNDS[2]]
+        options = {"args": (self._curve,), "backend": "numba"}
+        return [
+            de.minimize(problems.decay_residual, bounds, seed=seed, **options)
+            for seed in range(self.seeds)
+        ]
+
+    @tracked("evaluations until it stops", "evaluations")
+    def track_evaluations(self, rate: int) -> dict[str, Any]:
+        return samples(each.evaluations for each in self._results(rate))
+
+    @tracked("runs for each success", "runs/success")
+    def track_runs_per_success(self, rate: int) -> float:
+        return self.seeds / (sum(each.value <= self._noise for each in self._results(rate)) or 0.5)
 
 
 class Cluster(Suite):

@@ -69,6 +69,14 @@ def cluster_energy(x: Any) -> float:
     return energy
 
 
+def rotated_valley(dim: int) -> Any:
+    """An ellipsoid whose curvatures span six decades, along axes that are not the variables'."""
+    random = np.random.default_rng(0)
+    turn, centre = np.linalg.qr(random.normal(size=(dim, dim)))[0], random.uniform(-3, 3, dim)
+    curvatures = np.logspace(0, 6, dim)
+    return lambda x: ((x - centre) @ turn) ** 2 @ curvatures
+
+
 DECAY_TIMES, DECAY_BOUNDS = np.linspace(0, 4, 32), [(0.0, 10.0), (0.0, 5.0), (-2.0, 2.0)]
 
 

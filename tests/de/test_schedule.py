@@ -10,6 +10,7 @@ import pytest
 
 import optidyno
 from optidyno import de
+from tests import released
 from tests.contract.helpers import assert_same_run
 from tests.de.test_default import Spy
 from tests.de.test_long_runs import BOX, valley
@@ -156,6 +157,13 @@ def test_an_optimizer_of_version_2_loses_nothing(stage, tmp_path):
     assert result.evaluations == run["evaluations"] + len(told) + len(spy.costs) > 1496
     assert result.value == valley(result.solution) < 1 + 1e-9
     np.testing.assert_array_equal(result.history.value[: len(history)], history[:, 1])
+
+
+def test_version_3_resumes_in_a_wave(tmp_path):
+    path = shutil.copy(released.FIXTURES / "de-checkpoint-version-3-auto.zip", tmp_path)
+    assert stage_in(path) == "wave"
+    result = de.minimize(spy := Spy(valley), BOX, max_evals=1500, polish=False, checkpoint=path)
+    assert len(spy.costs) < result.evaluations - 100 and result.value == pytest.approx(1)
 
 
 @pytest.mark.parametrize("cycle", [[3, 99, 7, 1], [3, 99, 6, 10**9], [3, 99, 6, 2], [6, 99, 6, 1]])
