@@ -119,6 +119,6 @@ def test_python_takes_the_points_that_compiled_code_cannot():
 def test_the_gpu_leaves_such_points_to_the_cpu(fused, monkeypatch):
     with pytest.raises(optidyno.ObjectiveError, match=r'overflowed.*backend="numba"'):
         de.minimize(wide_integers, [(0, 9.5)], max_evals=3000, seed=1, **fused)
-    monkeypatch.setattr("optidyno.de.backends.selection._gpu_would_win", lambda *args: True)
+    monkeypatch.setattr("optidyno.de.backends.selection.gpu_would_win", lambda *args: True)
     result = de.minimize(wide_integers, [(0, 9.5)], max_evals=30_000, seed=1)
     assert result.value == -(9**25 % 1000) and "began again on the CPU" in result.notes[0]

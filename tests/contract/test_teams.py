@@ -150,3 +150,39 @@ def test_only_a_long_generation_is_sliced():
     job = job_for(de.problems.rastrigin, method="rand1bin", population=2**20)
     cheap, costly = (layout.choose_layout(job, work, H100) for work in (1e3, 1e7))
     assert not cheap.slice and 0 < costly.slice < costly.blocks / 4
+
+
+EDGES = [
+    0.0,
+    -0.0,
+    5e-324,
+    -1e-310,
+    3e-300,
+    1.0,
+    -3.0,
+    7.0,
+    1e300,
+    -1.7e308,
+    np.inf,
+    -np.inf,
+    np.nan,
+]
+
+
+@pytest.mark.parametrize("name", ["quotient", "exp"])
+def test_its_own_division_and_exponential_at_their_edges(name, gpu):
+    """Each point picks one entry out of a split sum."""
+    exponents = [-1e9, -746.0, -745.0, -720.0, -0.3, 0.7, 33.3, 709.7, 710.0, 2e3]
+    data = np.resize([*EDGES, *exponents], 20_000)
+    places, divisors = np.arange(len(data)), np.array(EDGES)
+
+    def objective(p):
+        terms = data / divisors[int(p[1])] if name == "quotient" else np.exp(data * (p[1] * 0 + 1))
+        return np.sum(np.where(places == p[0], terms, 0.0))
+
+    points = np.indices((23, 13), float).reshape(2, -1).T.copy()
+    job = make_job(objective, [(0, 22), (0, 12)])[0]
+    with open_runtime("cupy", None) as runtime:
+        found = TeamEvaluator(job, runtime).costs(points)
+    wanted = np.fmin(job.objective.costs(points), np.inf)
+    np.testing.assert_allclose(found, wanted, rtol=5e-16, atol=1e-323)

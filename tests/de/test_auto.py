@@ -160,7 +160,7 @@ def test_a_batch_function_that_mixes_its_rows_is_not_compiled():
 
 def test_a_gpu_that_does_not_start_leaves_the_cpu(monkeypatch):
     broken = mock.Mock(**{"why_not.return_value": None, "start.side_effect": CompileError("old")})
-    monkeypatch.setattr(selection, "_gpu_would_win", lambda job, limits, problems: True)
+    monkeypatch.setattr(selection, "gpu_would_win", lambda job, limits, problems: True)
     monkeypatch.setattr(selection, "_fused_backend", lambda: broken)
     result = run(de.problems.sphere, max_evals=20_000)
     assert result.backend == "numba"

@@ -18,6 +18,7 @@ from optidyno.compiler.codegen.cuda import (
     prelude,
     type_of,
 )
+from optidyno.compiler.codegen.polynomials import BY_ITEM_SIZE
 from optidyno.compiler.ir import Block, Buffer, Kind, Loop, Op, Program, Value, walk
 from optidyno.compiler.passes import precision, splitting
 from optidyno.compiler.passes.dependence import accesses, buffers, operands, results
@@ -27,7 +28,7 @@ from optidyno.compiler.passes.splitting import SplitProgram
 
 TEAM_THREADS = 256
 """In each block."""
-_WORD = 8
+_WORD, _TINY = 8, 1e-280
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,18 @@ def for_teams(whole: DeviceObjective) -> TeamObjective:
     """From the form for one thread. It must be of a staged program."""
     assert whole.program
     split, dtype = splitting.split(whole.program, splitting.GPU), whole.reals.dtype
-    writer = _TeamWriter(split, whole.arithmetic != dtype)
-    defined = f"#define TEAM_THREADS {TEAM_THREADS}\n#define BANK_WORDS {writer.bank_words}\n"
+    writer = _TeamWriter(split, whole.arithmetic != dtype, whole.arithmetic.itemsize == 8)
+    defined = {
+        "TEAM_THREADS": [TEAM_THREADS],
+        "BANK_WORDS": [writer.bank_words],
+        "LN2_PARTS": BY_ITEM_SIZE[8].ln2_parts,
+        "EXP_COEFFICIENTS": BY_ITEM_SIZE[8].exponential,
+    }
+    lines = [f"#define {name} {', '.join(map(repr, each))}" for name, each in defined.items()]
+    lines += ['#include "branchless.cuh"', '#include "team.cuh"', *writer.lines]
     objective = replace(
         whole,
-        source="\n".join([prelude(dtype), defined, '#include "team.cuh"', *writer.lines]),
+        source="\n".join([prelude(dtype), *lines]),
         reals=precision.as_table(split.program.reals, dtype, whole.arithmetic),
         ints=split.program.ints,
         is_for_teams=True,
@@ -62,7 +70,15 @@ class _TeamWriter(Writer):
     signature = """__device__ __forceinline__ real cost_of(
     Team& team, const real* __restrict__ x, const real* __restrict__ reals, long long* ints)"""
 
-    def __init__(self, split: SplitProgram, is_wider: bool) -> None:
+    def __init__(self, split: SplitProgram, is_wider: bool, is_float64: bool) -> None:
+        self._is_float64 = is_float64
+        self._by_constants = {
+            division
+            for loop, each in split.splits.items()
+            for division in accesses(loop.body, Op.DIV)
+            if division in each.varying and division.args[1] not in each.varying
+        }
+        """The divisions whose divisor is the same in every pass."""
         self._split, self._splits, body = split, split.splits, split.program.body
         self._shared = _shared_buffers(split)
         self.own_buffers = [each for each in buffers(body) if each not in self._shared]
@@ -191,6 +207,11 @@ class _TeamWriter(Writer):
         return text
 
     def _expression(self, value: Value, args: list[str]) -> str:
+        if self._is_float64 and value.op is Op.CALL and value.detail == "exp":
+            return f"branchless_exp({args[0]})"
+        if self._is_float64 and value in self._by_constants:  # set up once, outside the loop
+            may_be_tiny = value.args[1].low < _TINY and value.args[1].high > -_TINY
+            return f"Divisor({args[1]}, {int(may_be_tiny)}).into({args[0]})"
         if fused := self._split.fused.get(value):
             return f"fma({', '.join(map(self._name, fused))})"
         if value.op is not Op.TABLE or value not in self._split.places:

@@ -5,26 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-from optidyno.compiler.ir import Program
-from optidyno.compiler.passes import splitting
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.backend import first_usable, require
 from optidyno.core.errors import BackendUnavailable
 from optidyno.core.run.loop import Limits, Loop
 from optidyno.de.backends import BACKENDS, gpu_data, tiers
 from optidyno.de.backends.contract import DEBackend
-from optidyno.de.backends.cuda import forecast
-from optidyno.de.backends.cuda.layout import seconds_per_generation
-from optidyno.de.job import Job, Task
-from optidyno.devices.cpu.threads import usable_threads
-from optidyno.devices.cuda import driver
-from optidyno.devices.cuda.driver import Device
+from optidyno.de.backends.device_choice import gpu_would_win
+from optidyno.de.job import Task
 
 _BY_NAME = {backend.name: backend for backend in BACKENDS}
-_GPU_START_SECONDS = 1.5  # imports, a context and NVRTC
-_CPU_OPERATIONS_PER_SECOND = 2.5e10  # one core, in the units of `Program.work`
-_CPU_OPERATIONS_PER_GENE, _CPU_OPERATIONS_TO_ADAPT = 15, 2000
-_USUAL_EVALUATIONS_PER_VARIABLE = 5000
 
 
 Opener = Callable[[DEBackend, Task], AbstractContextManager[Any]]
@@ -88,7 +78,7 @@ def _candidates(
             yield _fused_backend()
         yield _BY_NAME["numpy"]
     else:
-        if job.device is None and not is_gpu_ruled_out and _gpu_would_win(job, limits, problems):
+        if job.device is None and not is_gpu_ruled_out and gpu_would_win(job, limits, problems):
             if reason := _fused_backend().why_not():
                 notes.append(f"The GPU would probably be faster, but {reason}.")
             else:
@@ -121,41 +111,3 @@ def _is_written_for_torch(job: Task) -> bool:
         return False
     things = (*plain.args, *plain.surroundings())
     return any(each is torch or isinstance(each, torch.Tensor | torch.nn.Module) for each in things)
-
-
-def _gpu_would_win(job: Task, limits: Limits, problems: int) -> bool:
-    try:
-        program = job.objective.program()
-    except Unsupported:
-        return False
-    evaluations = limits.evaluations
-    if limits.is_open and not isinstance(job, Job):
-        evaluations = min(evaluations, _USUAL_EVALUATIONS_PER_VARIABLE * job.dim)
-    on_cpu = _cpu_seconds(job, program, problems)
-    total = min(on_cpu * evaluations / job.population, limits.seconds)
-    start = _GPU_START_SECONDS
-    if total < start or driver.why_no_gpu():  # in this order: asking wakes the driver
-        return False
-    on_gpu = _gpu_seconds(job, program, problems, driver.device())
-    return bool(total * on_gpu / on_cpu + start < total)
-
-
-def _cpu_seconds(job: Task, program: Program, problems: int) -> float:
-    """A generation of every problem."""
-    cores = job.threads or usable_threads()
-    trial = _CPU_OPERATIONS_PER_GENE * job.dim + _CPU_OPERATIONS_TO_ADAPT * (
-        not isinstance(job, Job)
-    )
-    if splitting.pays_on_cpu(program):
-        work, threads = splitting.cpu_work(program), cores
-    else:
-        work, threads = program.work, min(cores, max(job.population // 64, problems))
-    return problems * job.population * (work + trial) / (_CPU_OPERATIONS_PER_SECOND * threads)
-
-
-def _gpu_seconds(job: Task, program: Program, problems: int, device: Device) -> float:
-    if forecast.suits_teams(job, device, problems > 1):
-        return problems * forecast.seconds_by_teams(job, device)
-    if isinstance(job, Job) and problems == 1:
-        return seconds_per_generation(job, program.work, device)
-    return forecast.seconds_by_blocks(job, program.work, problems, device)

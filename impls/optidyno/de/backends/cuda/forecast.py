@@ -18,7 +18,7 @@ _BUSY_SHARE = 0.76  # of the clock's cycles
 _OPERATIONS_PER_GENE, _REAL_OPERATIONS_PER_GENE = 35, 8  # to build a trial
 _LONE_WARP_SLOWDOWN, _TO_SETTLE = 10, 1000
 _TEAMS_AT_ONCE = 4  # on a multiprocessor
-_TEAM_SECONDS = 20e-6  # the launches of a generation
+_TEAM_SECONDS = 30e-6  # the launches and copies of a batch
 _HOST_SECONDS, _HOST_SECONDS_PER_GENE = 150e-6, 15e-9  # NumPy's trials
 _LEAST_WORK_OF_MANY = 2e6
 
