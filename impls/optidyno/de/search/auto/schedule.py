@@ -211,7 +211,7 @@ class Schedule:
         share = _LEADING_SWEEP_SHARE if account.leader == SWEEP else _SWEEP_SHARE
         credit = share * self._loop.tally.evaluations - account.spent[SWEEP]
         is_awaited = self.may_converge and account.votes >= self._votes(account)
-        may_repeat = account.is_separable and account.was_sweep_gaining
+        may_repeat = account.is_separable and account.was_sweep_gaining and not account.votes
         if account.is_separable and account.leader == SWEEP and not account.is_swept:
             return Cycle(SWEEP, sweep.survey_size(dim))  # only for the scale of the costs there
         is_due = not account.is_swept and (credit >= 0 or is_awaited)
