@@ -64,6 +64,14 @@ def test_ignored_variables_and_steps_cost_nothing(cost):
     assert result.value < 1e-15 and result.evaluations < 8000
 
 
+def test_a_step_near_zero_is_no_plateau_among_other_steps():
+    def cost(x):
+        return np.floor(9 * np.abs(x[0] - 0.5)) + (x[1] < 1e-4)
+
+    result = de.minimize(cost, [(0, 1)] * 2, seed=0)
+    assert (result.value, result.stop, result.notes) == (0, "converged", ())
+
+
 def test_an_easy_problem_ends_soon_and_a_rugged_one_does_not():
     easy, rugged = (
         de.minimize(lambda x, f=f: f(x - 1.3), [(-5, 5)] * 5, seed=0, backend="numba")

@@ -96,7 +96,7 @@ class Sweep:
 
         nudges = np.where(self._point[:, None] < values[:, -1:], _NUDGE, -_NUDGE) * self._radius
         nudged = self._probe(self._point[:, None] + nudges)[1][:, 0]
-        is_step = (nudged == self._cost) & ~is_level.all(axis=1)
+        is_step = (nudged == self._cost) & ~self.is_flat
         self.is_stepped = bool(is_step.mean() >= _STEPPED_SHARE)
 
         # If the variables do not interact, their effects add up.
@@ -116,6 +116,7 @@ class Sweep:
             differs = (np.abs(small_costs - self._cost) > noticeable).reshape(dim, 2, -1)
             is_sliver = differs.any(axis=(1, 2)) & ~differs[:, :, :2].any(axis=(1, 2))
             self.is_plateau = self.is_flat & is_level[:, 1:-1].all(axis=1) & is_sliver
+            self.is_plateau &= not self.is_stepped  # among steps, it is one more
 
     def _has_room(self, count: int) -> bool:
         return self._evaluations.spent + count <= self._evaluations.allowance
