@@ -37,7 +37,11 @@ _HEADLINES = {
     "BBOB, 10 variables, 1,000 evaluations": ("de", "share", "D=10, 100D"),
     "BBOB, 10 variables, 10,000 evaluations": ("de", "share", "D=10, 1000D"),
     "BBOB, 10 variables, 100,000 evaluations": ("de", "share", "D=10, 10000D"),
-    "NIST's hard fits, 40 runs of 100,000 evaluations": ("de", "solved", "NIST's hard fits, 40 runs of"),
+    "NIST's hard fits, 40 runs of 100,000 evaluations": (
+        "de",
+        "solved",
+        "NIST's hard fits, 40 runs of",
+    ),
     "Genetic programming, one core": ("boolgp", GPOPS, "evaluating mux37", DEAP),
     "Genetic programming, beside an interpreter": ("boolgp", GPOPS, "evaluating mux37", STACK),
     "A study of 300 trials and 20 parameters, one core": (

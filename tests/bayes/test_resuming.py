@@ -118,7 +118,7 @@ def test_a_log_in_args_may_be_as_it_began_or_as_it_was_left(path):
 def test_large_args_are_not_read_after_every_evaluation(path, monkeypatch):
     reads = []
     monkeypatch.setattr(fingerprint, "_SLOW_SECONDS", 0)
-    monkeypatch.setattr(fingerprint, "fingerprint", lambda args: reads.append(args) or "same")
+    monkeypatch.setattr(fingerprint, "fingerprint", lambda *args: reads.append(args) or "same")
     bayes.minimize(lambda x, y: y, BOX, args=(1,), max_evals=8, checkpoint=path)
     assert len(reads) == 2
 

@@ -84,6 +84,12 @@ def test_a_cost_is_pythons_whatever_the_teams_size(name, gpu):
     np.testing.assert_allclose(in_batches(COSTLY[name])[:5], in_python(COSTLY[name], 5), rtol=1e-9)
 
 
+def test_a_batch_too_large_for_pinned_memory(gpu, monkeypatch):
+    usual = in_batches(split_loops.sigmoid)
+    monkeypatch.setattr(evaluator, "_PINNED_BYTES", 1024)
+    np.testing.assert_array_equal(in_batches(split_loops.sigmoid), usual)
+
+
 @pytest.mark.parametrize("name", ["sigmoid", "heat"])
 def test_float32(name, gpu):
     found = in_batches(COSTLY[name], dtype="float32")

@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.core.errors import InvalidInput
+from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.devices.cuda import driver
+from optidyno.devices.cuda.pinned import pinned
 
 Launch = Callable[..., None]
 """Queues a kernel. Its arguments are Python numbers, and bytes for a struct."""
@@ -27,6 +29,7 @@ class Runtime(ABC):
     def __init__(self, ordinal: int) -> None:
         self.device = driver.device(ordinal)
         self._allocations: list[Any] = []
+        self._pinned = ExitStack()
 
     def __enter__(self) -> Self:
         self._activate()
@@ -39,7 +42,13 @@ class Runtime(ABC):
         trace: TracebackType | None,
     ) -> None:
         self._allocations.clear()
+        with suppress(BackendUnavailable):  # after a kernel's fault, which is the error to show
+            self._pinned.close()
         self._deactivate()
+
+    def pinned(self, size: int) -> NDArray[np.uint8]:
+        """Host memory that kernels can use. It must not be touched after the `with` block."""
+        return self._pinned.enter_context(pinned(size))
 
     def allocate(self, size: int) -> int:
         """The address of that many uninitialised bytes."""

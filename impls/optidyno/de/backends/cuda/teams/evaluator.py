@@ -14,7 +14,7 @@ from optidyno.compiler.refusal import Unsupported
 from optidyno.de.backends.cuda import forecast
 from optidyno.de.backends.cuda.tables import Buffers, Tables
 from optidyno.de.job import Task
-from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda import nvrtc, pinned
 from optidyno.devices.cuda.cooperative import CooperativeKernel
 from optidyno.devices.cuda.runtime import Runtime
 
@@ -23,7 +23,7 @@ BATCH = struct.Struct("8Q5q")
 
 _LINE = 128  # bytes; also the size of a Barrier
 _MEMORY_SHARES = 0.1, 0.75  # of the GPU's: the most for all the teams, and for a lone one
-_LAUNCH_SECONDS = 0.05
+_LAUNCH_SECONDS, _PINNED_BYTES = 0.05, 2**20
 
 
 def compile_kernel(teams: TeamObjective, architecture: int) -> bytes:
@@ -47,6 +47,9 @@ class TeamEvaluator:
         self._kernel = CooperativeKernel(cubin, "evaluate", TEAM_THREADS, device)
         self._most_teams = max(int(min(usual, self._kernel.most_blocks)), 1)
         self._barriers = runtime.upload(np.zeros(self._most_teams * _LINE, np.uint8))
+        memory = runtime.pinned(2 * _PINNED_BYTES)
+        self._sent, self._received = memory.view(job.dtype).reshape(2, -1)
+        self._pinned, self._rows = memory.ctypes.data, runtime.allocate(_PINNED_BYTES)
         self._shape = cache(self._choose_shape)
         self._most_points = 1
         while forecast.team_seconds(job, 2 * self._most_points, device) < _LAUNCH_SECONDS:
@@ -81,9 +84,17 @@ class TeamEvaluator:
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         """A NaN cost counts as infinity."""
-        count, rows = len(points), self._buffers.upload("points", points)
-        costs = self._buffers.room("costs", count * points.itemsize)
-        self.queue(count, rows, self._job.dim, costs)
-        found = self._runtime.download(costs, count, points.dtype)
+        count, size = len(points), points.nbytes
+        if size > _PINNED_BYTES:
+            rows = self._buffers.upload("points", points)
+            costs = self._buffers.room("costs", count * points.itemsize)
+            self.queue(count, rows, self._job.dim, costs)
+            found = self._runtime.download(costs, count, points.dtype)
+        else:  # a small batch waits once, and not for each of two copies
+            self._sent[: points.size].reshape(points.shape)[:] = points
+            pinned.queue_copy(self._rows, self._pinned, size)
+            self.queue(count, self._rows, self._job.dim, self._pinned + _PINNED_BYTES)
+            pinned.wait()
+            found = self._received[:count].copy()
         self.tables.raise_fault()
         return found
