@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.objectives.case import load
 from optidyno import de
-from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 from optidyno.compiler.passes import splitting
 from optidyno.compiler.refusal import Unsupported
 from optidyno.de.arguments import make_job

@@ -8,8 +8,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from optidyno.compiler.codegen.cuda import to_cuda
-from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
+from optidyno.compiler.codegen.gpu.cuda import to_cuda
 from tests.compiler.helpers import staged
 from tests.corpus import DIM, STAGED
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from optidyno.compiler.codegen import vector_math
-from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu import vector_math
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 from optidyno.compiler.frontend.staging import stage
 
 DTYPES = [np.float32, np.float64]

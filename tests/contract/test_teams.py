@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from optidyno import de
-from optidyno.compiler.codegen.cuda import NeedsCpu
-from optidyno.compiler.codegen.cuda_team import for_teams
+from optidyno.compiler.codegen.gpu.cuda import NeedsCpu
+from optidyno.compiler.codegen.gpu.team import for_teams
 from optidyno.de.arguments import make_job
 from optidyno.de.backends.cuda import forecast, layout
 from optidyno.de.backends.cuda.adaptive import engine

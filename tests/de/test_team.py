@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from optidyno import ObjectiveError, de
-from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 from optidyno.de.backends.numba import adaptive, batch_kernel, batches, team
 from tests.contract.helpers import assert_same_run
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from optidyno import cli, de
-from optidyno.compiler.codegen import machine_code
+from optidyno.compiler.codegen.cpu import machine_code
 from optidyno.de import arguments
 from optidyno.devices import cache
 from optidyno.devices.cuda import nvrtc

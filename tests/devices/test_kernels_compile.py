@@ -9,8 +9,8 @@ import pytest
 
 import optidyno
 from optidyno import de
-from optidyno.compiler.codegen import gpu_evaluator
-from optidyno.compiler.codegen.cuda_team import for_teams
+from optidyno.compiler.codegen.gpu import evaluator as gpu_evaluator
+from optidyno.compiler.codegen.gpu.team import for_teams
 from optidyno.compiler.refusal import Unsupported
 from optidyno.de.backends import selection
 from optidyno.de.backends.cuda import layout as fused_layout

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.compiler.codegen import cuda
+from optidyno.compiler.codegen.gpu import cuda
 from optidyno.compiler.ir import FAULT_SLOT, Program
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.selection import open_runtime

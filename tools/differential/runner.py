@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from optidyno.compiler import math_errors
-from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 from optidyno.compiler.frontend.staging import stage
 from optidyno.compiler.ir import Fault, Program
 from optidyno.compiler.refusal import Unsupported

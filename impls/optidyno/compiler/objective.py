@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from optidyno.compiler import math_errors
 from optidyno.compiler.agreement import Comparison, Disagreement
-from optidyno.compiler.codegen import cuda, cuda_c
-from optidyno.compiler.codegen.gpu_evaluator import GpuEvaluator
+from optidyno.compiler.codegen.gpu import cuda, user_c
+from optidyno.compiler.codegen.gpu.evaluator import GpuEvaluator
 from optidyno.compiler.gpu_caller import GpuCaller, caller_for
 from optidyno.compiler.ir import LANES, Op, Program
 from optidyno.compiler.passes import precision
@@ -27,7 +27,7 @@ from optidyno.core.errors import ObjectiveError
 from optidyno.devices.cuda.arrays import dtype_of, is_on_gpu
 
 if TYPE_CHECKING:
-    from optidyno.compiler.codegen.evaluator import Evaluator
+    from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _PROBES, _PROBE_SECONDS = 3, 0.02
@@ -144,7 +144,7 @@ class Objective:
 
     def for_cpu(self, hands_over: bool = True) -> Evaluator:
         """Raises `Unsupported`. Unless it `hands_over`, a point with a fault costs NaN."""
-        from optidyno.compiler.codegen.evaluator import Evaluator
+        from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 
         if self.program().device_tables:
             raise Unsupported(_ON_GPU)
@@ -153,7 +153,7 @@ class Objective:
 
     def all_in_python(self) -> Evaluator:
         """For a kernel to call, though it hands every point over."""
-        from optidyno.compiler.codegen.evaluator import Evaluator
+        from optidyno.compiler.codegen.cpu.evaluator import Evaluator
         from optidyno.compiler.frontend.staging import deferring_everything
 
         if any(map(is_on_gpu, self.args[: self.varying])):
@@ -172,7 +172,7 @@ class Objective:
     def for_gpu(self) -> cuda.DeviceObjective:
         """Raises `Unsupported`."""
         if isinstance(self.func, str):
-            return cuda_c.from_c(
+            return user_c.from_c(
                 self.func, self.args, len(self.lower), self.lower.dtype, self.varying
             )
         return cuda.from_program(self.program(), self.lower.dtype, self._check().arithmetic)
@@ -186,7 +186,7 @@ class Objective:
 
     def _evaluator(self, arithmetic: np.dtype[Any]) -> Evaluator | GpuEvaluator:
         """On the device that has the data. It hands no point to Python."""
-        from optidyno.compiler.codegen.evaluator import Evaluator
+        from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 
         kind = GpuEvaluator if self.program().device_tables else Evaluator
         return kind(self.program(), self.lower.dtype, arithmetic)

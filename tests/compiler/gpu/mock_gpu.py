@@ -11,8 +11,9 @@ from unittest import mock
 import numpy as np
 import torch
 
-from optidyno.compiler.codegen import cuda, gpu_tables
-from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
+from optidyno.compiler.codegen.gpu import cuda
+from optidyno.compiler.codegen.gpu import tables as gpu_tables
 from optidyno.devices.cuda import arrays, driver
 
 

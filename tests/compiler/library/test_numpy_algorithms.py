@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.polynomial import Chebyshev, Polynomial, legendre, polynomial
 
-from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 from optidyno.compiler.library.numpy import sorting
 from optidyno.compiler.refusal import Unsupported
 from tests.compiler.helpers import staged

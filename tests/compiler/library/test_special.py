@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 from optidyno.compiler.refusal import Unsupported
 from tests.compiler.helpers import assert_same, staged
 from tests.compiler.library.selecting import assert_each

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler import ir
-from optidyno.compiler.codegen.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 from optidyno.compiler.ir import FAULT_SLOT, LANES, padded
 from optidyno.de.backends.numba import intrinsics as simd
 from optidyno.de.scipy_compat import breeding

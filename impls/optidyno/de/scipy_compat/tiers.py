@@ -20,7 +20,7 @@ from optidyno.de.scipy_compat.breeding import Breeder
 from optidyno.de.scipy_compat.cube import Floats
 
 if TYPE_CHECKING:
-    from optidyno.compiler.codegen.evaluator import Evaluator
+    from optidyno.compiler.codegen.cpu.evaluator import Evaluator
     from optidyno.de.scipy_compat.kernel import Kernel
 
 PAYS_FOR_NUMBA, PAYS_FOR_STAGING = 45_000, 1_500  # evaluations

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.agreement import Disagreement
-from optidyno.compiler.codegen.cuda import NeedsCpu
+from optidyno.compiler.codegen.gpu.cuda import NeedsCpu
 from optidyno.core.run.loop import Loop
 from optidyno.de.job import Task
 

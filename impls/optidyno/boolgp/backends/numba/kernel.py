@@ -15,7 +15,7 @@ from optidyno.boolgp.circuits import gates, words
 from optidyno.boolgp.circuits.gates import NOR
 from optidyno.boolgp.circuits.words import ONES, WORD
 from optidyno.boolgp.settings import TOURNAMENT
-from optidyno.compiler.codegen import lanes
+from optidyno.compiler.codegen.cpu import lanes
 from optidyno.devices.cpu import jit
 
 _NODES, _STEPS, _VALUE = range(3)

@@ -10,8 +10,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from optidyno.compiler.codegen import lanes
-from optidyno.compiler.codegen.lanes import I32
+from optidyno.compiler.codegen.cpu import lanes
+from optidyno.compiler.codegen.cpu.lanes import I32
 
 _MOST_LANES = 16  # 512 bits
 

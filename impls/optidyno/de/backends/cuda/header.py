@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.compiler.codegen.cuda import DeviceObjective
+from optidyno.compiler.codegen.gpu.cuda import DeviceObjective
 from optidyno.de.job import Job, Task
 from optidyno.de.methods.strategies import BEST
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen import gpu_tables
-from optidyno.compiler.codegen.cuda import DeviceObjective
+from optidyno.compiler.codegen.gpu import tables as gpu_tables
+from optidyno.compiler.codegen.gpu.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.contract import side_by_side
 from optidyno.de.job import Task

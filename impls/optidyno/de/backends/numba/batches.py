@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen.evaluator import Evaluator
-from optidyno.compiler.codegen.llvm import count_lanes
+from optidyno.compiler.codegen.cpu.evaluator import Evaluator
+from optidyno.compiler.codegen.cpu.llvm import count_lanes
 from optidyno.compiler.ir import LANES, padded
 from optidyno.compiler.refusal import Unsupported
 from optidyno.de.backends.contract import Batches

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler import ir
-from optidyno.compiler.codegen import lanes
+from optidyno.compiler.codegen.cpu import lanes
 from optidyno.compiler.ir import LANES, QUAD
 from optidyno.de.backends import choices
 from optidyno.de.backends.choices import FIRST_CROSSOVER_DRAW, FIRST_DONOR_DRAW

@@ -12,8 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from optidyno.compiler.codegen import lanes
-from optidyno.compiler.codegen.lanes import I32, I64
+from optidyno.compiler.codegen.cpu import lanes
+from optidyno.compiler.codegen.cpu.lanes import I32, I64
 
 Typed = tuple[Any, Callable[..., Any]]
 """What an intrinsic gives Numba: its signature, and a function that writes its code."""

@@ -8,7 +8,7 @@ from optidyno.compiler.refusal import NeedsPython, Unsupported
 from optidyno.de.job import Task
 
 if TYPE_CHECKING:
-    from optidyno.compiler.codegen.evaluator import Evaluator
+    from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 
 
 class CpuObjective:

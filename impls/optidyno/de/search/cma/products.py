@@ -7,8 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from optidyno.compiler.codegen import lanes
-from optidyno.compiler.codegen.lanes import I64
+from optidyno.compiler.codegen.cpu import lanes
+from optidyno.compiler.codegen.cpu.lanes import I64
 from optidyno.de.search.cma.space import TILE
 from optidyno.devices.cpu import jit
 

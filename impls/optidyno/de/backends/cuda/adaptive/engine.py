@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen.cuda import DeviceObjective
+from optidyno.compiler.codegen.gpu.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.choices import FIRST_CROSSOVER_DRAW
 from optidyno.de.backends.contract import EPOCH, Engine, Epochs, Members, MustStop

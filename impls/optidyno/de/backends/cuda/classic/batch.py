@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen.cuda import DeviceObjective
+from optidyno.compiler.codegen.gpu.cuda import DeviceObjective
 from optidyno.compiler.ir import QUAD, padded
 from optidyno.de.backends.contract import MustStop
 from optidyno.de.backends.cuda.classic.single import RUN, packed_run

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen.cuda import DeviceObjective
+from optidyno.compiler.codegen.gpu.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.contract import Run
 from optidyno.de.backends.cuda.forecast import suits_teams

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen import gpu_tables
-from optidyno.compiler.codegen.cuda import DeviceObjective, real_alias
+from optidyno.compiler.codegen.gpu import tables as gpu_tables
+from optidyno.compiler.codegen.gpu.cuda import DeviceObjective, real_alias
 from optidyno.core.errors import BackendUnavailable
 from optidyno.de.backends.contract import Run
 from optidyno.de.backends.cuda.header import HEADERS, problem_header

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen.cuda_team import TEAM_THREADS, TeamObjective, for_teams
+from optidyno.compiler.codegen.gpu.team import TEAM_THREADS, TeamObjective, for_teams
 from optidyno.compiler.refusal import Unsupported
 from optidyno.de.backends.cuda import forecast
 from optidyno.de.backends.cuda.tables import Buffers, Tables

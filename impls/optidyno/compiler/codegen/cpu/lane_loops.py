@@ -4,9 +4,9 @@ from typing import Any
 
 from llvmlite import ir
 
-from optidyno.compiler.codegen import lanes
-from optidyno.compiler.codegen.lanes import I64
-from optidyno.compiler.codegen.llvm_operations import Operations
+from optidyno.compiler.codegen.cpu import lanes
+from optidyno.compiler.codegen.cpu.lanes import I64
+from optidyno.compiler.codegen.cpu.operations import Operations
 from optidyno.compiler.ir import Buffer, Kind, Loop, Op, Value
 from optidyno.compiler.passes.placement import stored_kind
 from optidyno.compiler.passes.reductions import Reduction

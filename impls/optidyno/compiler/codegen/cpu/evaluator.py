@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen.helpers import helpers
-from optidyno.compiler.codegen.llvm import scratch_bytes
-from optidyno.compiler.codegen.llvm_phases import Phases
-from optidyno.compiler.codegen.machine_code import machine_code
+from optidyno.compiler.codegen.cpu.helpers import helpers
+from optidyno.compiler.codegen.cpu.llvm import scratch_bytes
+from optidyno.compiler.codegen.cpu.machine_code import machine_code
+from optidyno.compiler.codegen.cpu.phases import Phases
 from optidyno.compiler.ir import CALLBACK_SLOT, FAULT_SLOT, LANES, Fault, Program, padded
 from optidyno.compiler.passes import precision, splitting
 from optidyno.compiler.refusal import Unsupported

@@ -11,11 +11,11 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from optidyno.compiler.codegen import llvm, llvm_phases
-from optidyno.compiler.codegen.llvm_operations import ENTRY_POINT
-from optidyno.compiler.codegen.llvm_phases import Phases
+from optidyno.compiler.codegen.cpu import llvm, phases
+from optidyno.compiler.codegen.cpu.operations import ENTRY_POINT
+from optidyno.compiler.codegen.cpu.phases import Phases
+from optidyno.compiler.codegen.cpu.vector_math import load_from_libmvec
 from optidyno.compiler.codegen.text import to_text
-from optidyno.compiler.codegen.vector_math import load_from_libmvec
 from optidyno.compiler.ir import Program
 from optidyno.devices import cache
 
@@ -39,7 +39,7 @@ def machine_code(form: Program | Phases, gene_size: int, item_size: int) -> Mach
     """Programs that differ only in their data and their parameters share it."""
     if isinstance(form, Phases):
         text = to_text(form.split.program) + form.split.signature()
-        write = partial(llvm_phases.to_llvm, form, gene_size, item_size)
+        write = partial(phases.to_llvm, form, gene_size, item_size)
     else:
         text, write = to_text(form), partial(llvm.to_llvm, form, gene_size, item_size)
     key = cache.key_of(_toolchain(), gene_size, item_size, text)
@@ -55,8 +55,9 @@ def machine_code(form: Program | Phases, gene_size: int, item_size: int) -> Mach
 @remembered
 def _toolchain() -> str:
     """All else that the code depends on."""
-    here = Path(__file__).parent
-    files = [*here.glob("*.py"), *here.parent.glob("passes/*.py"), here.parent / "ir.py"]
+    compiler = Path(__file__).parents[2]
+    patterns = "codegen/cpu/*.py", "codegen/*.py", "passes/*.py", "ir.py"
+    files = [path for each in patterns for path in compiler.glob(each)]
     sources = (each.read_bytes() for each in sorted(files))
     cpu = binding.get_process_triple(), binding.get_host_cpu_name(), _features()
     libraries = [load_from_libmvec(f"_ZGVdN4v_{name}") for name in ("log", "tanh")]

@@ -8,9 +8,9 @@ from threading import Event, Thread
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen.llvm_phases import CONTROL_OFFSET, Phases
-from optidyno.compiler.codegen.llvm_threads import CONTROL, HELPER_ENTRY_POINT, LINE
-from optidyno.compiler.codegen.machine_code import MachineCode
+from optidyno.compiler.codegen.cpu.machine_code import MachineCode
+from optidyno.compiler.codegen.cpu.phases import CONTROL_OFFSET, Phases
+from optidyno.compiler.codegen.cpu.threads import CONTROL, HELPER_ENTRY_POINT, LINE
 from optidyno.devices.cpu.memory import aligned_zeros
 from optidyno.devices.cpu.threads import yield_address
 

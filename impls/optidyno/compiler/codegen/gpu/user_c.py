@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optidyno.compiler.codegen.cuda import SIGNATURE, DeviceObjective, prelude
+from optidyno.compiler.codegen.gpu.cuda import SIGNATURE, DeviceObjective, prelude
 from optidyno.compiler.ir import Table
 from optidyno.compiler.passes.placement import place_device_tables
 from optidyno.core.errors import InvalidInput

@@ -10,11 +10,11 @@ from typing import Any
 
 from llvmlite import ir
 
-from optidyno.compiler.codegen import lanes
-from optidyno.compiler.codegen.lanes import BIT, I32, I64, POINTER
-from optidyno.compiler.codegen.llvm_lanes import LaneLoops, Memory
-from optidyno.compiler.codegen.llvm_operations import ENTRY_POINT, ENTRY_TYPE, hand_over
-from optidyno.compiler.codegen.llvm_threads import CONTROL, LINE, PHASE_TYPE, Threads
+from optidyno.compiler.codegen.cpu import lanes
+from optidyno.compiler.codegen.cpu.lane_loops import LaneLoops, Memory
+from optidyno.compiler.codegen.cpu.lanes import BIT, I32, I64, POINTER
+from optidyno.compiler.codegen.cpu.operations import ENTRY_POINT, ENTRY_TYPE, hand_over
+from optidyno.compiler.codegen.cpu.threads import CONTROL, LINE, PHASE_TYPE, Threads
 from optidyno.compiler.ir import LANES, Block, Kind, Loop, Op, Value, work_of
 from optidyno.compiler.passes.dependence import made_in, operands
 from optidyno.compiler.passes.splitting import SplitProgram

@@ -11,7 +11,7 @@ from typing import Any
 
 from llvmlite import binding, ir
 
-from optidyno.compiler.codegen import lanes
+from optidyno.compiler.codegen.cpu import lanes
 from optidyno.compiler.codegen.polynomials import BY_ITEM_SIZE
 from optidyno.compiler.ir import SMALL_ANGLE
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen import cuda, gpu_tables
-from optidyno.compiler.codegen.cuda_team import TEAM_THREADS, for_teams
+from optidyno.compiler.codegen.gpu import cuda
+from optidyno.compiler.codegen.gpu import tables as gpu_tables
+from optidyno.compiler.codegen.gpu.team import TEAM_THREADS, for_teams
 from optidyno.compiler.ir import Program, padded
 from optidyno.compiler.refusal import Unsupported
 from optidyno.devices.cuda import arrays, nvrtc

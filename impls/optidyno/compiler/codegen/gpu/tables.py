@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.codegen.cuda import DeviceObjective
+from optidyno.compiler.codegen.gpu.cuda import DeviceObjective
 from optidyno.compiler.refusal import Unsupported
 from optidyno.devices.cuda import arrays
 from optidyno.devices.cuda.runtime import Runtime

@@ -7,9 +7,9 @@ from typing import Any
 
 from llvmlite import ir
 
-from optidyno.compiler.codegen import lanes
-from optidyno.compiler.codegen.lanes import BIT, I32, I64, POINTER
-from optidyno.compiler.codegen.vector_math import VectorMath
+from optidyno.compiler.codegen.cpu import lanes
+from optidyno.compiler.codegen.cpu.lanes import BIT, I32, I64, POINTER
+from optidyno.compiler.codegen.cpu.vector_math import VectorMath
 from optidyno.compiler.ir import (
     CALLBACK_SLOT,
     RUN,

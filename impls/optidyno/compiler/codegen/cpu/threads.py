@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from optidyno.compiler.codegen import lanes
-from optidyno.compiler.codegen.lanes import BIT, I64, POINTER
+from optidyno.compiler.codegen.cpu import lanes
+from optidyno.compiler.codegen.cpu.lanes import BIT, I64, POINTER
 
 HELPER_ENTRY_POINT = "help"
 """`void (control, own, thread)`. It returns when it is told to stop, or has long had no work."""

@@ -7,9 +7,9 @@ from typing import Any
 
 from llvmlite import binding, ir
 
-from optidyno.compiler.codegen import lanes
-from optidyno.compiler.codegen.lanes import BYTE, I32, I64, POINTER
-from optidyno.compiler.codegen.llvm_operations import ENTRY_POINT, ENTRY_TYPE, Operations, hand_over
+from optidyno.compiler.codegen.cpu import lanes
+from optidyno.compiler.codegen.cpu.lanes import BYTE, I32, I64, POINTER
+from optidyno.compiler.codegen.cpu.operations import ENTRY_POINT, ENTRY_TYPE, Operations, hand_over
 from optidyno.compiler.ir import LANES, QUAD, Buffer, Kind, Op, Program, Value, padded
 from optidyno.compiler.passes.dependence import accesses, dependents
 from optidyno.compiler.passes.placement import stored_kind

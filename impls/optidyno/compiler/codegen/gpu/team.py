@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from optidyno.compiler.codegen.cuda import (
+from optidyno.compiler.codegen.gpu.cuda import (
     SMALL_BUFFER,
     STORED,
     DeviceObjective,

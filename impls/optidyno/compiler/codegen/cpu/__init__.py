@@ -1,0 +1,1 @@
+"""A program as machine code for this CPU, through LLVM."""
