@@ -4,7 +4,7 @@ BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
   same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case or \
   same_members or one_that_minimize or own_data)"
-GATED := "de.Cpu256.track_time and numba or de.Unpolished and sphere or \
+GATED := "de.Cpu256.track_time and numba or de_answers.Valley.track_evaluations or \
   de.Defaults.track_evaluations and (rosenbrock or rastrigin) or \
   boolgp.CpuRun.track_time or boolgp.Unsolved11 or bayes.CpuStudy or bayes.EarlyRegret or \
   nemo.CpuOverhead.track_time and model or nemo.Table.track_efficiency and model or \
