@@ -147,9 +147,13 @@ def files() -> Table:
         if "command" in stored:
             ran = (n for each in stored["systems"].values() for work in each for n in work["rows"])
             versions = {
-                n["contender"].split()[0]: n["version"] for n in ran if n["is_peer"] and n["runs"]
+                n["contender"].removeprefix("plain ").split()[0]: n["version"]
+                for n in ran
+                if n["is_peer"] and n["runs"]
             }
-            parts = ("gpu",) if "cuda" in stored["command"] else ("cpu",)
+            works = [work for each in stored["systems"].values() for work in each]
+            devices = {"gpu" if work.get("device") == "cuda" else "cpu" for work in works}
+            parts = tuple(sorted(devices))
             libraries = ", ".join(f"{n} {each}" for n, each in versions.items())
             hardware = f"{machine.hardware(stored['machine'], parts)}; {libraries}".strip("; ")
             link = f"[{path.stem}](../{path.relative_to(ROOT)})"
@@ -250,7 +254,13 @@ def de_fusing() -> Table:
 
 def de_answers() -> Table:
     bbob = sorted(_with("de", "share", "BBOB"), key=lambda each: (each.name[:10], len(each.name)))
-    return pivot("", [*_cells(bbob, "share"), *_cells(_with("de", "solved"), "solved")])
+    return pivot("", [*_cells(bbob, "share"), *_cells(_with("de", "solved", " of "), "solved")])
+
+
+def de_no_budget() -> Table:
+    return _by_measure(
+        _with("de", "solved", "no budget"), "solved", "usual_evaluations", "evaluations"
+    )
 
 
 def de_fits() -> Table:
