@@ -45,6 +45,12 @@ def test_large_working_arrays_do_not_rule_out_the_gpu():
     assert found.path == "staged" and found.on_gpu and "and on the GPU" in str(found)
 
 
+def test_it_says_when_loops_are_split():
+    data = np.linspace(0, 1, 50_000)
+    assert "are split" in str(de.explain(lambda x: np.sum(np.exp(x[0] * data)), BOX))
+    assert "are split" not in str(de.explain(np.sum, BOX))
+
+
 def test_constraints_and_dtype_count():
     assert de.explain(np.sum, BOX, constraints={"type": "ineq", "fun": print}).path == "python"
     assert "float64" in str(de.explain(lambda x: x[0] * 1e-60, BOX, dtype="float32"))

@@ -39,7 +39,7 @@ def test_the_stored_results_at_both_widths(page, tmp_path, monkeypatch):
     (work, *_) = stored["systems"]["de"]
     (rate,) = (n["evaluations_per_second"] for n in work["rows"] if n["contender"] == "cupy")
     card = page.locator("#de figure", has_text=work["name"]).first
-    assert f"{rate / 1e9:.3g} G" in card.locator("svg").text_content()
+    assert f"{rate / 1e9:.3g} G" in card.locator("tr", has_text=work["name"]).text_content()
 
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     for width in (1280, 360):

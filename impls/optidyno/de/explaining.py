@@ -7,6 +7,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike, DTypeLike
 
 from optidyno.compiler.codegen.text import to_text
+from optidyno.compiler.passes import splitting
 from optidyno.compiler.refusal import Unsupported
 from optidyno.de import arguments
 from optidyno.de.backends import tiers
@@ -64,11 +65,9 @@ def explain(
         notes.append("Its arithmetic is in float64, since float32 would lose too much of it.")
     if not is_on_gpu and not tiers.is_faster(job, program):
         notes.append(tiers.NO_FASTER)
+    elif not is_on_gpu and splitting.pays_on_cpu(program):
+        notes.append("Its long loops are split, so that all the lanes and cores share each point.")
     found: dict[str, Any] = {"path": "staged", "program": to_text(program), "notes": tuple(notes)}
-    try:
-        job.objective.for_gpu()
-    except Unsupported as refusal:
-        return Explanation(on_gpu=False, **found, **_cause(refusal))
     reason = f"it reads data on {job.objective.data_device}" if is_on_gpu else None
     return Explanation(on_gpu=True, reason=reason, **found)
 
