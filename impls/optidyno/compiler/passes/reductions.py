@@ -4,6 +4,7 @@ import math
 from enum import Enum, auto
 
 from optidyno.compiler.ir import Kind, Loop, Op, Value, walk
+from optidyno.compiler.passes.dependence import dependents
 
 
 class Reduction(Enum):
@@ -42,19 +43,10 @@ def reductions_of(loop: Loop) -> list[Reduction] | None:
 
 
 def _readers(loop: Loop, variable: Value) -> set[Value | Loop]:
-    """All that depends on the variable within one pass."""
-    found: set[Value | Loop] = {variable}
-    while True:
-        before = len(found)
-        for step in (loop, *walk(loop.body)):
-            if isinstance(step, Value):
-                found.update([step] * (not found.isdisjoint(step.args)))
-                continue
-            found.update([step] * (step.count in found or step.running in found))
-            if step is not loop:
-                found.update(n.current for n in step.carried if {n.initial, n.following} & found)
-        if len(found) == before:
-            return found
+    """All that depends on the variable within one pass, the loops that it can end included."""
+    values = dependents(loop.body, {variable})
+    loops = (step for step in walk([loop]) if isinstance(step, Loop))
+    return {*values, *(each for each in loops if each.count in values or each.running in values)}
 
 
 class _Chain:

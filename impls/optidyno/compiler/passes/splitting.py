@@ -215,9 +215,8 @@ class _Planner:
         if has_groups and loop.count and loop.count.op is Op.CONST:
             if lane_work:
                 options.append(self._in_parts(loop, True, Plan(time=Time(lane_work, lane_work))))
-            self._group_private = (
-                whole.private
-            )  # on a GPU each lane has a copy, which all must write
+            # On a GPU each lane has a copy, which all must write.
+            self._group_private = whole.private
             options.append(self._in_parts(loop, False, self.block(loop.body, False, True)))
             self._group_private = []
         return min(options, key=lambda each: each.time.elapsed + each.time.total / _USUAL_POINTS)
@@ -251,12 +250,11 @@ class _Planner:
             return None
         varying = dependence.varying_in(loop, private)
         counts = {step.count for step in walk(loop.body) if isinstance(step, Loop)}
+        whole = Split(reductions, private, varying)
         if not target.is_gpu and (loop.count.low < target.lanes or counts & varying):
-            return Split(reductions, private, varying), 0
+            return whole, 0
         gathers = strides.gathers(loop, varying)
-        return Split(reductions, private, varying), self._lane_work(
-            loop.body, varying, gathers
-        ) + target.each_pass
+        return whole, self._lane_work(loop.body, varying, gathers) + target.each_pass
 
     def _lane_work(self, block: Block, varying: set[Value], gathers: set[Value]) -> float:
         return sum(

@@ -14,7 +14,7 @@ Run = dict[str, Any]
 """One run's figures, by the keys in `measures.py`. "notes" lists what the contender did wrong,
 and "details" holds what is kept for the run but not averaged."""
 
-BEST_PEER = "best peer"
+BEST_PEER, RATE = "best peer", "evaluations_per_second"
 _RUNS_KEPT = 25
 
 
@@ -48,6 +48,11 @@ class Goal(NamedTuple):
     least: float = -math.inf
     most: float = math.inf
     peer: str | None = None
+
+
+def faster(times: float, peer: str, key: str = RATE) -> Goal:
+    """The goal of so many times that contender's speed."""
+    return Goal(f"speed ≥ {times:g}× {peer}", key, times, peer=peer)
 
 
 @dataclass(frozen=True)

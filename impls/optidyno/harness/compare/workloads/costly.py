@@ -13,11 +13,12 @@ import numpy as np
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import Answer, BadAnswer
 from optidyno.harness.compare.workload import (
-    Goal,
+    RATE,
     Request,
     Run,
     Workload,
     energy,
+    faster,
     place,
     repeated,
     timed,
@@ -25,7 +26,6 @@ from optidyno.harness.compare.workload import (
 
 ONE_THREAD, NUMPY, JAX = "optidyno, one thread", "plain NumPy", "jax vmap"
 
-_RATE = "evaluations_per_second"
 _WARM_SECONDS, _MOST_WARM_UPS = 0.02, 8
 
 
@@ -100,24 +100,20 @@ def _rates(
     shared = energy(reading, "evaluation", np.mean([n.evaluations for _, n in calls]).item())
     return [
         shared
-        | {_RATE: answer.evaluations / taken, "evaluations": answer.evaluations}
+        | {RATE: answer.evaluations / taken, "evaluations": answer.evaluations}
         | {"error": problem.objective(answer.point(len(problem.bounds)), *problem.args)}
         | {"compile_seconds": max(first - seconds, 0), "counted_by": "the contender"}
         for taken, answer in calls
     ]
 
 
-def _faster(times: float | None, peer: str) -> list[Goal]:
-    return [Goal(f"speed ≥ {times:g}× {peer}", _RATE, times, peer=peer)] if times else []
-
-
 def plan(request: Request) -> Iterator[Workload]:
     """The one case is how long a run lasts."""
     for name, (make, on_a_core, on_gpu) in {} if request.is_quick else _PROBLEMS.items():
         for where, device, goals, left_out in (
-            (place("cpu"), "cpu", _faster(on_a_core, NUMPY), (ONE_THREAD,)),
-            ("all CPU cores", "cpu", _faster(10, ONE_THREAD), ()),
-            (place("cuda"), "cuda", _faster(on_gpu, JAX), ()),
+            (place("cpu"), "cpu", [faster(on_a_core, NUMPY)] if on_a_core else [], (ONE_THREAD,)),
+            ("all CPU cores", "cpu", [faster(10, ONE_THREAD)], ()),
+            (place("cuda"), "cuda", [faster(on_gpu, JAX)], ()),
         ):
             yield Workload(
                 f"{where}, costly: {name}",

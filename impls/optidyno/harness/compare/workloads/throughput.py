@@ -14,11 +14,13 @@ from optidyno.harness.compare.counting import Answer, BadAnswer, Box, search
 from optidyno.harness.compare.store import RAND1BIN
 from optidyno.harness.compare.workload import (
     BEST_PEER,
+    RATE,
     Goal,
     Request,
     Run,
     Workload,
     energy,
+    faster,
     place,
     repeated,
     timed,
@@ -27,7 +29,7 @@ from optidyno.harness.compare.workload import (
 PROBLEM, MUTATION, RECOMBINATION = de.problems.rastrigin, 0.5, 0.9
 CLASSIC = "optidyno, rand1bin"
 
-_RATE, _DIM, _CHECK_BUDGET = "evaluations_per_second", 30, 3000
+_DIM, _CHECK_BUDGET = 30, 3000
 _WARM_UP = 6  # times the time that is measured: a new install builds its kernel only after 5 s
 _SHIFT = np.linspace(-2.5, 2.5, _DIM)
 
@@ -69,7 +71,7 @@ def _searches(
 def _with_defaults(budget: int, device: str, contender: Contender, seconds: float) -> list[Run]:
     box = Box(_shifted_rastrigin, PROBLEM.bounds(_DIM))
     runs = _searches(contender, box, budget, device, seconds)
-    return [run | {_RATE: run["evaluations"] / run["seconds"] or None} for run in runs]
+    return [run | {RATE: run["evaluations"] / run["seconds"] or None} for run in runs]
 
 
 def _scipy_function(is_compiled: bool, contender: Contender, seconds: float) -> list[Run]:
@@ -118,14 +120,10 @@ def _fixed_work(
         shared["spread"] = (high - low) / median
     return [
         shared
-        | {_RATE: evaluations / taken, "seconds_per_generation": taken / (sizes["generations"] + 1)}
+        | {RATE: evaluations / taken, "seconds_per_generation": taken / (sizes["generations"] + 1)}
         | {"error": np.median(PROBLEM(np.asarray(answer.x, float))) - PROBLEM.minimum}
         for taken, answer in calls
     ]
-
-
-def _faster(times: float, peer: str, key: str = _RATE) -> Goal:
-    return Goal(f"speed ≥ {times:g}× {peer}", key, times, peer=peer)
 
 
 def plan(request: Request) -> Iterator[Workload]:
@@ -147,25 +145,25 @@ def plan(request: Request) -> Iterator[Workload]:
         timing = work(name, "de.minimize", partial(_with_defaults, budget, device), device)
         if request.is_quick or device != "cpu":
             return timing
-        return replace(timing, tasks=("de.minimize", "de.variant"), goals=[_faster(0.5, CLASSIC)])
+        return replace(timing, tasks=("de.minimize", "de.variant"), goals=[faster(0.5, CLASSIC)])
 
     if request.is_quick:
         yield rand1bin("cpu", "float64", (256, 30, 300))
         yield rand1bin("cuda", "float32", (256, 30, 2000))
         yield defaults("cpu", 10_000)
         return
-    on_a_core = _faster(8, BEST_PEER), _faster(100, "scipy")
-    small = _faster(50, "evosax"), _faster(50, BEST_PEER)
+    on_a_core = faster(8, BEST_PEER), faster(100, "scipy")
+    small = faster(50, "evosax"), faster(50, BEST_PEER)
     memory = Goal("memory ≤ 2.2× the population", "populations", most=2.2)
     yield rand1bin("cpu", "float64", (256, 30, 1000), *on_a_core)
     yield rand1bin("cpu", "float64", (4096, 30, 60), *on_a_core)
-    yield rand1bin("cuda", "float32", (2**20, 128, 200), _faster(1.5, "evox"), memory)
+    yield rand1bin("cuda", "float32", (2**20, 128, 200), faster(1.5, "evox"), memory)
     yield rand1bin("cuda", "float32", (256, 30, 10_000), *small)
     yield rand1bin("cuda", "float64", (2**20, 128, 100), memory)
     yield rand1bin("cuda", "float64", (256, 30, 10_000))
     yield rand1bin("cuda", "float32", (256, 30, 1000), runs=256)
     yield from (defaults(device, 300_000) for device in ("cpu", "cuda"))
     for name, times, is_compiled in (("compiled", 20, True), ("overhead in Python", 5, False)):
-        goals = [_faster(times, "scipy", "seconds_each")]
+        goals = [faster(times, "scipy", "seconds_each")]
         measure = partial(_scipy_function, is_compiled)
         yield work(f"SciPy's function, {name}", "de.scipy_function", measure, goals=goals)
