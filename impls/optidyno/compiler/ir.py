@@ -57,6 +57,10 @@ class Op(Enum):
     SUB = auto()
     MUL = auto()
     """On integers, these three wrap round."""
+    FMA = auto()
+    """`args[0] * args[1] + args[2]`, rounded once."""
+    TANGENT = auto()
+    """The derivative of `args[0]` by `x[detail]`. It stands until `derivatives` replaces it."""
     DIV = auto()
     NEG = auto()
     LT = auto()
@@ -198,6 +202,12 @@ class Program:
     needs_float64: bool
     device_tables: tuple[Table, ...] = ()
     """Those with a `source`. Their offsets are negative: they lie before `reals` or `ints`."""
+    outputs: tuple[Value, ...] = ()
+    """Further real results. On a CPU, each is `LANES` entries after the one before."""
+
+    @property
+    def results(self) -> tuple[Value, ...]:
+        return self.result, *self.outputs
 
     @property
     def work(self) -> float:

@@ -24,7 +24,7 @@ class _Writer:
         self.lines = [f"cost(x[{program.dim}]), with working memory for {' and '.join(room)}:"]
         self._names: dict[Value, str] = {}
         self._block(program.body, "  ")
-        self.lines.append(f"  return {self._name(program.result)}")
+        self.lines.append(f"  return {', '.join(map(self._name, program.results))}")
 
     def _name(self, value: Value) -> str:
         """The letter gives its kind."""
@@ -79,6 +79,8 @@ def _expression(value: Value, args: list[str]) -> str:
         case Op.CALL:
             is_small = value.detail in ("sin", "cos") and is_small_angle(value.args[0])
             return f"{'small_' * is_small}{value.detail}({', '.join(args)})"
+        case Op.TANGENT:
+            return f"d {args[0]} / d x[{value.detail}]"
         case Op.SELECT:
             return f"{args[1]} if {args[0]} else {args[2]}"
         case Op.CONVERT:

@@ -2,8 +2,9 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from optidyno.compiler.values.conversion import as_array
 from optidyno.compiler.values.scalar import numbers, raising, scalars
 from optidyno.compiler.values.scalar.entries import REAL
 from optidyno.compiler.values.scalar.raising import PathEnded
+from optidyno.compiler.values.scalar.scalars import Scalar
 from optidyno.devices.cuda import arrays as gpu_arrays
 
 USUAL_STEPS = 1_000_000
@@ -44,13 +46,16 @@ def stage(
     sums_as_numpy: bool = False,
     steps: int = USUAL_STEPS,
     gpu_caller: GpuCaller | None = None,
+    is_rule: bool = False,
 ) -> Program:
     """The program for `func(x, *args)`, valid for x in the box. Raises `Unsupported`.
 
     Globals and `args` are read now, so each run sees their present values. The first `varying`
     args are floats whose values are left open: they come first in the program's `reals`.
     If `func` is or calls a `gpu_caller`, each of its forms of x is tried in turn.
+    If `func` `is_rule`, it records its own operations, and returns the result and the outputs.
     """
+    record = func if is_rule else partial(_cost_of, func)
     refusals: list[tuple[int, int, Unsupported]] = []
     attempts = [(form, False) for form in (gpu_caller.forms if gpu_caller else [None])]
     while attempts:
@@ -59,7 +64,7 @@ def stage(
         state.x_on_gpu, state.stages_all_on_gpu = attempts.pop(0)
         try:
             with gpu_arrays.current(gpu_caller.example) if gpu_caller else nullcontext():
-                return _stage(state, func, args, lower, upper, vectorized, varying)
+                return _stage(state, record, args, lower, upper, vectorized, varying)
         except TooLong:
             raise
         except Unsupported as refusal:
@@ -71,7 +76,7 @@ def stage(
 
 def _stage(
     state: Builder,
-    func: Callable[..., Any],
+    record: Callable[..., Sequence[Scalar]],
     args: tuple[Any, ...],
     lower: NDArray[Any],
     upper: NDArray[Any],
@@ -85,8 +90,7 @@ def _stage(
             state.shared_generator = Slot(None)
             tables = [_varying_table(each) for each in args[:varying]]
             given = [_input(lower, upper, vectorized), *map(_data, tables), *args[varying:]]
-            result = _result(func, given)
-            return _program(state, len(lower), result, tables)
+            return _program(state, len(lower), _results(record, given), tables)
     except Unsupported as refusal:
         raise refusal.at(state.where) from None
     except Exception as error:
@@ -136,17 +140,22 @@ def _data(table: Table) -> Any:
     return dispatch.as_tensor(as_array(data)) if gpu_arrays.is_tensor(table.source) else data
 
 
-def _result(func: Callable[..., Any], given: list[Any]) -> Value:
+def _results(record: Callable[..., Sequence[Scalar]], given: list[Any]) -> list[Value]:
     state = builder()
     try:
-        returned = calls.call(func, *given)
-        if returned is None:
-            raise NeedsPython("returns None")
-        cost = numbers.as_number(merging.distribute(_cost, returned)).entry
+        cost, *outputs = record(*given)
     except PathEnded:
         last = f": it {list(state.faults)[-1].what}" if state.faults else ""
         raise NeedsPython(f"raises an exception at every point{last}") from None
-    return scalars.lift(scalars.select(state.failed, math.nan, cost), Kind.REAL)
+    cost = scalars.select(state.failed, math.nan, cost)
+    return [scalars.lift(each, Kind.REAL) for each in (cost, *outputs)]
+
+
+def _cost_of(func: Callable[..., Any], *given: Any) -> list[Scalar]:
+    returned = calls.call(func, *given)
+    if returned is None:
+        raise NeedsPython("returns None")
+    return [numbers.as_number(merging.distribute(_cost, returned)).entry]
 
 
 def _cost(returned: Any) -> Any:
@@ -161,9 +170,9 @@ def _cost(returned: Any) -> Any:
     return numbers.number(given.cast(REAL), REAL)
 
 
-def _program(state: Builder, dim: int, result: Value, varying: list[Table]) -> Program:
+def _program(state: Builder, dim: int, results: list[Value], varying: list[Table]) -> Program:
     top = state.scopes[0]
-    body = dead_code.without_dead_code(top.body, result)
+    body = dead_code.without_dead_code(top.body, *results)
     reals, ints = placement.place_tables(body, varying, state.inputs - state.literals)
     read = (n.detail for n in walk(body) if isinstance(n, Value) and n.op is Op.TABLE)
     on_gpu = placement.place_device_tables(each for each in read if each not in varying)
@@ -171,7 +180,7 @@ def _program(state: Builder, dim: int, result: Value, varying: list[Table]) -> P
     return Program(
         dim,
         body,
-        result,
+        results[0],
         working,
         reals,
         ints,
@@ -180,4 +189,5 @@ def _program(state: Builder, dim: int, result: Value, varying: list[Table]) -> P
         seconds,
         state.needs_float64,
         (*(each for each in varying if each.source is not None), *on_gpu),
+        tuple(results[1:]),
     )

@@ -1,4 +1,4 @@
-"""Removes whatever the result and the faults do not depend on."""
+"""Removes whatever the results and the faults do not depend on."""
 
 from collections import defaultdict
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 from optidyno.compiler.ir import Block, Kind, Loop, Op, Value
 
 
-def without_dead_code(body: Block, result: Value) -> Block:
+def without_dead_code(body: Block, *results: Value) -> Block:
     _bypass_unchanged_flags(body, {})
     needs: dict[Any, list[Any]] = defaultdict(list)
-    waiting: list[Any] = [result]
+    waiting: list[Any] = list(results)
     _survey(body, None, needs, waiting)
     live = set()
     while waiting:

@@ -24,6 +24,7 @@ class Reduction(Enum):
 
 
 _OF_FLAGS = {Op.AND: Reduction.ALL, Op.OR: Reduction.ANY}
+_ADDEND = {Op.SUB: 0, Op.FMA: 2}
 
 
 def reductions_of(loop: Loop) -> list[Reduction] | None:
@@ -80,7 +81,7 @@ class _Chain:
             return self._extreme(*value.args) if value.args[0] in own else list(value.args[1:])
         if len(own) > 1 or own[0].kind is not value.kind:
             return []
-        if value.op is Op.ADD or (value.op is Op.SUB and own[0] is value.args[0]):
+        if value.op is Op.ADD or (value.op in _ADDEND and own[0] is value.args[_ADDEND[value.op]]):
             self.reductions.add(Reduction.SUM)
         elif value.op in _OF_FLAGS and value.kind is Kind.BOOL:
             self.reductions.add(_OF_FLAGS[value.op])

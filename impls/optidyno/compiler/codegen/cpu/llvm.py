@@ -70,10 +70,12 @@ class _Writer(Operations):
         code.store(lanes.constant(ir.VectorType(I32, self._lanes), 0), self._faults)
         self._transpose(rows)
         self._block(program.body)
-        result = self._wide(self._get(program.result))
-        if self._gene_size < self._item_size:
-            result = code.fptrunc(result, lanes.like(result, lanes.real_type(self._gene_size)))
-        code.store(result, costs, align=self._gene_size)
+        gene = lanes.real_type(self._gene_size)
+        for place, each in enumerate(program.results):
+            result = self._wide(self._get(each))
+            if self._gene_size < self._item_size:
+                result = code.fptrunc(result, lanes.like(result, gene))
+            code.store(result, lanes.at(code, costs, place * LANES, gene), align=self._gene_size)
         with code.if_then(lanes.any_lane(code, code.not_(self._sound_lanes())), likely=False):
             code.store(code.load(self._faults), self._scratch, align=4)
             hand_over(code, (rows, count, costs, self._reals, self._ints, self._scratch))

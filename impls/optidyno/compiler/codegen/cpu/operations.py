@@ -159,6 +159,8 @@ class Operations(ABC):
             return args[0]
         if op is Op.CALL:
             return self._math.call(value.detail, args, is_small_angle(value.args[0]))
+        if op is Op.FMA:
+            return lanes.intrinsic(code, "fma", *args)
         if op is Op.CONVERT:
             return self._convert(args[0], value.args[0].kind, value.kind)
         if op is Op.SELECT:

@@ -45,7 +45,7 @@ class Phases:
                 self.all += [_Phase([step], step), _Phase(earlier=step)]
             else:
                 self.all[-1].steps.append(step)
-        kept = [split.program.result, *(n for each in self.all for n in self.inputs(each))]
+        kept = [*split.program.results, *(n for each in self.all for n in self.inputs(each))]
         self.slots = {value: _WORD * n for n, value in enumerate(dict.fromkeys(kept), 1)}
         """After the point's fault."""
         self.partials = _whole_lines(_WORD * (1 + len(self.slots)))
@@ -112,8 +112,10 @@ def to_llvm(phases: Phases, gene_size: int, item_size: int) -> str:
         threads.call(code, control, own, code.icmp_signed(">", count, least), **described)
     has_fault = lanes.variable(code, BIT(0))
     for point, frame in each_frame():
-        cost = code.load(lanes.at(code, frame, phases.slots[program.result]), typ=number)
-        code.store(code.fptrunc(cost, gene), lanes.at(code, costs, point, gene))
+        first = lanes.at(code, costs, point, gene)
+        for place, each in enumerate(program.results):
+            result = code.load(lanes.at(code, frame, phases.slots[each]), typ=number)
+            code.store(code.fptrunc(result, gene), lanes.at(code, first, place * LANES, gene))
         code.store(fault := code.load(frame, typ=I32), lanes.at(code, scratch, point, I32))
         code.store(code.or_(code.load(has_fault), code.icmp_signed("!=", fault, I32(0))), has_fault)
     with code.if_then(code.load(has_fault), likely=False):

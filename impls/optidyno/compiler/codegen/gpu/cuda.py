@@ -135,10 +135,11 @@ class Writer:
     """Writes `cost_of` into `lines`."""
 
     signature = SIGNATURE
+    on_fault = f"ints[{FAULT_SLOT}] = fault"
 
     def __init__(self, program: Program, is_wider: bool) -> None:
         self.lines = [
-            self.signature + " {",
+            self.signature.removesuffix(")") + ", real* outputs" * bool(program.outputs) + ") {",
             f"  using number = {'double' if is_wider else 'real'};",
             "  const number* data = reinterpret_cast<const number*>(reals);",
             "  int fault = 0;",
@@ -147,7 +148,8 @@ class Writer:
         self._is_wider = is_wider
         self._declare_buffers(program)
         self._block(program.body, "  ")
-        self.lines.append(f"  if (fault) ints[{FAULT_SLOT}] = fault;")
+        self.lines += [f"  outputs[{n}] = {self._name(v)};" for n, v in enumerate(program.outputs)]
+        self.lines.append(f"  if (fault) {self.on_fault};")
         self.lines += [f"  return {self._name(program.result)};", "}", ""]
 
     def _declare_buffers(self, program: Program) -> None:
@@ -234,6 +236,8 @@ class Writer:
                 is_quick = value.detail in ("sin", "cos") and is_small_angle(value.args[0])
                 name = f"small_{value.detail}" if is_quick and not self._is_wider else value.detail
                 return f"{_RENAMED.get(name, name)}({', '.join(args)})"
+            case Op.FMA:
+                return f"fma({', '.join(args)})"
             case Op.CONVERT | Op.CHECKED:
                 return args[0]
             case Op.SELECT:

@@ -84,7 +84,7 @@ class _TeamWriter(Writer):
         self.own_buffers = [each for each in buffers(body) if each not in self._shared]
         self.bank_words = 1
         terms = (term for place in split.places.values() for term in place if term)
-        self._uses = Counter([*operands(body), *terms, split.program.result])
+        self._uses = Counter([*operands(body), *terms, *split.program.results])
         by_all = [step for steps, is_led in self._stretches(body) if not is_led for step in steps]
         self._all_read = not self._shared.isdisjoint(buffers(by_all, Op.LOAD))
         """Threads read the team's memory with no barrier after."""
