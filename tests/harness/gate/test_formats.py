@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.text import Text
 
+from optidyno.core.errors import InvalidInput
 from optidyno.harness.gate import formats
-from optidyno.harness.gate.report import Report, Row, Verdict
+from optidyno.harness.gate.report import Cause, Report, Row, Verdict
 from tests.harness.scratch import commit, start
 from tests.released import FIXTURES
 
@@ -35,7 +36,7 @@ def test_every_format_of_one_run(gate, tmp_path):
     base, head = start("RATE = 100", SUITE), commit("RATE = 50")
     files = ["--markdown", str(tmp_path / "gate.md"), "--junit", str(tmp_path / "gate.xml")]
     result = gate(base, head, "--bisect", *files)
-    cells = "100 evaluations/s | 50 evaluations/s | 0.500 | 0.500 to 0.500 | ≥ 0.95"
+    cells = "100 evaluations/s | 50 evaluations/s | 0.500 | 0.500 to 0.500 | ≥ 0.95 | 5.0%"
     assert cells.replace(" | ", " ") in " ".join(result.out.split())
     assert f"| regression | suite.track\\_rate | {cells} |" in (tmp_path / "gate.md").read_text()
 
@@ -46,6 +47,33 @@ def test_every_format_of_one_run(gate, tmp_path):
 
     released = json.loads((FIXTURES / "gate-version-1.json").read_text())
     assert shape(released) <= shape(json.loads((tmp_path / "report.json").read_text()))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_version_opens_whole(version):
+    text = (FIXTURES / f"gate-version-{version}.json").read_text()
+    stored, rewritten = json.loads(text), json.loads(formats.to_json(formats.from_json(text)))
+    for old, new in zip(stored.pop("rows"), rewritten.pop("rows"), strict=True):
+        assert old.items() <= new.items()
+    assert stored | {"version": 2} == rewritten
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "[]", "{}", '{"format": "optidyno-gate", "version": 3}', "[" * 10**5, b"\xff"],
+    ids=range(6),
+)
+def test_other_files_are_refused(text):
+    with pytest.raises(InvalidInput):
+        formats.from_json(text)
+
+
+def test_a_slowdown_within_the_limit_and_the_causes_of_a_regression_are_shown():
+    report = formats.from_json((FIXTURES / "gate-version-2.json").read_text())
+    text, markdown = formats.to_text(report, colour=False), formats.to_markdown(report)
+    for shown in (text, markdown.partition("<details>")[0]):
+        assert "1 slower" in shown and "could have caught a worsening of" in shown
+        assert "parse (toy.py:" in shown and "instr." in shown
 
 
 def test_a_gate_that_could_not_start_still_writes_its_reports(gate, tmp_path):
@@ -62,6 +90,7 @@ def test_a_gate_that_could_not_start_still_writes_its_reports(gate, tmp_path):
 def test_names_and_output_stay_text(text):
     def tags(words):
         row = Row(words, Verdict.BROKEN, f"note {words}", f"output\n{words}", unit=words, base=1.0)
+        row.causes.append(Cause(f"f{words}", words, 1, 1.0, (1.0, 2.0), (1.0, 2.0), f"g{words}"))
         report = Report(words, words, rows=[row])
         assert "\x1b" not in formats.to_text(report, colour=False)
         assert len(ElementTree.fromstring(formats.to_junit(report).encode())[0]) == 1

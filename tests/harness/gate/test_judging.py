@@ -12,6 +12,7 @@ from scipy import stats
 from optidyno.core.errors import InvalidInput
 from optidyno.harness.gate import keywords
 from optidyno.harness.gate.statistics import intervals
+from optidyno.harness.gate.statistics.evidence import Evidence
 from optidyno.harness.gate.statistics.rules import Quantity, Rule
 from optidyno.harness.gate.statistics.sequential import SequentialTest
 
@@ -35,8 +36,9 @@ def simulate(factor, chance, spread=0.02, odd_processes=0.1):
     [
         (1.0, 1000, "regression", 0, 0),
         (1.0, 300, "pass", 297, 300),
-        (1.05, 300, "regression", 0, 9),
-        (1.05, 300, "pass", 0, 45),
+        (1.03, 300, "regression", 0, 3),
+        (1.05, 300, "inconclusive", 0, 3),
+        (1.07, 300, "regression", 291, 300),
         (1.1, 300, "regression", 291, 300),
         (1.25, 300, "regression", 300, 300),
     ],
@@ -54,6 +56,86 @@ def test_a_regression_must_show_in_the_rerun_too():
     assert "rerun" in test.why_unsettled()
     test.add([[1.0]], [[1.0]])
     assert test.verdict()[0] == "pass"
+
+
+def settle(test, heads):
+    for head in heads:
+        test.add([[1.0]], [[head]])
+        if settled := test.verdict():
+            return settled[0]
+    return None
+
+
+@pytest.mark.parametrize(
+    ("factor", "verdict", "is_worse"),
+    [(1.0, "pass", False), (1.03, "pass", True), (1.045, "pass", True), (1.06, "regression", True)],
+)
+def test_a_change_near_the_threshold_gets_a_verdict(factor, verdict, is_worse):
+    test = SequentialTest(TIME, cases=10)
+    heads = [factor + error for error in (0.008, -0.008, 0.0) * 6]
+    assert (settle(test, heads), test.is_worse) == (verdict, is_worse)
+
+
+@pytest.mark.parametrize("spread", [0.005, 0.03])
+def test_the_size_that_a_run_could_have_caught_seldom_passes(spread):
+    chance, passes = random.Random(2), 0
+    for _ in range(100):
+        same, worse = SequentialTest(TIME, cases=10), SequentialTest(TIME, cases=10)
+        settle(same, (chance.lognormvariate(0, spread) for _ in range(60)))
+        assert TIME.limit < same.detectable < TIME.limit + 6 * spread
+        heads = (chance.lognormvariate(same.detectable, spread) for _ in range(60))
+        passes += settle(worse, heads) == "pass"
+    assert passes <= 10
+
+
+@pytest.mark.parametrize("higher_is_better", [False, True])
+@pytest.mark.parametrize(
+    ("head", "verdict"),
+    [
+        (0.5, "regression"),
+        (0.94, "regression"),
+        (0.95, "pass"),
+        (1.05, "pass"),
+        (1.06, "regression"),
+    ],
+)
+def test_a_value_held_from_both_sides(head, verdict, higher_is_better):
+    rule = Rule.of("rows", {"two_sided": True, "higher_is_better": higher_is_better}, 0.05)
+    test = SequentialTest(rule, cases=1)
+    assert settle(test, [head] * 6) == verdict
+    assert test.rule.ratio(test.estimate) == pytest.approx(head)
+
+
+def weigh(unit, call):
+    """`call` gives one side's value and the share of it that was waiting."""
+    evidence, chance = Evidence(Rule.of(unit, {}, 0.05), cases=10), random.Random(3)
+    for _ in range(12):
+        sides = [call(is_head, chance) for is_head in (False, True)]
+        evidence.add([[[value]] for value, _ in sides], [[waited] for _, waited in sides])
+        if found := evidence.verdict():
+            return found[1][0]
+    return "inconclusive"
+
+
+@pytest.mark.parametrize(("unit", "power"), [("seconds/row", 1), ("rows/s", -1)])
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "pass"), (1.08, "regression")])
+def test_waits_come_off_a_time_and_a_throughput(unit, power, factor, verdict):
+    def call(is_head, chance):
+        waited = chance.uniform(0, 0.7)
+        return (factor**is_head / (1 - waited)) ** power, waited
+
+    assert weigh(unit, call) == verdict
+
+
+def test_a_wrong_discount_neither_hides_a_regression_nor_makes_one():
+    def queues_behind_itself(is_head, chance):
+        return 1.5**is_head * chance.lognormvariate(0, 0.005), 0.5 * is_head
+
+    def reads_a_cpu_clock(is_head, chance):
+        return chance.lognormvariate(0, 0.005), 0.5 * (not is_head)
+
+    assert weigh("seconds", queues_behind_itself) == "regression"
+    assert weigh("seconds", reads_a_cpu_clock) == "pass"
 
 
 def test_more_cases_need_a_wider_interval():

@@ -17,7 +17,7 @@ from optidyno.harness.gate.statistics.intervals import FEWEST_RESTARTS
 
 # With no limit given, the time allowed grows with the suite: a multiple of the first restarts'.
 _TIMES_THE_MINIMUM = 3
-_LEAST_SECONDS = 20.0
+_LEAST_SECONDS = 60.0
 _ALL_CASES_EVERY = 4
 _OVERTIME = 1.5  # a regression must be shown twice
 

@@ -11,9 +11,12 @@ from optidyno.harness.gate.sampling.processes import Failure
 from optidyno.harness.gate.sampling.restarts import Restart, Revision
 from optidyno.harness.gate.sampling.samples import BASE, HEAD, Samples
 from optidyno.harness.gate.selection import SelectedCase
+from optidyno.harness.gate.statistics.evidence import Evidence
+from optidyno.harness.gate.statistics.intervals import FEWEST_RESTARTS
 from optidyno.harness.gate.statistics.sequential import SequentialTest
 
 _FIRST_CALL_STANDS_OUT = 1.1  # a log ratio: three times
+_MOST_EFFORT = 3
 
 
 class Measurement:
@@ -26,16 +29,22 @@ class Measurement:
         self.row: Row | None = None
         seeds = random.Random(f"{seed} {selected.case.name!a}")
         self._sampler = PairedSampler([base, head], [selected.case, selected.case], seeds)
-        self.test = SequentialTest(selected.rule, cases)
+        self._cases, self._evidence = cases, Evidence(selected.rule, cases)
         self._untried_original = selected.original
         self._notes: list[str] = []
         self._seconds = 0.0
         self._runs_apart = selected.always_runs_apart
 
+    @property
+    def test(self) -> SequentialTest:
+        return self._evidence.test
+
     def step(self, restart: Restart, deadline: float) -> None:
         """Takes one restart's samples, and concludes if they settle it."""
         began = time.monotonic()
         self._sampler.next_restart()
+        # A case that is still undecided gets longer turns, as well as more restarts.
+        self._sampler.effort = min(1 + self.test.restarts // FEWEST_RESTARTS, _MOST_EFFORT)
         samples = self._sample(restart, deadline)
         self._seconds += time.monotonic() - began
         if samples.failures:
@@ -43,17 +52,21 @@ class Measurement:
         elif len({case.benchmark["version"] for case in self._sampler.cases}) > 1:
             self._conclude(Verdict.NO_BASELINE, "it has changed, and BASE cannot run the new one")
         else:
-            self.test.add(*samples.calls)
+            if samples.is_boolean and not self.test.restarts:
+                self._evidence = Evidence(self.selected.rule.for_booleans(), self._cases)
+            self._evidence.add(samples.calls, samples.waits)
             if samples.is_identical_over_seeds and self.test.restarts == 1:
                 self._conclude(Verdict.PASS, "")
-            elif settled := self.test.verdict():
-                self._conclude(*settled)
+            elif found := self._evidence.verdict():
+                self._conclude(*found[1], test=found[0])
             elif self.selected.is_new and self.test.interval:
                 self._conclude(Verdict.NEW, "")
 
     def give_up(self) -> None:
         """The time allowed is spent."""
-        self._conclude(Verdict.INCONCLUSIVE, self.test.why_unsettled())
+        unsettled = self.test, (Verdict.INCONCLUSIVE, self.test.why_unsettled())
+        test, settled = self._evidence.verdict(is_last=True) or unsettled
+        self._conclude(*settled, test=test)
 
     def _sample(self, restart: Restart, deadline: float) -> Samples:
         samples = self._sample_together_or_apart(restart, deadline)
@@ -61,7 +74,7 @@ class Measurement:
             return samples
         self._sampler.revisions[BASE], self._sampler.cases[BASE] = self._untried_original
         self._untried_original, self._runs_apart = None, self.selected.always_runs_apart
-        self.test = SequentialTest(self.selected.rule, self.test.cases)
+        self._evidence = Evidence(self.selected.rule, self._cases)
         return self._sample_together_or_apart(restart, deadline)
 
     def _sample_together_or_apart(self, restart: Restart, deadline: float) -> Samples:
@@ -113,8 +126,10 @@ class Measurement:
         note: str,
         failure: Failure | None = None,
         samples: Samples | None = None,
+        test: SequentialTest | None = None,
     ) -> None:
-        rule, test, notes = self.selected.rule, self.test, [note, *self._notes]
+        test = test or self.test
+        rule, notes = test.rule, [note, *self._notes]
         was_run = test.restarts or samples
         if self.selected.is_new and was_run and verdict is not Verdict.BROKEN:
             verdict, notes = Verdict.NEW, ["BASE's suite does not have it", note if failure else ""]
@@ -128,6 +143,7 @@ class Measurement:
             threshold=rule.threshold,
             restarts=test.restarts,
             seconds=self._seconds,
+            two_sided=rule.two_sided,
         )
         if samples:
             base, head = (median(calls[0]) if calls else None for calls in samples.calls)
@@ -137,7 +153,8 @@ class Measurement:
             row = replace(row, base=base, head=head, ratio=rule.ratio(test.estimate))
             if interval := test.interval:
                 low, high = sorted(map(rule.ratio, (interval.low, interval.high)))
-                row = replace(row, interval=(low, high))
+                size = abs(rule.ratio(test.detectable or 0) - 1)
+                row = replace(row, interval=(low, high), is_worse=test.is_worse, detectable=size)
         self.row = row
 
 

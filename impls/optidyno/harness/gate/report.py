@@ -31,6 +31,22 @@ class Culprit:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """A function whose own time grew, with that of the libraries that it calls."""
+
+    function: str
+    file: str
+    line: int
+    share: float
+    """Of the growth in all the functions."""
+    seconds: tuple[float, float]
+    """On BASE and on HEAD, under the profiler, for one call of the benchmark."""
+    calls: tuple[float, float]
+    caller: str | None = None
+    """If it is called more often, the function that added most of those calls."""
+
+
+@dataclass(frozen=True)
 class Row:
     """One benchmark at one combination of parameters. What was not measured is None."""
 
@@ -49,6 +65,14 @@ class Row:
     restarts: int = 0
     seconds: float = 0.0
     culprit: Culprit | None = None
+    two_sided: bool = False
+    is_worse: bool = False
+    """It is certainly worse on HEAD, which it can be and still pass."""
+    detectable: float | None = None
+    """The least worsening, as a share, that would all but surely not have passed."""
+    causes: list[Cause] = field(default_factory=list)
+    beside: "Row | None" = None
+    """With `--count`: whichever of its time and its instructions did not give the verdict."""
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """Takes one restart's samples of one case, on BASE and HEAD in turn."""
 
-import math
 import os
 import random
 import signal
@@ -31,6 +30,8 @@ class PairedSampler:
     cases: list[Case]
     seeds: random.Random
     may_pin: bool = True
+    effort: int = 1
+    """How many times as long the turns may go on."""
 
     def __post_init__(self) -> None:
         self._leader = self.seeds.randrange(2)
@@ -50,7 +51,7 @@ class PairedSampler:
             with _noting_failure(samples, index), self._worker(restart, index, "") as worker:
                 self._send_prepare(worker, index, calibrate=False)
                 worker.receive()
-                samples.calls[index].append(_finite(worker.ask("sample", seed=self._seed)))
+                samples.add(index, worker.ask("sample", seed=self._seed))
                 worker.ask("finish")
         return samples
 
@@ -71,7 +72,7 @@ class PairedSampler:
                 with _noting_failure(samples, index):
                     plans.append(each.receive())
             now = time.monotonic()
-            until = min(now + max(now - began, _LEAST_ALLOWED_SECONDS), deadline)
+            until = min(now + self.effort * max(now - began, _LEAST_ALLOWED_SECONDS), deadline)
             try:
                 if not samples.failures:
                     self._take_turns(workers, plans, samples, until)
@@ -97,7 +98,7 @@ class PairedSampler:
         shared_core = self._draws.choice(cores) if cores and self.may_pin else None
         core, latest, order, began = None, None, self._order(), time.monotonic()
         is_parallel = any(plan.get("is_parallel", True) for plan in plans)
-        for turn in range(2 * _MOST_BLOCKS):
+        for turn in range(2 * _MOST_BLOCKS * self.effort):
             core = core if is_parallel else shared_core
             replies = []
             for index in order:
@@ -106,7 +107,7 @@ class PairedSampler:
                 # Idle thread pools spin, and would take cores from the side being measured.
                 with _paused(workers[1 - index], is_parallel), _noting_failure(samples, index):
                     reply = workers[index].ask("sample", seed=self._seed + turn, core=core, **asked)
-                    samples.calls[index].append(_finite(reply))
+                    samples.add(index, reply)
                     replies.append(reply)
             if samples.failures or samples.is_identical_over_seeds:
                 return
@@ -115,7 +116,7 @@ class PairedSampler:
                 raise _Throttled
             ends_block = turn % 2 == 1
             now = time.monotonic()
-            if ends_block and (now >= until or samples.is_steady):
+            if ends_block and (now >= until or samples.is_steady(self.effort)):
                 return
             if not turn and now >= max(until, began + 1):
                 return
@@ -140,13 +141,6 @@ class PairedSampler:
             seed=self._seed,
             calibrate=calibrate,
         )
-
-
-def _finite(reply: dict[str, Any]) -> list[float]:
-    for value in reply["values"]:
-        if not math.isfinite(value):  # asv reads NaN as a skip
-            raise Failure(f"gave {'NaN' if math.isnan(value) else value}", is_skip=True)
-    return list(reply["values"])
 
 
 @contextmanager

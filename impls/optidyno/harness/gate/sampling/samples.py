@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from statistics import median, quantiles
+from typing import Any
 
 from optidyno.harness.gate.sampling.processes import Failure
 
@@ -20,7 +21,19 @@ class Samples:
     """What one restart of one case gave on BASE and on HEAD."""
 
     calls: tuple[Calls, Calls] = field(default_factory=lambda: ([], []))
+    waits: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))
+    """The share of each call that went in waiting for a core, and is still in its samples."""
     failures: dict[int, Failure] = field(default_factory=dict)
+    is_boolean: bool = False
+
+    def add(self, index: int, reply: dict[str, Any]) -> None:
+        """A worker's reply to a request for samples."""
+        for value in reply["values"]:
+            if not math.isfinite(value):  # asv reads NaN as a skip
+                raise Failure(f"gave {'NaN' if math.isnan(value) else value}", is_skip=True)
+        self.calls[index].append(list(reply["values"]))
+        self.waits[index].append(reply.get("waited", 0.0))
+        self.is_boolean |= reply.get("is_boolean", False)
 
     @property
     def is_identical_over_seeds(self) -> bool:
@@ -29,8 +42,7 @@ class Samples:
         is_telling = bool(base) and (len(set(base[0])) > 2 or len(base[0]) >= _MANY_SEEDS)
         return is_telling and base == head
 
-    @property
-    def is_steady(self) -> bool:
+    def is_steady(self, effort: int) -> bool:
         """More turns in these two processes would add little."""
         if all(calls[-1] == calls[-2] for calls in self.calls):
             return True
@@ -38,4 +50,4 @@ class Samples:
         if len(base) < 4 or min(base + head) <= 0:
             return False
         low, _, high = quantiles(math.log(h) - math.log(b) for b, h in zip(base, head, strict=True))
-        return high - low < _STEADY_ERROR * math.sqrt(len(base)) * _QUARTILES_APART
+        return high - low < _STEADY_ERROR * math.sqrt(len(base) / effort) * _QUARTILES_APART

@@ -40,6 +40,11 @@ def over_seeds(values: Sequence[float], cases: int) -> Interval:
     return _t_interval(values, _RISK / cases, _RISK_OF_CLEARING, trimmed=0)
 
 
+def around(values: Sequence[float], margin: float) -> Interval:
+    """Their range and a margin, for counts, which repeat too closely to need three restarts."""
+    return Interval(min(values) - margin, midmean(values), max(values) + margin)
+
+
 def midmean(values: Sequence[float]) -> float:
     """The mean of the middle half."""
     quarter = len(values) // 4

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any, Self
 
@@ -17,6 +17,8 @@ _TIME_OR_ENERGY = re.compile(
     r"(?<!\()\b([mµμunk]?[sjw]|[mun]?secs?|\w*(second|joule|watt)s?|minutes?|hours?|k?wh)\b",
     re.IGNORECASE,
 )
+_TIME = re.compile(r"\s*([mµμun]?s|[mun]?secs?|\w*seconds?|minutes?|hours?)\b", re.IGNORECASE)
+_ENERGY = re.compile(r"\b([mµμunk]?j|\w*joules?|k?wh)\b", re.IGNORECASE)
 _MEMORY = re.compile(r"\b([kmgt]i?)?b\b|bytes?\b", re.IGNORECASE)
 
 
@@ -25,6 +27,8 @@ class Quantity(Enum):
 
     COST = auto()
     """Time, throughput or energy, which other programs can disturb."""
+    COUNT = auto()
+    """The instructions that `--count` counts."""
     MEMORY = auto()
     ACCURACY = auto()
     """Any other unit."""
@@ -39,6 +43,9 @@ class Rule:
     threshold: float
     higher_is_better: bool
     floor: float
+    two_sided: bool = False
+    """A change either way is a worsening."""
+    has_own_direction: bool = False
 
     @classmethod
     def of(cls, unit: str, settings: dict[str, Any], threshold: float) -> Self:
@@ -53,11 +60,35 @@ class Rule:
         for name in ("threshold", "floor"):
             if type(values[name]) not in (int, float) or not 0 <= values[name] < math.inf:
                 raise InvalidInput(f"its {name} must be a number, 0 or more; it is {values[name]}")
-        if values["higher_is_better"] not in (True, False):
-            raise InvalidInput("its higher_is_better must be True or False")
+        for name in ("higher_is_better", "two_sided"):
+            if values.setdefault(name, False) not in (True, False):
+                raise InvalidInput(f"its {name} must be True or False")
         return cls(
-            unit, quantity, values["threshold"], bool(values["higher_is_better"]), values["floor"]
+            unit,
+            quantity,
+            values["threshold"],
+            bool(values["higher_is_better"]),
+            values["floor"],
+            bool(values["two_sided"]),
+            "higher_is_better" in settings,
         )
+
+    def reversed(self) -> Self:
+        return replace(self, higher_is_better=not self.higher_is_better)
+
+    def for_booleans(self) -> Self:
+        """True is better than False, unless the benchmark says otherwise."""
+        return self if self.has_own_direction else replace(self, higher_is_better=True)
+
+    def for_counts(self) -> Self:
+        return replace(self, unit="instructions", quantity=Quantity.COUNT, floor=0)
+
+    @property
+    def power_of_time(self) -> int:
+        """1 for a time, -1 for a throughput, and 0 for anything else."""
+        if _RATE.search(self.unit):
+            return 0 if _ENERGY.search(self.unit) else -1
+        return 1 if _TIME.match(self.unit) else 0
 
     def worsening(self, base: float, head: float) -> float:
         """The log of the ratio, signed so that more is worse. Zero and negatives have one too."""

@@ -8,8 +8,18 @@ from optidyno.harness.gate.statistics import intervals
 from optidyno.harness.gate.statistics.intervals import FEWEST_RESTARTS, Interval
 from optidyno.harness.gate.statistics.rules import Quantity, Rule
 
-# An interval this small a share of the threshold, yet still across it, is at the threshold.
-_NARROW = 0.5
+# No interval can exclude a limit that the truth is close to. So the estimate decides, once the
+# interval excludes these multiples of the limit: the ends of an indifference zone.
+_ZONE_LOW, _ZONE_HIGH = 0.5, 1.2
+_RESTARTS_IN_ZONE = 6
+_NARROW = 0.5  # of the limit; more restarts would add little
+# Builds of the same code can differ this much in cost, so a smaller change is not reported.
+_LEAST_REPORTED = 0.005
+_WORTH_CONFIRMING, _RESTARTS_TO_CONFIRM = 0.4, 10  # a share of the limit, and a count
+_COUNT_MARGIN = 0.007  # counts of identical code have differed by up to 0.6%
+
+Settled = tuple[Verdict, str]
+"""A verdict, and its note."""
 
 
 @dataclass
@@ -17,6 +27,7 @@ class SequentialTest:
     """A first run, and if that shows a regression, a rerun that starts from nothing."""
 
     rule: Rule
+    """A two-sided one is turned to face the way that the value has moved."""
     cases: int
     """How many cases the gate is comparing."""
     is_rerun: bool = False
@@ -25,23 +36,29 @@ class SequentialTest:
     head: list[float] = field(default_factory=list)
     _by_restart: list[float] = field(default_factory=list)
     _by_seed: list[list[float]] = field(default_factory=list)
+    _by_call: list[float] = field(default_factory=list)
 
     def add(self, base: list[list[float]], head: list[list[float]]) -> None:
         """Each side's samples, call by call."""
-        if self._is_beyond_limit() and not self.is_rerun:
-            self.is_rerun, self._by_restart, self._by_seed = True, [], []
+        if self._shows_regression() and not self.is_rerun:
+            self.is_rerun, self._by_restart, self._by_seed, self._by_call = True, [], [], []
         self.restarts += 1
         self.base.append(median(map(median, base)))
         self.head.append(median(map(median, head)))
         is_accuracy = self.rule.quantity is Quantity.ACCURACY
-        if not is_accuracy or len({len(call) for call in base + head}) > 1:
+        if len({len(call) for call in base + head}) > 1 or not is_accuracy:
             base, head = ([[median(call)] for call in revision] for revision in (base, head))
         calls = [list(map(self.rule.worsening, *pair)) for pair in zip(base, head, strict=True)]
         if is_accuracy:  # a rare bad answer is a result, where a rare slow call is noise
             self._by_seed.append([fmean(seed) for seed in zip(*calls, strict=True)])
             self._by_restart.append(fmean(self._by_seed[-1]))
         else:
+            self._by_call += [call[0] for call in calls]
             self._by_restart.append(intervals.midmean([call[0] for call in calls]))
+        if self.rule.two_sided and self.estimate < 0:
+            self.rule, self.is_rerun = self.rule.reversed(), False
+            for values in (self._by_restart, self._by_call, *self._by_seed):
+                values[:] = [-each for each in values]
 
     @property
     def estimate(self) -> float:
@@ -55,7 +72,8 @@ class SequentialTest:
     @property
     def interval(self) -> Interval | None:
         if len(self._by_restart) < FEWEST_RESTARTS:
-            return None
+            is_count = self.rule.quantity is Quantity.COUNT and self._by_call
+            return intervals.around(self._by_call, _COUNT_MARGIN) if is_count else None
         interval = self._over_restarts()
         # Restarts repeat a benchmark's own seeds, so they say nothing of the luck in those.
         seeds = [fmean(seed) for seed in zip(*self._by_seed, strict=False)]
@@ -63,29 +81,43 @@ class SequentialTest:
             return interval.widened_to(intervals.over_seeds(seeds, self.cases))
         return interval
 
-    def verdict(self) -> tuple[Verdict, str] | None:
-        """None while more restarts could settle it."""
+    @property
+    def is_worse(self) -> bool:
+        """Certainly, though perhaps within the limit."""
+        interval = self.interval
+        return interval is not None and interval.low > _LEAST_REPORTED
+
+    @property
+    def detectable(self) -> float | None:
+        """The least worsening that, with this noise, would all but surely not have passed."""
+        interval = self.interval
+        return self.rule.limit + interval.high - interval.estimate if interval else None
+
+    def verdict(self, is_last: bool = False) -> Settled | None:
+        """None while more restarts could settle it. `is_last` says that there will be no more."""
         interval, limit = self.interval, self.rule.limit
         if interval is None:
             return None
-        if interval.low > limit:
+        if self._shows_regression():
             return (Verdict.REGRESSION, "") if self.is_rerun else None
-        if interval.high <= limit:
-            is_better = interval.high < -limit
-            note = "a first run showed a regression, and the rerun did not" if self.is_rerun else ""
-            return Verdict.IMPROVED if is_better else Verdict.PASS, note
-        restarts = self._over_restarts()
-        if restarts.high - restarts.low <= _NARROW * limit:
-            if interval.high - interval.low > _NARROW * limit:
+        has_many = is_last or len(self._by_restart) >= _RESTARTS_IN_ZONE
+        if interval.estimate <= limit and interval.high <= limit * (_ZONE_HIGH if has_many else 1):
+            if self._may_prove_worse(interval) and not is_last:
+                return None
+            note = "it is certainly worse, but within the limit" if self.is_worse else ""
+            if self.is_rerun:
+                note = "a first run showed a regression, and the rerun did not"
+            return Verdict.IMPROVED if interval.high < -limit else Verdict.PASS, note
+        if self._by_seed:
+            restarts = self._over_restarts()
+            if restarts.high - restarts.low <= _NARROW * limit < interval.high - interval.low:
                 return Verdict.INCONCLUSIVE, "its seeds disagree; add seeds or raise its threshold"
-            if len(self._by_restart) >= 2 * FEWEST_RESTARTS:
-                return Verdict.INCONCLUSIVE, "the change is too close to the threshold to call"
         return None
 
     def why_unsettled(self) -> str:
-        if self.is_rerun or self._is_beyond_limit():
+        if self.leans_to_regression and (self.is_rerun or self._shows_regression()):
             return "it looks like a regression, but time ran out before a rerun confirmed it"
-        if len(self._by_restart) < FEWEST_RESTARTS:
+        if self.interval is None:
             return "time ran out before it was measured enough; raise --max-seconds"
         return "too noisy to tell in the time allowed; raise --max-seconds"
 
@@ -95,6 +127,14 @@ class SequentialTest:
             self._by_restart, self.cases, is_rerun=self.is_rerun, trim=trim
         )
 
-    def _is_beyond_limit(self) -> bool:
-        interval = self.interval
-        return interval is not None and interval.low > self.rule.limit
+    def _shows_regression(self) -> bool:
+        interval, limit = self.interval, self.rule.limit
+        return bool(interval and interval.estimate > limit and interval.low > _ZONE_LOW * limit)
+
+    def _may_prove_worse(self, interval: Interval) -> bool:
+        """It would pass, but a few more restarts could show a slowdown within the limit."""
+        if self._by_seed or self.is_worse or self.restarts >= _RESTARTS_TO_CONFIRM:
+            return False
+        is_count = self.rule.quantity is Quantity.COUNT
+        least = _COUNT_MARGIN if is_count else _WORTH_CONFIRMING * self.rule.limit
+        return interval.estimate > max(least, _LEAST_REPORTED)
