@@ -65,7 +65,7 @@ CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,
 .venv/with-peers: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[gate$(CUDA)]"
 	-$(BIN)/pip install -q --only-binary :all: pygmo
-	-$(BIN)/pip install -q --only-binary :all: deap cma
+	-$(BIN)/pip install -q --only-binary :all: deap cma lmfit
 	-$(BIN)/pip install -q --only-binary :all: minionpy
 	-$(BIN)/pip install -q --only-binary :all: ioh greenlet
 	-$(BIN)/pip install -q --only-binary :all: kernel-tuner
