@@ -25,6 +25,9 @@ TASKS = {
     "de.no_budget": "func bounds seed",
     "de.least_squares": "residuals bounds max_evals seed",
     "de.fit": "curves model x bounds p0 seed",
+    "de.fit_one": "curve model x bounds p0 seed",
+    "de.fit_mapped": "mapped model x bounds p0 seed",
+    "de.intervals": "replicates model x bounds p0 sigma loss f_scale seed",
     "de.costly": "objective args bounds max_seconds seed",
     "de.rand1bin": "generations population dim dtype seed",
     "de.many_runs": "runs generations population dim seed",
@@ -74,6 +77,8 @@ class Contender:
     """The runner starts it again with a new seed, until the budget is spent."""
     compiles: bool = False
     """When timed it gets the bare objective, since it cannot compile one that counts."""
+    loops: bool = False
+    """It fits curves one at a time, so a part of a stack gives its speed."""
     is_slow: bool = False
     """`--quick` leaves it out."""
 

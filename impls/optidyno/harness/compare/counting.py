@@ -76,6 +76,13 @@ class Answer(NamedTuple):
             raise BadAnswer(f"it returned {self.x!r:.60}, not a point of {dim} numbers") from None
 
 
+class Fitted(NamedTuple):
+    """One curve's parameters, and their standard errors."""
+
+    x: Any
+    stderr: Any
+
+
 class Counted:
     """The objective as a contender sees it. It takes one point, or a row for each of several.
 

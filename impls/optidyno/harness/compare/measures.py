@@ -48,15 +48,25 @@ MEASURES = {
         Measure("evaluations_per_second", "evals/s", "Evaluations a second", _COUNT, True),
         Measure("fits_per_second", "fits/s", "Fits a second", _COUNT, True),
         Measure("seconds_each", "time/eval", "Time for an evaluation", _SECONDS),
+        Measure("seconds_per_fit", "time/fit", "Time for a fit", _SECONDS),
+        Measure("peak_bytes", "memory", "Peak memory", units.mebibytes),
+        Measure("least_covered", "least", "The least coverage of any parameter", _share, True),
+        Measure("most_covered", "most", "The greatest coverage of any parameter", _share),
         Measure("share", "targets", "Share of the targets reached", "{:.3f}".format, True, _MEAN),
         Measure(
             "solved", "solved", "Runs that found the certified fit", "{:.0f}".format, True, sum
         ),
+        Measure(
+            "certified", "errors", "Runs with the certified errors too", "{:.0f}".format, True, sum
+        ),
         Measure("usual_evaluations", "median evals", "Median evaluations in a run", _COUNT),
         Measure("right", "right", "Fits that are right", _share, True, _MEAN),
+        Measure("good", "good", "Fits no worse than the true parameters", _share, True, _MEAN),
         Measure("seconds_per_generation", "time/gen", "Time for a generation", _SECONDS),
         _energy("gpu_joules_per_evaluation", "GPU", "an evaluation"),
         _energy("cpu_joules_per_evaluation", "CPU", "an evaluation"),
+        _energy("gpu_joules_per_fit", "GPU", "a fit"),
+        _energy("cpu_joules_per_fit", "CPU", "a fit"),
         Measure("error", "error", "Error"),
         _ratio("ratio_to_best_peer"),
         Measure("compile_seconds", "first call", "Time for the first call", _SECONDS),

@@ -26,7 +26,12 @@ from optidyno.harness.gate.keywords import matcher
 Pairing = list[tuple[Workload, list[Contender]]]
 
 _TIMEOUT, _QUICK_TIMEOUT = 600, 30
-_MODULES = {"de": ["throughput", "costly", "fits", "accuracy"]}  # timings first, while it is quiet
+_MODULES = {
+    "de": [
+        *("throughput", "costly", "fits", "fitting.speed"),  # timings first, while it is quiet
+        *("accuracy", "fitting.answers", "fitting.coverage", "fitting.memory"),
+    ]
+}
 
 
 class Failed(OptidynoError):
@@ -129,8 +134,9 @@ def _summary(system: str, runs: Sequence[Run]) -> dict[str, Any]:
 
 
 def _targets(workload: Workload, comparison: store.Comparison) -> Iterator[Target]:
-    ours = comparison.ours
+    by_name = {each.name: each for each in comparison.scores}
     for goal in workload.goals:
+        ours = by_name.get(goal.of or "optidyno") or (None if goal.of else comparison.ours)
         measured = ours and ours.figures.get(goal.key)
         if measured and goal.peer:
             named = (

@@ -161,7 +161,7 @@ class Comparison:
         if (first := next(iter(self.measures), None)) is None:
             return []
         side = (each for each in self.having(first.key) if each.is_peer == is_peer)
-        right = (each for each in side if each.figures.get("right", 1) > 0.5)
+        right = (n for n in side if n.figures.get("right", n.figures.get("good", 1)) > 0.5)
         return sorted(right, key=lambda n: n.figures[first.key], reverse=first.higher_is_better)
 
 

@@ -48,6 +48,8 @@ class Goal(NamedTuple):
     least: float = -math.inf
     most: float = math.inf
     peer: str | None = None
+    of: str | None = None
+    """Which of our contenders it is for, if not the default."""
 
 
 def faster(times: float, peer: str, key: str = RATE) -> Goal:

@@ -11,8 +11,9 @@ from optidyno.harness.compare.contender import contender
 from optidyno.harness.compare.contenders.numpy import sample
 from optidyno.harness.compare.workloads.costly import JAX
 
-_MOST_STEPS, _TOLERANCE = 100, 1.5e-8  # the tolerance is curve_fit's
+_MOST_STEPS, _FEW_STEPS, _TOLERANCE = 100, 20, 1.5e-8  # the tolerance is curve_fit's
 _MEMBERS = 64
+_fits = partial(contender, "de.fit", needs=("jax",), devices=DEVICES, is_slow=True, setup="vmap")
 
 
 def load(device: str, dtype: str) -> Any:
@@ -26,7 +27,7 @@ def load(device: str, dtype: str) -> Any:
 
 
 @cache
-def _compiled(model: Any, device: str) -> Any:
+def _compiled(model: Any, most_steps: int, device: str) -> Any:
     jax = load(device, "float64")
     jnp = jax.numpy
 
@@ -51,16 +52,20 @@ def _compiled(model: Any, device: str) -> Any:
             return p, cost, damping * jnp.where(is_better, 0.1, 10), steps + 1, is_done
 
         start = p0, jnp.sum(residuals(p0) ** 2), 1e-2, 0, False
-        return jax.lax.while_loop(lambda n: ~n[4] & (n[3] < _MOST_STEPS), step, start)[0]
+        return jax.lax.while_loop(lambda n: ~n[4] & (n[3] < most_steps), step, start)[0]
 
     return jax.jit(jax.vmap(one, (0, None, None)))
 
 
-@contender(
-    "de.fit", "jax Levenberg–Marquardt", needs=("jax",), devices=DEVICES, is_slow=True, setup="vmap"
-)
+@_fits("jax Levenberg–Marquardt")
 def fit(curves: Any, model: Any, x: Any, p0: Any, device: str) -> Any:
-    return np.asarray(_compiled(model, device)(curves, x, p0))
+    return np.asarray(_compiled(model, _MOST_STEPS, device)(curves, x, p0))
+
+
+@_fits(f"jax, {_FEW_STEPS} steps")
+def fit_briefly(curves: Any, model: Any, x: Any, p0: Any, device: str) -> Any:
+    """Under `vmap` every curve takes as many steps as the slowest, so a low limit is quicker."""
+    return np.asarray(_compiled(model, _FEW_STEPS, device)(curves, x, p0))
 
 
 @cache

@@ -76,7 +76,7 @@ def scipy_function(func: Any, bounds: Any, seed: int) -> Any:
 @_ours("de.fit", devices=DEVICES, setup="minimize_many")
 def fit(curves: Any, model: Any, x: Any, bounds: Any, seed: int, device: str) -> Any:
     def squares(p: Any, seen: Any) -> Any:
-        return np.sum((seen - model(x, p[0], p[1], p[2])) ** 2)
+        return np.sum((seen - model(x, *p)) ** 2)
 
     return de.minimize_many(
         squares, bounds, data=curves, seed=seed, device=device, progress=False

@@ -1,4 +1,4 @@
-"""SciPy: `differential_evolution`, `least_squares` and `curve_fit`."""
+"""SciPy: `differential_evolution`, and `least_squares` on a budget."""
 
 from functools import partial
 from typing import Any
@@ -37,19 +37,6 @@ def least_squares(residuals: Any, bounds: Any, x0: Any) -> None:
         least_squares(residuals, x0, bounds=np.transpose(bounds), x_scale="jac")
     except ValueError:  # the residuals are not finite there, so the runner starts it elsewhere
         return
-
-
-@_scipy("de.fit", "scipy curve_fit", setup="in a loop")
-def fit(curves: Any, model: Any, x: Any, p0: Any) -> Any:
-    from scipy.optimize import curve_fit
-
-    def one(curve: Any) -> Any:
-        try:
-            return curve_fit(model, x, curve, p0)[0]
-        except RuntimeError:  # it did not converge
-            return np.full(len(p0), np.nan)
-
-    return np.array(list(map(one, curves)))
 
 
 @_scipy("de.rand1bin", "scipy", setup="vectorized=True")

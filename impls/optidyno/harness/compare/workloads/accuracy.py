@@ -27,7 +27,7 @@ _SHARES = {(1000, 10): 0.68, (10_000, 10): 0.88}
 _MOST_FOR_EASY_FITS = 40_000  # a quarter of what the first release took
 
 # The "higher difficulty" problems of NIST's Statistical Reference Datasets, as their files state.
-_MODELS: dict[str, Callable[..., Any]] = {
+MODELS: dict[str, Callable[..., Any]] = {
     "Bennett5": lambda x, a, b, c: a * (b + x) ** (-1 / c),
     "BoxBOD": lambda x, a, b: a * (1 - np.exp(-b * x)),
     "Eckerle4": lambda x, a, b, c: a / b * np.exp(-0.5 * ((x - c) / b) ** 2),
@@ -62,10 +62,12 @@ class Dataset(NamedTuple):
     y: Any
     bounds: list[tuple[float, float]]
     certified: float
+    deviations: Any
+    """The certified standard deviation of each parameter."""
 
     def residuals(self, points: Any) -> Any:
         parameters = points if points.ndim == 1 else points.T[..., None]
-        return self.y - _MODELS[self.name](self.x, *parameters)
+        return self.y - MODELS[self.name](self.x, *parameters)
 
     def squares(self, points: Any) -> Any:
         return (self.residuals(points) ** 2).sum(-1)
@@ -76,10 +78,11 @@ def read_dataset(name: str, path: Path) -> Dataset:
     try:
         text = files.read_text(path, _MOST_BYTES)
         y, x = np.array(text.rpartition("Data:")[2].split()[2:], float).reshape(-1, 2).T
-        table = np.array(re.findall(r"^\s*b\d\s*=" + r"\s+(\S+)" * 3, text, re.M), float)
+        table = np.array(re.findall(r"^\s*b\d\s*=" + r"\s+(\S+)" * 4, text, re.M), float)
         (certified,) = map(float, re.findall(r"Residual Sum of Squares:\s+(\S+)", text))
         ends = [10 * float(max(row[:2], key=abs)) for row in table]
-        dataset = Dataset(name, x, y, [(min(n, 0.0), max(n, 0.0)) for n in ends], certified)
+        bounds = [(min(n, 0.0), max(n, 0.0)) for n in ends]
+        dataset = Dataset(name, x, y, bounds, certified, table[:, 3])
         if not np.isclose(dataset.squares(table[:, 2]), certified, _NIST_TOLERANCE, 0):
             raise ValueError("its data do not give its certified residual")
     except (ValueError, TypeError, IndexError) as error:
@@ -122,11 +125,18 @@ def _easy() -> Workload:
     return Workload(name, ("de.no_budget",), _easy_to_the_end, cases, goals=[goal])
 
 
-def _nist(request: Request, has_budget: bool) -> Workload:
-    paths = {name: request.find(f"{name}.dat") for name in _MODELS}
+def nist_datasets(request: Request) -> tuple[list[Dataset], str | None]:
+    """Those in the data folder; and if one is missing, what to do."""
+    paths = {name: request.find(f"{name}.dat") for name in MODELS}
     missing = [f"{name}.dat" for name, path in paths.items() if not path]
-    cases = list(product([read_dataset(name, n) for name, n in paths.items() if n], _SEEDS))
-    runs = len(_MODELS) * len(_SEEDS)
+    absent = f"NIST's {missing[0]} is needed; name its folder with --data" if missing else None
+    return [read_dataset(name, path) for name, path in paths.items() if path], absent
+
+
+def _nist(request: Request, has_budget: bool) -> Workload:
+    datasets, absent = nist_datasets(request)
+    cases = list(product(datasets, _SEEDS))
+    runs = len(MODELS) * len(_SEEDS)
     limit = f"of {_NIST_BUDGET:,} evaluations" if has_budget else "with no budget"
     return Workload(
         f"NIST's hard fits, {runs} runs {limit}",
@@ -135,7 +145,7 @@ def _nist(request: Request, has_budget: bool) -> Workload:
         cases,
         goals=[Goal("every fit", "solved", runs)],
         sizes={"max_evals": _NIST_BUDGET} if has_budget else {},
-        absent=f"NIST's {missing[0]} is needed; name its folder with --data" if missing else None,
+        absent=absent,
         uses_data=True,
     )
 

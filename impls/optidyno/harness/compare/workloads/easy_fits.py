@@ -126,13 +126,19 @@ FITS = {
 }
 
 
+def data(name: str) -> tuple[Any, Any]:
+    """x and y."""
+    fit = FITS[name]
+    x = np.linspace(*fit.x)
+    return x, fit.model(x, *fit.truth) + np.random.default_rng(0).normal(0, fit.noise, len(x))
+
+
 def instance(name: str) -> tuple[Box, float]:
     """The sum of squares; and its least value, as a local fit from the true parameters finds it."""
     from scipy.optimize import least_squares
 
     fit = FITS[name]
-    x, truth, ends = np.linspace(*fit.x), np.array(fit.truth), np.array(fit.ends)
-    y = fit.model(x, *truth) + np.random.default_rng(0).normal(0, fit.noise, len(x))
+    (x, y), truth, ends = data(name), np.array(fit.truth), np.array(fit.ends)
     others = np.where(ends * truth > 0, 0, -ends)
     lower, upper = np.minimum(ends, others), np.maximum(ends, others)
 
