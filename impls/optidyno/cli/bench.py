@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("system", nargs="?", choices=SYSTEMS, help="default: all")
+    add("system", nargs="?", choices=(*SYSTEMS, "gate"), help="default: all but gate")
     add(
         "--with",
         dest="specs",

@@ -41,6 +41,7 @@ TASKS = {
     "bayes.sampler": "seed",
     "nemo.tune": "func space max_evals seed prefer allowed",
     "nemo.replay": "table func space max_evals seed",
+    **dict.fromkeys(("gate.peer", "gate.time", "gate.count"), "project head threshold"),
 }
 """The kinds of job, and the arguments that each offers. A system's first is its main one."""
 

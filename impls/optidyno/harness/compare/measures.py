@@ -105,6 +105,14 @@ MEASURES = {
         Measure("seconds", "time/eval", "The tuner's own time for an evaluation", _SECONDS),
         _SPENT,
     ),
+    "gate": (
+        Measure("caught", "caught", "Slowdowns caught", "{:.0f}".format, True, sum),
+        Measure("planted", "of", "Slowdowns planted", "{:.0f}".format, average=sum),
+        Measure("red", "red", "Runs that blamed unchanged work", "{:.0f}".format, average=sum),
+        Measure("inconclusive", "inconclusive", "Inconclusive runs", "{:.0f}".format, average=sum),
+        Measure("gates", "runs", "Runs", "{:.0f}".format, average=sum),
+        Measure("gate_time", "time", "Time for a run", _SECONDS, average=_MEAN),
+    ),
 }
 """A workload is ranked by the first of these that it has."""
 
