@@ -1,1 +1,1 @@
-"""Measures how often the gate is wrong, by planting slowdowns in a scratch project."""
+"""Measures how often the gate is wrong about kernels. `optidyno bench gate` does so on a CPU."""

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import cupy
-from planted import FACTORS
+
+FACTORS: dict[str, float] = {}
 
 _THREADS = 1024
 _STEPS = 100_000

@@ -1,11 +1,12 @@
 """Competing load: a process for each core, which computes, streams memory and rests in bursts."""
 
-import multiprocessing
 import os
 import random
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 
 def _compete(seed: int) -> None:
@@ -20,13 +21,12 @@ def _compete(seed: int) -> None:
 
 @contextmanager
 def competing_load() -> Iterator[None]:
-    cores = range(len(os.sched_getaffinity(0)))
-    rivals = [multiprocessing.Process(target=_compete, args=(core,), daemon=True) for core in cores]
-    for rival in rivals:
-        rival.start()
-    try:
+    with ExitStack() as stack:
+        for core in os.sched_getaffinity(0):
+            rival = subprocess.Popen([sys.executable, "-P", __file__, str(core)])
+            stack.callback(stack.enter_context(rival).kill)
         yield
-    finally:
-        for rival in rivals:
-            rival.kill()
-            rival.join()
+
+
+if __name__ == "__main__":
+    _compete(int(sys.argv[1]))
