@@ -1,16 +1,16 @@
 PYTHON ?= python3
 GATE_SECONDS ?= 180
+BASELINE ?= $(shell tail -n 1 .ci/baseline)
 BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
   same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case or \
   same_members or one_that_minimize or own_data)"
-GATED := "de.Cpu256.track_time and numba or de_answers.Valley.track_evaluations or \
+GATED := "short_runs.Cpu or de_answers.Valley.track_evaluations or \
   de.Defaults.track_evaluations and (rosenbrock or rastrigin) or \
-  boolgp.CpuRun.track_time or boolgp.Unsolved11 or bayes.CpuStudy or bayes.EarlyRegret or \
-  nemo.CpuOverhead.track_time and model or nemo.Table.track_efficiency and model or \
-  nemo.EarlyAnswer.track_efficiency"
+  boolgp.Unsolved11 or bayes.EarlyRegret or \
+  nemo.Table.track_efficiency and model or nemo.EarlyAnswer.track_efficiency"
 
-.PHONY: bench publish figures check-install test lint lint-workflows gate sanitize
+.PHONY: bench publish figures check-install test lint lint-workflows gate gate-gpu sanitize
 
 bench: .venv/with-peers
 	$(BIN)/optidyno bench $(ARGS)
@@ -40,12 +40,17 @@ lint-workflows: | $(BIN)/python
 	test -d .venv/actionlint || micromamba create -q -y -p $(CURDIR)/.venv/actionlint -c conda-forge actionlint
 	.venv/actionlint/bin/actionlint
 
-# Without --suite, a benchmark that is newer than the baseline could not fail.
+# With --suite, the baseline runs today's benchmarks, and none counts as new.
+GATE = gate $(BASELINE) --suite benchmarks --max-seconds $(GATE_SECONDS)
+
 # An inconclusive run, status 3, only warns.
 gate: .venv/with-dev
-	$(BIN)/optidyno gate $$(grep -v '^#' .ci/baseline) --suite benchmarks -k $(GATED) \
-	  --max-seconds $(GATE_SECONDS) $(ARGS) || \
+	$(BIN)/optidyno $(GATE) -k $(GATED) $(ARGS) || \
 	  { test $$? -eq 3 && echo "$${GITHUB_ACTIONS:+::warning::}Warning: the gate was inconclusive"; }
+
+# The kernels' time and energy. Needs a GPU, and a $(PYTHON) that has optidyno[gate] and CuPy.
+gate-gpu:
+	$(PYTHON) -m optidyno $(GATE) -k short_runs.Gpu $(ARGS)
 
 # Needs a GPU, and a $(PYTHON) that has optidyno, pytest, CuPy and PyCUDA. Reading a population back
 # copies its never-used spare rows too, so copies are left out of the check for uninitialised reads.
