@@ -8,6 +8,7 @@ import pytest
 
 from optidyno.cli import main
 from tests.harness import scratch
+from tests.harness.history import foreign
 
 ROOT = Path(__file__).parents[2]
 MARKUP = "</svg></td><img src=x onerror=alert(1)>$\\frac$ {{ 7 * 7 }} & 日本"
@@ -74,3 +75,19 @@ def test_names_and_messages_stay_text(page, tmp_path, monkeypatch, has_results):
         assert page.locator("#commits td").all_inner_texts()[1::2] == [MARKUP, MARKUP]
     else:
         assert "<img src=x>$\\frac$" in page.locator("#de svg").first.text_content()
+
+
+def test_another_project_s_change_point_is_marked_and_named(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    hashes = [*foreign.commit_many(3), *(scratch.commit(message=MARKUP) for _ in range(3))]
+    scratch.configure(project=MARKUP)
+    foreign.store("results", hashes, {MARKUP: [1.01, 0.99, 1, 2.02, 1.98, 2]})
+    show(page)
+    assert page.locator("img, script, #de").count() == 0
+    assert page.locator("h1").inner_text() == MARKUP
+    row = [MARKUP, hashes[3][:7], "worse", "2×", "1 s to 2 s", MARKUP, ""]
+    assert page.locator("#changes td").all_inner_texts() == row
+    assert page.locator("#history svg text[style*='#b3261e']").text_content() == hashes[3][:7]
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate(CLIPPED) == []

@@ -76,6 +76,21 @@ def subject(repository: Path, commit: str) -> str:
     return git(repository, "show", "-s", "--no-show-signature", "--format=%s", commit, "--")
 
 
+def subjects(repository: Path, hashes: list[str]) -> dict[str, str]:
+    """The first lines of those that it has, by hash, with each after all its ancestors."""
+    walk = ("--ignore-missing", "--date-order", "--reverse", "--format=oneline")
+    found = git(repository, "rev-list", *walk, *hashes, "--").split("\n")
+    wanted = set(hashes)
+    return {name: text for name, _, text in (n.partition(" ") for n in found) if name in wanted}
+
+
+def distance(repository: Path, first: str, second: str) -> tuple[int, int]:
+    """How many commits each has that the other lacks."""
+    counts = git(repository, "rev-list", "--count", "--left-right", f"{first}...{second}", "--")
+    behind, ahead = map(int, counts.split())
+    return behind, ahead
+
+
 def has_changes(repository: Path) -> bool:
     """Whether the working tree differs from HEAD, untracked files included."""
     return bool(git(repository, "status", "--porcelain", "--untracked-files=normal"))

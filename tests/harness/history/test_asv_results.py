@@ -21,9 +21,9 @@ FILE = {
 
 
 def read(folder, row, **changes):
-    history, listing = asv_results.History(), asv_results.benchmarks({"version": 2, "de.x": ENTRY})
-    history.add(listing, FILE | {"results": {"de.x": row}} | changes, folder)
-    return history
+    listing = asv_results.benchmarks({"version": 2, "de.x": ENTRY})
+    run = asv_results.read_run(listing, FILE | {"results": {"de.x": row}} | changes)
+    return asv_results.History.of([run], [folder])
 
 
 def test_skips_and_failures_give_no_reading(tmp_path):
@@ -52,15 +52,15 @@ def test_damage_is_named(tmp_path, row, changes, place):
 
 def test_the_stored_results_give_the_values_that_asv_reads():
     stored = json.loads((RESULTS / asv_results.LISTING).read_bytes())
-    listing, history = asv_results.benchmarks(stored), asv_results.History()
-    for path in asv_results.result_files(RESULTS):
-        history.add(listing, json.loads(path.read_bytes()), RESULTS)
+    listing, paths = asv_results.benchmarks(stored), asv_results.result_files(RESULTS)
+    runs = [asv_results.read_run(listing, json.loads(path.read_bytes())) for path in paths]
+    history = asv_results.History.of(runs, [RESULTS])
     expected = {
         (name, each.params["machine"], each.commit_hash[:7], value)
         for each in iter_results(str(RESULTS))
         for name in each.get_result_keys(stored)
         for value in each.get_result_value(name, each.get_result_params(name))
-        if value and value > 0 and listing[name].system in asv_results.SYSTEMS
+        if value and value > 0
     }
     found = {(n.benchmark.name, n.machine, n.commit.name, n.value) for n in history.readings}
     assert found == expected != set()

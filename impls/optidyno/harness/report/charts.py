@@ -23,6 +23,7 @@ INK, PALE = "#39414d", "#8db9dd"
 _WIDTH, _LABEL_WIDTH, _WIDE_RATIO, _MOST_TICKS = 4.3, 24, 60, 14
 _OURS = (BLUE, "#1b9e77", "#7b5ea7", "#17b3c9", "#5d6b7c", "#c2549b", "#8aa62b", "#b08a2e")
 _PEERS = (ORANGE, "#e6a100", "#b03a2e", "#8c613c")
+_WORSE, _BETTER = "#b3261e", "#17744f"
 _MARKERS = "osD^vPX"
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -195,6 +196,15 @@ class Axis(NamedTuple):
     takes_in: Sequence[float] = ()
 
 
+class Ring(NamedTuple):
+    """A change point on a plot. Its name goes above the plot, where there is room."""
+
+    x: float
+    y: float
+    name: str
+    is_worse: bool
+
+
 def plot(
     series: Mapping[Mark, Line],
     across: Axis,
@@ -203,25 +213,39 @@ def plot(
     is_joined: bool = True,
     levels: Mapping[str, tuple[float, float]] | None = None,
     cloud: Line = (),
+    rings: Sequence[Ring] = (),
 ) -> Chart:
     """`levels` are published figures, as bands from low to high. `cloud` is drawn faintly."""
     bands = levels or {}
 
     def draw(axes: Any) -> None:
         handles, line = {}, "-" if is_joined else ""
+        size = 7 if not is_joined else 4 if max(map(len, series.values()), default=0) < 30 else 2
         if cloud:
             axes.plot(*zip(*cloud, strict=True), "o", color=GREY, ms=3, mew=0)
         for mark, style in _styles(list(series)).items():
             spots = zip(*series[mark], strict=True)
-            (handles[mark.name],) = axes.plot(*spots, ls=line, lw=1.4, ms=4 if line else 7, **style)
+            (handles[mark.name],) = axes.plot(*spots, ls=line, lw=1.4, ms=size, **style)
         for (name, (low, high)), colour in zip(bands.items(), itertools.cycle(_PEERS)):
             handles[name] = axes.axhspan(low, high, color=colour, alpha=0.3 if high > low else 0.8)
         xs, ys = zip(*itertools.chain(cloud, *series.values()), strict=True)
         _place(axes, "x", across, xs)
         _place(axes, "y", up, [*ys, *itertools.chain(*bands.values())])
+        _draw_rings(axes, rings, max(xs) - min(xs))
         _legend(axes, handles)
 
     return Chart(2.4 + _legend_height([*(each.name for each in series), *bands]), draw)
+
+
+def _draw_rings(axes: Any, rings: Sequence[Ring], width: float) -> None:
+    named = math.inf
+    for ring in sorted(rings, key=lambda each: (-each.x, not each.is_worse)):
+        colour = _WORSE if ring.is_worse else _BETTER
+        axes.axvline(ring.x, color=colour, lw=0.8, ls=":", zorder=1)
+        axes.plot(ring.x, ring.y, "o", ms=10, mfc="none", mec=colour, mew=1.5)
+        if named - ring.x > width / 5:
+            top, named = axes.get_xaxis_transform(), ring.x
+            axes.text(ring.x, 1.02, ring.name, transform=top, ha="center", size=8, color=colour)
 
 
 def _place(axes: Any, name: str, axis: Axis, values: Sequence[float]) -> None:

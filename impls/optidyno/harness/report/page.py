@@ -8,6 +8,7 @@ import jinja2
 from optidyno.core.backend import SYSTEMS
 from optidyno.harness import units
 from optidyno.harness.compare.store import Comparison
+from optidyno.harness.history.changes import why_none
 from optidyno.harness.report import accuracy, charts, energy, peers, published, trends
 from optidyno.harness.report.cards import Topic
 from optidyno.harness.report.sources import Evidence
@@ -55,15 +56,46 @@ def _tile(system: str, workloads: Sequence[Comparison]) -> Tile:
 
 def _section(evidence: Evidence, system: str) -> Section:
     topics = [each.topic(evidence, system) for each in (peers, energy, accuracy)]
-    return Section(system, TITLES[system], [*topics, *trends.topics(evidence.history, system)])
+    topics += trends.topics(evidence.history, system, evidence.changes)
+    return Section(system, TITLES[system], topics)
+
+
+def _history_tiles(evidence: Evidence) -> list[Tile]:
+    readings, worse = evidence.history.readings, [n for n in evidence.changes if n.is_worse]
+    newest = [f"Newest: {n.size} at {n.reading.commit.name}" for n in worse[:1]]
+    lines = [f"for the worse, and {len(evidence.changes) - len(worse):,} for the better", *newest]
+    cases = {(each.benchmark.name, each.parameters) for each in readings}
+    days = dict.fromkeys(f"{end(n.commit.date for n in readings):%Y-%m-%d}" for end in (min, max))
+    return [
+        Tile(
+            "changes",
+            "Change points",
+            units.ABSENT if why_none() else f"{len(worse):,}",
+            lines[: 2 * (not why_none())],
+        ),
+        Tile("history", "Benchmarks", f"{len(cases):,}", ["counting each set of parameters"]),
+        Tile("commits", "Commits", f"{len({n.commit for n in readings}):,}", [" to ".join(days)]),
+    ]
 
 
 def render(evidence: Evidence) -> str:
     """The whole page."""
-    sections = [_section(evidence, each) for each in SYSTEMS]
-    sections.append(Section("published", "Published results", published.topics(evidence)))
-    if evidence.history.readings:
-        sections.append(Section("commits", "Commits", [trends.commits(evidence.history)]))
+    history, sections = evidence.history, []
+    systems = {each.benchmark.system for each in history.readings}
+    is_ours = bool(evidence.workloads or systems - {""})
+    if is_ours:
+        sections += [_section(evidence, each) for each in SYSTEMS]
+        sections.append(Section("published", "Published results", published.topics(evidence)))
+    if systems:
+        table = trends.change_points(history, evidence.changes)
+        sections.append(Section("changes", "Change points", [table]))
+        if "" in systems:
+            topics = list(trends.topics(history, "", evidence.changes))
+            sections.append(
+                Section("history", "Other benchmarks" if is_ours else "History", topics)
+            )
+        sections.append(Section("commits", "Commits", [trends.commits(history)]))
+    tiles = [_tile(n, evidence.of(n)) for n in SYSTEMS] if is_ours else _history_tiles(evidence)
     hardware = {each.machine for each in evidence.workloads} | {*evidence.history.hardware.values()}
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
@@ -73,7 +105,9 @@ def render(evidence: Evidence) -> str:
         lstrip_blocks=True,
     )
     return templates.get_template("page.html").render(
-        tiles=[_tile(each, evidence.of(each)) for each in SYSTEMS],
+        title="optidyno report" if is_ours else evidence.project or "Benchmarks",
+        is_ours=is_ours,
+        tiles=tiles,
         sections=sections,
         hardware=sorted(hardware),
         to_svg=charts.to_svg,

@@ -3,24 +3,32 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from optidyno.core import files
+from optidyno.core.backend import why_missing
 from optidyno.core.errors import InvalidInput
 from optidyno.harness.compare import store
 from optidyno.harness.compare.store import Comparison
-from optidyno.harness.history import asv_results
-from optidyno.harness.history.asv_results import History
+from optidyno.harness.history import asv_results, changes
+from optidyno.harness.history.asv_results import History, Run
 from optidyno.harness.report import calibration
 
-RESULTS, COMPARISONS = Path("results"), "comparisons"
+if TYPE_CHECKING:
+    from optidyno.harness.builds.project import Project
+
+RESULTS, COMPARISONS = (Path("results"), Path(".asv/results")), "comparisons"
 SUFFIXES = (".json", ".json5")
 """In results/ it is the second, since asv takes every .json there for one of its own."""
 _MOST_BYTES, _MOST_SCORES = 16 * 2**20, 2000
-_REMEDY = "run `optidyno bench --quick --json bench.json`, and then `optidyno report bench.json`"
+_REMEDY = (
+    "run `optidyno record HEAD` in a project with benchmarks, or run "
+    "`optidyno bench --quick --json bench.json` and then `optidyno report bench.json`"
+)
 
 
 @dataclass
@@ -31,6 +39,13 @@ class Evidence:
     history: History = field(default_factory=History)
     paths: list[Path] = field(default_factory=list)
     """Every file that was read."""
+    runs: list[Run] = field(default_factory=list)
+    project: str = ""
+    """The name of the one that the history is of, if that is known."""
+
+    @cached_property
+    def changes(self) -> list[changes.Change]:
+        return changes.find(self.history)
 
     def of(self, system: str) -> list[Comparison]:
         return [each for each in self.workloads if each.system == system]
@@ -38,11 +53,19 @@ class Evidence:
 
 def gather(given: Sequence[Path]) -> Evidence:
     """With none given: the results of this checkout, or else the bench files in this folder."""
-    evidence = Evidence()
-    for path in given or [RESULTS] * RESULTS.is_dir():
-        _add(evidence, path)
-    if not (given or evidence.paths):
-        _add(evidence, Path())
+    evidence, project = Evidence(), _project_here()
+    configured = [project.folder("results_dir")] if project else []
+    for path in given or filter(Path.is_dir, (*configured, *RESULTS, Path())):
+        if given or not evidence.paths:
+            _add(evidence, path)
+    # Results are often kept outside the repository, or in one of their own.
+    places = [each.parent for each in evidence.paths if each.name == asv_results.LISTING]
+    if places:
+        home = project.repository if project else Path()
+        evidence.history = History.of(evidence.runs, [home, *places])
+        is_known = any(each.commit.subject for each in evidence.history.readings)
+        if project and is_known and evidence.history.repository == home:
+            evidence.project = project.config.project
     if not (any(each.measures for each in evidence.workloads) or evidence.history.readings):
         place = ", ".join(map(str, given)) or "results/ or this folder"
         raise InvalidInput(f"there are no measurements in {place}; {_REMEDY}")
@@ -50,6 +73,16 @@ def gather(given: Sequence[Path]) -> Evidence:
         raise InvalidInput(f"the bench files hold more than the limit of {_MOST_SCORES:,} rows")
     evidence.workloads = list(_told_apart(evidence.workloads))
     return evidence
+
+
+def _project_here() -> "Project | None":
+    """A report needs neither asv nor a project, and so a fault in either only goes unused."""
+    if not why_missing("asv", "gate"):
+        from optidyno.harness.builds.project import find_project
+
+        with suppress(InvalidInput):
+            return find_project(None)
+    return None
 
 
 def _add(evidence: Evidence, path: Path) -> None:
@@ -60,7 +93,7 @@ def _add(evidence: Evidence, path: Path) -> None:
             listing = asv_results.benchmarks(document)
         for each in asv_results.result_files(path):
             with _reading(evidence, each) as document:
-                evidence.history.add(listing, document, path)
+                evidence.runs.append(asv_results.read_run(listing, document))
     if path.is_dir():
         found = (*sorted(path.iterdir()), *sorted(path.glob(f"{COMPARISONS}/*")))
         for each in (n for n in found if n.suffix in SUFFIXES and _is_ours(n)):
