@@ -119,8 +119,8 @@ def test_the_length_of_a_call_changes_nothing(monkeypatch):
 def test_many_problems_stop_in_the_middle_of_an_epoch(monkeypatch):
     finish = adaptive.NumbaEngine.finish
 
-    def stopped(engine, epochs, data, must_stop):
-        points = finish(engine, epochs, data, lambda: True)
+    def stopped(engine, epochs, problems, must_stop):
+        points = finish(engine, epochs, problems, lambda: True)
         assert 0 < epochs["generation"].sum() <= 2 and not epochs["ending"].any()
         raise LookupError(points)
 

@@ -62,6 +62,8 @@ class Objective:
     """The most that staging may take."""
     gpu_caller: GpuCaller | None = _UNSOUGHT
     """If the objective has arrays on a GPU, `func` is this or calls it."""
+    domain: tuple[NDArray[Any], NDArray[Any]] | None = None
+    """A wider box, for which it is staged, so that `with_box` may take any part of that."""
     _staged: Program | Unsupported | None = field(default=None, init=False)
     _checked: _Checked | None = field(default=None, init=False)
 
@@ -84,6 +86,12 @@ class Objective:
         other.args = (*data, *self.args[self.varying :])
         if len(data) and isinstance(self._staged, Program):
             other._staged = _with_data(self._staged, data)
+        return other
+
+    def with_box(self, lower: NDArray[Any], upper: NDArray[Any]) -> Self:
+        """The same code, not staged again, for another box inside `domain`."""
+        other = copy.copy(self)
+        other.lower, other.upper = lower, upper
         return other
 
     def require_python(self) -> Callable[..., Any]:
@@ -128,10 +136,9 @@ class Objective:
 
             names = "vectorized", "varying", "sums_as_numpy", "steps", "gpu_caller"
             options = {name: getattr(self, name) for name in names}
+            box = self.domain or (self.lower, self.upper)
             try:
-                self._staged = stage(
-                    self.require_python(), self.args, self.lower, self.upper, **options
-                )
+                self._staged = stage(self.require_python(), self.args, *box, **options)
             except Unsupported as refusal:
                 self._staged = refusal
         if isinstance(self._staged, Unsupported):

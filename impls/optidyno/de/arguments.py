@@ -21,7 +21,8 @@ from optidyno.core.run.loop import Limits
 from optidyno.de import constraints as constrained
 from optidyno.de.backends import BACKENDS
 from optidyno.de.backends.contract import TO_THE_END
-from optidyno.de.job import CONVENTIONS, AdaptiveJob, Job, NoisyJob
+from optidyno.de.boxes import Boxes
+from optidyno.de.job import CONVENTIONS, AdaptiveJob, Job, NoisyJob, Problems
 from optidyno.de.methods import rules
 from optidyno.de.methods.rules import METHODS, Method
 from optidyno.de.methods.strategies import STRATEGIES, Strategy
@@ -30,7 +31,7 @@ from optidyno.de.search.noisy.distribution import usual_size
 from optidyno.de.variables import Variables
 from optidyno.de.workers import Caller
 
-_MOST_MEMBERS, _MOST_VARIABLES = 2**30, 2**26
+_MOST_MEMBERS, MOST_VARIABLES = 2**30, 2**26
 # Of the classic settings tried, these solved the most built-in and NIST problems.
 _CLASSIC_AUTO, _CLASSIC_AUTO_MUTATION = STRATEGIES["rand1exp"], 0.7
 _MOST_FOR_ADAPTIVE_AUTO = 2**14  # members; ranking more would outweigh the rest on a GPU
@@ -75,14 +76,16 @@ def make_job(
     noisy: bool = False,
     workers: Any = None,
     saved: Record | None = None,
+    own: Boxes | None = None,
 ) -> tuple[Job | AdaptiveJob, Limits]:
     """Each of `data` has a row for each problem. The job has the first rows, before `args`.
 
-    `saved` is the checkpoint that it resumes.
+    `saved` is the checkpoint that it resumes. `own` stands in for `bounds` and `x0`.
     """
     if not callable(func) and not isinstance(func, str):
         raise InvalidInput(f"func must be callable, or a string of CUDA C, not {func!r:.80}")
-    box, backend = Bounds.of(bounds, _number_type(dtype), _MOST_VARIABLES), controls.backend
+    box = own.hull() if own else Bounds.of(bounds, number_type(dtype), MOST_VARIABLES)
+    backend = controls.backend
     args = (*(each[0] for each in data), *checks.args(args))
     sample = [each[:: -(-len(each) // _MOST_SAMPLED)] for each in data]
     steps = _STEPS_IN_AUTO if backend == "auto" else Objective.steps
@@ -93,8 +96,18 @@ def make_job(
     given = kind(func, args, bool(vectorized), *box[:2], len(data), False, sample, steps)
     is_legacy = saved is not None and CONVENTIONS not in saved
     is_too_long = isinstance(func, str) and len(box.lower) > _MOST_COPIED_IN_CUDA_C
-    variables = Variables(box, integrality, x0, keeps_fixed=is_legacy or is_too_long)
-    problem = constrained.checked(given, variables, constraints, follows_scale=not is_legacy)
+    starts = box.points("x0", [] if x0 is None or own else x0)
+    if own:
+        # Which variables are searched must not depend on the other problems' bounds.
+        each = Variables(own.bounds, integrality, own.x0, not own.is_shared or is_too_long)
+        variables, problems = each[0], Problems([*each.data, *data], each)
+        hull = Variables(box, integrality, starts)
+        problem = constrained.checked(given, variables, constraints, hull=hull)
+        problem.plain.domain = each.lower.min(axis=0), each.upper.max(axis=0)
+    else:
+        variables = Variables(box, integrality, starts, keeps_fixed=is_legacy or is_too_long)
+        problem = constrained.checked(given, variables, constraints, follows_scale=not is_legacy)
+        problems = Problems(list(data))
     budget = controls.max_evals and min(controls.max_evals, TO_THE_END)
     controls = replace(controls, max_evals=budget)
     asked = None if population is None else count("population", population, _MOST_MEMBERS)
@@ -111,6 +124,7 @@ def make_job(
         "tol": None if tol is None else real("tol", tol, 0, sys.float_info.max),
         "patience": None if patience is None else count("patience", patience),
         "is_legacy": is_legacy,
+        "problems": problems,
     }
 
     if not noisy:
@@ -150,6 +164,7 @@ def _with_method(
     # An engine can evaluate a single point, though many problems each need a whole generation.
     if variables.is_one_point and adapts:
         size, task["x0"] = rules.FEWEST_MEMBERS, starts[:0]
+        task["problems"] = Problems(task["problems"].data)
         only = AdaptiveJob(**task, method=rules.AUTO, population=size, is_population_fixed=True)
         return only, Limits.of(controls, max_generations, size)
     dim = len(plain.lower)
@@ -190,7 +205,7 @@ def _population(
     return size
 
 
-def _number_type(dtype: Any) -> np.dtype[Any]:
+def number_type(dtype: Any) -> np.dtype[Any]:
     try:
         parsed: np.dtype[Any] = np.dtype(dtype)
         if parsed in (np.float64, np.float32):

@@ -82,6 +82,12 @@ class ConstrainedProblem:
     def has_equalities(self) -> bool:
         return any((each.low == each.high).any() for each in self.constraints)
 
+    def with_variables(self, variables: Variables) -> "ConstrainedProblem":
+        """Those of another problem, among many that each have their own."""
+        constraints = tuple(replace(each, variables=variables) for each in self.constraints)
+        plain = self.plain.with_box(variables.lower, variables.upper)
+        return ConstrainedProblem(self.given, variables, plain, constraints)
+
     def rounded(self, points: Any) -> Any:
         return self.variables.rounded(points)
 
@@ -132,9 +138,10 @@ class ConstrainedProblem:
             return self.plain
         func, is_batched = self.given.require_python(), self.given.vectorized
         (ceiling, penalty), has_constraints = self._scale, bool(self.constraints)
+        own = len(self.variables.data)
 
         def cost(x: Any, *args: Any) -> Any:
-            x = self.variables.to_user(self.rounded(x))
+            x, args = self.variables.to_user(self.rounded(x), *args[:own]), args[own:]
             violation = self._violation(x)
             if violation != 0:
                 return penalty * math.sqrt(math.sqrt(math.sqrt(violation)))
@@ -145,12 +152,21 @@ class ConstrainedProblem:
 
 
 def checked(
-    given: Objective, variables: Variables, constraints: Any, follows_scale: bool = True
+    given: Objective,
+    variables: Variables,
+    constraints: Any,
+    follows_scale: bool = True,
+    hull: Variables | None = None,
 ) -> ConstrainedProblem:
-    """Unless it `follows_scale`, each equality has the usual tolerance."""
+    """Unless it `follows_scale`, each equality has the usual tolerance.
+
+    With many problems, the tolerances must suit a `hull` that holds every box.
+    """
     listed = constraints if isinstance(constraints, list | tuple) else [constraints]
     checked = tuple(
-        _constraint(f"constraints[{place}]", each, variables, follows_scale)
+        _constraint(
+            f"constraints[{place}]", each, variables if hull is None else hull, follows_scale
+        )
         for place, each in enumerate(() if constraints is None else listed)
     )
     if (checked or variables.is_integer.any()) and isinstance(given.func, str):

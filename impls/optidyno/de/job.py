@@ -1,8 +1,8 @@
 """A checked problem, with the method that is to solve it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from optidyno.core import memory, rng
 from optidyno.de.constraints import ConstrainedProblem
 from optidyno.de.methods.rules import Method
 from optidyno.de.methods.strategies import Strategy
+from optidyno.de.variables import Variables
+from optidyno.devices.cuda import arrays
 
 CROSSOVER_STEPS = 65_536
 """A gene's crossover draw has 16 bits, so that one word serves four genes."""
@@ -22,6 +24,27 @@ _NOISY = "noisy or its method"
 
 Costs = Callable[[NDArray[Any]], NDArray[Any]]
 """From rows of points to a cost for each."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """What differs among many problems. Indexing picks some of them, or one."""
+
+    data: list[NDArray[Any]]
+    """The objective's varying args."""
+    variables: Variables | None = None
+    """None unless each has its own box and `x0`."""
+
+    def __getitem__(self, rows: Any) -> "Problems":
+        variables = None if self.variables is None else self.variables[rows]
+        return Problems([arrays.rows_of(each, rows) for each in self.data], variables)
+
+    def boxes(self) -> NDArray[Any] | None:
+        """For each problem, these rows: its lower bounds, its upper bounds, and its `x0`."""
+        if (own := self.variables) is None:
+            return None
+        rows = [own.lower[..., None, :], own.upper[..., None, :], own.x0]
+        return np.ascontiguousarray(np.concatenate(rows, axis=-2))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +70,22 @@ class Task:
     is_legacy: bool = False
     """It began in a release that searched fixed variables too, and gave every equality the usual
     tolerance. It goes on that way."""
+    problems: Problems = field(default_factory=lambda: Problems([]))
+    """If there are many. The other fields are the first one's."""
+
+    def of_problem(self, one: Problems) -> Self:
+        """Its objective is not staged again."""
+        problem, objective, x0 = self.problem, self.objective.with_data(one.data), self.x0
+        if (own := one.variables) is not None:
+            problem, x0 = problem.with_variables(own), own.x0
+            objective = objective.with_box(own.lower, own.upper)
+        problem = replace(problem, plain=problem.plain.with_data(one.data))
+        return replace(self, objective=objective, problem=problem, call=problem.plain.costs, x0=x0)
+
+    def box_of(self, problems: Problems) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The lower and upper bounds: a row for each problem, or one for all."""
+        box = self.objective if problems.variables is None else problems.variables
+        return box.lower, box.upper
 
     @property
     def most_not_finite(self) -> int:

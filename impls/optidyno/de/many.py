@@ -1,8 +1,9 @@
 """`de.minimize_many`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from optidyno.core.errors import InvalidInput
 from optidyno.core.result import Stop
 from optidyno.core.run.controls import Controls
 from optidyno.core.run.loop import Loop
-from optidyno.de.arguments import make_job
+from optidyno.de import boxes
+from optidyno.de.arguments import MOST_VARIABLES, make_job, number_type
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.result import Results
 from optidyno.de.search import many
@@ -21,7 +23,7 @@ from optidyno.devices.cuda.arrays import as_float64, dtype_of, is_on_gpu
 
 MOST_PROBLEMS = 2**30
 _MOST_PER_VARIABLE = 62_000  # five rounds
-_BYTES_EACH = 160
+_BYTES_EACH, _OWN_ROWS = 160, 12
 _NOT_ROWS = "data must be an array of real numbers, with a row for each problem"
 
 
@@ -56,6 +58,11 @@ def minimize_many(
     """Solve many independent problems. Problem n minimises `func(x, data[n], *args)`.
 
     Args:
+        bounds: One box for all; or one for each problem, with shape (problems, dim, 2); or a pair
+            for each variable, whose ends may be arrays with an entry for each problem.
+        x0: A point or rows of points for all; or a point for each problem, with shape
+            (problems, dim); or k for each, with shape (problems, k, dim). Up to eight problems with
+            one box share all the rows of a 2-D `x0`, and a note says so.
         data: An array with a row for each problem, or a tuple of such arrays, each of which gives
             `func` an argument. They are passed as floats.
         runs: The number of problems, where only their seeds differ.
@@ -69,7 +76,23 @@ def minimize_many(
     whole = {"max_seconds": max_seconds, "backend": backend, "progress": progress, "seed": 0}
     each = {"max_evals": max_evals, "target": target, "backend": backend, "device": device}
     loop, arrays = Loop(Controls.of(whole)), _arrays(data)
-    count = _count(arrays, runs, seed)
+    counts, starts = _counts(arrays, runs, seed), boxes.read_starts(x0)
+    if starts.ndim == 3 and len(starts) != 1:
+        counts["x0"] = checks.count("the number of problems in x0", len(starts), MOST_PROBLEMS)
+    box = boxes.read_bounds(
+        bounds := list(bounds) if isinstance(bounds, Iterator) else bounds,
+        number_type(dtype),
+        MOST_VARIABLES,
+        max(counts.values(), default=None),
+    )
+    count = _count(counts | ({"bounds": len(box.lower)} if box.lower.ndim > 1 else {}))
+    room = min(float(n) for n in (population, max_evals, math.inf) if isinstance(n, Real))
+    starts, loop.notes = boxes.by_problem(box, starts, count, room)
+    is_own = box.lower.ndim > 1 or starts.ndim > 2
+    memory.require(
+        count * (_BYTES_EACH + 8 * len(box.is_log) * (1 + _OWN_ROWS * is_own)),
+        by=f"a call with {count:,} problems",
+    )
     job, limits = make_job(
         func,
         bounds,
@@ -78,7 +101,7 @@ def minimize_many(
         args=args,
         method=method,
         population=population,
-        x0=x0,
+        x0=starts,
         mutation=mutation,
         recombination=recombination,
         dtype=dtype,
@@ -89,10 +112,7 @@ def minimize_many(
         tol=tol,
         patience=patience,
         noisy=noisy,
-    )
-    memory.require(
-        count * (_BYTES_EACH + 8 * len(job.problem.given.lower)),
-        by=f"a call with {count:,} problems",
+        own=boxes.own_boxes(box, starts, count) if is_own else None,
     )
     seeds = _seeds(seed, count)
     if isinstance(job, AdaptiveJob) and not job.is_steered:
@@ -106,14 +126,15 @@ def minimize_many(
         limits = replace(limits, evaluations=job.population)
     with loop.showing():
         keys = rng.root_keys(seeds.view(np.int64))
-        problems, chosen = many.solve(job, loop, limits, keys, arrays)
+        problems, chosen = many.solve(job, loop, limits, keys)
     stops = problems.stops()
     if is_one_point:
         stops[stops == Stop.MAX_EVALS] = Stop.CONVERGED
     seconds, notes = loop.clock.seconds, loop.notes
 
     values = np.where(job.problem.is_feasible(problems.costs), problems.costs, math.inf)
-    solutions, is_started = job.problem.variables.to_user(problems.points), problems.evaluations > 0
+    variables = job.problem.variables if job.problems.variables is None else job.problems.variables
+    solutions, is_started = variables.to_user(problems.points), problems.evaluations > 0
     if failed := np.count_nonzero((values == math.inf) & is_started):
         notes.append(f"{failed:,} of the problems had no feasible point with a finite value.")
     if hopeless := np.count_nonzero(stops == Stop.NOT_FINITE):
@@ -158,12 +179,16 @@ def _arrays(data: Any) -> list[NDArray[np.float64]]:
     return arrays
 
 
-def _count(arrays: list[NDArray[Any]], runs: Any, seed: Any) -> int:
+def _counts(arrays: list[NDArray[Any]], runs: Any, seed: Any) -> dict[str, int]:
     counts = {f"data[{n}]" if len(arrays) > 1 else "data": len(a) for n, a in enumerate(arrays)}
     if runs is not None:
         counts["runs"] = checks.count("runs", runs, MOST_PROBLEMS)
     if hasattr(seed, "__len__"):
         counts["seed"] = checks.count("the number of seeds", len(seed), MOST_PROBLEMS)
+    return counts
+
+
+def _count(counts: dict[str, int]) -> int:
     if not counts:
         raise InvalidInput("say what the problems are: give data, runs, or a seed for each")
     if len(set(counts.values())) > 1:

@@ -13,7 +13,7 @@ from optidyno.compiler.passes.precision import as_table
 from optidyno.core.backend import Listed
 from optidyno.core.errors import BackendUnavailable
 from optidyno.de.backends.stepper import Stepper
-from optidyno.de.job import AdaptiveJob, Job, Task
+from optidyno.de.job import AdaptiveJob, Job, Problems, Task
 from optidyno.de.methods.rules import MOST_IN_CENTRE, MOST_MEMORIES, ONE
 
 # Matches Epoch in cuda/adaptive/adaptive.cuh.
@@ -113,8 +113,8 @@ class Engine(Started, ABC):
         """
 
     @abstractmethod
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
-        """Runs new epochs to their ends, each on its own row of the data. Gives the best points.
+    def finish(self, epochs: Epochs, problems: Problems, must_stop: MustStop) -> NDArray[Any]:
+        """Runs new epochs to their ends, one for each problem. Gives the best points.
 
         After some work, and then about every 0.1 s, it asks `must_stop`, and returns if told to.
         An epoch that it has not begun is then as it was given, and its point means nothing.

@@ -38,7 +38,7 @@ from optidyno.de.backends.numba.objective import CpuObjective
 from optidyno.de.backends.numpy.adaptive import NumpyEngine
 from optidyno.de.backends.numpy.classic import NumpyRun
 from optidyno.de.backends.stepper import Stepper
-from optidyno.de.job import AdaptiveJob, Job, Task
+from optidyno.de.job import AdaptiveJob, Job, Problems, Task
 from optidyno.devices import cache
 from optidyno.devices.cpu.threads import usable_threads
 
@@ -229,8 +229,8 @@ class TieredEngine(Tiered, Engine):
             return self._engine.advance(epoch, generations)
         return np.asarray(self.tiers.time(self._engine.advance, epoch, generations))
 
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
-        return self._engine.finish(epochs, data, must_stop)
+    def finish(self, epochs: Epochs, problems: Problems, must_stop: MustStop) -> NDArray[Any]:
+        return self._engine.finish(epochs, problems, must_stop)
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         if isinstance(self._engine, NumpyEngine):

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -80,15 +80,13 @@ def _in_users_units(trouble: Disagreement, job: Task) -> Disagreement:
     return shown
 
 
-def check_sample(
-    job: Task, data: Sequence[NDArray[Any]], points: NDArray[Any], costs: NDArray[Any], rows: Any
-) -> None:
+def check_sample(job: Task, points: NDArray[Any], costs: NDArray[Any], rows: Any) -> None:
     """Of many problems: some spread over these rows, and those with the least and greatest cost."""
     if not job.objective.is_compiled or not len(rows):
         return
     spread = rows[np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE)).astype(int)]
     for row in {*spread, rows[costs[rows].argmin()], rows[costs[rows].argmax()]}:
-        objective = job.objective.with_data([each[row] for each in data])
+        objective = job.of_problem(job.problems[row]).objective
         objective.comparison().settle(points[row], costs[row])
 
 

@@ -21,7 +21,6 @@ from optidyno.de.methods import rules
 from optidyno.de.search import audit, planning
 from optidyno.de.search.noisy.search import NoisySearch
 from optidyno.de.search.single import new_search
-from optidyno.devices.cuda import arrays
 from optidyno.devices.cuda.selection import open_runtime
 
 _STEP_SECONDS = 0.25  # long enough to keep every core busy
@@ -47,11 +46,10 @@ class ManySearch(Search):
         loop: Loop,
         limits: Limits,
         keys: NDArray[np.int64],
-        data: list[NDArray[Any]],
         backend: DEBackend,
         solver: Any,
     ) -> None:
-        self.job, self.loop, self.limits, self.keys, self.data = job, loop, limits, keys, data
+        self.job, self.loop, self.limits, self.keys = job, loop, limits, keys
         self._backend, self._solver, count = backend, solver, len(keys)
         self.points = np.full((count, job.dim), np.nan, job.dtype)
         self.costs, self.evaluations = np.full(count, np.inf), np.zeros(count, np.int64)
@@ -96,7 +94,7 @@ class ManySearch(Search):
         """Raises `Disagreement` if compiled code has gone wrong."""
         if self._backend.compiles and not isinstance(self.job, NoisyJob):
             rows, began = np.flatnonzero(self.evaluations), self.loop.clock.seconds
-            audit.check_sample(self.job, self.data, self.points, self.costs, rows)
+            audit.check_sample(self.job, self.points, self.costs, rows)
             now = self.loop.clock.seconds
             self._check_at = now + max(_CHECK_SECONDS, (now - began) / _CHECK_SHARE)
 
@@ -105,9 +103,6 @@ class ManySearch(Search):
 
     def stops(self) -> NDArray[np.str_]:
         return np.array([each.value for each in _STOPS]).take(self.stop_codes)
-
-    def data_of(self, rows: Any) -> list[NDArray[Any]]:
-        return [arrays.rows_of(each, rows) for each in self.data]
 
     def _end(self, rows: Rows, has_converged: Any, is_spent: Any) -> None:
         target = math.nan if self.job.target is None else self.job.target
@@ -124,8 +119,8 @@ class ManySearch(Search):
         """A classic strategy, to its end or until the run must stop."""
         size = self.job.population
         generations = int(min(self.limits.evaluations // size, batch.MOST_GENERATIONS))
-        keys, data = self.keys[rows], self.data_of(rows)
-        points, outcomes = solver.finish(keys, data, generations, self._must_stop)
+        keys, problems = self.keys[rows], self.job.problems[rows]
+        points, outcomes = solver.finish(keys, problems, generations, self._must_stop)
         begun = np.count_nonzero(outcomes["generations"])
         rows, points, outcomes = rows[:begun], points[:begun], outcomes[:begun]
         self.points[rows], self.costs[rows] = self.job.problem.rounded(points), outcomes["cost"]
@@ -140,15 +135,16 @@ class ManySearch(Search):
         keys, x0_count = rng.draw(self.keys[rows], np.array([2 * cycle])), len(job.x0) * (not cycle)
         sizes = planning.population(job, allowances, x0_count)
         epochs = new_epochs(job, keys, allowances, sizes, x0_count)
-        points = job.problem.rounded(engine.finish(epochs, self.data_of(rows), self._must_stop))
+        points = job.problem.rounded(engine.finish(epochs, job.problems[rows], self._must_stop))
         if (is_cut := epochs["ending"] == rules.RUNNING).any():  # they have a best, but no vote
             cut = is_cut & (epochs["evaluations"] > 0)
             self._keep_best(rows[cut], points[cut], epochs[cut])
             rows, points, epochs, left = (each[~is_cut] for each in (rows, points, epochs, left))
 
         costs, best = epochs["best"], (self.costs[rows], self.points[rows])
-        is_same = planning.agree(job, best, (costs, points), epochs)
-        votes[rows] = planning.votes(job, votes[rows], is_same, best[0], costs, epochs)
+        box = job.box_of(replace(job.problems, data=[])[rows])
+        is_same = planning.agree(job, best, (costs, points), epochs, box)
+        votes[rows] = planning.votes(box, votes[rows], is_same, best[0], costs, epochs)
         self._keep_best(rows, points, epochs)
         has_converged = epochs["ending"] == rules.CONVERGED
         is_sure = votes[rows] >= _VOTES if job.method.restarts else has_converged
@@ -163,7 +159,7 @@ class ManySearch(Search):
         if len(rows := rows[self.limits.evaluations - self.evaluations[rows] >= 2 * size]):
             keys = rng.draw(self.keys[rows], np.array([2 * self._round + 1]))
             epochs = new_epochs(engine.job, keys, size, size, 0)
-            points = engine.finish(epochs, self.data_of(rows), self._must_stop)
+            points = engine.finish(epochs, self.job.problems[rows], self._must_stop)
             has_run = epochs["evaluations"] > 0
             self._keep_best(
                 rows[has_run], self.job.problem.rounded(points[has_run]), epochs[has_run]
@@ -187,10 +183,7 @@ class OneByOne:
             self.note = run.note
 
     def solve(self, many: ManySearch, row: int) -> None:
-        job, data = self._job, many.data_of(row)
-        problem = replace(job.problem, plain=job.problem.plain.with_data(data))
-        objective, key = job.objective.with_data(data), int(many.keys[row])
-        job = replace(job, objective=objective, problem=problem, call=problem.plain.costs, key=key)
+        job = replace(self._job.of_problem(self._job.problems[row]), key=int(many.keys[row]))
         loop = Loop(Controls(target=job.target, seed=0))
         is_open = many.limits.is_open or isinstance(job, Job)
         loop.clock, loop.limits = many.loop.clock, replace(many.limits, is_open=is_open)
@@ -222,9 +215,7 @@ def _open_solver(backend: DEBackend, job: Task) -> Iterator[Engine | OneByOne | 
     yield OneByOne(backend, job)
 
 
-def solve(
-    job: Task, loop: Loop, limits: Limits, keys: NDArray[np.int64], data: list[NDArray[Any]]
-) -> tuple[ManySearch, str]:
+def solve(job: Task, loop: Loop, limits: Limits, keys: NDArray[np.int64]) -> tuple[ManySearch, str]:
     """The finished search, and the name of its backend."""
     loop.limits = replace(limits, seconds=loop.limits.seconds)  # a step of size 0 is outside them
 
@@ -239,7 +230,7 @@ def solve(
                     opener=_open_solver,
                     **choice,
                 )
-            search = ManySearch(job, loop, limits, keys, data, chosen, solver)
+            search = ManySearch(job, loop, limits, keys, chosen, solver)
             stop = loop.run(search)
             search.stop_codes[search.unfinished()] = _STOPS.index(stop)
             search.check_sample()

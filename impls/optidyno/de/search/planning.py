@@ -57,23 +57,25 @@ def noise(job: AdaptiveJob, cost: Any, first_best: Any) -> Any:
         return np.where(np.isfinite(found), found, 0)
 
 
-def agree(job: AdaptiveJob, best: tuple[Any, Any], new: tuple[Any, Any], epoch: Any) -> Any:
+def agree(
+    job: AdaptiveJob, best: tuple[Any, Any], new: tuple[Any, Any], epoch: Any, box: Any = None
+) -> Any:
     """Whether two (cost, point) pairs are at one place, or differ in cost only by rounding.
 
     Adding a constant to the objective changes nothing else, and neither does scaling it.
+    `box` stands in for the job's lower and upper bounds.
     """
     (best_cost, best_point), (cost, point) = best, new
-    box, epsilon = job.objective, float(np.finfo(job.dtype).eps)
+    lower, upper = box or (job.objective.lower, job.objective.upper)
+    epsilon = float(np.finfo(job.dtype).eps)
     with np.errstate(invalid="ignore", over="ignore"):
-        reach = max(_SAME_POINT, epsilon**0.5) * (box.upper / 2 - box.lower / 2)
+        reach = max(_SAME_POINT, epsilon**0.5) * (upper / 2 - lower / 2)
         is_near = (np.abs(point / 2 - best_point / 2) <= reach).all(axis=-1)
         return is_near | (np.abs(cost - best_cost) <= noise(job, cost, epoch["first_best"]))
 
 
-def votes(
-    job: AdaptiveJob, before: Any, is_same: Any, best_cost: Any, cost: Any, epoch: Any
-) -> Any:
+def votes(box: Any, before: Any, is_same: Any, best_cost: Any, cost: Any, epoch: Any) -> Any:
     """How many epochs have ended at the best, once this one is counted."""
-    is_one_point = np.array_equal(job.objective.lower, job.objective.upper)
+    is_one_point = np.equal(*box).all(axis=-1)
     has_moved = (cost < epoch["first_worst"]) | is_one_point  # on a plateau, it has seen nothing
     return np.where(is_same, before + has_moved, np.where(cost < best_cost, has_moved, before))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from optidyno.compiler.codegen.gpu.cuda import DeviceObjective
+from optidyno.compiler.ir import padded
 from optidyno.de.job import Job, Task
 from optidyno.de.methods.strategies import BEST
 
@@ -12,9 +13,16 @@ HEADERS = ("curand", "cudart", "cccl")
 """The CUDA libraries whose headers the stepwise kernels include."""
 
 
+def box_pitch(job: Task) -> int:
+    """The reals from one problem's bounds and `x0` to the next's, or 0 if they share them."""
+    own = job.problems.variables
+    return 0 if own is None else (2 + own.x0.shape[1]) * padded(job.dim)
+
+
 def header(job: Task, objective: DeviceObjective, **numbers: Any) -> str:
     numbers |= {"DIM": job.dim, "EPSILON": float(np.finfo(job.dtype).eps)}
     numbers["MOST_NOT_FINITE"] = job.most_not_finite
+    numbers["BOX_PITCH"] = box_pitch(job)
     lines = [
         f"#define {name} {each if isinstance(each, float) else int(each)}"
         for name, each in numbers.items()

@@ -11,7 +11,8 @@ from optidyno.compiler.codegen.gpu import tables as gpu_tables
 from optidyno.compiler.codegen.gpu.cuda import DeviceObjective
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.contract import side_by_side
-from optidyno.de.job import Task
+from optidyno.de.backends.cuda.header import box_pitch
+from optidyno.de.job import Problems, Task
 from optidyno.devices.cuda import arrays
 from optidyno.devices.cuda.runtime import Runtime
 
@@ -36,22 +37,23 @@ class Buffers:
         return address
 
 
+def _padded(rows: NDArray[Any]) -> NDArray[Any]:
+    dim = rows.shape[-1]
+    return np.pad(rows, [*[(0, 0)] * (rows.ndim - 1), (0, padded(dim) - dim)])
+
+
 class Tables:
     def __init__(self, job: Task, runtime: Runtime, form: DeviceObjective | None = None) -> None:
         """`form` stands in for the objective's form for one thread."""
         self._runtime, self._buffers = runtime, Buffers(runtime)
         self.objective = objective = form or job.objective.for_gpu()
         objective.check_room(runtime.device)
-
-        def upload_rows(rows: NDArray[Any]) -> int:
-            padding = (0, 0), (0, padded(job.dim) - job.dim)
-            return runtime.upload(np.pad(np.atleast_2d(rows), padding))
-
+        self._box_bytes = box_pitch(job) * job.dtype.itemsize
         reals, ints = gpu_tables.upload(objective, runtime)
         self.fields: dict[str, Any] = {
-            "lower": upload_rows(job.objective.lower),
-            "upper": upload_rows(job.objective.upper),
-            "x0": upload_rows(job.x0) if len(job.x0) else 0,
+            "lower": runtime.upload(_padded(job.objective.lower)),
+            "upper": runtime.upload(_padded(job.objective.upper)),
+            "x0": runtime.upload(_padded(job.x0)) if len(job.x0) else 0,
             "reals": reals,
             "ints": ints,
             "target": math.nan if job.target is None else job.target,
@@ -61,10 +63,14 @@ class Tables:
         if self.objective.faults:
             self.objective.raise_fault(self._runtime.download(self.fields["ints"], 1, np.int64)[0])
 
-    def set_data(self, data: list[Any]) -> None:
-        """Puts one problem's data at the start of the reals that `fields` has."""
+    def set_problem(self, one: Problems) -> None:
+        """Puts its box, its `x0` and its data where `fields` has the first problem's."""
+        if (box := one.boxes()) is not None:
+            for name, rows in {"lower": box[0], "upper": box[1], "x0": box[2:]}.items():
+                if self.fields[name]:
+                    self._runtime.overwrite(self.fields[name], _padded(rows))
         address, dtype = self.fields["reals"], self.objective.arithmetic
-        for each in data:
+        for each in one.data:
             if arrays.is_on_gpu(each):
                 arrays.copy_to(address, dtype, each)
             else:
@@ -72,19 +78,31 @@ class Tables:
             address += math.prod(each.shape) * dtype.itemsize
 
     def in_parts(
-        self, count: int, data: list[NDArray[Any]], bytes_each: int
+        self, count: int, problems: Problems, bytes_each: int
     ) -> Iterator[tuple[slice, dict[str, int]]]:
-        """As many problems as fit at once, each with its own copy of the reals if it has data."""
+        """As many problems as fit at once, and the fields that are their own.
+
+        Each has its own copy of the reals if it has data.
+        """
+        data, boxes = problems.data, problems.boxes()
         own_bytes = gpu_tables.bytes_before(self.objective) + self.objective.reals.nbytes
-        at_once = max(_BYTES_AT_ONCE // (bytes_each + own_bytes * bool(data)), 1)
+        at_once = max(_BYTES_AT_ONCE // (bytes_each + own_bytes * bool(data) + self._box_bytes), 1)
         copy = self._copy_on_gpu if self.objective.device_tables else self._copy_from_host
         for first in range(0, count, at_once):
-            part = slice(first, first + at_once)
+            part, fields = slice(first, first + at_once), self.fields | {"reals_each": 0}
             if data:
-                each = own_bytes // self.objective.reals.itemsize
-                yield part, {"reals": copy([n[part] for n in data]), "reals_each": each}
-            else:
-                yield part, {"reals": self.fields["reals"], "reals_each": 0}
+                fields["reals"] = copy([n[part] for n in data])
+                fields["reals_each"] = own_bytes // self.objective.reals.itemsize
+            if boxes is not None:
+                start = self._buffers.upload("boxes", rows := _padded(boxes[part]))
+                names = ("lower", "upper", "x0")[: rows.shape[1]]
+                fields |= {name: start + n * rows[0, 0].nbytes for n, name in enumerate(names)}
+            yield part, fields
+
+    def bytes_each(self, fields: dict[str, int]) -> dict[str, int]:
+        """From one problem's to the next's, in a part's fields."""
+        each = {name: self._box_bytes for name in ("lower", "upper", "x0") if fields[name]}
+        return each | {"reals": fields["reals_each"] * self.objective.reals.itemsize}
 
     def _copy_from_host(self, data: list[NDArray[Any]]) -> int:
         """The address of the first problem's reals."""

@@ -3,7 +3,7 @@
 import itertools
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
@@ -29,11 +29,14 @@ from optidyno.de.backends.numba.adaptive_kernel import ARCHIVED, POINT, ROWS_IN_
 from optidyno.de.backends.numba.batches import Caller
 from optidyno.de.backends.numba.objective import CpuObjective
 from optidyno.de.backends.stepper import Stepper
-from optidyno.de.job import AdaptiveJob
+from optidyno.de.job import AdaptiveJob, Problems
 from optidyno.de.methods import rules
 from optidyno.devices.cpu.memory import aligned_zeros
 
 _PARTS_PER_THREAD = 8  # of many problems, which differ in how long they take
+
+Work = Callable[[slice], int]
+"""Works on these problems in turn for a short while, and gives how many it has finished."""
 
 
 class NumbaEngine(Engine):
@@ -45,8 +48,9 @@ class NumbaEngine(Engine):
         caller = Caller(job, self._evaluator, 1 if job.is_one_of_many else threads)
         self._caller, self._arena = stack.enter_context(closing(caller)), self._new_arena(0)
         self._no_data, self._best = np.zeros((1, 0), job.dtype), np.zeros((1, job.dim), job.dtype)
+        self._no_boxes: Any = np.zeros((0, 0, 0), job.dtype)
         # These compile the kernels, or load them from the cache.
-        self._evolve(caller, self._arena, np.zeros(0, EPOCH), self._no_data, self._best, 0)
+        self._advance(np.zeros(0, EPOCH), 0)
         if threads > 1:
             team_kernel.help_until_closed.compile((numba.int64, numba.int64))
         if not job.is_one_of_many:
@@ -72,7 +76,7 @@ class NumbaEngine(Engine):
             risen_costs=np.zeros(2 * (capacity + kernel.RUN), job.dtype),
             lower=lower,
             upper=upper,
-            x0=job.x0,
+            x0=job.x0.copy(),
             noise=rules.noise(),
             dim=job.dim,
             memories=method.memories,
@@ -84,46 +88,77 @@ class NumbaEngine(Engine):
         )
 
     def _evolve(
-        self, caller: Caller, arena: Arena, epochs: Epochs, data: Any, bests: Any, generations: int
+        self,
+        caller: Caller,
+        arena: Arena,
+        epochs: Epochs,
+        data: Any,
+        boxes: Any,
+        bests: Any,
+        generations: int,
     ) -> int:
         size = int(epochs["size"][0]) if len(epochs) else 0
-        arguments = arena, epochs, data, caller.reals, bests, generations
+        arguments = arena, epochs, data, boxes, caller.reals, bests, generations
         return int(caller.call(kernel.evolve, size, *arguments))
+
+    def _advance(self, epoch: Epochs, generations: int) -> None:
+        own = self._no_data, self._no_boxes, self._best
+        self._evolve(self._caller, self._arena, epoch, *own, generations)
 
     def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:
         if (size := int(epoch["size"][0])) > len(self._arena.homes):
             self._arena = self._new_arena(size)
-        self._evolve(self._caller, self._arena, epoch, self._no_data, self._best, generations)
+        self._advance(epoch, generations)
         return np.array(self._best[0])
 
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
-        """Workers take parts of the problems. With few problems, each worker has helpers."""
-        job, count, has_ended = self.job, len(epochs), threading.Event()
+    def finish(self, epochs: Epochs, problems: Problems, must_stop: MustStop) -> NDArray[Any]:
+        bests, size = np.zeros((len(epochs), self.job.dim), self.job.dtype), epochs["size"].max()
+        boxes: Any = self._no_boxes if problems.variables is None else problems.boxes()
+
+        def begin(caller: Caller, rows: NDArray[Any]) -> Work:
+            arena = self._new_arena(int(size))
+            return lambda part: self._evolve(
+                caller, arena, epochs[part], rows[part], boxes[part], bests[part], TO_THE_END
+            )
+
+        self.share(len(epochs), problems, begin, must_stop)
+        return bests
+
+    def share(
+        self,
+        count: int,
+        problems: Problems,
+        begin: Callable[[Caller, NDArray[Any]], Work],
+        must_stop: MustStop,
+    ) -> None:
+        """Workers take parts of the problems. With few problems, each worker has helpers.
+
+        Each worker calls `begin`, with its own caller and with the data as compiled code reads it.
+        """
+        job, data, has_ended = self.job, problems.data, threading.Event()
         rows = side_by_side(data, count, job.dtype, self._evaluator.arithmetic)
-        bests, workers = np.zeros((count, job.dim), job.dtype), min(self._threads, count)
+        workers = min(self._threads, count)
         if self._evaluator.is_split and 2 * count <= self._threads:
             workers = 1
         share = math.ceil(count / (_PARTS_PER_THREAD * workers))
-        firsts, size = itertools.count(0, share), int(epochs["size"].max())
+        firsts = itertools.count(0, share)
 
-        def work() -> None:
-            arena, first, end = self._new_arena(size), 0, 0
+        def take_parts() -> None:
             caller = Caller(job, self._evaluator, self._threads // workers, has_own_data=bool(data))
             with closing(caller):
+                work, first, end = begin(caller, rows), 0, 0
                 while first < end or (first := next(firsts)) < count:
                     end = min(first - first % share + share, count)
-                    part = epochs[first:end], rows[first:end], bests[first:end]
-                    first += self._evolve(caller, arena, *part, TO_THE_END)
+                    first += work(slice(first, end))
                     if has_ended.is_set() or must_stop():
                         return
 
         with ThreadPoolExecutor(workers) as pool:
             try:
-                for worker in as_completed([pool.submit(work) for _ in range(workers)]):
+                for worker in as_completed([pool.submit(take_parts) for _ in range(workers)]):
                     worker.result()
             finally:  # after an error, or a second Ctrl-C
                 has_ended.set()
-        return bests
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         return self._caller.costs(points)

@@ -326,12 +326,14 @@ def _evolve(
     arena: Arena,
     epochs: Any,
     data: Any,
+    boxes: Any,
     reals: Any,
     bests: Any,
     generations: int,
 ) -> int:
     """Each epoch in turn, with its data at the start of `reals`. Gives how many have ended.
 
+    `boxes` are as `Problems.boxes`, or none.
     It stops after that many generations in all, or when its time is up.
     """
     strips = (arena.dim - 1) // GENES_IN_STRIP + 1
@@ -339,6 +341,10 @@ def _evolve(
         epoch, generation = epochs[place], _Generation(arena, calls, epochs, place)
         for datum in range(data.shape[1]):
             reals[datum] = data[place, datum]
+        for gene in range(arena.dim if len(boxes) else 0):
+            arena.lower[gene], arena.upper[gene] = boxes[place, 0, gene], boxes[place, 1, gene]
+            for row in range(len(arena.x0)):
+                arena.x0[row, gene] = boxes[place, 2 + row, gene]
         while epoch.ending == rules.RUNNING and generations and batch_kernel.has_time(calls):
             groups = batch_kernel.groups_in(calls, epoch.size)
             batch_kernel.engage(calls, team, epoch.size)

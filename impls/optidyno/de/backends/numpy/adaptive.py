@@ -12,7 +12,7 @@ from optidyno.compiler.objective import Objective
 from optidyno.core import rng
 from optidyno.de.backends.choices import FIRST_CROSSOVER_DRAW, below
 from optidyno.de.backends.contract import TO_THE_END, Engine, Epochs, Members, MustStop
-from optidyno.de.job import AdaptiveJob, Costs
+from optidyno.de.job import AdaptiveJob, Costs, Problems
 from optidyno.de.methods import rules
 from optidyno.de.methods.rules import ONE, QUANTILES
 
@@ -64,15 +64,19 @@ class NumpyEngine(Engine):
             self._close(state, members)
         return np.array(self._members.points[0])
 
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
-        points, own = [], copy.copy(self)
-        for place in range(len(epochs)):
-            if data:
-                own._call = self._caller_of(
-                    self._problem.plain.with_data([each[place] for each in data])
-                )
-            points.append(own.advance(epochs[place : place + 1], TO_THE_END))
-        return np.array(points)
+    def finish(self, epochs: Epochs, problems: Problems, must_stop: MustStop) -> NDArray[Any]:
+        engines = (self.of_problem(problems[place]) for place in range(len(epochs)))
+        return np.array(
+            [own.advance(epochs[n : n + 1], TO_THE_END) for n, own in enumerate(engines)]
+        )
+
+    def of_problem(self, one: Problems) -> "NumpyEngine":
+        own = copy.copy(self)
+        own.job = self.job.of_problem(one)
+        own._problem = own.job.problem
+        if one.data:
+            own._call = self._caller_of(own._problem.plain)
+        return own
 
     def _start(self, epoch: Any, keys: Integers) -> Members:
         points = self.job.starting_points(keys, epoch["x0_count"])

@@ -41,6 +41,7 @@ struct Arena {
     own.rows += n * capacity * ROWS_IN_HOME * DIM;
     own.homes += 2 * n * capacity, own.costs += 2 * n * capacity;
     own.trial_costs += n * capacity, own.controls += n * capacity;
+    own.lower += n * BOX_PITCH, own.upper += n * BOX_PITCH, own.x0 += n * BOX_PITCH;
     return own;
   }
 

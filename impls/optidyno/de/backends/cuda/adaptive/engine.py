@@ -15,7 +15,7 @@ from optidyno.de.backends.contract import EPOCH, Engine, Epochs, Members, MustSt
 from optidyno.de.backends.cuda.header import header
 from optidyno.de.backends.cuda.launches import Launches
 from optidyno.de.backends.cuda.tables import Buffers, Tables
-from optidyno.de.job import AdaptiveJob
+from optidyno.de.job import AdaptiveJob, Problems
 from optidyno.de.methods import rules
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.runtime import Runtime
@@ -133,11 +133,11 @@ class GpuEngine(Engine):
             spread(arena, REPLACE)
             evolve(arena, 1, 1)
 
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
+    def finish(self, epochs: Epochs, problems: Problems, must_stop: MustStop) -> NDArray[Any]:
         size, job = int(epochs["size"].max()), self.job
         bests, each = np.zeros((len(epochs), job.dim), job.dtype), self._sizes(size)
         generations = _most_generations(size, int(epochs["allowance"].max()))
-        for part, tables in self._tables.in_parts(len(epochs), data, sum(each.values())):
+        for part, tables in self._tables.in_parts(len(epochs), problems, sum(each.values())):
             own = epochs[part]
             self._make_room(len(own), size)
             self._runtime.overwrite(self._fields["epochs"], own)
@@ -154,7 +154,7 @@ class GpuEngine(Engine):
     ) -> tuple[int, NDArray[Any]]:
         """A `Launch`, which updates the epochs."""
         own, fields, capacity = epochs[span], self._fields | tables, self._fields["capacity"]
-        each = self._sizes(capacity) | {"reals": tables["reals_each"] * self.job.dtype.itemsize}
+        each = self._sizes(capacity) | self._tables.bytes_each(tables)
         fields |= {name: fields[name] + span.start * size for name, size in each.items()}
         self._evolver(len(own), capacity)(self._packed(**fields), count, 0)
         before = own["generation"].sum()

@@ -9,7 +9,7 @@ from optidyno.de.backends.contract import EPOCH, Epochs, MustStop
 from optidyno.de.backends.cuda import forecast
 from optidyno.de.backends.cuda.adaptive.engine import REPLACE, ROWS_IN_HOME, TRY, GpuEngine
 from optidyno.de.backends.cuda.teams.evaluator import TeamEvaluator
-from optidyno.de.job import AdaptiveJob
+from optidyno.de.job import AdaptiveJob, Problems
 from optidyno.de.methods import rules
 from optidyno.devices.cuda.runtime import Runtime
 
@@ -41,17 +41,21 @@ class TeamEngine(GpuEngine):
             if spent + size > allowance:
                 break
 
-    def finish(self, epochs: Epochs, data: list[NDArray[Any]], must_stop: MustStop) -> NDArray[Any]:
+    def finish(self, epochs: Epochs, problems: Problems, must_stop: MustStop) -> NDArray[Any]:
         """One problem after another, since each fills the GPU."""
         bests = np.zeros((len(epochs), self.job.dim), self.job.dtype)
         for place in range(len(epochs)):
             epoch = epochs[place : place + 1]
-            self._tables.set_data([each[place] for each in data])
+            self.of_problem(problems[place])
             while epoch["ending"][0] == rules.RUNNING:
                 bests[place] = self.advance(epoch, _MOST_QUEUED)
                 if must_stop():
                     return bests
         return bests
+
+    def of_problem(self, one: Problems) -> "TeamEngine":
+        self._tables.set_problem(one)
+        return self
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         return self._evaluator.costs(points)

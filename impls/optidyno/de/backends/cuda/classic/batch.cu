@@ -14,6 +14,7 @@ struct Outcome {
 };
 
 // As a kernel's parameter, it is read for free, where shared memory is the bottleneck.
+// It is not used if each problem has its own.
 struct Box {
   Quad lower[QUADS], upper[QUADS];
 };
@@ -57,6 +58,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
            Outcome* outcomes, u64 reals_each, Quad* saved, u32 first, u32 generations) {
   Run run = common;
   run.key = keys[blockIdx.x], run.reals += blockIdx.x * reals_each;
+  if (BOX_PITCH) {
+    const u64 quads = u64(blockIdx.x) * (BOX_PITCH / 4);
+    run.lower += quads, run.upper += quads;
+    if (X0_COUNT) run.x0 += quads;
+  }
   extern __shared__ Quad rows[];
 
   // Spare threads repeat the last member, which keeps every barrier out of a branch.
@@ -82,8 +88,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     } else {
 #pragma unroll QUADS_UNROLLED
       for (int quad = 0; quad < QUADS; ++quad)
-        put_quad(trial, quad, trial_quad<PITCH>(run, plan, rows, best.row, quad, box.lower[quad],
-                                                box.upper[quad]));
+        put_quad(trial, quad,
+                 trial_quad<PITCH>(run, plan, rows, best.row, quad,
+                                   BOX_PITCH ? run.lower[quad] : box.lower[quad],
+                                   BOX_PITCH ? run.upper[quad] : box.upper[quad]));
     }
     const real trial_cost = ranked_cost(run, trial);
     __syncthreads();

@@ -16,7 +16,7 @@ from optidyno.de.backends.cuda.forecast import suits_teams
 from optidyno.de.backends.cuda.header import problem_header
 from optidyno.de.backends.cuda.launches import Launches
 from optidyno.de.backends.cuda.tables import Buffers, Tables
-from optidyno.de.job import Job
+from optidyno.de.job import Job, Problems
 from optidyno.de.methods.strategies import CONVERGENCE_PERIOD
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.driver import Device
@@ -85,7 +85,7 @@ class FusedBatch:
     def finish(
         self,
         keys: NDArray[np.int64],
-        data: list[NDArray[Any]],
+        problems: Problems,
         generations: int,
         must_stop: MustStop,
     ) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -93,9 +93,8 @@ class FusedBatch:
         job, pitch = self._job, padded(self._job.dim)
         points, outcomes = np.zeros((len(keys), pitch), job.dtype), np.zeros(len(keys), OUTCOME)
         bytes_each = points[0].nbytes + sum(self._saved_bytes.values())
-        for part, tables in self._tables.in_parts(len(keys), data, bytes_each):
+        for part, fields in self._tables.in_parts(len(keys), problems, bytes_each):
             own, sizes = outcomes[part], np.full(len(keys[part]), job.population)
-            fields = self._tables.fields | tables
             fields["keys"] = self._buffers.upload("keys", keys[part])
             fields["rows"] = self._buffers.room("rows", points[part].nbytes)
             fields["outcomes"] = self._buffers.room("outcomes", own.nbytes)
@@ -126,7 +125,7 @@ class FusedBatch:
         job, last, problems = self._job, first + count, span.stop - span.start
         each = {"keys": 8, "outcomes": OUTCOME.itemsize}
         each["rows"] = padded(job.dim) * job.dtype.itemsize
-        each["reals"] = fields["reals_each"] * job.dtype.itemsize
+        each |= self._tables.bytes_each(fields)
         if saves and (first or last < generations):
             each |= self._saved_bytes
             fields = fields | {
