@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from optidyno import de
 from optidyno.de.backends.cuda import launches
-from optidyno.de.search.many import ManySearch
+from optidyno.de.search.many.search import ManySearch
 from tests.contract.helpers import box
 from tests.devices.test_kernels_compile import H100, job_for
 

@@ -55,13 +55,13 @@ def batches_of(seed, compiles_after):
             stepper.costs[:count] = np.fmin(func(seen[-1]), np.inf).astype(job.dtype)
         raise StopIteration
 
-    differences = Differences(SimpleNamespace(job=job, costs=None, run=run))
+    differences = Differences(job)
     box = job.objective.lower, job.objective.upper
     starts = job.clipped(random.uniform(*box, (12, job.dim)).astype(job.dtype))
     search = Bfgs(differences, random.integers(1, 7), bool(random.integers(2)), random.normal())
     blocks = iter(starts if compiles_after else np.split(starts, [1, 9]))
     with np.errstate(all="ignore"), contextlib.suppress(StopIteration):
-        search.run(blocks, random.choice([40, math.inf]))
+        search.run(SimpleNamespace(run=run), blocks, random.choice([40, math.inf]))
     assert all(((box[0] <= each) & (each <= box[1])).all() for each in seen)
     return [each.tobytes() for each in seen]
 
@@ -95,7 +95,7 @@ def test_a_python_objective_gets_the_compiled_step_once_that_pays(monkeypatch):
 
 def test_a_copy_does_not_write_to_the_original():
     job, _ = make_job(np.sum, [(0, 1)] * 2, Controls(seed=0))
-    search = Bfgs(Differences(SimpleNamespace(job=job, costs=None)), 1, True, 0.0)
+    search = Bfgs(Differences(job), 1, True, 0.0)
     search.compile(clock := Clock(math.inf))
     copy.deepcopy(search).advance(clock)
     assert search.state.counts[bfgs.LIVE] == 1

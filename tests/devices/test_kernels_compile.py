@@ -49,6 +49,7 @@ def test_these_tests_cover_every_kernel_file():
     found = {path.name for path in Path(optidyno.__file__).parent.rglob("*.cu")}
     of_boolgp = {"breeding.cu", "evaluation.cu", "sampling.cu", "selection.cu", "sweep.cu"}
     of_de = {"resident.cu", "streaming.cu", "stepwise.cu", "argmin.cu", "adaptive.cu", "batch.cu"}
+    of_de.add("descents.cu")  # in contract/test_many_descents.py
     of_de.add("evaluate.cu")  # in contract/test_teams.py
     assert found == of_de | of_boolgp | {"probe.cu"}
 

@@ -228,7 +228,8 @@ def _de_run(**options):
 
 def _de_many():
     problem = de.problems.rosenbrock
-    results = de.minimize_many(problem, problem.bounds(4), runs=3, seed=7, max_evals=600)
+    options = {"runs": 3, "seed": 7, "max_evals": 600, "polish": False}
+    results = de.minimize_many(problem, problem.bounds(4), **options)
     return [results.solution, results.evaluations, results.seed]
 
 

@@ -103,6 +103,11 @@ class ConstrainedProblem:
             rows = self.variables.rows_to_user(points)
             return np.array([or_nan(self._violation, n.copy()) for n in rows], points.dtype)
 
+    @property
+    def ceiling(self) -> float:
+        """The greatest cost of a feasible point."""
+        return self._scale[0] if self.constraints else math.inf
+
     def is_feasible(self, cost: Any) -> Any:
         return (cost <= self._scale[0]) | (not self.constraints)
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from optidyno.de import boxes
 from optidyno.de.arguments import MOST_VARIABLES, make_job, number_type
 from optidyno.de.job import AdaptiveJob
 from optidyno.de.result import Results
-from optidyno.de.search import many
+from optidyno.de.search.many import search
 from optidyno.devices.cuda.arrays import as_float64, dtype_of, is_on_gpu
 
 MOST_PROBLEMS = 2**30
@@ -50,6 +49,7 @@ def minimize_many(
     threads: int | None = None,
     constraints: Any = None,
     integrality: ArrayLike | None = None,
+    polish: bool = True,
     tol: float | None = None,
     patience: int | None = None,
     noisy: bool = False,
@@ -86,7 +86,7 @@ def minimize_many(
         max(counts.values(), default=None),
     )
     count = _count(counts | ({"bounds": len(box.lower)} if box.lower.ndim > 1 else {}))
-    room = min(float(n) for n in (population, max_evals, math.inf) if isinstance(n, Real))
+    room = min(n if isinstance(n, int | float) else math.inf for n in (population, max_evals))
     starts, loop.notes = boxes.by_problem(box, starts, count, room)
     is_own = box.lower.ndim > 1 or starts.ndim > 2
     memory.require(
@@ -126,15 +126,15 @@ def minimize_many(
         limits = replace(limits, evaluations=job.population)
     with loop.showing():
         keys = rng.root_keys(seeds.view(np.int64))
-        problems, chosen = many.solve(job, loop, limits, keys)
-    stops = problems.stops()
+        problems, chosen = search.solve(job, loop, limits, keys, bool(polish))
+    stops, bests = problems.stops(), problems.bests
     if is_one_point:
         stops[stops == Stop.MAX_EVALS] = Stop.CONVERGED
     seconds, notes = loop.clock.seconds, loop.notes
 
-    values = np.where(job.problem.is_feasible(problems.costs), problems.costs, math.inf)
+    values = np.where(job.problem.is_feasible(bests.costs), bests.costs, math.inf)
     variables = job.problem.variables if job.problems.variables is None else job.problems.variables
-    solutions, is_started = variables.to_user(problems.points), problems.evaluations > 0
+    solutions, is_started = variables.to_user(bests.points), bests.evaluations > 0
     if failed := np.count_nonzero((values == math.inf) & is_started):
         notes.append(f"{failed:,} of the problems had no feasible point with a finite value.")
     if hopeless := np.count_nonzero(stops == Stop.NOT_FINITE):
@@ -147,7 +147,7 @@ def minimize_many(
     return Results(
         solution=np.where(is_started[:, None], solutions, np.nan),
         value=values,
-        evaluations=problems.evaluations,
+        evaluations=bests.evaluations,
         stop=stops,
         seed=seeds,
         seconds=seconds,

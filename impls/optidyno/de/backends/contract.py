@@ -123,6 +123,10 @@ class Engine(Started, ABC):
     @abstractmethod
     def costs(self, points: NDArray[Any]) -> NDArray[Any]: ...
 
+    def of_problem(self, one: Problems) -> "Engine":
+        """One whose `costs` are that problem's, until the next call. Only the host needs it."""
+        raise NotImplementedError
+
     def can_drive(self) -> bool:
         """Whether compiled code can call its objective by address, so that it has `drive`."""
         return False

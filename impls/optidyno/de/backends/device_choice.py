@@ -20,7 +20,7 @@ _OPERATIONS_PER_SECOND = 2.5e10  # on one, in the units of `Program.work`
 _SECONDS_PER_GENE, _SECONDS_TO_ADAPT, _SECONDS_TO_SHARE = 1.5e-9, 60e-9, 350e-9
 _BUSY_SHARE, _POINTS_PER_THREAD, _WORTH_A_THREAD = 0.85, 16, 15e-6
 _USUAL_BATCH, _SHARE_IN_EPOCHS = 90, 0.6  # of the default; the share is with a given population
-_USUAL_EVALUATIONS_PER_VARIABLE = 5000
+_USUAL_EVALUATIONS_PER_VARIABLE, _USUAL_IN_MANY = 5000, 2000
 
 
 def gpu_would_win(job: Task, limits: Limits, problems: int) -> bool:
@@ -30,7 +30,8 @@ def gpu_would_win(job: Task, limits: Limits, problems: int) -> bool:
         return False
     evaluations = limits.evaluations
     if limits.is_open and not isinstance(job, Job):
-        evaluations = min(evaluations, _USUAL_EVALUATIONS_PER_VARIABLE * job.dim)
+        usual = _USUAL_EVALUATIONS_PER_VARIABLE if problems == 1 else _USUAL_IN_MANY
+        evaluations = min(evaluations, usual * job.dim)
     on_cpu = _cpu_seconds(job, program, problems)
     total = min(problems * evaluations * on_cpu, limits.seconds)
     if total < _GPU_START_SECONDS or driver.why_no_gpu():  # in this order: asking wakes the driver

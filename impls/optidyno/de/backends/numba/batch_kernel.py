@@ -82,6 +82,12 @@ def _evaluate_groups(batch: _Batch, begin: int, end: int, thread: int) -> None:
             batch.costs[np.uint64(first + lane)] = calls.costs[thread, lane]
 
 
+@jit.inlined
+def evaluate_rows(calls: Calls, team: int, points: Any, costs: Any, count: int) -> None:
+    batch = _Batch(calls, points, costs, count)
+    _evaluate_groups(team, batch, groups_in(calls, count), calls.pace[NANOSECONDS])
+
+
 def _drive(
     calls: Calls,
     team: int,
@@ -101,8 +107,7 @@ def _drive(
     batches, spent, least = 0, 0, np.inf
     engage(calls, team, len(points))
     while count and spent + count <= len(log):
-        batch = _Batch(calls, points, costs, count)
-        _evaluate_groups(team, batch, groups_in(calls, count), calls.pace[NANOSECONDS])
+        evaluate_rows(calls, team, points, costs, count)
         winner, lowest = 0, np.inf
         for place in range(count):
             log[np.uint64(spent + place)] = cost = costs[place]

@@ -7,7 +7,7 @@ that gained. bfgs_kernel.py is the compiled version.
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +62,11 @@ class State(NamedTuple):
     is_precise: bool
 
 
+class Runner(Protocol):
+    def run(self, stepper: Stepper) -> None:
+        """Evaluates its batches until it has no more."""
+
+
 def _rows(array: NDArray[Any], places: NDArray[Any]) -> NDArray[Any]:
     """Several times as quick as an index array, on arrays this small."""
     return array.take(places, 0)
@@ -86,7 +91,7 @@ class Bfgs(Stepper):
     state: State
 
     def __init__(self, differences: Differences, slots: int, is_precise: bool, best: float) -> None:
-        self._differences, job = differences, differences.evaluations.job
+        self._differences, job = differences, differences.job
         axes, pitch, sides = len(differences.axes), padded(len(differences.axes)), 1 + is_precise
         super().__init__(job, slots * sides * axes)
         vectors = np.zeros((3, slots, pitch))
@@ -124,20 +129,22 @@ class Bfgs(Stepper):
         self._gradients, self._directions, self._moves = vectors[:, :, :axes]
         self._inverses = self.state.inverses[:, :axes, :axes]
 
-    def run(self, starts: Iterator[NDArray[Any]], last_start: float = math.inf) -> None:
+    def run(
+        self, runner: Runner, starts: Iterator[NDArray[Any]], last_start: float = math.inf
+    ) -> None:
         """A slot whose search has ended takes the next start, until `last_start` evaluations.
 
         `starts` gives points, or rows of them, which is quicker. It is read ahead.
         """
-        counts, evaluations = self.state.counts, self._differences.evaluations
+        counts = self.state.counts
         counts[LAST_START] = math.ceil(min(last_start, 2**62))
         while counts[LIVE]:
             self._read_ahead(starts)
-            evaluations.run(self)
+            runner.run(self)
 
     def _read_ahead(self, starts: Iterator[NDArray[Any]]) -> None:
         """More than enough for every slot, if there are so many."""
-        state, dim = self.state, self._differences.evaluations.job.dim
+        state, dim = self.state, self._differences.job.dim
         blocks = [state.starts[: state.counts[STARTS], :dim][::-1]]
         while sum(map(len, blocks)) <= len(state.live) and not state.counts[HAS_ALL_STARTS]:
             if (block := next(starts, None)) is None:

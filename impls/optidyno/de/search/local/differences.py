@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.de.job import Task
-from optidyno.de.search.local.evaluations import Evaluations
+from optidyno.de.job import Costs, Task
 
 Floats = NDArray[np.float64]
 
 FORWARD_POWER, CENTRAL_POWER = 0.5, 0.38
 """A probe lies this power of epsilon away, relative to the variable's size."""
-_LEAST_SIZE = 1e-3  # of the box's radius: a variable near 0 says nothing of its scale
+LEAST_SIZE = 1e-3  # of the box's radius: a variable near 0 says nothing of its scale
 
 
 def free_axes(job: Task) -> NDArray[np.intp]:
-    is_free = job.objective.lower < job.objective.upper
+    """An axis that is fixed in only some of many problems counts as free."""
+    is_free = (job.objective.lower < job.objective.upper) | (job.problems.variables is not None)
     return np.flatnonzero(
         is_free if job.problem.integers is None else is_free & ~job.problem.integers
     )
@@ -31,13 +31,13 @@ class Differences:
     The values that probes give to the axes, and their costs, are shaped (points, sides, axes).
     """
 
-    def __init__(self, evaluations: Evaluations) -> None:
-        self.evaluations, self.costs = evaluations, evaluations.costs
-        self.axes, box = free_axes(evaluations.job), evaluations.job.objective
+    def __init__(self, job: Task) -> None:
+        self.job, self.axes, box = job, free_axes(job), job.objective
         self.lower, self.upper = (each[self.axes].astype(float) for each in (box.lower, box.upper))
-        self.radius, self._dtype = self.upper / 2 - self.lower / 2, evaluations.job.dtype
-        self.epsilon, self.least = float(np.finfo(self._dtype).eps), _LEAST_SIZE * self.radius
-        is_all = len(self.axes) == evaluations.job.dim
+        self.radius = np.where(self.lower < self.upper, self.upper / 2 - self.lower / 2, 1)
+        self._dtype = job.dtype
+        self.epsilon, self.least = float(np.finfo(self._dtype).eps), LEAST_SIZE * self.radius
+        is_all = len(self.axes) == job.dim
         self._columns = slice(len(self.axes)) if is_all else self.axes  # a slice is quicker
         self._places = np.arange(len(self.axes))
 
@@ -52,10 +52,12 @@ class Differences:
     def between(self, starts: NDArray[Any], ends: NDArray[Any]) -> Floats:
         return np.asarray((self.free(ends) - self.free(starts)) / self.radius)
 
-    def central(self, points: NDArray[Any], costs: Floats) -> tuple[Floats, Floats]:
+    def central(
+        self, costs_of: Costs, points: NDArray[Any], costs: Floats
+    ) -> tuple[Floats, Floats]:
         """Evaluates the probes, and gives their `slopes`."""
         sides = self.sides(points, True)
-        found = self.costs(self.probes(points, sides))
+        found = costs_of(self.probes(points, sides))
         return self.slopes(points, costs, sides, found.reshape(sides.shape))
 
     def sides(self, points: NDArray[Any], is_central: bool) -> Floats:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from optidyno.de.constraints import Constraint
 from optidyno.de.search.local.differences import Differences, Floats
+from optidyno.de.search.local.evaluations import Evaluations
 
 _MOST_ITERATIONS = 200
 _MARGIN = 1e3  # roundings: it aims this far inside an inequality, so as to end on the right side
@@ -19,12 +20,11 @@ class _Undefined(Exception):
     """SLSQP cannot go on from a NaN."""
 
 
-def descend(
-    differences: Differences, constraints: tuple[Constraint, ...], start: NDArray[Any]
-) -> None:
+def descend(evaluations: Evaluations, start: NDArray[Any]) -> None:
     """The best point is kept where it is evaluated, so nothing is returned."""
     from scipy.optimize import minimize
 
+    differences, constraints = Differences(evaluations.job), evaluations.job.problem.constraints
     known: dict[bytes, Floats] = {}
 
     def at(move: Floats) -> NDArray[Any]:
@@ -34,11 +34,11 @@ def descend(
 
     def cost(move: Floats) -> Floats:
         if (key := move.tobytes()) not in known:
-            known[key] = differences.costs(at(move))
+            known[key] = evaluations.costs(at(move))
         return known[key]
 
     def gradient(move: Floats) -> Floats:
-        return np.asarray(differences.central(at(move), cost(move))[0][0])
+        return np.asarray(differences.central(evaluations.costs, at(move), cost(move))[0][0])
 
     origin = np.zeros(len(differences.axes))
     if not np.isfinite(base := cost(origin)[0]):

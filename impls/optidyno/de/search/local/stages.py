@@ -30,38 +30,39 @@ def applies(job: Task) -> bool:
 
 
 def scout(evaluations: Evaluations, key: NDArray[np.int64], x0_count: int, best: float) -> None:
-    job, differences = evaluations.job, Differences(evaluations)
+    job, differences = evaluations.job, Differences(evaluations.job)
     if (steps := evaluations.allowance // (len(differences.axes) + 1)) < _FEWEST_STEPS:
         return
     with np.errstate(all="ignore"):
         starts = _starts(job, key, x0_count)
         if job.problem.constraints:
             for start in next(starts)[:_CONSTRAINED_STARTS]:
-                slsqp.descend(differences, job.problem.constraints, start)
+                slsqp.descend(evaluations, start)
         else:
             steps_each = _FEWEST_STEPS + _STEPS_PER_AXIS * len(differences.axes)
             slots = min(steps // steps_each, _MOST_SLOTS, _MOST_ENTRIES // job.dim**2)
             last_start = _LAST_START * evaluations.allowance
-            Bfgs(differences, max(slots, 1), False, best).run(starts, last_start)
+            Bfgs(differences, max(slots, 1), False, best).run(evaluations, starts, last_start)
 
 
 def descend(evaluations: Evaluations, start: NDArray[Any]) -> None:
     """One scout, which takes half the evaluations that `polish` does for each step."""
     if not (problem := evaluations.job.problem).constraints:
         with np.errstate(all="ignore"):
-            Bfgs(Differences(evaluations), 1, False, math.inf).run(iter([problem.rounded(start)]))
+            search = Bfgs(Differences(evaluations.job), 1, False, math.inf)
+            search.run(evaluations, iter([problem.rounded(start)]))
 
 
 def polish(evaluations: Evaluations, start: NDArray[Any], cost: float) -> None:
     """Starts afresh for as long as that helps, which rids it of a stale curvature."""
-    problem, differences = evaluations.job.problem, Differences(evaluations)
+    problem, differences = evaluations.job.problem, Differences(evaluations.job)
     start = problem.rounded(start)
     with np.errstate(all="ignore"):
         while True:
             if problem.constraints:
-                slsqp.descend(differences, problem.constraints, start)
+                slsqp.descend(evaluations, start)
             else:
-                Bfgs(differences, 1, True, math.inf).run(iter([start]))
+                Bfgs(differences, 1, True, math.inf).run(evaluations, iter([start]))
             if not cost - evaluations.cost > differences.epsilon**0.8 * abs(evaluations.cost):
                 return
             cost, start = evaluations.cost, evaluations.point

@@ -69,8 +69,8 @@ def _most_generations(size: int, allowance: int) -> int:
 
 class GpuEngine(Engine):
     def __init__(self, job: AdaptiveJob, runtime: Runtime, tables: Tables) -> None:
-        self.job, self._runtime, self._buffers = job, runtime, Buffers(runtime)
-        self._tables = tables
+        self.job, self.runtime, self._buffers = job, runtime, Buffers(runtime)
+        self.tables = tables
         self._fields: dict[str, Any] = tables.fields | {"noise": runtime.upload(rules.noise())}
         self._make_room(1, job.population)
         self._cubin = compile_kernel(job, tables.objective, runtime.device.architecture)
@@ -96,28 +96,26 @@ class GpuEngine(Engine):
     def _evolver(self, epochs: int, size: int) -> Any:
         threads = min(_WARP * math.ceil(size / _WARP), _MOST_THREADS)
         parameters = (f"{ARENA.itemsize}s", "Q", "I")
-        return self._runtime.kernel(self._cubin, "evolve", parameters, epochs, threads)
+        return self.runtime.kernel(self._cubin, "evolve", parameters, epochs, threads)
 
     def _spreader(self, count: int) -> Any:
         parameters, blocks = (f"{ARENA.itemsize}s", "I"), math.ceil(count / _SPREAD_THREADS)
-        return self._runtime.kernel(self._cubin, "spread", parameters, blocks, _SPREAD_THREADS)
+        return self.runtime.kernel(self._cubin, "spread", parameters, blocks, _SPREAD_THREADS)
 
     def _download(self, field: str, *shape: int, dtype: Any = None) -> NDArray[Any]:
-        flat = self._runtime.download(
-            self._fields[field], math.prod(shape), dtype or self.job.dtype
-        )
+        flat = self.runtime.download(self._fields[field], math.prod(shape), dtype or self.job.dtype)
         return flat.reshape(shape)
 
     def _collect(self, epochs: Epochs) -> NDArray[Any]:
         epochs[:] = self._download("epochs", len(epochs), dtype=EPOCH)
-        self._tables.raise_fault()
+        self.tables.raise_fault()
         return self._download("bests", len(epochs), self.job.dim)
 
     def advance(self, epoch: Epochs, generations: int) -> NDArray[Any]:
         size = int(epoch["size"][0])
         if not epoch["generation"][0]:
             self._make_room(1, size)
-        self._runtime.overwrite(self._fields["epochs"], epoch)
+        self.runtime.overwrite(self._fields["epochs"], epoch)
         self._queue(epoch, generations)
         return np.array(self._collect(epoch)[0])
 
@@ -137,10 +135,10 @@ class GpuEngine(Engine):
         size, job = int(epochs["size"].max()), self.job
         bests, each = np.zeros((len(epochs), job.dim), job.dtype), self._sizes(size)
         generations = _most_generations(size, int(epochs["allowance"].max()))
-        for part, tables in self._tables.in_parts(len(epochs), problems, sum(each.values())):
+        for part, tables in self.tables.in_parts(len(epochs), problems, sum(each.values())):
             own = epochs[part]
             self._make_room(len(own), size)
-            self._runtime.overwrite(self._fields["epochs"], own)
+            self.runtime.overwrite(self._fields["epochs"], own)
             launch = partial(self._launch, own, tables)
             is_finished = self._launches.run(own["size"], generations, launch, must_stop)
             begun = int(np.count_nonzero(own["generation"]))
@@ -154,20 +152,20 @@ class GpuEngine(Engine):
     ) -> tuple[int, NDArray[Any]]:
         """A `Launch`, which updates the epochs."""
         own, fields, capacity = epochs[span], self._fields | tables, self._fields["capacity"]
-        each = self._sizes(capacity) | self._tables.bytes_each(tables)
+        each = self._sizes(capacity) | self.tables.bytes_each(tables)
         fields |= {name: fields[name] + span.start * size for name, size in each.items()}
         self._evolver(len(own), capacity)(self._packed(**fields), count, 0)
         before = own["generation"].sum()
-        own[:] = self._runtime.download(fields["epochs"], len(own), EPOCH)
-        self._tables.raise_fault()
+        own[:] = self.runtime.download(fields["epochs"], len(own), EPOCH)
+        self.tables.raise_fault()
         return int(own["generation"].sum() - before), own["size"] * (own["ending"] == rules.RUNNING)
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:
         count, rows = len(points), self._buffers.upload("probes", points)
         costs = self._buffers.room("probes' costs", count * points.itemsize)
         self._spreader(count)(self._packed(rows=rows, trial_costs=costs, capacity=count), _EVALUATE)
-        self._tables.raise_fault()
-        return self._runtime.download(costs, count, points.dtype)
+        self.tables.raise_fault()
+        return self.runtime.download(costs, count, points.dtype)
 
     def members(self, count: int) -> Members:
         rows = self._download("rows", self._fields["capacity"], ROWS_IN_HOME, self.job.dim)
@@ -184,4 +182,4 @@ class GpuEngine(Engine):
             "costs": costs,
             "centre": members.centre(),
         }.items():
-            self._runtime.overwrite(self._fields[name], array)
+            self.runtime.overwrite(self._fields[name], array)

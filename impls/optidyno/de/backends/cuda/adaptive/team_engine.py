@@ -28,7 +28,7 @@ class TeamEngine(GpuEngine):
         size, first_size, spent, allowance = (
             int(epoch[name][0]) for name in ("size", "first_size", "evaluations", "allowance")
         )
-        fitting = int(_MOST_SECONDS / forecast.team_seconds(job, size, self._runtime.device))
+        fitting = int(_MOST_SECONDS / forecast.team_seconds(job, size, self.runtime.device))
         arena, evolve, spread = self._packed(), self._evolver(1, size), self._spreader(size)
         trials = fields["rows"] + _TRIAL * job.dim * job.dtype.itemsize, ROWS_IN_HOME * job.dim
         ending = fields["epochs"] + _ENDING
@@ -54,7 +54,7 @@ class TeamEngine(GpuEngine):
         return bests
 
     def of_problem(self, one: Problems) -> "TeamEngine":
-        self._tables.set_problem(one)
+        self.tables.set_problem(one)
         return self
 
     def costs(self, points: NDArray[Any]) -> NDArray[Any]:

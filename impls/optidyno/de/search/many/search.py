@@ -9,29 +9,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.core import rng
 from optidyno.core.result import Stop
+from optidyno.core.run.clock import Clock
 from optidyno.core.run.controls import Controls
 from optidyno.core.run.loop import Done, Limits, Loop, Search, Step
 from optidyno.de.backends import selection
-from optidyno.de.backends.contract import TO_THE_END, DEBackend, Engine, Epochs, new_epochs
+from optidyno.de.backends.contract import DEBackend, Engine
+from optidyno.de.backends.cuda.adaptive.engine import GpuEngine
 from optidyno.de.backends.cuda.classic import batch
 from optidyno.de.job import Job, NoisyJob, Task
 from optidyno.de.methods import rules
-from optidyno.de.search import audit, planning
+from optidyno.de.search import audit
+from optidyno.de.search.local import stages
+from optidyno.de.search.local.batched.gpu import GpuDescender
+from optidyno.de.search.local.batched.plain import Descender, HostDescender
+from optidyno.de.search.many.rounds import Bests, Rounds, Rows
 from optidyno.de.search.noisy.search import NoisySearch
 from optidyno.de.search.single import new_search
 from optidyno.devices.cuda.selection import open_runtime
 
 _STEP_SECONDS = 0.25  # long enough to keep every core busy
 _FEWEST_ON_GPU = 4096
-_VOTES = 2
-_SAMPLE, _SAMPLE_GENES = 4096, 2**22
 _CHECK_SECONDS, _CHECK_SHARE = 1.0, 0.02
 _STOPS = list(Stop)
 _RUNNING = _STOPS.index(Stop.RUNNING)
-
-Rows = NDArray[np.intp]
 
 
 class ManySearch(Search):
@@ -48,16 +49,21 @@ class ManySearch(Search):
         keys: NDArray[np.int64],
         backend: DEBackend,
         solver: Any,
+        polish: bool,
     ) -> None:
         self.job, self.loop, self.limits, self.keys = job, loop, limits, keys
-        self._backend, self._solver, count = backend, solver, len(keys)
-        self.points = np.full((count, job.dim), np.nan, job.dtype)
-        self.costs, self.evaluations = np.full(count, np.inf), np.zeros(count, np.int64)
+        self._backend, self._solver, self.polish, count = backend, solver, polish, len(keys)
+        points = np.full((count, job.dim), np.nan, job.dtype)
+        self.bests = Bests(points, np.full(count, np.inf), np.zeros(count, np.int64))
         self.stderr = np.full(count * isinstance(job, NoisyJob), np.nan)
         self.stop_codes = np.full(count, _RUNNING, np.int8)
         """Places in `_STOPS`. As text they would take longer than a small problem does."""
-        self._votes, self._waiting = np.zeros(count, np.int64), np.arange(count)
+        self._waiting = np.arange(count)
         self._round, self._finished, self._check_at = 0, 0, _CHECK_SECONDS
+        if isinstance(solver, Engine):
+            descender = _descender(backend, solver, loop.clock) if polish else None
+            most = limits.evaluations
+            self._rounds = Rounds(solver, descender, self.bests, keys, most, self._must_stop)
 
     def next_step(self) -> Step | Stop:
         if self.loop.clock.seconds >= self._check_at:
@@ -73,15 +79,16 @@ class ManySearch(Search):
         is_batched = self._backend.is_fused and not isinstance(self._solver, OneByOne)
         count = max(count, _FEWEST_ON_GPU * is_batched, getattr(self._solver, "fewest_problems", 1))
         rows, self._waiting = self._waiting[:count], self._waiting[count:]
-        before = self.evaluations[rows].sum()
+        before = self.bests.evaluations[rows].sum()
         if isinstance(self._solver, Engine):
-            self._run_epochs(self._solver, rows)
+            has_converged = self._rounds.run(rows, self._round)
+            self._end(rows, has_converged, self._rounds.left(rows) < rules.FEWEST_MEMBERS)
         elif is_batched:
             self._run_batch(self._solver, rows)
         else:
             self._solver.solve(self, rows[0])
         self._finished += int(np.count_nonzero(self.stop_codes[rows] != _RUNNING))
-        return Done(int(self.evaluations[rows].sum() - before), len(rows), math.inf)
+        return Done(int(self.bests.evaluations[rows].sum() - before), len(rows), math.inf)
 
     def progress(self) -> None:
         """There is no callback."""
@@ -93,8 +100,8 @@ class ManySearch(Search):
     def check_sample(self) -> None:
         """Raises `Disagreement` if compiled code has gone wrong."""
         if self._backend.compiles and not isinstance(self.job, NoisyJob):
-            rows, began = np.flatnonzero(self.evaluations), self.loop.clock.seconds
-            audit.check_sample(self.job, self.points, self.costs, rows)
+            rows, began = np.flatnonzero(self.bests.evaluations), self.loop.clock.seconds
+            audit.check_sample(self.job, self.bests.points, self.bests.costs, rows)
             now = self.loop.clock.seconds
             self._check_at = now + max(_CHECK_SECONDS, (now - began) / _CHECK_SHARE)
 
@@ -108,9 +115,9 @@ class ManySearch(Search):
         target = math.nan if self.job.target is None else self.job.target
         stops = Stop.TARGET, Stop.NOT_FINITE, Stop.CONVERGED, Stop.MAX_EVALS
         reasons = [_STOPS.index(each) for each in stops]
-        has_waited = self.evaluations[rows] >= self.job.most_not_finite
-        is_hopeless = (has_waited | has_converged) & (self.costs[rows] == np.inf)
-        is_on_target = self.costs[rows] <= target
+        has_waited = self.bests.evaluations[rows] >= self.job.most_not_finite
+        is_hopeless = (has_waited | has_converged) & (self.bests.costs[rows] == np.inf)
+        is_on_target = self.bests.costs[rows] <= target
         self.stop_codes[rows] = np.select(
             [is_on_target, is_hopeless, has_converged, is_spent], reasons, _RUNNING
         )
@@ -123,52 +130,12 @@ class ManySearch(Search):
         points, outcomes = solver.finish(keys, problems, generations, self._must_stop)
         begun = np.count_nonzero(outcomes["generations"])
         rows, points, outcomes = rows[:begun], points[:begun], outcomes[:begun]
-        self.points[rows], self.costs[rows] = self.job.problem.rounded(points), outcomes["cost"]
-        self.evaluations[rows] = outcomes["generations"].astype(np.int64) * size
+        self.bests.points[rows], self.bests.costs[rows] = (
+            self.job.problem.rounded(points),
+            outcomes["cost"],
+        )
+        self.bests.evaluations[rows] = outcomes["generations"].astype(np.int64) * size
         self._end(rows, outcomes["has_converged"] > 0, outcomes["generations"] == generations)
-
-    def _run_epochs(self, engine: Engine, rows: Rows) -> None:
-        """Each round gives a problem an epoch, twice as long as its last, until two agree."""
-        job, cycle, votes = engine.job, self._round, self._votes
-        left = int(min(self.limits.evaluations, TO_THE_END)) - self.evaluations[rows]
-        allowances = planning.plan(job, cycle, left, is_budgeted=not job.method.restarts)
-        keys, x0_count = rng.draw(self.keys[rows], np.array([2 * cycle])), len(job.x0) * (not cycle)
-        sizes = planning.population(job, allowances, x0_count)
-        epochs = new_epochs(job, keys, allowances, sizes, x0_count)
-        points = job.problem.rounded(engine.finish(epochs, job.problems[rows], self._must_stop))
-        if (is_cut := epochs["ending"] == rules.RUNNING).any():  # they have a best, but no vote
-            cut = is_cut & (epochs["evaluations"] > 0)
-            self._keep_best(rows[cut], points[cut], epochs[cut])
-            rows, points, epochs, left = (each[~is_cut] for each in (rows, points, epochs, left))
-
-        costs, best = epochs["best"], (self.costs[rows], self.points[rows])
-        box = job.box_of(replace(job.problems, data=[])[rows])
-        is_same = planning.agree(job, best, (costs, points), epochs, box)
-        votes[rows] = planning.votes(box, votes[rows], is_same, best[0], costs, epochs)
-        self._keep_best(rows, points, epochs)
-        has_converged = epochs["ending"] == rules.CONVERGED
-        is_sure = votes[rows] >= _VOTES if job.method.restarts else has_converged
-        if job.method.restarts:
-            self._sample(engine, rows[self.costs[rows] == np.inf])
-        left = int(min(self.limits.evaluations, TO_THE_END)) - self.evaluations[rows]
-        self._end(rows, is_sure, left < rules.FEWEST_MEMBERS)
-
-    def _sample(self, engine: Engine, rows: Rows) -> None:
-        """With no finite cost an epoch only drifts, so even draws must show that there is none."""
-        size = min(_SAMPLE, max(_SAMPLE_GENES // self.job.dim, rules.FEWEST_MEMBERS))
-        if len(rows := rows[self.limits.evaluations - self.evaluations[rows] >= 2 * size]):
-            keys = rng.draw(self.keys[rows], np.array([2 * self._round + 1]))
-            epochs = new_epochs(engine.job, keys, size, size, 0)
-            points = engine.finish(epochs, self.job.problems[rows], self._must_stop)
-            has_run = epochs["evaluations"] > 0
-            self._keep_best(
-                rows[has_run], self.job.problem.rounded(points[has_run]), epochs[has_run]
-            )
-
-    def _keep_best(self, rows: Rows, points: NDArray[Any], epochs: Epochs) -> None:
-        wins = epochs["best"] <= self.costs[rows]
-        self.points[rows[wins]], self.costs[rows[wins]] = points[wins], epochs["best"][wins]
-        self.evaluations[rows] += epochs["evaluations"]
 
     def _must_stop(self) -> bool:
         return self.loop.clock.is_interrupted or self.loop.clock.remaining <= 0
@@ -188,14 +155,28 @@ class OneByOne:
         is_open = many.limits.is_open or isinstance(job, Job)
         loop.clock, loop.limits = many.loop.clock, replace(many.limits, is_open=is_open)
         with self._backend.start(job) as run:
-            search = new_search(job, loop, run, polish=True)
+            search = new_search(job, loop, run, many.polish)
             many.stop_codes[row] = _STOPS.index(loop.run(search))
         if search.point is None:
             raise KeyboardInterrupt
-        many.points[row], many.costs[row] = search.point, search.cost
-        many.evaluations[row] = loop.tally.evaluations
+        many.bests.points[row], many.bests.costs[row] = search.point, search.cost
+        many.bests.evaluations[row] = loop.tally.evaluations
         if isinstance(search, NoisySearch):
             many.stderr[row] = search.stderr
+
+
+def _descender(backend: DEBackend, engine: Any, clock: Clock) -> Descender | None:
+    """None where local searches have no use. They would only fall off an equality."""
+    job = engine.job
+    if not (job.method.restarts and stages.applies(job)) or job.problem.has_equalities:
+        return None
+    if backend.name == "numba":
+        from optidyno.de.search.local.batched.cpu import CpuDescender
+
+        return CpuDescender(engine, clock)
+    if type(engine) is GpuEngine:
+        return GpuDescender(job, engine.runtime, engine.tables)
+    return HostDescender(engine, clock)
 
 
 @contextmanager
@@ -215,7 +196,9 @@ def _open_solver(backend: DEBackend, job: Task) -> Iterator[Engine | OneByOne | 
     yield OneByOne(backend, job)
 
 
-def solve(job: Task, loop: Loop, limits: Limits, keys: NDArray[np.int64]) -> tuple[ManySearch, str]:
+def solve(
+    job: Task, loop: Loop, limits: Limits, keys: NDArray[np.int64], polish: bool
+) -> tuple[ManySearch, str]:
     """The finished search, and the name of its backend."""
     loop.limits = replace(limits, seconds=loop.limits.seconds)  # a step of size 0 is outside them
 
@@ -230,7 +213,7 @@ def solve(job: Task, loop: Loop, limits: Limits, keys: NDArray[np.int64]) -> tup
                     opener=_open_solver,
                     **choice,
                 )
-            search = ManySearch(job, loop, limits, keys, chosen, solver)
+                search = ManySearch(job, loop, limits, keys, chosen, solver, polish)
             stop = loop.run(search)
             search.stop_codes[search.unfinished()] = _STOPS.index(stop)
             search.check_sample()
