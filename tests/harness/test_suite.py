@@ -13,7 +13,7 @@ from optidyno.core.errors import InvalidInput
 from optidyno.harness.builds import snapshots
 from optidyno.harness.builds.environment import environment_with, search_path
 from optidyno.harness.gate.statistics.rules import Quantity, Rule
-from optidyno.harness.gate.worker import discovery
+from optidyno.harness.gate.worker.asv_suite import discovery
 from tests.conftest import skip_or_fail
 
 ROOT = Path(__file__).parents[2]

@@ -1,4 +1,4 @@
-"""Compare two revisions on an asv suite, and fail if the second is worse."""
+"""Compare two revisions on an asv or pytest suite, and fail if the second is worse."""
 
 import argparse
 import math
@@ -21,7 +21,7 @@ _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 pass, 1 regression, 2 broken, 3 inconclusive."
     add = parser.add_argument
-    add("base", metavar="BASE", help="the commit to compare with")
+    add("base", metavar="BASE", help="the commit to compare with, or both as A..B or A...B")
     add("head", metavar="HEAD", nargs="?", help="default: the working tree, as it stands")
     add("-k", dest="keywords", default="", metavar="EXPRESSION", help="select as in pytest")
     add(
@@ -40,6 +40,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--bisect", action="store_true", help="name the commit that brought each regression")
     for name, kind in _FORMATS.items():
         add(f"--{name}", type=Path, metavar="FILE", help=f"also write the report as {kind}")
+    add(
+        "--pytest",
+        type=Path,
+        metavar="PATH",
+        help="a folder or file of pytest benchmarks (default: all, if there is no asv.conf.json)",
+    )
+    add(
+        "--python",
+        type=Path,
+        metavar="PATH",
+        help="the interpreter or environment to measure in (default: the active one)",
+    )
     add("--config", type=Path, metavar="FILE", help="default: this checkout's asv.conf.json")
     add("--suite", type=Path, metavar="FOLDER", help="run these benchmarks instead of HEAD's")
     add(

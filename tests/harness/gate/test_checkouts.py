@@ -104,7 +104,7 @@ def test_refuses_to_measure_another_copy_of_the_code(gate, at_start_up, code, su
         (["nowhere"], "git fetch"),
         (["HEAD", "nowhere"], "cannot find 'nowhere'"),
         (["HEAD", ""], "cannot find ''"),
-        (["HEAD..main"], "separate arguments"),
+        (["HEAD..main", "main"], "names both revisions"),
         (["HEAD", "-k", "nothing"], "such as suite.track_cost"),
         (["HEAD", "-k", "a b"], "cannot read -k"),
         (["HEAD", "--config", "absent.json"], "no file absent.json"),

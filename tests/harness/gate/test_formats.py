@@ -79,7 +79,7 @@ def test_a_slowdown_within_the_limit_and_the_causes_of_a_regression_are_shown():
 def test_a_gate_that_could_not_start_still_writes_its_reports(gate, tmp_path):
     assert gate("HEAD", "--junit", str(tmp_path / "gate.xml")).status == 2
     error = ElementTree.parse(tmp_path / "gate.xml").find(".//error")
-    assert "no asv.conf.json" in error.get("message")
+    assert "not in a git checkout" in error.get("message")
 
 
 @given(st.text())

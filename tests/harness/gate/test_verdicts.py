@@ -169,12 +169,12 @@ def test_changes_to_the_suite(gate):
     assert gate(base).verdicts == {
         "track_silenced": "broken",
         "importing.track_old": "regression",  # BASE falls back on its own copy of that file
-        "track_added": "new",
+        "track_added": "regression",  # it may be an old one, renamed
         "track_of_new_code": "new",
         "track_gone": "removed",
         "track_sized": "pass",
     }
-    assert gate(base, "-k", "added or new_code or gone").status == 0
+    assert gate(base, "-k", "new_code or gone").status == 0
     assert gate(base, "-k", "added", "--suite", "benchmarks").status == 1
 
 

@@ -14,7 +14,7 @@ from asv.plugin_manager import plugin_manager
 
 from optidyno.core.errors import InvalidInput
 from optidyno.harness.builds.environment import environment_with
-from optidyno.harness.builds.project import Project
+from optidyno.harness.builds.project import Project, Variables
 
 _REMEDY = "name one with -E, such as -E virtualenv"
 _PRINT_SITE = "import sysconfig; print(sysconfig.get_path('purelib'))"
@@ -34,7 +34,7 @@ class _Snapshot:
 
 
 def install(
-    project: Project, spec: str, commit: str, folder: Path
+    project: Project, spec: str, wanted: Variables, commit: str, folder: Path
 ) -> tuple[str, Path, dict[str, str]]:
     """Returns the interpreter, the folder that it imports from, and its variables."""
     config = copy.copy(project.config)
@@ -43,7 +43,7 @@ def install(
     with chdir(project.home), environment_with(temporary), redirect_stdout(io.StringIO()):
         for plugin in config.plugins:
             plugin_manager.import_plugin(plugin)
-        chosen = _choose(config, spec)
+        chosen = _choose(config, spec, wanted)
         try:
             chosen.create()
             chosen.install_project(config, _Snapshot(folder / "source"), commit)
@@ -51,14 +51,14 @@ def install(
         finally:
             log.flush()
     variables = {"PYTHONPATH": os.environ.get("ASV_PYTHONPATH", "")} | chosen._global_env_vars
-    return chosen.find_executable("python"), site, variables | chosen.env_vars
+    return chosen.find_executable("python"), site, variables | chosen.build_env_vars
 
 
-def _choose(config: Any, spec: str) -> Any:
+def _choose(config: Any, spec: str, wanted: Variables) -> Any:
     try:
         found = list(environment.get_environments(config, [spec] if spec else None, verbose=False))
     except (util.UserError, environment.EnvironmentUnavailable, RuntimeError) as error:
         raise InvalidInput(f"asv cannot make its environment ({error}); {_REMEDY}") from None
     if not found or not found[0].can_install_project():
         raise InvalidInput(f"asv has no such environment to install into here; {_REMEDY}")
-    return found[0]
+    return next((each for each in found if each.build_env_vars == wanted.building), found[0])

@@ -1,30 +1,24 @@
-"""Builds revisions in a scratch folder: over the present environment, or each in one of asv's."""
+"""Builds revisions in a scratch folder: over an existing environment, or each in one of asv's."""
 
 import importlib.metadata
 import os
-import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from asv import util
 
 from optidyno.core.errors import OptidynoError
 from optidyno.harness import commits
-from optidyno.harness.builds import asv_environments, process_group, snapshots
+from optidyno.harness.builds import asv_environments, pip_install, snapshots
 from optidyno.harness.builds.environment import search_path
-from optidyno.harness.builds.project import Project
+from optidyno.harness.builds.interpreter import lend_libraries
+from optidyno.harness.builds.project import Project, Variables
 
 WORKING_TREE = "working tree"
 
-_OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
-_PIP_SETTINGS = {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
-_OFFLINE_REMEDY = (
-    "The build runs offline, so its tools must be installed here. If they are not, install them, "
-    "or pass --asv-env to the gate to build as asv does."
-)
 _LOG_LINES = 20
 
 
@@ -54,20 +48,33 @@ class Builder:
     project: Project
     scratch: Path
     asv_environment: str | None = None
-    """None builds over the present environment, and "" in the first of asv's."""
+    """None builds over the environment of `python`, and "" in the first of asv's."""
+    python: str = sys.executable
+    variables: Variables = field(default_factory=Variables)
     modules: set[str] = field(default_factory=set)
     """Those of every build so far. A worker must load them from its own build or not at all."""
+    built: dict[tuple[Any, ...], Build] = field(default_factory=dict)
+    """Shared by a builder's copies, whose variables may differ only when running."""
 
     def build(self, *revisions: str) -> list[Build]:
         """Each is a commit's hash or `WORKING_TREE`."""
+        keys = [(*each, *self.variables.building.items()) for each in enumerate(revisions)]
+        missing = {k: each for k, each in zip(keys, revisions, strict=True) if k not in self.built}
+        self.built.update(zip(missing, self._build(*missing.values()), strict=True))
+        builds = (self.built[key] for key in keys)
+        return [replace(each, variables=each.variables | self.variables.running) for each in builds]
+
+    def _build(self, *revisions: str) -> list[Build]:
         builds = [self._copy(revision) for revision in revisions]
         if self.asv_environment is None:
-            self._install_offline(builds)
+            self._install_with_pip(builds)
         else:
             for build in builds:
                 self._install_with_asv(build, self.asv_environment)
         for build in builds:
-            if not (modules := _installed_modules(build.site)):
+            is_built = not build.site.is_relative_to(build.source)
+            modules = _installed_modules(build.site) if is_built else _source_modules(build.site)
+            if not modules and is_built:
                 raise _failure(build, "it holds no modules; check its packaging")
             self.modules |= modules
         return builds
@@ -91,35 +98,31 @@ class Builder:
             "ASV_BUILD_DIR": str(folder / "source" / project.config.repo_subdir),
             "TMPDIR": str(folder / "tmp"),
         }
-        return Build(name, folder, folder / "site", commits.plain_environment() | variables)
+        variables = commits.plain_environment() | variables
+        return Build(name, folder, folder / "site", variables, self.python)
 
-    def _install_offline(self, builds: list[Build]) -> None:
-        """With pip, all at once, and without their dependencies."""
-        config = self.project.config
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", *_OFFLINE, "--target"]
-        with ExitStack() as stack:
-            running = []
-            for build in builds:
-                command = [*pip, str(build.site), str(build.source / config.repo_subdir)]
-                log = stack.enter_context((build.folder / "build.log").open("wb"))
-                variables = commits.plain_environment() | search_path() | _PIP_SETTINGS
-                variables["TMPDIR"] = str(build.folder)
-                started = process_group.running(command, log, cwd=build.folder, env=variables)
-                running.append(stack.enter_context(started))
-            for build, process in zip(builds, running, strict=True):
-                try:
-                    if process.wait(config.install_timeout):
-                        printed = (build.folder / "build.log").read_text(errors="replace")
-                        raise _failure(build, f"{printed}\n{_OFFLINE_REMEDY}")
-                except subprocess.TimeoutExpired as late:
-                    remedy = 'raise "install_timeout" in asv.conf.json'
-                    raise _failure(build, f"it took over {late.timeout:g} s; {remedy}") from None
-                build.variables |= _programs_from(build.site / "bin") | search_path(build.site)
+    def _install_with_pip(self, builds: list[Build]) -> None:
+        """Without their dependencies. A pytest project that is not a package runs as it stands."""
+        config, installations = self.project.config, {}
+        variables = commits.plain_environment() | search_path() | self.variables.building
+        for index, build in enumerate(builds):
+            source = build.source / config.repo_subdir
+            if self.project.pytest is None or _is_package(source):
+                installations[index] = pip_install.Installation(source, build.site, variables)
+            else:
+                build.site = source / "src" if _is_source_root(source / "src") else source
+        pip_install.install(list(installations.values()), self.python, config.install_timeout)
+        lent = [] if self.project.pytest else [lend_libraries(self.scratch / "lent")]
+        for index, build in enumerate(builds):
+            if index in installations and (problem := installations[index].problem):
+                raise _failure(build, problem)
+            build.variables |= _programs_from(build.site / "bin", Path(self.python).parent)
+            build.variables |= search_path(build.site, *lent)
 
     def _install_with_asv(self, build: Build, spec: str) -> None:
         try:
             build.python, build.site, variables = asv_environments.install(
-                self.project, spec, build.variables["ASV_COMMIT"], build.folder
+                self.project, spec, self.variables, build.variables["ASV_COMMIT"], build.folder
             )
         except (util.ProcessError, util.UserError) as error:
             printed = f"{getattr(error, 'stdout', '')}\n{getattr(error, 'stderr', '')}\n{error}"
@@ -127,14 +130,31 @@ class Builder:
         build.variables |= _programs_from(Path(build.python).parent) | variables
 
 
-def _programs_from(folder: Path) -> dict[str, str]:
-    return {"PATH": f"{folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
+def _programs_from(*folders: Path) -> dict[str, str]:
+    return {"PATH": os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])}
+
+
+def _is_package(source: Path) -> bool:
+    """As uv sees it: a `[project]` table alone may only list an application's dependencies."""
+    tables = pip_install.read_pyproject(source)
+    has_backend = "build-system" in tables or "setuptools" in tables.get("tool", ())
+    return has_backend or (source / "setup.py").exists()
+
+
+def _is_source_root(folder: Path) -> bool:
+    return folder.is_dir() and not (folder / "__init__.py").exists()
+
+
+def _source_modules(folder: Path) -> set[str]:
+    files = [*folder.glob("*.py"), *(each.parent for each in folder.glob("*/__init__.py"))]
+    return {each.stem for each in files} - sys.stdlib_module_names
 
 
 def _failure(build: Build, printed: str) -> BuildFailed:
     # Indented frames of the build tool's traceback would push the cause out of sight.
     lines = [line for line in printed.splitlines() if line.strip() and not line.startswith(" " * 8)]
-    return BuildFailed("\n".join([f"{build.name} did not build:", *lines[-_LOG_LINES:]]))
+    separator = "\n" if len(lines) > 1 else " "
+    return BuildFailed(separator.join([f"{build.name} did not build:", *lines[-_LOG_LINES:]]))
 
 
 def _installed_modules(site: Path) -> set[str]:

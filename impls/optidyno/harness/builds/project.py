@@ -1,14 +1,14 @@
-"""Finds and reads a project's asv configuration, and the repository that it points to."""
+"""Finds a project and its repository, from its asv configuration or from its pytest suite."""
 
 import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from asv import util
+from asv import environment, util
 from asv.config import Config
 
 from optidyno.core.errors import InvalidInput
@@ -34,13 +34,23 @@ class _UsedKeys(msgspec.Struct):
 
 
 @dataclass(frozen=True)
+class Variables:
+    """One combination of the environment variables in asv's `matrix`."""
+
+    building: dict[str, str] = field(default_factory=dict)
+    running: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Project:
-    """An asv project: asv's `Config`, and the top of its git repository."""
+    """asv's `Config`, and the top of the git repository. A pytest project has asv's defaults."""
 
     config: Any
     home: Path
     """The folder that the configuration's paths start from."""
     repository: Path
+    pytest: Path | None = None
+    """A pytest project's suite, from the top of the repository. It is "." if none was named."""
 
     def folder(self, key: str) -> Path:
         return Path(self.home, getattr(self.config, key)).resolve()
@@ -53,6 +63,22 @@ class Project:
         copy = source / suite.relative_to(self.repository)
         return copy if copy.is_dir() else None
 
+    def variables(self) -> list[Variables]:
+        """Each combination of `env` and `env_nobuild` that the configuration allows."""
+        config, found = self.config, []
+        try:
+            kind = config.environment_type or "virtualenv"
+            for row in environment.iter_matrix(kind, config.pythons, config):
+                building, others = (
+                    {name: str(value) for (key, name), value in row.items() if key == wanted}
+                    for wanted in ("env", "env_nobuild")
+                )
+                if (each := Variables(building, building | others)) not in found:
+                    found.append(each)
+        except (util.UserError, AttributeError, TypeError, ValueError, re.error) as error:
+            raise InvalidInput(f'cannot read "matrix", "include" or "exclude": {error}') from None
+        return found or [Variables()]
+
     def thresholds(self) -> dict[re.Pattern[str], float]:
         """The configuration's `regressions_thresholds`."""
         try:
@@ -63,10 +89,28 @@ class Project:
             ) from None
 
 
-def find_project(given: Path | None) -> Project:
-    """From that configuration, or else the one here, the nearest above, or the checkout's."""
-    path = given or _find_config()
-    return load_project(path, path.resolve().parent)
+def find_project(given: Path | None, pytest: Path | None = None) -> Project:
+    """From that pytest suite or asv configuration, or else from whichever the checkout has."""
+    if given and pytest:
+        raise InvalidInput("--config is for an asv suite; give either that or --pytest")
+    if pytest is None and (path := given or _find_config()):
+        return load_project(path, path.resolve().parent)
+    return _pytest_project(pytest)
+
+
+def _pytest_project(suite: Path | None) -> Project:
+    """The project is in the nearest folder above the suite that has a build file."""
+    place = (suite or Path()).resolve()
+    repository = _top_of(next(each for each in (place, *place.parents) if each.is_dir()))
+    if repository is None:
+        raise InvalidInput(f"{place} is not in a git checkout; run this in the project's")
+    inside = (each for each in (place, *place.parents) if each.is_relative_to(repository))
+    homes = (each for each in inside if any((each / name).exists() for name in _BUILD_FILES))
+    home = next(homes, repository)
+    folders = {f"{name}_dir": f".asv/{name}" for name in ("env", "results", "html")}
+    config = Config.from_json({"project": home.name, "repo": str(repository)} | folders)
+    config.repo_subdir = os.path.relpath(home, repository)
+    return Project(config, home, repository, place.relative_to(repository) if suite else Path())
 
 
 def load_project(path: Path, home: Path) -> Project:
@@ -115,7 +159,7 @@ def _top_of(folder: Path) -> Path | None:
         raise
 
 
-def _find_config() -> Path:
+def _find_config() -> Path | None:
     here = Path.cwd()
     found = [Path(name) for name in _NAMES if Path(name).is_file()]
     if not found and (top := _top_of(here)):
@@ -124,8 +168,6 @@ def _find_config() -> Path:
         found = [top / name for name in names]
         above = [path for path in found if path.parent in here.resolve().parents]
         found = sorted(above, key=lambda path: len(path.parts))[-1:] or found
-    if not found:
-        raise InvalidInput("there is no asv.conf.json here; run this in a checkout that has one")
     if len(found) > 1:
         raise InvalidInput(f"choose one with --config: {', '.join(map(str, found))}")
-    return found[0]
+    return found[0] if found else None

@@ -23,11 +23,12 @@ class Case:
     def name(self) -> str:
         """As asv writes it."""
         suffix = f"({', '.join(self.parameters)})" if self.parameters else ""
-        return f"{self.benchmark['name']}{suffix}"
+        return f"{self.benchmark['name']}{suffix}{self.benchmark.get('variables', '')}"
 
     @property
     def module(self) -> str:
-        return str(self.benchmark["place"][0])
+        """What a server imports for it. Cases that have the same one share a server."""
+        return str(self.benchmark["module"])
 
     @property
     def keywords(self) -> str:
@@ -36,8 +37,9 @@ class Case:
         return f"{self.name} {self.benchmark['name']}[{identifier}]"
 
     def is_within(self, place: str) -> bool:
-        """`place` is the dotted name of a package, module or function."""
-        return f"{'.'.join(filter(None, self.benchmark['place']))}.".startswith(f"{place}.")
+        """`place` is the dotted name of a package, module or function, or for pytest a path."""
+        dotted = ".".join(filter(None, self.benchmark["place"][:3]))
+        return f"{dotted}.".startswith((f"{place}.", f"{place}/"))
 
     def rule(self, configured: dict[re.Pattern[str], float], default: float) -> Rule:
         matching = [each for pattern, each in configured.items() if pattern.match(self.name)]

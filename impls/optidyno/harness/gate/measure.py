@@ -59,8 +59,6 @@ class Measurement:
                 self._conclude(Verdict.PASS, "")
             elif found := self._evidence.verdict():
                 self._conclude(*found[1], test=found[0])
-            elif self.selected.is_new and self.test.interval:
-                self._conclude(Verdict.NEW, "")
 
     def give_up(self) -> None:
         """The time allowed is spent."""
@@ -111,6 +109,8 @@ class Measurement:
         base, head = (samples.failures.get(index) for index in (BASE, HEAD))
         if head is None:
             self._conclude(Verdict.NO_BASELINE, f"on BASE it {_past(base)}", base, samples)
+        elif base and self.selected.case.benchmark.get("may_fail_on_both"):
+            self._conclude(Verdict.SKIPPED, f"it runs on neither side; it {_past(head)}", head)
         elif not head.is_skip:
             also = ", and it does not run on BASE either" if base else ""
             self._conclude(Verdict.BROKEN, f"on HEAD it {_past(head)}{also}", head, samples)
@@ -131,7 +131,9 @@ class Measurement:
         test = test or self.test
         rule, notes = test.rule, [note, *self._notes]
         was_run = test.restarts or samples
-        if self.selected.is_new and was_run and verdict is not Verdict.BROKEN:
+        # It may be an old one under a new name, so what BASE's code can run is held to that.
+        is_harmless = verdict not in (Verdict.BROKEN, Verdict.REGRESSION, Verdict.INCONCLUSIVE)
+        if self.selected.is_new and was_run and is_harmless:
             verdict, notes = Verdict.NEW, ["BASE's suite does not have it", note if failure else ""]
         row = Row(
             self.selected.case.name,

@@ -6,9 +6,11 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from optidyno.harness.builds.builder import Build, Builder
+from optidyno.harness.gate import suites
 from optidyno.harness.gate.cases import Case, cases_of
 from optidyno.harness.gate.sampling.processes import START_SECONDS, Failure, Server
 
@@ -24,6 +26,10 @@ class Revision:
     builder: Builder
     caches: dict[str, Path | Failure] = field(default_factory=dict)
     """The folder that each `setup_cache` filled."""
+
+    @cached_property
+    def placed(self) -> suites.PlacedSuite:
+        return suites.place(self.suite, self.build, self.builder)
 
     def timeout(self, case: Case | None = None) -> float:
         """For one request about that case, or with none, for importing the suite."""
@@ -58,8 +64,8 @@ class Restart:
                 "PYTHONHASHSEED": str(self._hash_seed),
                 "_GATE_PADDING": "x" * self._draws.randrange(4096),
             }
-            arguments = [revision.suite, preload, revision.build.site, *revision.builder.modules]
-            server = Server(revision.build, list(map(str, arguments)), variables)
+            placed = revision.placed
+            server = Server(revision.build, placed.arguments(preload), variables | placed.variables)
             self._servers[revision, preload] = server
         return server
 

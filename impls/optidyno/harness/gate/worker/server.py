@@ -6,18 +6,17 @@ Requests and replies are lines of JSON on one socket, which each worker takes ov
 from __future__ import annotations
 
 import faulthandler
-import importlib
 import json
 import os
 import signal
 import socket
 import sys
-import traceback
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from .asv_suite.quick_import import import_asv_runner
 from .origin import Origin
-from .quick_import import import_asv_runner
+from .tasks import Suite, Tasks
 
 
 class Connection:
@@ -36,30 +35,43 @@ class Connection:
         self._socket.sendall(json.dumps(reply).encode() + b"\n")
 
 
-def main(descriptor: str, suite: str, preload: str, site: str, *modules: str) -> None:
-    """Serves until the socket closes. `modules` may be imported only from `site`."""
+def main(descriptor: str, folder: str, preload: str, site: str, *modules: str) -> None:
+    """Serves the suite in `folder` until the socket closes. `modules` may come only from `site`."""
     gate = Connection(int(descriptor))
     faulthandler.enable()
-    import_asv_runner()
-    from asv_runner._aux import update_sys_path
+    suite: Suite
+    if paths := os.environ.pop("_GATE_PYTEST", None):
+        origin = Origin(site, list(modules), tree=folder)
+        from .pytest_suite.suite import PytestSuite
 
-    from .tasks import Tasks
+        suite = PytestSuite(folder, json.loads(paths), origin)
+    else:
+        import_asv_runner()
+        from .asv_suite.suite import AsvSuite
 
-    suite_name = os.path.basename(suite)
-    origin = Origin(site, [name for name in modules if name.partition(".")[0] != suite_name])
-    update_sys_path(suite)
+        own_name = os.path.basename(folder)
+        origin = Origin(site, [name for name in modules if name.partition(".")[0] != own_name])
+        suite = AsvSuite(folder)
+    tasks = Tasks(gate, suite, origin)
     if preload:
-        with suppress(BaseException):  # the worker meets the same error, and reports it
-            importlib.import_module(preload)
-    can_fork = not preload or _has_one_thread_after_a_fork()
+        suite.load(preload, lambda: _serve(gate, tasks, _has_one_thread_after_a_fork()))
+    _serve(gate, tasks, can_fork=True)
+
+
+def _serve(gate: Connection, tasks: Tasks, can_fork: bool) -> NoReturn:
     while (request := gate.receive()) is not None:
         if request["do"] != "start":  # it was meant for a worker that has died
             continue
         _flush()
         worker = os.fork() if can_fork else 0
         if not worker:
-            _work(gate, Tasks(suite_name, origin), origin)
+            try:
+                gate.send(pid=os.getpid())
+                tasks.serve()
+            finally:
+                os._exit(0)
         gate.send(exit=_wait_for(worker))
+    os._exit(0)
 
 
 def _has_one_thread_after_a_fork() -> bool:
@@ -71,27 +83,6 @@ def _has_one_thread_after_a_fork() -> bool:
         os._exit(0)
     os.waitpid(child, 0)
     return len(os.listdir("/proc/self/task")) == 1
-
-
-def _work(gate: Connection, tasks: Any, origin: Origin) -> NoReturn:
-    try:
-        gate.send(pid=os.getpid())
-        while (request := gate.receive()) is not None:
-            if os.getpgrp() != os.getpid():  # only now does the gate know whom to stop
-                os.setpgrp()
-            task = request.pop("do")
-            if task == "exit":
-                break
-            try:
-                reply = getattr(tasks, task)(**request)
-            except BaseException as error:
-                traceback.print_exc()
-                reply = {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
-            if task != "sample" or "values" not in reply:
-                reply.setdefault("stray", origin.loaded_stray())
-            gate.send(**reply)
-    finally:
-        os._exit(0)
 
 
 def _wait_for(worker: int) -> int:

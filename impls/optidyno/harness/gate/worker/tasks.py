@@ -2,136 +2,96 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
-import pickle
-import random
-import sys
-from numbers import Number
-from pathlib import Path
-from typing import Any
+import traceback
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol
 
-from asv_runner import run
-from asv_runner.benchmarks.mark import SkipNotImplemented
-from asv_runner.benchmarks.timeraw import TimerawBenchmark
-
-from . import discovery
 from .origin import Origin
-from .timing import OtherWork, Timer
+from .prepared import Prepared, Skipped
+from .timing import Sampler
 
-_CACHE = "cache.pickle"
+Reply = dict[str, Any]
+
+
+class Suite(Protocol):
+    """asv's or pytest's. Any other public method that it has answers the request of that name."""
+
+    def load(self, module: str, then: Callable[[], None]) -> None:
+        """Imports what it can of that, for workers to share, and calls `then`."""
+
+    def discover(self, avoid: list[str], progress: str) -> Reply:
+        """Describes every benchmark. The file `progress` names each module as it loads."""
+
+    def run(self, serve: Callable[[Prepared], None], **which: Any) -> None:
+        """Sets up a benchmark, passes it to `serve`, and tears it down."""
 
 
 class Tasks:
-    """Each public method answers the request of that name, and returns the reply."""
+    """Answers the gate's requests.
 
-    def __init__(self, suite: str, origin: Origin) -> None:
-        self._suite, self._origin = suite, origin
-        self._timer: Timer | None = None
-        self._has_run = False
+    pytest hands over a benchmark only in the middle of its test. So the requests from `prepare` to
+    `finish` are answered inside the suite's `run`, and an error in one of them ends that.
+    """
 
-    def enter(self, folder: str) -> dict[str, Any]:
-        os.chdir(folder)
-        return {}
+    def __init__(self, gate: Any, suite: Suite, origin: Origin) -> None:
+        self._gate, self._suite, self._origin = gate, suite, origin
 
-    def discover(self, avoid: list[str], progress: str) -> dict[str, Any]:
-        return discovery.discover(self._suite, avoid, Path(progress))
+    def serve(self) -> None:
+        own: dict[str, Callable[..., Reply]] = {"enter": _enter, "prepare": self._prepare}
+        while True:
+            task, arguments = self._next_request()
+            try:
+                reply = (own.get(task) or getattr(self._suite, task))(**arguments)
+            except Skipped as reason:
+                # asv_runner only prints why a `setup` skipped, so the gate reads all reasons there.
+                if str(reason):
+                    print(f"asv: skipped: {reason}")
+                reply = {"skipped": True}
+            except BaseException as error:
+                traceback.print_exc()
+                reply = {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
+            self._send(reply)
 
-    def fill_cache(self, place: list[Any], seed: int) -> dict[str, Any]:
-        benchmark = discovery.load(*place)
-        _seed(seed)
-        try:
-            cache = benchmark.do_setup_cache()
-        except NotImplementedError as reason:
-            return _skipped(repr(reason))
-        with open(_CACHE, "wb") as stream:
-            pickle.dump(cache, stream)
-        return {}
+    def _prepare(self, calibrate: bool, **which: Any) -> Reply:
+        self._suite.run(partial(self._serve_benchmark, calibrate), **which)
+        return {}  # to `finish`
 
-    def prepare(
-        self, place: list[Any], wanted: list[Any], count: int, seed: int, calibrate: bool
-    ) -> dict[str, Any]:
-        """`wanted` holds the index and label of each parameter combination, out of `count`."""
-        self._benchmark = benchmark = discovery.load(*place)
-        if discovery.is_switched_off(benchmark):
-            return _skipped("it is marked with skip_benchmark")
-        if isinstance(benchmark, TimerawBenchmark) and self._origin.stray_without_hook:
-            return {"stray": self._origin.stray_without_hook}
-        labels = discovery.labels(benchmark)
-        # The package may supply the parameters, so their order can differ between the sides.
-        if len(labels) != count and any(label not in labels for _, label in wanted):
-            raise LookupError("the benchmark has no such parameters here")
-        self._indexes = [labels.index(label) if label in labels else i for i, label in wanted]
-        if benchmark.setup_cache_key is not None:
-            with open(_CACHE, "rb") as stream:
-                benchmark.set_cache(pickle.load(stream))
-        try:
-            self._set_up(self._indexes[0], seed)
-            if not calibrate:
-                return {}
-            self._timer = Timer(benchmark)
-            return self._timer.calibrate()
-        except SkipNotImplemented as reason:
-            return self._skip(reason)
+    def _serve_benchmark(self, calibrate: bool, benchmark: Prepared) -> None:
+        """A request `module.function` calls that function of this package on the benchmark."""
+        sampler = Sampler(benchmark)
+        if benchmark.is_timed:
+            gc.collect()  # so that the two sides' collections fall due alike
+        if not benchmark.is_in_process and self._origin.stray_without_hook:
+            self._gate.send(stray=self._origin.stray_without_hook)
+        else:
+            self._send(sampler.calibrate() if calibrate else {})
+        while True:
+            task, arguments = self._next_request()
+            if task == "finish":
+                return
+            if task == "sample":
+                self._gate.send(**sampler.sample(**arguments))
+            else:
+                name, _, function = task.rpartition(".")
+                module = importlib.import_module(f".{name}", __package__)
+                self._send(getattr(module, function)(benchmark, **arguments))
 
-    def sample(self, seed: int, core: int | None = None, **sizes: Any) -> dict[str, Any]:
-        if core is not None and sys.platform == "linux":
-            os.sched_setaffinity(0, {core})  # this thread alone
-        try:
-            with OtherWork() as others:
-                if self._timer:
-                    values = self._timer.sample(**sizes, is_pinned=core is not None)
-                else:
-                    values = [value for index in self._indexes for value in self._call(index, seed)]
-        except SkipNotImplemented as reason:
-            return self._skip(reason)
-        return {"values": values, "is_parallel": others.seen}
+    def _next_request(self) -> tuple[str, dict[str, Any]]:
+        request = self._gate.receive()
+        if request is None or request["do"] == "exit":
+            os._exit(0)
+        if os.getpgrp() != os.getpid():  # only now does the gate know whom to stop
+            os.setpgrp()
+        return request.pop("do"), request
 
-    def run_for_asv(self, folder: str, arguments: list[str]) -> dict[str, Any]:
-        """What asv would start a process for."""
-        os.chdir(folder)
-        run._run(arguments)
-        return {}
-
-    def finish(self) -> dict[str, Any]:
-        self._benchmark.do_teardown()
-        return {}
-
-    def _set_up(self, index: int, seed: int) -> None:
-        self._benchmark.set_param_idx(index)
-        _seed(seed)
-        if self._benchmark.do_setup():
-            raise SkipNotImplemented
-
-    def _skip(self, reason: Exception) -> dict[str, Any]:
-        reply = _skipped(str(reason))
-        self._benchmark.do_teardown()
-        return reply
-
-    def _call(self, index: int, seed: int) -> list[float]:
-        if self._has_run:
-            self._benchmark.do_teardown()
-            self._set_up(index, seed)
-        self._has_run = True
-        result = self._benchmark.do_run()
-        if isinstance(result, dict) and "samples" in result:
-            result = result["samples"]
-        result = result.tolist() if hasattr(result, "tolist") else result
-        values = result if isinstance(result, (list, tuple)) and result else [result]
-        if not all(isinstance(value, Number) or hasattr(value, "item") for value in values):
-            raise TypeError(f"the benchmark returned {result!r:.80}, which is not a number")
-        return [float(value) for value in values]
+    def _send(self, reply: Reply) -> None:
+        self._gate.send(stray=self._origin.loaded_stray(), **reply)
 
 
-def _skipped(reason: str) -> dict[str, Any]:
-    """asv_runner only prints why a `setup` skipped, so the gate reads every reason from there."""
-    if reason:
-        print(f"asv: skipped: {reason}")
-    return {"skipped": True}
-
-
-def _seed(seed: int) -> None:
-    """Both sides draw the same numbers. A benchmark that sets its own seed overrides this."""
-    random.seed(seed)
-    if "numpy" in sys.modules:
-        importlib.import_module("numpy.random").seed(seed)
+def _enter(folder: str) -> Reply:
+    os.chdir(folder)
+    return {}

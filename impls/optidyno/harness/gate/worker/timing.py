@@ -1,4 +1,4 @@
-"""Takes short samples of a `time_` benchmark through asv_runner, and watches for parallel work."""
+"""Takes short samples of a prepared benchmark, and watches for parallel work."""
 
 from __future__ import annotations
 
@@ -8,58 +8,82 @@ import sys
 import time
 from typing import Any
 
+from .prepared import Prepared
+
 _WARM_UP_SECONDS = 0.002
 _TURNS_PER_SAMPLE_TIME = 5  # the machine's speed drifts, so short turns are better matched
 _QUICK_TURNS = 3
 _MOST_SAMPLES = 200
+_SAMPLES_ALONE, _WARM_UP_ALONE_SECONDS = 5, 0.1
+_LONGEST_SAMPLE_SECONDS = 0.1  # a benchmark's own `number` is cut down to this, set-up included
 # Reading the scheduler's clock costs microseconds. Shorter samples are seldom interrupted anyway.
 _SHORTEST_CORRECTED_SECONDS = 5e-4
 _PARALLEL_SHARE = 0.03
 _CLOCK_SLACK_SECONDS = 5e-5
 
 
-class Timer:
-    """Times one benchmark that has been set up."""
+class Sampler:
+    """Answers the requests for one benchmark's samples."""
 
-    def __init__(self, benchmark: Any) -> None:
+    def __init__(self, benchmark: Prepared) -> None:
         self._benchmark = benchmark
-        self._own_clock = getattr(benchmark, "timer", None)
         self._clock_without_waits = _clock_without_waits()
 
-    def calibrate(self) -> dict[str, Any]:
+    def calibrate(self, least_warm_up: float = _WARM_UP_SECONDS) -> dict[str, Any]:
         """Warms up, and finds how many calls make a sample and how many samples make a turn."""
         benchmark = self._benchmark
-        number, turn = benchmark.number, benchmark.sample_time / _TURNS_PER_SAMPLE_TIME
-        warm_up = max(benchmark.warmup_time, _WARM_UP_SECONDS)
-        self._run(number=1)  # this call may compile
+        turn = benchmark.sample_time / _TURNS_PER_SAMPLE_TIME
+        warm_up = max(benchmark.warmup_time, least_warm_up)
+        benchmark.run(1)  # this call may compile
         with OtherWork() as others:
-            result = self._run(
-                number=number, sample_time=turn, warmup_time=warm_up, repeat=(1, 1, 0)
-            )
-        number, self._seconds_per_call = result["number"], result["samples"][0]
-        is_quick = others.seconds < warm_up + _QUICK_TURNS * turn
-        repeat = 1
-        # Where `setup` runs before each call, a sample is one call, however short.
-        if is_quick and number * self._seconds_per_call < turn / 2:
-            repeat = len(self._run(number=number, repeat=(1, _MOST_SAMPLES, turn))["samples"])
+            number, elapsed_per_call = self._warm_up(warm_up, turn)
+        if benchmark.number:
+            number = max(1, min(benchmark.number, int(_LONGEST_SAMPLE_SECONDS / elapsed_per_call)))
+        repeat = max(1, min(int(turn / (number * elapsed_per_call)), _MOST_SAMPLES))
+        is_quick = number * elapsed_per_call < _QUICK_TURNS * turn
         sizes = {"number": number, "repeat": repeat, "lead_in": is_quick}
         return {"sizes": sizes, "is_parallel": others.seen}
 
-    def sample(self, number: int, repeat: int, lead_in: bool, is_pinned: bool) -> list[float]:
-        if lead_in:  # it pays for the caches, or the GPU's context, that the other side took
-            self._run(number=1)
-        clock = self._own_clock
-        is_long = number * self._seconds_per_call >= _SHORTEST_CORRECTED_SECONDS
-        if is_pinned and is_long and clock is time.perf_counter:
-            clock = self._clock_without_waits
-        result = self._run(number=number, repeat=(repeat, repeat, 0), timer=clock)
-        return list(result["samples"])
+    def sample(self, seed: int, core: int | None = None, **sizes: Any) -> dict[str, Any]:
+        """Without `sizes`, a timed benchmark is running alone, and chooses its own."""
+        benchmark = self._benchmark
+        if core is not None and sys.platform == "linux":
+            os.sched_setaffinity(0, {core})  # this thread alone
+        with OtherWork() as others:
+            if sizes:
+                values = self._time(**sizes, is_pinned=core is not None)
+            else:
+                values = self._time_alone() if benchmark.is_timed else benchmark.values(seed)
+        return {"values": values, "is_parallel": others.seen, "is_boolean": benchmark.is_boolean}
 
-    def _run(self, **attributes: Any) -> Any:
-        """Every `setup` reloads these attributes from the benchmark, so they are set each time."""
-        defaults = {"repeat": 1, "warmup_time": 0, "min_run_count": 1}
-        vars(self._benchmark).update(defaults, **attributes)
-        return self._benchmark.do_run()
+    def _warm_up(self, seconds: float, turn: float) -> tuple[int, float]:
+        """The calls that fill a turn, and the wall time of each, with its set-up."""
+        benchmark, number, until = self._benchmark, 1, time.perf_counter() + seconds
+        while True:
+            began = time.perf_counter()
+            self._seconds_per_call = benchmark.time(number, benchmark.clock) / number
+            elapsed = time.perf_counter() - began
+            if elapsed < turn and not benchmark.number and not benchmark.sets_up_each_call:
+                number = max(number + 1, int(number * min(10, 1.1 * turn / elapsed)))
+            elif began + elapsed >= until:
+                return number, elapsed / number
+
+    def _time(self, number: int, repeat: int, lead_in: bool, is_pinned: bool) -> list[float]:
+        benchmark, clock = self._benchmark, self._benchmark.clock
+        if lead_in:  # it pays for the caches, or the GPU's context, that the other side took
+            benchmark.run(1)
+        is_long = is_pinned and number * self._seconds_per_call >= _SHORTEST_CORRECTED_SECONDS
+        if is_long and clock is time.perf_counter:
+            clock = self._clock_without_waits
+        return [benchmark.time(number, clock) / number for _ in range(repeat)]
+
+    def _time_alone(self) -> list[float]:
+        if self._benchmark.schedule:
+            warm_ups, samples, number = self._benchmark.schedule
+        else:
+            sizes = self.calibrate(_WARM_UP_ALONE_SECONDS)["sizes"]
+            warm_ups, samples, number = 0, _SAMPLES_ALONE * sizes["repeat"], sizes["number"]
+        return self._time(number, warm_ups + samples, lead_in=False, is_pinned=False)[warm_ups:]
 
 
 def _clock_without_waits() -> Any:

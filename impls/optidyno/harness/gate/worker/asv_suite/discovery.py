@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import itertools
 import pkgutil
 import re
@@ -12,9 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from asv_runner import discovery
+from asv_runner.benchmarks.mem import MemBenchmark
+from asv_runner.benchmarks.peakmem import PeakMemBenchmark
 from asv_runner.benchmarks.time import TimeBenchmark
 
-_SETTINGS = ("threshold", "floor", "higher_is_better")
+from ..prepared import SETTINGS, as_setting
+
 _make_benchmark = discovery._get_benchmark
 
 
@@ -22,6 +26,7 @@ def discover(suite: str, avoid: list[str], progress: Path) -> dict[str, Any]:
     """Describes every benchmark. `progress` names each module as it loads, in case of a crash."""
     failures: dict[str, str] = {}
     found: dict[str, dict[str, Any]] = {}
+    candidates: list[tuple[str, Any, Any, Any]] = []
 
     def import_all(name: str) -> None:
         progress.write_text(name)
@@ -36,11 +41,20 @@ def discover(suite: str, avoid: list[str], progress: Path) -> dict[str, Any]:
     def note(attribute: str, module: Any, owner: Any, function: Any) -> None:
         holders = [name for name, each in vars(module).items() if owner and each is owner]
         place = (module.__name__, holders[0] if holders else None, attribute)
+        # asv takes any class or function in sight for a benchmark, though it may be a helper.
+        may_be_helper = id(owner or function) in imported
         try:
+            if may_be_helper and owner and not _accepts(owner, 0):
+                return
             benchmark = load(*place)
-            if benchmark is not None:
-                details = {"place": place, "settings": _settings(benchmark, owner, module)}
-                found[benchmark.name] = _describe(benchmark) | details
+            if benchmark is None or (may_be_helper and not _takes_its_parameters(benchmark)):
+                return
+            found[benchmark.name] = _describe(benchmark, may_be_helper) | {
+                "place": place,
+                "module": module.__name__,
+                "settings": _settings(benchmark, owner, module),
+                "cache_key": _cache_key(benchmark),
+            }
         except Exception:
             failures[".".join(filter(None, place))] = traceback.format_exc()
 
@@ -48,8 +62,15 @@ def discover(suite: str, avoid: list[str], progress: Path) -> dict[str, Any]:
     modules.update(dict.fromkeys(avoid))  # None makes an import fail
     import_all(suite)
     progress.write_text("")
-    discovery._get_benchmark = note
+    discovery._get_benchmark = lambda *candidate: candidates.append(candidate)
     list(discovery.disc_benchmarks(suite, ignore_import_errors=True))
+    imported = {
+        id(owner or function)
+        for _, module, owner, function in candidates
+        if (owner or function).__module__ != module.__name__
+    }
+    for candidate in candidates:
+        note(*candidate)
     # As in asv, a shared setup_cache gets the longest timeout of those that share it.
     longest: dict[str | None, float] = {}
     for each in sorted(found.values(), key=lambda each: -each["cache_timeout"]):
@@ -72,6 +93,10 @@ def is_switched_off(benchmark: Any) -> bool:
     return hasattr(benchmark.func, "_switched_off")
 
 
+def times_first_call(benchmark: Any) -> bool:
+    return bool(benchmark.repeat == 1 and benchmark.warmup_time == 0)
+
+
 def labels(benchmark: Any) -> list[list[str]]:
     """Each combination of parameters, in words that are the same in every process."""
     columns = []
@@ -82,7 +107,7 @@ def labels(benchmark: Any) -> list[list[str]]:
     return [list(combination) for combination in itertools.product(*columns)]
 
 
-def _describe(benchmark: Any) -> dict[str, Any]:
+def _describe(benchmark: Any, may_be_helper: bool) -> dict[str, Any]:
     is_timed = isinstance(benchmark, TimeBenchmark)
     return {
         "name": benchmark.name,
@@ -91,21 +116,46 @@ def _describe(benchmark: Any) -> dict[str, Any]:
         "labels": labels(benchmark),
         "param_names": benchmark.param_names,
         "is_timed": is_timed,
-        "times_first_call": is_timed and benchmark.repeat == 1 and benchmark.warmup_time == 0,
+        "times_first_call": is_timed and times_first_call(benchmark),
         "timeout": benchmark.timeout and float(benchmark.timeout),
-        "cache_key": benchmark.setup_cache_key,
+        "is_peak_memory": isinstance(benchmark, PeakMemBenchmark),
+        "may_fail_on_both": may_be_helper or isinstance(benchmark, MemBenchmark),
         "cache_timeout": float(benchmark.setup_cache_timeout or benchmark.timeout or 0),
     }
 
 
+def _cache_key(benchmark: Any) -> str | None:
+    """asv's own is a line of source, which subclasses and closures with different data share."""
+    function = benchmark._setup_cache
+    if function is None:
+        return None
+    holder = getattr(function, "__self__", function)
+    is_instance = holder is not function and not inspect.isclass(holder)
+    return f"{benchmark.setup_cache_key} {id(type(holder) if is_instance else holder)}"
+
+
+def _takes_its_parameters(benchmark: Any) -> bool:
+    count = len(benchmark.params)
+    has_cache = benchmark.setup_cache_key is not None
+    return _accepts(benchmark.func, count) or _accepts(benchmark.func, count + has_cache)
+
+
+def _accepts(function: Any, count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except (TypeError, ValueError) as error:
+        return isinstance(error, ValueError)  # which means that it has no signature
+    return True
+
+
 def _settings(benchmark: Any, owner: Any, module: Any) -> dict[str, Any]:
     settings = {}
-    for name in _SETTINGS:
+    for name in SETTINGS:
         # A suite may use the names `threshold` and `floor` for its own data.
         is_data = re.search(rf"\bself\.{name}\b", benchmark.code)
         wider = (owner, module) if name == "higher_is_better" else () if is_data else (owner,)
         values = (getattr(source, name, None) for source in (benchmark.func, *wider))
         value = next((each for each in values if each is not None), None)
         if value is not None and not callable(value):
-            settings[name] = value if isinstance(value, (int, float)) else repr(value)
+            settings[name] = as_setting(value)
     return settings

@@ -1,0 +1,1 @@
+"""Lists and sets up the benchmarks of an asv suite, with asv_runner."""
