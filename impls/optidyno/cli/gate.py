@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="the time allowed for measuring (default: it grows with the suite)",
     )
+    add("--count", action="store_true", help="also count instructions, which shows smaller changes")
     add("--bisect", action="store_true", help="name the commit that brought each regression")
     for name, kind in _FORMATS.items():
         add(f"--{name}", type=Path, metavar="FILE", help=f"also write the report as {kind}")

@@ -18,6 +18,7 @@ from optidyno.harness.gate import keywords, suites
 from optidyno.harness.gate.bisection import Bisection
 from optidyno.harness.gate.comparison import Comparer
 from optidyno.harness.gate.report import Report, Row, Verdict
+from optidyno.harness.gate.sampling.counts import find_counter
 from optidyno.harness.gate.sampling.restarts import Revision
 from optidyno.harness.gate.selection import select_cases, worst_of_each
 
@@ -38,6 +39,7 @@ class Options:
     seed: int | None
     pytest: Path | None = None
     python: Path | None = None
+    count: bool = False
 
 
 def gate(options: Options, show: Callable[[str], None]) -> Report:
@@ -97,6 +99,7 @@ def _compare_builds(
 ) -> list[Row]:
     project = builder.project
     revisions = str(report.base_commit), report.head_commit or WORKING_TREE
+    counter = find_counter(builder.scratch) if options.count else None
     base_build, head_build = builder.build(*revisions)
     committed = None if options.suite else suites.within(project, head_build.source)
     suite = committed or suites.from_checkout(project, options.suite, builder.scratch)
@@ -107,8 +110,8 @@ def _compare_builds(
 
     selects, configured = keywords.matcher(options.keywords), project.thresholds()
     selected, rows = select_cases(original, head, selects, configured, options.threshold, suffix)
-    comparer = Comparer(base, report.seed, options.max_seconds, show)
-    rows += comparer.compare(selected, head)
+    comparer = Comparer(base, report.seed, options.max_seconds, show, counter)
+    rows += comparer.compare(selected, head, explains=True)
     if options.bisect:
         bisection = Bisection(comparer, *revisions)
         by_name = {each.case.name: each for each in selected}
