@@ -3,6 +3,7 @@
 import json
 import re
 import statistics
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -436,6 +437,26 @@ def gate_on_a_cpu() -> Table:
         for name, some in (("identical code", same), ("with slowdowns", changed)):
             cells.append((f"Mean time, {name}", column, _mean_time(some)))
     return pivot("", cells)
+
+
+def gate_beside_its_peers() -> Table:
+    """The batches of `optidyno bench gate` in all the files, added up."""
+    totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for each in (each for each in _comparisons() if each.system == "gate"):
+        for score in each.having("gates"):
+            seconds = score.figures["gate_time"] * score.figures["gates"]
+            key = each.name.rpartition(", batch")[0], score.name
+            totals[key].update(score.figures | {"seconds": seconds})
+    rows = [
+        [
+            *key,
+            f"{n['caught']:.0f} of {n['planted']:.0f}" if n["planted"] else "",
+            *(f"{n[count]:.0f} of {n['gates']:.0f}" for count in ("red", "inconclusive")),
+            f"{n['seconds'] / n['gates']:.0f} s",
+        ]
+        for key, n in sorted(totals.items())
+    ]
+    return Table(["HEAD has", "Gate", "Caught", "Falsely red", "Inconclusive", "Mean time"], rows)
 
 
 def _mean_time(runs: Sequence[dict[str, Any]]) -> str:

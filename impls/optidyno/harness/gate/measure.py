@@ -1,11 +1,14 @@
 """Measures one case on both commits, and gives its verdict as a row of the report."""
 
+import math
 import random
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from statistics import median
 
-from optidyno.harness.gate.report import Row, Verdict
+from optidyno.harness.gate.report import Cause, Row, Verdict
+from optidyno.harness.gate.sampling import profiles
 from optidyno.harness.gate.sampling.paired import PairedSampler
 from optidyno.harness.gate.sampling.processes import Failure
 from optidyno.harness.gate.sampling.restarts import Restart, Revision
@@ -13,14 +16,17 @@ from optidyno.harness.gate.sampling.samples import BASE, HEAD, Samples
 from optidyno.harness.gate.selection import SelectedCase
 from optidyno.harness.gate.statistics.evidence import Evidence
 from optidyno.harness.gate.statistics.intervals import FEWEST_RESTARTS
-from optidyno.harness.gate.statistics.sequential import SequentialTest
+from optidyno.harness.gate.statistics.sequential import SequentialTest, Settled
 
 _FIRST_CALL_STANDS_OUT = 1.1  # a log ratio: three times
 _MOST_EFFORT = 3
+_STRETCH, _MOST_STRETCH, _LONGEST_TURN_SECONDS = 8, 64, 1.0
 
 
 class Measurement:
     """One case's progress. `row` is None until there is a verdict."""
+
+    sampler_type = PairedSampler
 
     def __init__(
         self, selected: SelectedCase, base: Revision, head: Revision, cases: int, seed: int
@@ -28,7 +34,7 @@ class Measurement:
         self.selected = selected
         self.row: Row | None = None
         seeds = random.Random(f"{seed} {selected.case.name!a}")
-        self._sampler = PairedSampler([base, head], [selected.case, selected.case], seeds)
+        self._sampler = self.sampler_type([base, head], [selected.case, selected.case], seeds)
         self._cases, self._evidence = cases, Evidence(selected.rule, cases)
         self._untried_original = selected.original
         self._notes: list[str] = []
@@ -58,12 +64,35 @@ class Measurement:
             if samples.is_identical_over_seeds and self.test.restarts == 1:
                 self._conclude(Verdict.PASS, "")
             elif found := self._evidence.verdict():
-                self._conclude(*found[1], test=found[0])
+                self._conclude_or_stretch(*found)
 
-    def give_up(self) -> None:
-        """The time allowed is spent."""
-        unsettled = self.test, (Verdict.INCONCLUSIVE, self.test.why_unsettled())
+    def find_causes(self, restart: Restart, show: Callable[[str], None]) -> list[Cause]:
+        """Only time is profiled, and only where the benchmark can be called again and again."""
+        if self._runs_apart or not self.selected.rule.power_of_time:
+            return []
+        show(f"profiling {self.selected.case.name}")
+        used = self._sampler
+        sampler = profiles.ProfilingSampler(used.revisions, used.cases, used.seeds)
+        sampler.next_restart()
+        sampler.together(restart, math.inf)
+        return profiles.causes(sampler.rounds)
+
+    def give_up(self, why: str = "") -> None:
+        """There will be no more restarts."""
+        unsettled = self.test, (Verdict.INCONCLUSIVE, why or self.test.why_unsettled())
         test, settled = self._evidence.verdict(is_last=True) or unsettled
+        self._conclude(*settled, test=test)
+
+    def _conclude_or_stretch(self, test: SequentialTest, settled: Settled) -> None:
+        """A periodic cost, such as a full garbage collection, shows in turns that each hold it."""
+        sampler, is_timed = self._sampler, self.selected.case.benchmark["is_timed"]
+        if is_timed and settled[0] is not Verdict.REGRESSION and self._evidence.is_worse_in_total:
+            stretch = sampler.stretch * _STRETCH
+            has_room = stretch <= _MOST_STRETCH and stretch * test.head[-1] <= _LONGEST_TURN_SECONDS
+            if has_room and not self._runs_apart:
+                sampler.stretch, self._evidence = stretch, Evidence(self.selected.rule, self._cases)
+                return
+            self._notes.append("a few calls were much slower on HEAD, which may be noise")
         self._conclude(*settled, test=test)
 
     def _sample(self, restart: Restart, deadline: float) -> Samples:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from optidyno.harness.gate.cases import Case
@@ -32,6 +33,8 @@ class PairedSampler:
     may_pin: bool = True
     effort: int = 1
     """How many times as long the turns may go on."""
+    stretch: int = 1
+    """Above 1, a timed turn is that many times as long, and its value is its mean."""
 
     def __post_init__(self) -> None:
         self._leader = self.seeds.randrange(2)
@@ -48,7 +51,7 @@ class PairedSampler:
         for revision in self.revisions:
             restart.server(revision)
         for index in self._order():
-            with _noting_failure(samples, index), self._worker(restart, index, "") as worker:
+            with noting_failure(samples, index), self._worker(restart, index, "") as worker:
                 self._send_prepare(worker, index, calibrate=False)
                 worker.receive()
                 samples.add(index, worker.ask("sample", seed=self._seed))
@@ -57,34 +60,37 @@ class PairedSampler:
 
     def together(self, restart: Restart, deadline: float) -> Samples:
         """Both sides set up, then take turns until the ratio is steady or as long as that took."""
-        samples, began = Samples(), time.monotonic()
+        samples, began, was_throttled = Samples(), time.monotonic(), False
         for revision, case in zip(self.revisions, self.cases, strict=True):
             restart.server(revision, case.module)
         with ExitStack() as stack:
             workers, plans = {}, []
             for index in self._order():
-                with _noting_failure(samples, index):
+                with noting_failure(samples, index):
                     worker = self._worker(restart, index, self.cases[index].module)
                     workers[index] = stack.enter_context(worker)
             for index, each in workers.items():
-                self._send_prepare(each, index, calibrate=self.cases[HEAD].benchmark["is_timed"])
+                self._send_prepare(each, index, self.calibrates())
             for index, each in workers.items():
-                with _noting_failure(samples, index):
+                with noting_failure(samples, index):
                     plans.append(each.receive())
             now = time.monotonic()
             until = min(now + self.effort * max(now - began, _LEAST_ALLOWED_SECONDS), deadline)
             try:
                 if not samples.failures:
-                    self._take_turns(workers, plans, samples, until)
+                    self.take_turns(workers, plans, samples, until)
             except _Throttled:
-                self.may_pin, samples = False, Samples()
+                self.may_pin, samples, was_throttled = False, Samples(), True
             for index in workers.keys() - samples.failures.keys():
-                with _noting_failure(samples, index):
+                with noting_failure(samples, index):
                     workers[index].ask("finish")
-        was_throttled = not samples.failures and not samples.calls[HEAD]
-        return self.together(restart, deadline) if was_throttled else samples
+        tries_again = was_throttled and not samples.failures
+        return self.together(restart, deadline) if tries_again else samples
 
-    def _take_turns(
+    def calibrates(self) -> bool:
+        return bool(self.cases[HEAD].benchmark["is_timed"])
+
+    def take_turns(
         self,
         workers: dict[int, Server],
         plans: list[dict[str, Any]],
@@ -94,6 +100,8 @@ class PairedSampler:
         """Blocks of ABBA or BAAB, which cancel a steady drift. A slow case gets half a block."""
         keys = plans[0].get("sizes", ())
         sizes = {key: min(plan["sizes"][key] for plan in plans) for key in keys}
+        if sizes:
+            sizes["repeat"] *= self.stretch
         cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
         shared_core = self._draws.choice(cores) if cores and self.may_pin else None
         core, latest, order, began = None, None, self._order(), time.monotonic()
@@ -105,8 +113,10 @@ class PairedSampler:
                 asked = sizes | {"lead_in": False} if sizes and index == latest else sizes
                 latest = index
                 # Idle thread pools spin, and would take cores from the side being measured.
-                with _paused(workers[1 - index], is_parallel), _noting_failure(samples, index):
+                with _paused(workers[1 - index], is_parallel), noting_failure(samples, index):
                     reply = workers[index].ask("sample", seed=self._seed + turn, core=core, **asked)
+                    if self.stretch > 1:
+                        reply["values"] = [fmean(reply["values"])]
                     samples.add(index, reply)
                     replies.append(reply)
             if samples.failures or samples.is_identical_over_seeds:
@@ -144,7 +154,7 @@ class PairedSampler:
 
 
 @contextmanager
-def _noting_failure(samples: Samples, index: int) -> Iterator[None]:
+def noting_failure(samples: Samples, index: int) -> Iterator[None]:
     try:
         yield
     except Failure as failure:

@@ -41,8 +41,14 @@ class Failure(Exception):
 class Server:
     """One fresh interpreter, and the worker that it is running, if any."""
 
-    def __init__(self, build: Build, arguments: list[str], variables: dict[str, str]) -> None:
-        """`arguments` are those of the worker's `server.main`, after its socket."""
+    def __init__(
+        self,
+        build: Build,
+        arguments: list[str],
+        variables: dict[str, str],
+        under: tuple[str, ...] = (),
+    ) -> None:
+        """`arguments` are those of the worker's `server.main`. `under` is a program to run it."""
         self.timeout = START_SECONDS
         """The seconds allowed for each reply."""
         self._name, self._unread = build.name, bytearray()
@@ -54,7 +60,7 @@ class Server:
         with ExitStack() as stack, theirs:
             stack.enter_context(self._socket)
             self._log = stack.enter_context(tempfile.TemporaryFile("a+b", dir=build.folder))
-            self._process = stack.enter_context(running(command, self._log, **options))
+            self._process = stack.enter_context(running([*under, *command], self._log, **options))
             self._resources = stack.pop_all()
         self.is_open = True
 

@@ -42,11 +42,23 @@ class Revision:
         return Path(tempfile.mkdtemp(dir=self.build.folder / "tmp"))
 
 
+@dataclass(frozen=True)
+class Launcher:
+    """What interpreters are run under, and how many times as long they may then take."""
+
+    command: tuple[str, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)
+    slowdown: float = 1
+
+
+PLAINLY = Launcher()
+
+
 class Restart:
     """One set of fresh interpreters. They share a hash seed, and each has its own memory layout."""
 
-    def __init__(self, draws: random.Random) -> None:
-        self._draws = draws
+    def __init__(self, draws: random.Random, launcher: Launcher = PLAINLY) -> None:
+        self._draws, self._launcher = draws, launcher
         self._hash_seed = draws.randrange(1, 2**32)
         self._servers: dict[tuple[Revision, str], Server] = {}
 
@@ -65,7 +77,9 @@ class Restart:
                 "_GATE_PADDING": "x" * self._draws.randrange(4096),
             }
             placed = revision.placed
-            server = Server(revision.build, placed.arguments(preload), variables | placed.variables)
+            variables |= placed.variables | self._launcher.variables
+            arguments = placed.arguments(preload)
+            server = Server(revision.build, arguments, variables, self._launcher.command)
             self._servers[revision, preload] = server
         return server
 
@@ -75,6 +89,7 @@ class Restart:
     ) -> Iterator[Server]:
         """A server, with a new worker that runs in `folder`, or else in an empty one."""
         server = self.server(revision, preload)
+        timeout *= self._launcher.slowdown
         server.timeout = max(timeout, revision.timeout())
         server.start_worker()
         server.timeout, home = timeout, folder or revision.new_folder()

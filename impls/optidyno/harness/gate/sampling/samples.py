@@ -9,6 +9,7 @@ from optidyno.harness.gate.sampling.processes import Failure
 
 BASE, HEAD = 0, 1  # indexes into whatever comes in pairs
 _MANY_SEEDS = 10
+_FEWEST_TURNS = 8
 _STEADY_ERROR = 0.01  # of the ratio, within one restart
 _QUARTILES_APART = 1.35  # standard deviations
 
@@ -47,7 +48,7 @@ class Samples:
         if all(calls[-1] == calls[-2] for calls in self.calls):
             return True
         base, head = ([median(call) for call in calls] for calls in self.calls)
-        if len(base) < 4 or min(base + head) <= 0:
+        if len(base) < _FEWEST_TURNS or min(base + head) <= 0:
             return False
         low, _, high = quantiles(math.log(h) - math.log(b) for b, h in zip(base, head, strict=True))
         return high - low < _STEADY_ERROR * math.sqrt(len(base) / effort) * _QUARTILES_APART

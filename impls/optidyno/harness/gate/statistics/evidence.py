@@ -7,6 +7,7 @@ from optidyno.harness.gate.statistics.rules import Rule
 from optidyno.harness.gate.statistics.sequential import SequentialTest, Settled
 
 _RESTARTS_TO_TRUST = 6
+_TOTAL_STANDS_OUT, _NOISE_IN_TOTAL = 2, 0.05
 
 Pair = tuple[list[list[float]], list[list[float]]]
 
@@ -21,6 +22,7 @@ class Evidence:
     def __init__(self, rule: Rule, cases: int) -> None:
         self._plain, self._discounted = SequentialTest(rule, cases), SequentialTest(rule, cases)
         self._has_waits = False
+        self._totals = [0.0, 0.0]
 
     def add(self, calls: Pair, waits: tuple[list[float], list[float]]) -> None:
         """`waits` has the share of each call's time that it spent waiting."""
@@ -32,6 +34,14 @@ class Evidence:
                 for side in zip(calls, waits, strict=True)
             )
             self._discounted.add(base, head)
+            for index, side in enumerate((base, head)):
+                self._totals[index] += sum(value for (value,) in side)
+
+    @property
+    def is_worse_in_total(self) -> bool:
+        """The test goes by the middle calls, and would pass over a cost that falls on a few."""
+        rule = self._plain.rule
+        return rule.worsening(*self._totals) > _TOTAL_STANDS_OUT * max(rule.limit, _NOISE_IN_TOTAL)
 
     @property
     def test(self) -> SequentialTest:

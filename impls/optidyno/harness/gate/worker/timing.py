@@ -6,9 +6,11 @@ import os
 import resource
 import sys
 import time
+from contextlib import nullcontext
 from typing import Any
 
 from .prepared import Prepared
+from .waits import Waits
 
 _WARM_UP_SECONDS = 0.002
 _TURNS_PER_SAMPLE_TIME = 5  # the machine's speed drifts, so short turns are better matched
@@ -49,12 +51,16 @@ class Sampler:
         benchmark = self._benchmark
         if core is not None and sys.platform == "linux":
             os.sched_setaffinity(0, {core})  # this thread alone
+        self._waits = Waits()
         with OtherWork() as others:
             if sizes:
                 values = self._time(**sizes, is_pinned=core is not None)
+            elif benchmark.is_timed:
+                values = self._time_alone()
             else:
-                values = self._time_alone() if benchmark.is_timed else benchmark.values(seed)
-        return {"values": values, "is_parallel": others.seen, "is_boolean": benchmark.is_boolean}
+                values = benchmark.values(seed, lambda: self._waits)
+        reply = {"values": values, "waited": self._waits.share, "is_parallel": others.seen}
+        return reply | {"is_boolean": benchmark.is_boolean}
 
     def _warm_up(self, seconds: float, turn: float) -> tuple[int, float]:
         """The calls that fill a turn, and the wall time of each, with its set-up."""
@@ -75,7 +81,8 @@ class Sampler:
         is_long = is_pinned and number * self._seconds_per_call >= _SHORTEST_CORRECTED_SECONDS
         if is_long and clock is time.perf_counter:
             clock = self._clock_without_waits
-        return [benchmark.time(number, clock) / number for _ in range(repeat)]
+        with self._waits if clock is benchmark.clock else nullcontext():
+            return [benchmark.time(number, clock) / number for _ in range(repeat)]
 
     def _time_alone(self) -> list[float]:
         if self._benchmark.schedule:

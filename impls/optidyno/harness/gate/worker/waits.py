@@ -15,8 +15,13 @@ _LEAST_SHARE, _MOST_SHARE = 0.01, 0.99
 class Waits:
     """Reads Linux's count of each thread's time in the run queue. Elsewhere `share` stays 0."""
 
-    share = 0.0
-    """Of the block's wall time."""
+    def __init__(self) -> None:
+        self._seconds = self._lost = 0.0
+
+    @property
+    def share(self) -> float:
+        """Of the wall time of all its `with` blocks."""
+        return self._lost / self._seconds if self._seconds else 0.0
 
     def __enter__(self) -> Waits:
         self._after: dict[int, float] = {}
@@ -38,10 +43,11 @@ class Waits:
         after = self._after | _waited(_threads())
         if after and seconds > 0:
             waited = sum(total - self._before.get(each, 0) for each, total in after.items())
-            self.share = lost_share(seconds, cpu, waited, len(os.sched_getaffinity(0)))
+            self._lost += seconds * _lost_share(seconds, cpu, waited, len(os.sched_getaffinity(0)))
+            self._seconds += seconds
 
 
-def lost_share(seconds: float, cpu: float, waited: float, cores: int) -> float:
+def _lost_share(seconds: float, cpu: float, waited: float, cores: int) -> float:
     """Threads that are ready at once share the delay, and the cores bound how fast it could be."""
     ready = max(1, (cpu + waited) / seconds)
     share = min(waited / ready, seconds - cpu / cores) / seconds

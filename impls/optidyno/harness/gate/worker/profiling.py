@@ -1,0 +1,117 @@
+"""Profiles a benchmark, and charges a library's time to the project's function that called it."""
+
+from __future__ import annotations
+
+import cProfile
+import os
+import re
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import CodeType
+from typing import Any
+
+from .prepared import Prepared
+from .waits import Waits
+
+_OWN_FOLDER = os.path.dirname(__file__) + os.sep
+_COMPREHENSION = re.compile(r"(\.<locals>)?\.<(listcomp|setcomp|dictcomp|genexpr)>")
+
+
+def profile(benchmark: Prepared, number: int, roots: list[str]) -> dict[str, Any]:
+    """Each function's place, own seconds and calls by caller, for one call of the benchmark.
+
+    `roots` are the folders of the project's code and of its benchmarks.
+    """
+    profiles = [cProfile.Profile(builtins=False)]
+
+    def profile_thread(*_: object) -> None:
+        own = cProfile.Profile(builtins=False)
+        profiles.append(own)
+        own.enable()
+
+    @contextmanager
+    def profiled() -> Iterator[None]:
+        if sys.version_info < (3, 12):  # from then on, one profiler sees every thread
+            threading.setprofile(profile_thread)
+        with profiles[0]:
+            yield
+        threading.setprofile(None)
+
+    with Waits() as waits:
+        benchmark.run(number, profiled)
+    graph = _CallGraph([entry for each in profiles for entry in each.getstats()], roots)
+    return {"functions": graph.functions((1 - waits.share) / number, 1 / number)}
+
+
+class _CallGraph:
+    def __init__(self, entries: list[Any], roots: list[str]) -> None:
+        self._entries, self._roots = entries, [os.path.join(each, "") for each in roots]
+        self._callers: dict[CodeType, list[tuple[CodeType, Any]]] = defaultdict(list)
+        for entry in entries:
+            for call in entry.calls or ():
+                self._callers[call.code].append((entry.code, call))
+        self._owners = self._find_owners()
+
+    def functions(self, time_scale: float, call_scale: float) -> list[dict[str, Any]]:
+        found: dict[tuple[str, str], dict[str, Any]] = {}
+
+        def record(code: CodeType) -> dict[str, Any]:
+            file, name = key = self._file(code) or os.path.basename(code.co_filename), _name(code)
+            blank = {"file": file, "function": name, "line": code.co_firstlineno, "seconds": 0.0}
+            each = found.setdefault(key, blank | {"calls": 0.0, "callers": defaultdict(float)})
+            each["line"] = min(each["line"], code.co_firstlineno)
+            return each
+
+        for entry in self._entries:
+            code, left = entry.code, entry.inlinetime
+            if code.co_filename.startswith(_OWN_FOLDER):
+                continue
+            if not self._file(code):
+                for caller, call in self._callers[code]:
+                    for owner, share in self._owners.get(caller, {}).items():
+                        record(owner)["seconds"] += share * call.inlinetime * time_scale
+                        left -= share * call.inlinetime
+                if left <= 0.01 * entry.inlinetime:  # more is an event loop's, or a thread pool's
+                    continue
+            own = record(code)
+            own["seconds"] += left * time_scale
+            if not _COMPREHENSION.search(_full_name(code)):
+                own["calls"] += entry.callcount * call_scale
+                for caller, call in self._callers[code]:
+                    if self._file(caller) and caller is not code:
+                        own["callers"][_name(caller)] += call.callcount * call_scale
+        return list(found.values())
+
+    def _find_owners(self) -> dict[CodeType, dict[CodeType, float]]:
+        """The project's nearest callers of each function, with shares by time, as in gprof.
+
+        Libraries recurse, so the shares are passed down in sweeps until they reach nothing new.
+        """
+        owners = {each.code: {each.code: 1.0} for each in self._entries if self._file(each.code)}
+        libraries = [each for each in self._callers if each not in owners]
+        known = 0
+        while known < (known := sum(map(len, owners.values()))):
+            for code in libraries:
+                weights: dict[CodeType, float] = defaultdict(float)
+                for caller, call in self._callers[code]:
+                    for owner, share in owners.get(caller, {}).items():
+                        weights[owner] += share * (call.totaltime + 1e-12)
+                total = sum(weights.values())
+                owners[code] = {owner: each / total for owner, each in weights.items()}
+        return owners
+
+    def _file(self, code: CodeType) -> str | None:
+        """Its path in the project, or None if it is a library's."""
+        path = code.co_filename
+        return next((path[len(root) :] for root in self._roots if path.startswith(root)), None)
+
+
+def _full_name(code: CodeType) -> str:
+    return getattr(code, "co_qualname", code.co_name)
+
+
+def _name(code: CodeType) -> str:
+    return _COMPREHENSION.sub("", _full_name(code))

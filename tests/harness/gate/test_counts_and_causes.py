@@ -1,0 +1,177 @@
+"""`--count`, the profile of a regression, and the costs that plain timing gets wrong."""
+
+import platform
+import shutil
+import sys
+import threading
+import time
+from contextlib import closing
+
+import pytest
+
+from optidyno.harness.gate.sampling import counts
+from optidyno.harness.gate.worker import counters, waits
+from tests.harness.scratch import commit, start
+
+on_linux = pytest.mark.skipif(
+    sys.platform != "linux" or platform.machine() not in counters.MACHINES, reason="it needs Linux"
+)
+
+COUNTED = """
+import threading, time
+
+def spin(rounds):
+    for _ in range(rounds):
+        pass
+
+def three_percent(): spin(103_00 if %(is_head)s else 100_00)
+def same(): spin(50)
+def sleeps(): spin(50); time.sleep(0.004 if %(is_head)s else 0.001)
+
+def threaded():
+    thread = threading.Thread(target=spin, args=[100_000])
+    thread.start(); thread.join()
+"""
+
+
+@on_linux
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind is not installed")
+def test_counts_show_a_small_change_and_timing_still_shows_a_sleep(gate):
+    suite = """
+        import toy
+        def time_three_percent(): toy.three_percent()
+        def time_same(): toy.same()
+        def time_sleeps(): toy.sleeps()
+        def time_threaded(): toy.threaded()
+        time_same.threshold, time_sleeps.threshold, time_threaded.threshold = 0.5, 0.5, 5
+        def track_other(): return 1
+    """
+    base, head = start(COUNTED % {"is_head": False}, suite), commit(COUNTED % {"is_head": True})
+    rows = gate(base, head, "--count", "--threshold", "2%", "--max-seconds", "300").rows
+    small, same, sleeps = (rows[f"time_{name}"] for name in ("three_percent", "same", "sleeps"))
+    assert (small["verdict"], small["unit"]) == ("regression", "instructions")
+    assert small["ratio"] == pytest.approx(1.03, abs=0.003)
+    assert (small["beside"]["unit"], small["beside"]["threshold"]) == ("seconds", 0.05)
+    (count,) = (each for each in (same, same["beside"]) if each["unit"] == "instructions")
+    assert count["ratio"] == pytest.approx(1, abs=0.003) and 1e3 < count["base"] < 1e4
+    assert (sleeps["verdict"], sleeps["beside"]["verdict"]) == ("regression", "pass")
+    assert "only timed, since it uses threads" in rows["time_threaded"]["note"]
+    assert rows["track_other"]["beside"] is None
+
+
+@on_linux
+def test_with_no_way_to_count_the_remedy_is_named(gate, monkeypatch):
+    monkeypatch.setattr(counts, "_has_hardware_counter", lambda: False)
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda n, **k: None if n == "valgrind" else which(n, **k))
+    result = gate(start("", "def time_it(): pass"), "--count")
+    assert result.status == 2 and "--count needs valgrind" in result.err
+
+
+@on_linux
+@pytest.mark.parametrize("event", [counters.INSTRUCTIONS, (1, 2)], ids=["instructions", "faults"])
+def test_the_kernel_s_counter_counts_only_within_its_blocks(event):
+    """Page faults go through the same calls, on a machine that cannot count instructions."""
+    try:
+        counter = counters.HardwareCounter(event)
+    except OSError as error:
+        pytest.skip(f"this machine has no such counter: {error}")
+    with closing(counter):
+        with counter:
+            b"x" * (64 << 20)
+        once = counter.total
+        b"x" * (256 << 20)
+        with counter:
+            b"x" * (64 << 20)
+    assert 0 < 1.2 * once < counter.total < 4 * once
+
+
+PROFILED = """
+import copy, time
+DATA = [{"a": [n]} for n in range(40)]
+
+def steady(): return sum(n * n for n in range(2000))
+def leaf(): return -1 in range(3) or -1 in list(range(300))
+
+class Tree:
+    def clone(self): return [copy.deepcopy(DATA) for _ in range(1 + 4 * %(is_head)s)]
+
+def walk():
+    for _ in range(20 + 200 * %(is_head)s):
+        leaf()
+
+async def fetch(): time.sleep(0.003 * %(is_head)s)
+"""
+
+
+def test_a_regression_is_traced_to_its_function(gate, tmp_path):
+    suite = """
+        import toy
+        def time_library(): toy.steady(); toy.Tree().clone()
+        def time_calls(): toy.steady(); toy.walk()
+        async def time_sleep(): toy.steady(); await toy.fetch()
+    """
+    base = start(PROFILED % {"is_head": False}, suite)
+    head = commit("# Every line moves.\n" + PROFILED % {"is_head": True})
+    result = gate(base, head, "--markdown", str(tmp_path / "gate.md"))
+    first = {name: row["causes"][0] for name, row in result.rows.items()}
+    expected = {"time_library": "Tree.clone", "time_calls": "leaf", "time_sleep": "fetch"}
+    assert {name: each["function"] for name, each in first.items()} == expected
+    assert (first["time_calls"]["calls"], first["time_calls"]["caller"]) == ([20, 220], "walk")
+    assert "Tree.clone (toy.py:10)" in result.out
+    assert "Tree.clone (toy.py:10)" in (tmp_path / "gate.md").read_text()
+
+
+def test_a_cost_that_falls_on_a_few_calls_is_a_regression(gate):
+    suite = """
+        import toy
+        class Periodic:
+            now = calls = 0
+            number, sample_time = 1, 1e-9
+            def timer(self): return self.now
+            def time_it(self):
+                self.calls += 1
+                self.now += 0.001 + toy.PAUSE * (self.calls % 5 == 0)
+    """
+    row = gate(start("PAUSE = 0", suite), commit("PAUSE = 0.005")).rows["Periodic.time_it"]
+    assert (row["verdict"], row["ratio"]) == ("regression", pytest.approx(2, rel=0.2))
+
+
+def test_a_boolean_and_a_value_held_from_both_sides(gate):
+    suite = """
+        import numpy, toy
+        def track_breaks(): return not toy.IS_HEAD
+        def track_array_breaks(): return numpy.array([toy.IS_HEAD]).sum() == 0
+        def track_mends(): return toy.IS_HEAD
+        def track_stays(): return True
+        def track_leaks(): return toy.IS_HEAD
+        track_leaks.higher_is_better = False
+        def track_falls(): return 100 - 20 * toy.IS_HEAD
+        def track_rises(): return 100 + 20 * toy.IS_HEAD
+        def track_wobbles(): return 100 - 2 * toy.IS_HEAD
+        track_falls.two_sided = track_rises.two_sided = track_wobbles.two_sided = True
+    """
+    result = gate(start("IS_HEAD = False", suite), commit("IS_HEAD = True"))
+    fine = {"track_mends": "improved", "track_stays": "pass", "track_wobbles": "pass"}
+    assert result.verdicts == dict.fromkeys(result.verdicts, "regression") | fine
+    assert len(result.verdicts) == 8 and "1 changed" in result.out and "1 ± 0.05" in result.out
+
+
+@on_linux
+def test_the_waits_of_a_thread_that_has_ended_still_count(monkeypatch):
+    known = set(waits._threads())
+    monkeypatch.setattr(waits, "_waited", lambda ids: {n: 0.0 if n in known else 0.01 for n in ids})
+    with waits.Waits() as waited:
+        thread = threading.Thread(target=time.sleep, args=[0.02])
+        thread.start()
+        thread.join()
+    assert waited.share * waited._seconds == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "cpu", "waited", "share"),
+    [(2, 1, 1, 0.5), (4, 1, 1, 0.25), (2, 2, 2, 0.5), (2, 4, 12, 0), (1, 1, 0, 0)],
+    ids=["one thread", "asleep too", "two threads", "eight threads on two cores", "idle"],
+)
+def test_the_share_lost_to_waits(seconds, cpu, waited, share):
+    assert waits._lost_share(seconds, cpu, waited, cores=2) == share
