@@ -9,6 +9,8 @@ tunes itself.
 from optidyno.de import problems
 from optidyno.de.api import minimize
 from optidyno.de.explaining import Explanation, explain
+from optidyno.de.fitting.api import fit
+from optidyno.de.fitting.results.fits import Fit, Fits
 from optidyno.de.many import minimize_many
 from optidyno.de.optimizer import Optimizer
 from optidyno.de.result import History, Progress, Result, Results
@@ -16,6 +18,8 @@ from optidyno.de.scipy_compat.api import differential_evolution
 
 __all__ = [
     "Explanation",
+    "Fit",
+    "Fits",
     "History",
     "Optimizer",
     "Progress",
@@ -23,6 +27,7 @@ __all__ = [
     "Results",
     "differential_evolution",
     "explain",
+    "fit",
     "minimize",
     "minimize_many",
     "problems",

@@ -32,18 +32,22 @@ class _Portable:
 
     @cached_property
     def pickled(self) -> bytes:
-        import cloudpickle
-
-        try:
-            return bytes(cloudpickle.dumps(self._objective.costs))
-        except Exception as error:  # whatever the user's objects raise
-            raise InvalidInput(
-                f"the objective or its args cannot be sent to other processes ({error}); "
-                "a ThreadPoolExecutor needs no copy"
-            ) from error
+        return pickled(self._objective.costs, "the objective or its args")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.pickled,)
+
+
+def pickled(thing: object, what: str) -> bytes:
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(thing))
+    except Exception as error:  # whatever the user's objects raise
+        raise InvalidInput(
+            f"{what} cannot be sent to other processes ({error}); "
+            "a ThreadPoolExecutor needs no copy"
+        ) from error
 
 
 @lru_cache(maxsize=1)

@@ -2,12 +2,24 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.ir import CALLBACK_SLOT, Block, Buffer, Kind, Loop, Op, Table, Value, walk
+from optidyno.compiler.ir import (
+    CALLBACK_SLOT,
+    Block,
+    Buffer,
+    Kind,
+    Loop,
+    Op,
+    Program,
+    Table,
+    Value,
+    walk,
+)
 
 _ALIGNMENT = 32  # entries, which a warp reads at once
 
@@ -78,3 +90,20 @@ def _note_spans(body: Block, spans: dict[Buffer, tuple[int, int]]) -> None:
         for each in walk(step.body) if isinstance(step, Loop) else [step]:
             if isinstance(each, Value) and each.op in (Op.LOAD, Op.STORE):
                 spans[each.detail] = spans.get(each.detail, (place, place))[0], place
+
+
+def with_data_in_buffer(program: Program, size: int) -> tuple[Program, Buffer]:
+    """It reads the varying tables, of so many numbers, from a buffer that its caller fills.
+
+    Each lane can then have a problem of its own. The program that is given is spoilt.
+    """
+    room = dict(program.working_numbers)
+    buffer = Buffer(Kind.REAL, size, offset=room[Kind.REAL])
+    room[Kind.REAL] += size
+    for each in program.values():
+        if each.op is Op.TABLE and each.detail.varies:
+            each.op, each.detail = (
+                Op.LOAD,
+                replace(buffer, offset=buffer.offset + each.detail.offset),
+            )
+    return replace(program, working_numbers=room), buffer

@@ -66,6 +66,8 @@ GPU = Target(
     part_work=(200, 2000),
     parts=(1024, 8192),
 )
+WARP = replace(GPU, groups=1)
+"""One warp has the whole evaluation."""
 _LEAST_WORK, _WORTH_THREADS = 20_000, 1e6
 _USUAL_POINTS = 16  # in a batch; they compete for the groups
 
@@ -157,7 +159,8 @@ _made = WeakKeyDictionary[Program, dict[Target, SplitProgram]]()
 def plan_for(program: Program, target: Target) -> Plan:
     """The quickest by the target's costs. It may split nothing."""
     if target not in (known := _plans.setdefault(program, {})):
-        known[target] = _Planner(program, target).block(program.body, True, not target.is_gpu)
+        has_groups, planner = target.groups > 1, _Planner(program, target)
+        known[target] = planner.block(program.body, has_groups, not (target.is_gpu and has_groups))
     return known[target]
 
 

@@ -72,8 +72,12 @@ class Runtime(ABC):
     def download(self, address: int, count: int, dtype: Any) -> NDArray[Any]:
         """Waits for the queued kernels first."""
         array = np.empty(count, dtype)
-        self._copy_out(array, address)
+        self.read_into(array, address)
         return array
+
+    def read_into(self, array: NDArray[Any], address: int) -> None:
+        """As `download`, into a contiguous array."""
+        self._copy_out(array, address)
 
     @abstractmethod
     def kernel(

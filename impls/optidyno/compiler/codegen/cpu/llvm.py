@@ -26,7 +26,13 @@ def count_lanes(program: Program, item_size: int) -> int:
     """Half the lanes cost 7% on a full batch, but compile sooner and waste less on a small one."""
     is_long = sum(1 for _ in program.values()) > _LONG
     is_costly = program.lane_work > _COSTLY and not binding.get_host_cpu_features().get("avx512f")
-    return LANES // 2 if item_size == 8 and (is_long or is_costly) else LANES
+    is_crowded = is_long or is_costly or bool(program.outputs)
+    return LANES // 2 if item_size == 8 and is_crowded else LANES
+
+
+def buffer_start(program: Program, buffer: Buffer) -> int:
+    """In the scratch memory, in bytes, for float64. Each entry has a number for each lane."""
+    return 8 * count_lanes(program, 8) * (1 + program.working_numbers[Kind.INT] + buffer.offset)
 
 
 def scratch_bytes(program: Program) -> int:

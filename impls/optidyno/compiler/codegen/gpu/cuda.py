@@ -135,21 +135,24 @@ class Writer:
     """Writes `cost_of` into `lines`."""
 
     signature = SIGNATURE
-    on_fault = f"ints[{FAULT_SLOT}] = fault"
 
-    def __init__(self, program: Program, is_wider: bool) -> None:
+    def __init__(self, program: Program, is_wider: bool, has_own_data: bool = False) -> None:
+        """If it `has_own_data`, each call is given its varying tables, and gives back its fault."""
+        more = ", const real* __restrict__ own, int& fault" * has_own_data
+        more += ", real* outputs" * bool(program.outputs)
         self.lines = [
-            self.signature.removesuffix(")") + ", real* outputs" * bool(program.outputs) + ") {",
+            f"{self.signature.removesuffix(')')}{more}) {{",
             f"  using number = {'double' if is_wider else 'real'};",
             "  const number* data = reinterpret_cast<const number*>(reals);",
-            "  int fault = 0;",
+            *["  int fault = 0;"] * (not has_own_data),
         ]
+        self._has_own_data = has_own_data
         self._names: dict[object, str] = {}
         self._is_wider = is_wider
         self._declare_buffers(program)
         self._block(program.body, "  ")
         self.lines += [f"  outputs[{n}] = {self._name(v)};" for n, v in enumerate(program.outputs)]
-        self.lines.append(f"  if (fault) {self.on_fault};")
+        self.lines += [f"  if (fault) ints[{FAULT_SLOT}] = fault;"] * (not has_own_data)
         self.lines += [f"  return {self._name(program.result)};", "}", ""]
 
     def _declare_buffers(self, program: Program) -> None:
@@ -166,6 +169,11 @@ class Writer:
 
     def _name(self, thing: object) -> str:
         return self._names.setdefault(thing, f"v{len(self._names)}")
+
+    def _table(self, access: Value) -> str:
+        if self._has_own_data and access.detail.varies:
+            return "own"
+        return "data" if access.kind is Kind.REAL else "ints"
 
     def _block(self, block: Block, indent: str) -> None:
         for step in block:
@@ -228,8 +236,7 @@ class Writer:
             case Op.PARAMETER:
                 return f"__ldg(data + {value.detail})"
             case Op.TABLE:
-                table = "data" if value.kind is Kind.REAL else "ints"
-                return f"__ldg({table} + {value.detail.offset} + {args[0]})"
+                return f"__ldg({self._table(value)} + {value.detail.offset} + {args[0]})"
             case Op.LOAD:
                 return f"{self._name(value.detail)}[{args[0]}]"
             case Op.CALL:

@@ -38,15 +38,22 @@ class TeamObjective:
     """The memory that each team needs."""
     most_blocks: int
     """A larger team would have idle blocks."""
+    threads: int
+    """In each block."""
 
 
-def for_teams(whole: DeviceObjective) -> TeamObjective:
+def for_teams(
+    whole: DeviceObjective, target: splitting.Target = splitting.GPU, has_own_data: bool = False
+) -> TeamObjective:
     """From the form for one thread. It must be of a staged program."""
     assert whole.program
-    split, dtype = splitting.split(whole.program, splitting.GPU), whole.reals.dtype
-    writer = _TeamWriter(split, whole.arithmetic != dtype, whole.arithmetic.itemsize == 8)
+    split, dtype = splitting.split(whole.program, target), whole.reals.dtype
+    writer = _TeamWriter(
+        split, whole.arithmetic != dtype, whole.arithmetic.itemsize == 8, has_own_data
+    )
+    threads = TEAM_THREADS if target.groups > 1 else target.lanes
     defined = {
-        "TEAM_THREADS": [TEAM_THREADS],
+        "TEAM_THREADS": [threads],
         "BANK_WORDS": [writer.bank_words],
         "LN2_PARTS": BY_ITEM_SIZE[8].ln2_parts,
         "EXP_COEFFICIENTS": BY_ITEM_SIZE[8].exponential,
@@ -63,14 +70,18 @@ def for_teams(whole: DeviceObjective) -> TeamObjective:
     )
     words = 2 * writer.bank_words + sum(split.program.working_numbers.values())
     warps = max((each.parts for each in split.splits.values()), default=1)
-    return TeamObjective(objective, _WORD * words, -(-warps * split.target.lanes // TEAM_THREADS))
+    return TeamObjective(
+        objective, _WORD * words, max(-(-warps * target.lanes // threads), 1), threads
+    )
 
 
 class _TeamWriter(Writer):
     signature = """__device__ __forceinline__ real cost_of(
     Team& team, const real* __restrict__ x, const real* __restrict__ reals, long long* ints)"""
 
-    def __init__(self, split: SplitProgram, is_wider: bool, is_float64: bool) -> None:
+    def __init__(
+        self, split: SplitProgram, is_wider: bool, is_float64: bool, has_own_data: bool
+    ) -> None:
         self._is_float64 = is_float64
         self._by_constants = {
             division
@@ -90,7 +101,7 @@ class _TeamWriter(Writer):
         """Threads read the team's memory with no barrier after."""
         self._runner = "team"
         """Or "warp" or "thread": who runs the present statement together."""
-        super().__init__(split.program, is_wider)
+        super().__init__(split.program, is_wider, has_own_data)
 
     def _stretches(self, block: Block) -> Iterator[tuple[Block, bool]]:
         return _stretches(block, self._split, self._shared)
@@ -220,7 +231,7 @@ class _TeamWriter(Writer):
             str(weight) if term is None else f"{weight}ll * {self._name(term)}"
             for term, weight in self._split.places[value].items()
         )
-        return f"__ldg({'data' if value.kind is Kind.REAL else 'ints'} + ({' + '.join(terms)}))"
+        return f"__ldg({self._table(value)} + ({' + '.join(terms)}))"
 
 
 def _identity(how: Reduction, kind: Kind) -> str:

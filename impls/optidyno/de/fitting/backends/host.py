@@ -1,0 +1,106 @@
+"""Runs searches in the CPU's kernel, whatever it is that evaluates their sums."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.compiler.ir import LANES
+from optidyno.de.fitting import job as layout
+from optidyno.de.fitting.backends.contract import Solver, Sums
+from optidyno.de.fitting.job import Job, Piece
+from optidyno.de.fitting.search import kernel, state
+
+_CALL_SECONDS, _GROWTH = 0.02, 64
+
+
+class Searches:
+    """A search on each lane of the sums. They take the fits of a piece in turn."""
+
+    def __init__(self, job: Job, sums: Sums) -> None:
+        self.states = np.zeros(sums.lanes, state.STATE)
+        self.tables = np.zeros((sums.lanes, state.count_rows(job.dim), job.dim))
+        self._sums, self._settings, self._rounds = sums, job.settings(), 1
+        self._rows = sums.points.ctypes.data + sums.points.strides[0] * np.arange(LANES)
+        arguments = self._rows, sums.sums, *sums.tables
+        self._call = np.array([sums.address, *(each.ctypes.data for each in arguments)], np.int64)
+        self._begin(Piece(0, np.zeros((0, 1)), job.boxes), np.zeros((0, 1)))
+        self.advance(0)  # so that loading the kernel counts as compilation
+
+    def begin(self, piece: Piece, answers: NDArray[np.float64]) -> None:
+        self._begin(piece, answers)
+        self._sums.load(piece)
+
+    def _begin(self, piece: Piece, answers: NDArray[np.float64]) -> None:
+        self._piece, self._answers, self.taken, self.states["fit"] = piece, answers, 0, -1
+        self._data, self._boxes = piece.rows.view(), piece.boxes.view()
+        self._data.flags.writeable = self._boxes.flags.writeable = False  # one type, one kernel
+
+    def resume(self, states: NDArray[Any], tables: NDArray[np.float64]) -> None:
+        """The first lane goes on from there with the first fit, which must have been begun."""
+        self.states[:1], self.tables[:1], self.taken = states, tables, 1
+        self._sums.data[:, 0] = self._data[0, : len(self._sums.data)]
+
+    def advance(self, rounds: int) -> bool:
+        """Evaluates so many points on each lane. Gives whether the piece is finished.
+
+        Each unfinished fit's answer is then its best so far.
+        """
+        sums, piece = self._sums, self._piece
+        self.taken = kernel.run(
+            *(self.states, self.tables, self._settings, sums.kinds, self._call),
+            *(sums.points, sums.data, sums.sums, self._data, self._boxes, self._answers),
+            *(piece.first, self.taken, rounds),
+        )
+        sums.raise_error()
+        return self.taken == len(piece.rows) and bool((self.states["fit"] < 0).all())
+
+    def finish(
+        self, piece: Piece, answers: NDArray[np.float64], must_stop: Callable[[], bool]
+    ) -> None:
+        self.begin(piece, answers)
+        began = time.perf_counter()
+        while not self.advance(self._rounds):
+            if must_stop():
+                layout.clear(answers[self.taken :])
+                return
+            took, began = time.perf_counter() - began, time.perf_counter()
+            self._rounds = max(int(self._rounds * min(_CALL_SECONDS / max(took, 1e-9), _GROWTH)), 1)
+
+
+class HostSolver(Solver):
+    def __init__(
+        self, job: Job, make_sums: Callable[[], Sums], threads: int = 1, each: int = 1
+    ) -> None:
+        """A thread is worth starting for `each` fits."""
+        self._job, self._make_sums, self._threads, self._each = job, make_sums, threads, each
+        self.fewest, self._lanes = threads * each, (first := make_sums()).lanes
+        self.searches = [Searches(job, first)]
+
+    def solve(
+        self, piece: Piece, answers: NDArray[np.float64], must_stop: Callable[[], bool]
+    ) -> None:
+        count = len(answers)
+        if self._lanes == 1:
+            layout.clear(answers)
+            for n in range(count):
+                if not (n and must_stop()):
+                    self.searches[0].finish(piece.only(n, n + 1), answers[n : n + 1], must_stop)
+            return
+        threads = min(self._threads, max(4 * count // self._each, 1), -(-count // self._lanes))
+        while len(self.searches) < threads:
+            self.searches.append(Searches(self._job, self._make_sums()))
+        spans = list(pairwise(count * n // threads for n in range(threads + 1)))
+
+        def work(thread: int) -> None:
+            first, end = spans[thread]
+            self.searches[thread].finish(piece.only(first, end), answers[first:end], must_stop)
+
+        with ThreadPoolExecutor(threads) as pool:
+            others = pool.map(work, range(1, threads))
+            work(0)
+            list(others)

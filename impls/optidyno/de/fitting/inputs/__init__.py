@@ -1,0 +1,1 @@
+"""Checks the arguments of `de.fit`: the parameters, the model and the observations."""

@@ -1,0 +1,132 @@
+"""The user's model with its x, as a function of the free parameters alone."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.compiler import math_errors
+from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.de.fitting.inputs.parameters import Parameters
+
+_PROBES = 0.618, 0.236, 0.854, 0.472, 0.09, 0.708, 0.326, 0.944
+
+
+@dataclass(frozen=True)
+class Model:
+    function: Callable[..., Any]
+    x: Any
+    values: tuple[Any, ...]
+    """Of all the parameters, with None for each that is free."""
+    keywords: tuple[str, ...]
+    """The names of the last few, which are passed by name."""
+    spread: NDArray[np.intp] | None = None
+    """If points were dropped from x, the place in the model's result of each point of y."""
+    shape: tuple[int, ...] = ()
+    """Of one fit's data."""
+
+    @classmethod
+    def of(cls, function: Any, x: Any, parameters: Parameters) -> "Model":
+        values = tuple(map(parameters.fixed.get, range(len(parameters.names))))
+        return cls(function, x, values, parameters.names[parameters.positional :])
+
+    def call(self, free: Any, call: Callable[..., Any] | None = None) -> Any:
+        """What the function returns. Staging gives its own way to `call` it."""
+        waiting = iter(free)
+        values = [next(waiting) if each is None else each for each in self.values]
+        count = len(values) - len(self.keywords)
+        named = dict(zip(self.keywords, values[count:], strict=True))
+        if call:
+            return call(self.function, self.x, *values[:count], **named)
+        return self.function(self.x, *values[:count], **named)
+
+    def __call__(self, free: NDArray[np.float64]) -> NDArray[Any]:
+        """The curve, in Python. It is NaN where a function of `math` is outside its domain."""
+        with np.errstate(all="ignore"):
+            curve = np.array(math_errors.or_nan(self.call, free))  # it may reuse its own array
+        if curve.dtype.kind not in "biufc":
+            raise ObjectiveError(f"the model must return numbers, not {curve.tolist()!r:.80}")
+        if curve.ndim and self.spread is not None:
+            curve = curve[self.spread]
+        if self.shape and curve.shape != self.shape:
+            if curve.ndim:
+                raise ObjectiveError(
+                    f"the model returned shape {self.shape}, and then {curve.shape}"
+                )
+            return np.full(self.shape, curve)
+        return curve
+
+    def example(self, box: NDArray[np.float64]) -> NDArray[Any]:
+        """A curve from inside a box. It has no axes only if the model's never has."""
+        for point in probes(box):
+            if (curve := self(point)).ndim:
+                break
+        return curve
+
+    def with_x(self, x: Any) -> "Model":
+        return replace(self, x=x)
+
+    def without(self, is_dropped: NDArray[np.bool_]) -> "Model":
+        """It never sees those points of an x that is one array."""
+        places = np.maximum(np.cumsum(~is_dropped) - 1, 0)
+        return replace(self, x=self.x[..., ~is_dropped], spread=places)
+
+
+def probes(box: NDArray[np.float64]) -> Iterator[NDArray[np.float64]]:
+    """Points of a fit's box, in no special relation to it, apart from any guess."""
+    lower, upper, guess = box
+    if not np.isnan(guess).any():
+        yield guess.copy()
+    reach = np.where(guess == 0, 1, np.abs(guess))
+    lower, upper = np.fmax(lower, guess - reach), np.fmin(upper, guess + reach)
+    for first in range(len(_PROBES)):
+        shares = np.resize(np.roll(_PROBES, -first), len(guess))
+        yield (lower * (1 - shares) + upper * shares).clip(lower, upper)
+
+
+def as_x(given: Any) -> Any:
+    """Sequences of numbers become arrays of floats, as in `curve_fit`. Other objects pass."""
+    is_series = getattr(given, "ndim", 0) == 1 and hasattr(given, "iloc")
+    if not (is_series or isinstance(given, list | tuple | range | np.ndarray)):
+        return given
+    try:
+        array: Any = np.ma.array(given)
+    except ValueError:  # predictors of different shapes
+        return tuple(map(as_x, given))
+    if array.dtype.kind == "O":
+        with suppress(TypeError, ValueError):
+            array = array.astype(float)
+    if array.dtype.kind not in "biufc":
+        return given
+    return np.array(array.astype(np.result_type(array, float)).filled(np.nan))
+
+
+def missing_x(x: Any, may_omit: bool) -> list[NDArray[np.bool_]]:
+    """Where each predictor that has a NaN has it. Unless it `may_omit` those, it raises."""
+    predictors = {"x": x}
+    if isinstance(x, Mapping) or hasattr(x, "columns"):
+        predictors = {f"x[{key!r}]": as_x(x[key]) for key in x}
+    elif isinstance(x, tuple):
+        predictors = {f"x[{n}]": each for n, each in enumerate(x)}
+    found = []
+    for name, each in predictors.items():
+        if (
+            isinstance(each, np.ndarray)
+            and each.dtype.kind in "fc"
+            and (is_nan := np.isnan(each)).any()
+        ):
+            if not may_omit:
+                raise nan_refusal(name, np.argwhere(is_nan)[0])
+            found.append(is_nan)
+    return found
+
+
+def nan_refusal(name: str, place: Any) -> InvalidInput:
+    return InvalidInput(f'{located(name, place)} is NaN; nan_policy="omit" leaves such points out')
+
+
+def located(name: str, place: Any) -> str:
+    return f"{name}[{', '.join(map(str, place))}]" if len(place) else name

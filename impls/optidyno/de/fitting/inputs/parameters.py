@@ -1,0 +1,199 @@
+"""The parameters' names, bounds, scales and guesses, from the forms that `de.fit` takes."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optidyno.core.errors import InvalidInput
+
+MOST_PARAMETERS = 500
+
+_PAIR = 'a (lower, upper) pair, (lower, upper, "log"), or one number to fix it'
+_UNBOUNDED = -np.inf, np.inf
+_POSITIONAL = inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD
+_REST = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
+
+
+@dataclass(frozen=True)
+class Parameters:
+    names: tuple[str, ...]
+    positional: int
+    """So many are passed by position, and the rest by name."""
+    box: NDArray[np.float64]
+    """Of shape (..., 3, parameters): the lower bounds, the upper, and the guesses or NaN."""
+    is_log: NDArray[np.bool_]
+    fixed: dict[int, Any]
+    """By place, those that have one value in every fit, as it was given."""
+
+    @property
+    def free(self) -> list[int]:
+        return [n for n in range(len(self.names)) if n not in self.fixed]
+
+    @classmethod
+    def of(cls, model: Callable[..., Any], bounds: Any, p0: Any) -> "Parameters":
+        ranges, guesses = _by_parameter(bounds), _guesses(p0)
+        names, positional = _names(model, ranges, guesses)
+        entries = [
+            _range(name, _entry(ranges, n, name, _UNBOUNDED)) for n, name in enumerate(names)
+        ]
+        columns = [
+            (*entry[:2], _numbers(f"p0 for {name}", _entry(guesses, n, name, np.nan)))
+            for n, (name, entry) in enumerate(zip(names, entries, strict=True))
+        ]
+        try:
+            flat = np.broadcast_arrays(
+                *(each for rows in zip(*columns, strict=True) for each in rows)
+            )
+        except ValueError:
+            shapes = sorted({each.shape for column in columns for each in column if each.ndim})
+            raise InvalidInput(
+                f"bounds and p0 are for different numbers of fits: {shapes}"
+            ) from None
+        box = np.stack(flat, -1, dtype=float).reshape(*flat[0].shape, 3, len(names))
+        for place, (name, entry) in enumerate(zip(names, entries, strict=True)):
+            _check(name, entry[2], *np.moveaxis(box[..., place], -1, 0))
+        is_pinned = box[..., 0, :] == box[..., 1, :]
+        box[..., 2, :][is_pinned] = box[..., 0, :][is_pinned]
+        fixed = {
+            n: low.item()
+            for n, (low, high, _) in enumerate(entries)
+            if low.ndim == 0 and high.ndim == 0 and low == high
+        }
+        if len(fixed) == len(names):
+            raise InvalidInput("bounds fix every parameter, so there is nothing to fit")
+        return cls(names, positional, box, np.array([each[2] for each in entries]), fixed)
+
+    def with_fixed(self, free: NDArray[np.float64]) -> NDArray[np.float64]:
+        """All the parameters, from the free ones on the last axis."""
+        if not self.fixed:
+            return free.copy()
+        whole = np.empty((*free.shape[:-1], len(self.names)))
+        whole[..., self.free], whole[..., list(self.fixed)] = free, list(self.fixed.values())
+        return whole
+
+    def rows(self, fits: tuple[int, ...]) -> NDArray[np.float64]:
+        """The free parameters' `box`, with one row that all the fits share, or a row for each."""
+        own, box = self.box.shape[:-2], self.box[..., self.free]
+        try:
+            box = np.broadcast_to(box, (*fits, *box.shape[-2:])) if own else box
+        except ValueError:
+            raise InvalidInput(
+                f"bounds or p0 are for fits of shape {own}, but y holds "
+                + (f"fits of shape {fits}" if fits else "one fit")
+            ) from None
+        return np.array(box.reshape(-1, *box.shape[-2:]), order="C")
+
+
+def _numbers(what: str, given: Any) -> NDArray[Any]:
+    with suppress(ValueError):
+        if (array := np.asarray(given)).dtype.kind in "iuf" and array.size:
+            return array
+    raise InvalidInput(f"{what} must be a real number, or one for each fit, not {given!r:.80}")
+
+
+def _guesses(p0: Any) -> Any:
+    """None, a mapping, or a list with an entry for each parameter."""
+    if p0 is None or isinstance(p0, Mapping):
+        return p0
+    return list(np.moveaxis(np.atleast_1d(_numbers("each entry of p0", p0)), -1, 0))
+
+
+def _by_parameter(bounds: Any) -> Any:
+    """None, a mapping, or a list with an entry for each parameter."""
+    if bounds is None or isinstance(bounds, Mapping):
+        return bounds
+    if hasattr(bounds, "lb") and hasattr(bounds, "ub"):
+        bounds = np.stack(np.broadcast_arrays(*np.atleast_1d(bounds.lb, bounds.ub)), -1)
+    if isinstance(bounds, np.ndarray) and bounds.ndim > 2 and bounds.shape[-1] == 2:
+        return [tuple(each) for each in np.moveaxis(bounds, (-2, -1), (0, 1))]
+    if isinstance(bounds, str) or not np.iterable(bounds):
+        raise InvalidInput(f"bounds must have {_PAIR} for each parameter, not {bounds!r:.80}")
+    return list(bounds)
+
+
+def _entry(entries: Any, place: int, name: str, default: Any) -> Any:
+    if isinstance(entries, Mapping):
+        return entries.get(name, default)
+    return default if entries is None else entries[place]
+
+
+def _names(model: Callable[..., Any], bounds: Any, p0: Any) -> tuple[tuple[str, ...], int]:
+    """With no list to count, an argument that has a default and is not named keeps it."""
+    try:
+        declared = list(inspect.signature(model).parameters.values())
+    except ValueError:  # it is compiled
+        declared = [inspect.Parameter("p", _REST[0])]
+    rest = next((each.name for each in declared if each.kind is _REST[0]), None)
+    declared = declared[bool(declared) and declared[0].kind in _POSITIONAL :]
+    in_order = [each.name for each in declared if each.kind in _POSITIONAL]
+    needed = [n.name for n in declared if n.default is n.empty and n.kind not in _REST]
+    named = [key for each in (bounds, p0) if isinstance(each, Mapping) for key in each]
+    counts = {
+        n: len(each) for n, each in (("bounds", bounds), ("p0", p0)) if isinstance(each, list)
+    }
+    if not counts and not named:
+        raise InvalidInput("give bounds for the parameters, or p0, or both")
+    if max(counts.values(), default=len(set(named))) > MOST_PARAMETERS:
+        raise InvalidInput(f"a model may have at most {MOST_PARAMETERS} parameters")
+    names = [n.name for n in declared if n.name in (*needed, *named)]
+    if any(each.kind is _REST[1] for each in declared) or (rest and not counts):
+        names += [each for each in dict.fromkeys(named) if each not in names]
+    for what, count in counts.items():
+        names = (in_order + [f"{rest}[{n}]" for n in range(count) if rest])[:count]
+        if len(names) < count or not count or not set(needed) <= set(names):
+            hint = "; it takes a pair for each, unlike curve_fit's" * (
+                what == "bounds" and count == 2
+            )
+            raise InvalidInput(
+                f"{what} has {count} entries, but the model's parameters are "
+                f"({', '.join(dict.fromkeys([*in_order, *needed]))}){hint}"
+            )
+    if len(set(counts.values())) > 1:
+        raise InvalidInput(f"bounds has {counts['bounds']} entries, but p0 has {counts['p0']}")
+    if unknown := [each for each in named if each not in names or not isinstance(each, str)]:
+        known = ", ".join(names if counts else (n.name for n in declared))
+        raise InvalidInput(f"the model has no parameter {unknown[0]!r}; it has {known}")
+    leading = next(
+        (n for n, (a, b) in enumerate(zip(names, in_order, strict=False)) if a != b), len(in_order)
+    )
+    return tuple(names), len(names) if counts or (
+        rest and leading == len(in_order) and not any(n.kind is n.KEYWORD_ONLY for n in declared)
+    ) else min(leading, len(names))
+
+
+def _range(name: str, given: Any) -> tuple[NDArray[Any], NDArray[Any], bool]:
+    """The lower bound, the upper, and whether it has a log scale. None is no bound."""
+    parts = list(given) if np.iterable(given) and not isinstance(given, str) else [given] * 2
+    scale = parts.pop().lower() if len(parts) == 3 and isinstance(parts[2], str) else "linear"
+    if len(parts) != 2 or scale not in ("linear", "log"):
+        raise InvalidInput(f"the bounds of {name} must be {_PAIR}, not {given!r:.80}")
+    low, high = (
+        _numbers(f"a bound of {name}", open_end if each is None else each)
+        for each, open_end in zip(parts, _UNBOUNDED, strict=True)
+    )
+    return low, high, scale == "log"
+
+
+def _check(name: str, is_log: bool, low: Any, high: Any, guess: Any) -> None:
+    faults = {
+        "has a lower bound that is not below its upper": ~(low <= high),
+        "has a log scale, so its bounds must be above 0; give the least size that matters": is_log
+        & (low <= 0),
+        "needs finite bounds, or a p0": np.isnan(guess) & ~(np.isfinite(low) & np.isfinite(high)),
+        "is fixed at infinity": (low == high) & np.isinf(low),
+        "has a p0 outside its bounds": (low < high)
+        & ((guess < low) | (guess > high) | np.isinf(guess)),
+    }
+    for what, is_wrong in faults.items():
+        if is_wrong.any():
+            fit = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
+            given = f"bounds ({low[fit]}, {high[fit]})" + f", p0 {guess[fit]}" * (
+                not np.isnan(guess[fit])
+            )
+            place = f", in fit {list(map(int, fit))}" * bool(fit)
+            raise InvalidInput(f"{name} {what}: {given}{place}")

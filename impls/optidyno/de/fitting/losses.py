@@ -1,0 +1,123 @@
+"""What each point adds to the cost and to the normal equations, for each loss.
+
+It is plain NumPy, which is staged with a model that compiles and is run for any other.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_EPSILON = float(np.finfo(float).eps)
+_LEAST_MEAN = 1e-12  # of a count; it keeps the information finite
+
+
+def _soft_l1(z: Any) -> tuple[Any, Any, Any]:
+    root = np.sqrt(1 + z)
+    return 2 * z / (root + 1), 1 / root, 1 / (root * (1 + z))
+
+
+def _huber(z: Any) -> tuple[Any, Any, Any]:
+    root = np.sqrt(np.maximum(z, 1.0))
+    return np.where(z <= 1, z, 2 * root - 1), 1 / root, np.where(z <= 1, 1.0, 0.0)
+
+
+def _cauchy(z: Any) -> tuple[Any, Any, Any]:
+    slope = 1 / (1 + z)
+    return np.log1p(z), slope, slope * (2 * slope - 1)
+
+
+def _arctan(z: Any) -> tuple[Any, Any, Any]:
+    slope = 1 / (1 + z * z)
+    return np.arctan(z), slope, slope * (4 * slope - 3)
+
+
+ROBUST: dict[str, Callable[[Any], tuple[Any, Any, Any]]] = {
+    "soft_l1": _soft_l1,
+    "huber": _huber,
+    "cauchy": _cauchy,
+    "arctan": _arctan,
+}
+"""From z, a squared residual: SciPy's rho(z), its derivative, and that of psi(r) = r rho'(r²)."""
+
+LOSSES = ("linear", *ROBUST, "poisson")
+
+
+class Loss(NamedTuple):
+    name: str
+    scale: float
+    """`f_scale`."""
+    is_absolute: bool
+    """The size of the noise is known, rather than estimated from the residuals."""
+
+    def terms(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+        """A function, and its arguments after the curve, y and the weights.
+
+        For each point it gives half the cost's slope and curvature by the curve, the residual as
+        the loss sees it, the cost, and whatever else `summary` needs the total of.
+        """
+        if self.name in ROBUST:
+            return _robust, (ROBUST[self.name], self.scale)
+        return _poisson if self.name == "poisson" else _squares, ()
+
+    def summary(self) -> Callable[..., Any]:
+        """A function that gives the sums of `job`, up to the gradient.
+
+        It takes `is_absolute`, the number of points, the size of the residuals' lagged products,
+        and the totals of `terms` from the cost on.
+        """
+        if self.name in ROBUST:
+            return _robust_summary
+        return _poisson_summary if self.name == "poisson" else _squares_summary
+
+
+def _squares(curve: Any, y: Any, weights: Any) -> tuple[Any, ...]:
+    residuals, squares = (curve - y) * weights, weights * weights
+    moments = squares, y * squares, (y * weights) ** 2
+    return residuals * weights, squares, residuals, residuals**2, *moments
+
+
+def _squares_summary(is_absolute: bool, points: Any, serial: Any, cost: Any, *moments: Any) -> Any:
+    signs = _signs(cost, serial, cost, *moments)
+    return cost, points, *signs, cost, 1.0 if is_absolute else cost
+
+
+def _signs(cost: Any, serial: Any, energy: Any, mass: Any, total: Any, size: Any) -> Any:
+    """`ROUNDING`, `CORRELATION` and `UNEXPLAINED`. `size` is the sum of the squares of y."""
+    least = 16 * _EPSILON**2 * size
+    rounding = least + np.sqrt(least) * np.sqrt(np.fmin(cost, size))
+    return rounding, (serial / energy) ** 2, energy / (size - total * total / mass)
+
+
+def _robust(curve: Any, y: Any, weights: Any, rho: Any, scale: float) -> tuple[Any, ...]:
+    """Iteratively reweighted least squares, whose quadratic lies above the cost."""
+    score, curvature, residuals, squares, *moments = _squares(curve, y, weights)
+    cost, slope, bend = rho(squares * (1 / scale**2))
+    influence, cost = residuals * slope, np.where(squares < np.inf, cost * scale**2, np.inf)
+    totalled = cost, squares, influence**2, slope, bend, *moments
+    return score * slope, curvature * slope, influence, *totalled
+
+
+def _robust_summary(is_absolute: bool, points: Any, serial: Any, cost: Any, *totals: Any) -> Any:
+    """Huber's covariance for M-estimates, E psi² / (E psi')² (JᵀJ)⁻¹, with JᵀJ from JᵀWJ."""
+    squares, energy, slopes, bends, *moments = totals
+    bend = np.maximum(bends / points, 1e-12)
+    spread = slopes / points / bend
+    variance = spread if is_absolute else spread * energy / bend
+    return cost, points, *_signs(cost, serial, energy, *moments), squares, variance
+
+
+def _poisson(curve: Any, y: Any, weights: Any) -> tuple[Any, ...]:
+    """The deviance, and Fisher's scoring."""
+    inverse, excess = 1 / np.maximum(curve, _LEAST_MEAN), curve - y
+    deviance = 2 * (excess - np.where(y > 0, y * np.log(curve / y), 0.0))
+    cost = np.where(curve >= 0, np.maximum(deviance, 0.0), np.nan)
+    residuals, score = excess * np.sqrt(inverse), np.where(y > 0, excess * inverse, 1.0)
+    return score, inverse, residuals, cost, residuals**2, np.where(y >= 0, y, np.nan), y * y
+
+
+def _poisson_summary(is_absolute: bool, points: Any, serial: Any, cost: Any, *totals: Any) -> Any:
+    pearson, total, size = totals
+    unexplained = pearson / (size * points / total - total)
+    signs = 4 * _EPSILON * total, (serial / pearson) ** 2, unexplained
+    return cost, points, *signs, pearson, 1.0

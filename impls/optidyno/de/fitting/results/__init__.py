@@ -1,0 +1,1 @@
+"""What `de.fit` returns."""
