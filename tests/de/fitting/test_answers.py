@@ -85,13 +85,13 @@ def test_backends_take_the_same_course(compiling):
         assert np.mean(ours.evaluations == cpu.evaluations) > 0.8
 
 
-@pytest.mark.parametrize("name", accuracy._MODELS)
+@pytest.mark.parametrize("name", accuracy.MODELS)
 def test_nist_s_hard_problems_from_bounds_alone(name, shared_data):
     data = accuracy.read_dataset(name, path := shared_data / "nist" / f"{name}.dat")
     rows = re.findall(r"^\s*b\d\s*=.*\s(\S+)\s+(\S+)\s*$", path.read_text(), re.M)
     certified, errors = np.array(rows, float).T
     for seed in range(5):
-        fit = de.fit(accuracy._MODELS[name], data.x, data.y, data.bounds, seed=seed)
+        fit = de.fit(accuracy.MODELS[name], data.x, data.y, data.bounds, seed=seed)
         assert fit.value == pytest.approx(data.certified, 1e-8)
         np.testing.assert_allclose(fit.solution, certified, 1e-4)
         np.testing.assert_allclose(fit.stderr, errors, 1e-3)
