@@ -162,7 +162,7 @@ def test_another_runs_checkpoint_is_refused_and_kept(saved, change):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda run: run.update(version=4), "later version"),
+        (lambda run: run.update(version=5), "later version"),
         (lambda run: run.update(format="other"), "another format"),
         (lambda run: run["state"]["epoch"].update(size=10**6), "do not fit"),
         (lambda run: run["state"]["epoch"].update(memory=6), "do not fit"),

@@ -20,7 +20,7 @@ from optidyno.compiler.codegen.gpu import cuda, user_c
 from optidyno.compiler.codegen.gpu.evaluator import GpuEvaluator
 from optidyno.compiler.gpu_caller import GpuCaller, caller_for
 from optidyno.compiler.ir import LANES, Op, Program
-from optidyno.compiler.passes import precision
+from optidyno.compiler.passes import derivatives, precision
 from optidyno.compiler.refusal import NeedsPython, Unsupported
 from optidyno.core import rng
 from optidyno.core.errors import ObjectiveError
@@ -157,6 +157,15 @@ class Objective:
             raise Unsupported(_ON_GPU)
         arithmetic, in_python = self._check().arithmetic, self._in_python if hands_over else None
         return Evaluator(self.program(), self.lower.dtype, arithmetic, in_python)
+
+    def derivative_for_cpu(self) -> Evaluator:
+        """Of rows of a point and then a direction, with NaN for a fault. Raises `Unsupported`."""
+        from optidyno.compiler.codegen.cpu.evaluator import Evaluator
+
+        if self.program().device_tables:
+            raise Unsupported(_ON_GPU)
+        arithmetic = self._check().arithmetic
+        return Evaluator(derivatives.directional(self.program()), self.lower.dtype, arithmetic)
 
     def all_in_python(self) -> Evaluator:
         """For a kernel to call, though it hands every point over."""

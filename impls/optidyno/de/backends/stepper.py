@@ -61,6 +61,9 @@ class Stepper(ABC):
         """Ranks, as `Engine.costs` gives them: never NaN."""
         self.count = 0
         """How many points are waiting for their costs."""
+        self.is_derived = np.zeros(1, bool)
+        """The batch is of derivatives, which the step has put in `costs`. It has no points, but
+        each derivative counts as an evaluation."""
         self.closure: Closure | None = None
         self._name = _name_in_cache(self.kernel, self.points.dtype.char)
 

@@ -24,6 +24,8 @@ class DESearch(Search):
     """A cost ranks a point, constraints included. A value is the objective's, or infinite."""
 
     audit: Audit | None = None
+    derivatives: Any = None
+    """A `Derivatives`, if the backend compiles the objective."""
     calls_python = False
     """The backend never compiles the objective, and is to be stopped after each generation."""
     sees_all = False

@@ -11,9 +11,10 @@ from optidyno.core.run.fingerprint import fingerprint
 from optidyno.core.run.loop import Loop
 from optidyno.de.job import AdaptiveJob, Job
 
-FORMAT = Format("optidyno-de-checkpoint", 3, "de.minimize")
+FORMAT = Format("optidyno-de-checkpoint", 4, "de.minimize")
 """Version 1 has no digest of `args` but for their floats. Version 2 has another state for
-the adaptive methods; see auto/migration.py."""
+the adaptive methods; see auto/migration.py. Version 3 has no derivatives in a local search's
+log, so that search goes on by differences."""
 
 
 def identify(job: Job | AdaptiveJob, loop: Loop, polish: bool) -> Record:

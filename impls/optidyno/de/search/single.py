@@ -10,14 +10,16 @@ import numpy as np
 from optidyno.compiler.agreement import Disagreement
 from optidyno.core.run.loop import Loop
 from optidyno.de.backends import selection
+from optidyno.de.backends.contract import DEBackend
 from optidyno.de.backends.tiers import Tiered
-from optidyno.de.job import AdaptiveJob, Job, NoisyJob
+from optidyno.de.job import AdaptiveJob, Job, NoisyJob, Task
 from optidyno.de.result import Result
 from optidyno.de.search import audit
 from optidyno.de.search.adaptive import AdaptiveSearch
 from optidyno.de.search.base import DESearch
 from optidyno.de.search.checkpoint import identify
 from optidyno.de.search.classic import ClassicSearch
+from optidyno.de.search.local.derivatives import Derivatives
 from optidyno.de.search.noisy.search import NoisySearch
 from optidyno.de.search.one_point import OnePointSearch
 from optidyno.de.workers import Caller
@@ -38,6 +40,10 @@ def new_search(job: Job | AdaptiveJob, loop: Loop, started: Any, polish: bool) -
     if job.problem.variables.is_one_point:
         return OnePointSearch(job, loop, started)
     return AdaptiveSearch(job, loop, started, polish)
+
+
+def derivatives_of(job: Task, loop: Loop, backend: DEBackend) -> Derivatives | None:
+    return Derivatives(job, loop.clock, backend.on_gpu) if backend.compiles else None
 
 
 def resume(search: DESearch) -> None:
@@ -66,6 +72,7 @@ def solve(job: Job | AdaptiveJob, loop: Loop, polish: bool, sees_all: bool) -> R
             search = new_search(job, loop, started, polish)
             is_noisy = isinstance(job, NoisyJob)
             search.audit = audit.Audit(job) if chosen.compiles and not is_noisy else None
+            search.derivatives = derivatives_of(job, loop, chosen)
             search.sees_all = sees_all
             # A torch objective on a GPU would wait for it after each generation.
             is_on_host = "cuda" not in chosen.devices or bool(identity)

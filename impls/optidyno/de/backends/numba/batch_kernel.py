@@ -94,6 +94,7 @@ def _drive(
     stepper: tuple[int, int],
     points: NDArray[Any],
     costs: NDArray[np.float64],
+    is_derived: NDArray[np.bool_],
     count: int,
     most_batches: int,
     target: float,
@@ -107,11 +108,14 @@ def _drive(
     batches, spent, least = 0, 0, np.inf
     engage(calls, team, len(points))
     while count and spent + count <= len(log):
-        evaluate_rows(calls, team, points, costs, count)
+        if is_derived[0]:  # the step took their time
+            calls.words[0, GROUPS] += 2 * groups_in(calls, count)
+        else:
+            evaluate_rows(calls, team, points, costs, count)
         winner, lowest = 0, np.inf
         for place in range(count):
             log[np.uint64(spent + place)] = cost = costs[place]
-            if cost < lowest:
+            if cost < lowest and not is_derived[0]:
                 winner, lowest = place, cost
         if lowest <= least:
             least = lowest

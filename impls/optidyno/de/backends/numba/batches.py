@@ -28,6 +28,7 @@ _WORTH_TIMING = 200e-6  # in a shorter call, much of the time is the call's own
 _GROWTH = 64  # from one call's work to the next's
 _OPERATIONS_PER_NANOSECOND = 16
 _LOG_SIZE = 2**16
+_NOT_DERIVED = np.zeros(1, bool)
 
 
 def nanoseconds_per_thread(nanoseconds_per_gene: float) -> int:
@@ -122,14 +123,20 @@ class Caller:
         count, dim = points.shape
         rows, costs = np.zeros((count, padded(dim)), self._job.dtype), np.empty(count)
         rows[:, :dim] = points
-        self._drive((0, 0), rows, costs, count, 1, count)
+        self._drive((0, 0), rows, costs, _NOT_DERIVED, count, 1, count)
         return costs.astype(self._job.dtype)
 
     def drive(self, stepper: Stepper, batches: int, evaluations: int) -> Batches:
         assert stepper.closure
         closure = stepper.closure.address, stepper.closure.state
         done, stepper.count = self._drive(
-            closure, stepper.points, stepper.costs, stepper.count, batches, evaluations
+            closure,
+            stepper.points,
+            stepper.costs,
+            stepper.is_derived,
+            stepper.count,
+            batches,
+            evaluations,
         )
         return done
 
@@ -138,6 +145,7 @@ class Caller:
         closure: tuple[int, int],
         points: NDArray[Any],
         costs: NDArray[np.float64],
+        is_derived: NDArray[np.bool_],
         count: int,
         batches: int,
         evaluations: int,
@@ -151,6 +159,7 @@ class Caller:
             closure,
             points,
             costs,
+            is_derived,
             count,
             batches,
             self._target,

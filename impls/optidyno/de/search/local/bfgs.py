@@ -2,7 +2,7 @@
 
 SciPy's local methods take one start and one point at a time, which would leave SIMD lanes, the GPU
 and other workers idle. Batches alternate: a trial for each search, then the probes around those
-that gained. bfgs_kernel.py is the compiled version.
+that gained, or the exact derivatives there. bfgs_kernel.py is the compiled version.
 """
 
 import math
@@ -14,15 +14,27 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.ir import padded
 from optidyno.de.backends.stepper import Stepper
-from optidyno.de.search.local.differences import CENTRAL_POWER, FORWARD_POWER, Differences, Floats
+from optidyno.de.search.local.derivatives import (
+    STEPS_BY_DIFFERENCES,
+    Derivatives,
+    match_differences,
+)
+from optidyno.de.search.local.differences import (
+    CENTRAL_POWER,
+    FORWARD_POWER,
+    Differences,
+    Floats,
+    finite,
+)
+from optidyno.de.search.local.evaluations import Evaluations
 from optidyno.devices.cpu.memory import aligned_zeros
 
 FIRST_MOVE, LONGEST_MOVE = 0.05, 0.5  # in radii of the box
 MOST_MISSES = 8
 HOPE, MOST_DOUBTS = 10, 3
 
-RENEWING, TRYING, PROBING = range(3)
-PHASE, LIVE, HITS, STARTS, HAS_ALL_STARTS, SPENT, LAST_START = range(7)
+RENEWING, TRYING, PROBING, DERIVING, PAUSED = range(5)
+PHASE, LIVE, HITS, STARTS, HAS_ALL_STARTS, SPENT, LAST_START, PAUSE_AT, IS_EXACT = range(9)
 """Places in `counts`."""
 
 Slots = NDArray[np.int64]
@@ -57,9 +69,16 @@ class State(NamedTuple):
     upper: Floats
     radius: Floats
     least: Floats
+    dim: int
     epsilon: float
     probe_share: float
     is_precise: bool
+    is_derived: NDArray[np.bool_]
+    derivative: tuple[int, int, int]  # this and the rest are `Derivatives.for_kernel`, or blank
+    rows: NDArray[Any]
+    words: NDArray[np.int64]
+    lanes: NDArray[Any]
+    pace: NDArray[np.int64]
 
 
 class Runner(Protocol):
@@ -89,6 +108,7 @@ class Bfgs(Stepper):
 
     kernel = "optidyno.de.search.local.bfgs_kernel"
     state: State
+    _derivatives: Derivatives
 
     def __init__(self, differences: Differences, slots: int, is_precise: bool, best: float) -> None:
         self._differences, job = differences, differences.job
@@ -98,7 +118,7 @@ class Bfgs(Stepper):
         self.state = State(
             points=self.points,
             costs=self.costs,
-            counts=np.array([RENEWING, slots, 0, 0, 0, 0, 0], np.int64),
+            counts=np.array([RENEWING, slots, 0, 0, 0, 0, 0, 0, 0], np.int64),
             best=np.array([best], np.float64),
             starts=self.points[:0],
             live=np.arange(slots),
@@ -122,9 +142,16 @@ class Bfgs(Stepper):
             upper=differences.upper,
             radius=differences.radius,
             least=differences.least,
+            dim=job.dim,
             epsilon=differences.epsilon,
             probe_share=differences.epsilon ** (CENTRAL_POWER if is_precise else FORWARD_POWER),
             is_precise=is_precise,
+            is_derived=self.is_derived,
+            derivative=(0, 0, 0),
+            rows=self.points[:0],
+            words=np.zeros((0, 0), np.int64),
+            lanes=self.points[:0],
+            pace=np.zeros(0, np.int64),
         )
         self._gradients, self._directions, self._moves = vectors[:, :, :axes]
         self._inverses = self.state.inverses[:, :axes, :axes]
@@ -138,9 +165,25 @@ class Bfgs(Stepper):
         """
         counts = self.state.counts
         counts[LAST_START] = math.ceil(min(last_start, 2**62))
-        while counts[LIVE]:
+        while counts[LIVE] and counts[PHASE] != PAUSED:
             self._read_ahead(starts)
             runner.run(self)
+
+    def refine(self, evaluations: Evaluations, start: NDArray[Any]) -> None:
+        """One precise search. If it is long, it goes on with exact derivatives where they hold."""
+        self.state.counts[PAUSE_AT], dim = STEPS_BY_DIFFERENCES, len(start)
+        self.run(evaluations, iter([start]))
+        if (state := self.state).counts[PHASE] != PAUSED:
+            return
+        point, found = state.iterates[0, :dim], self.costs.reshape(state.sides.shape)
+        if first := evaluations.first_derivatives(point):
+            self._derivatives, exact = first
+            if match_differences(
+                self._differences, exact, point, state.values[0], state.sides, found
+            ):
+                self.state, self.closure = state._replace(**self._derivatives.for_kernel), None
+                state.counts[IS_EXACT] = True
+        evaluations.run(self)
 
     def _read_ahead(self, starts: Iterator[NDArray[Any]]) -> None:
         """More than enough for every slot, if there are so many."""
@@ -159,12 +202,23 @@ class Bfgs(Stepper):
 
     def step(self) -> int:
         state, counts = self.state, self.state.counts
+        self.is_derived[0], axes = False, len(state.axes)
         if counts[PHASE] == TRYING:
             self._judge(state.live[: counts[LIVE]])
+            if counts[HITS] and counts[IS_EXACT]:
+                self.costs[:axes] = self._derivatives.at(state.iterates[0, : state.dim])
+                self.is_derived[0], counts[PHASE] = True, DERIVING
+                return axes
             if counts[HITS]:
                 return self._batch(PROBING, self._probes(state.hits[: counts[HITS]]))
-        elif counts[PHASE] == PROBING:
+        elif counts[PHASE] == DERIVING and not np.isfinite(self.costs[:axes]).all():
+            counts[IS_EXACT] = False
+            return self._batch(PROBING, self._probes(state.hits[:1]))
+        elif counts[PHASE] in (PROBING, DERIVING):
             self._turn(state.hits[: counts[HITS]])
+            if counts[PAUSE_AT] and state.steps[0] == counts[PAUSE_AT] and not state.has_ended[0]:
+                counts[PHASE] = PAUSED
+                return 0
         counts[PHASE] = RENEWING
         if not self._renew():
             return 0
@@ -227,7 +281,10 @@ class Bfgs(Stepper):
             _rows(n, slots) for n in (state.iterates, state.values, state.sides)
         )
         found = self.costs[: sides.size].reshape(sides.shape)
-        gradients, curvatures = differences.slopes(points, costs, sides, found)
+        if state.counts[IS_EXACT]:  # never at the first step, which alone needs curvatures
+            gradients = curvatures = finite(found[:, 0] * state.radius)
+        else:
+            gradients, curvatures = differences.slopes(points, costs, sides, found)
         here, moves = differences.free(points), _rows(self._moves, slots)
         is_free = np.where(gradients > 0, here > differences.lower, here < differences.upper)
         changes = np.where(moves, gradients - _rows(self._gradients, slots), 0)

@@ -6,8 +6,8 @@ import numpy as np
 
 from optidyno.compiler import ir
 from optidyno.compiler.ir import QUAD
+from optidyno.de.backends.numba import batch_kernel, team_kernel
 from optidyno.de.backends.numba import intrinsics as simd
-from optidyno.de.backends.numba import team_kernel
 from optidyno.de.search.local import bfgs
 from optidyno.de.search.local.bfgs import (
     HITS,
@@ -176,6 +176,8 @@ def _find_slopes(state: State, hit: int) -> float:
             curvature = _finite(2 * (far_rise / far_span - rise / span) / (far_span - span))
             span, rise = far_span - span, far_rise - rise
         gradient = _finite(rise / span)
+        if state.counts[bfgs.IS_EXACT]:
+            gradient = _finite(state.costs[axis] * state.radius[axis])
         change = gradient - state.gradients[slot, axis] if state.moves[slot, axis] else 0.0
         state.gradients[slot, axis] = gradient
         state.spare[slot, _CHANGE, axis], state.spare[slot, _CURVATURE, axis] = change, curvature
@@ -245,14 +247,44 @@ def _turn(state: State, begin: int, end: int, thread: int) -> None:
         _aim(state, slot)
 
 
+@jit.internal
+def _derive(state: State, team: int) -> None:
+    for row in range(len(state.rows)):
+        for gene in range(state.dim):
+            state.rows[row, gene] = state.iterates[0, gene]
+    if team and simd.words_at(team)[team_kernel.THREADS] > len(state.words):
+        team = 0  # the process has lost cores since Numba counted them
+    address, reals, ints = state.derivative
+    calls = batch_kernel.Calls(address, reals, ints, state.words, state.lanes, state.pace)
+    batch_kernel.evaluate_rows(calls, team, state.rows, state.costs, len(state.rows))
+
+
+@jit.inlined
+def _are_finite(values: Any, count: int) -> bool:
+    is_finite = True
+    for place in range(count):
+        is_finite &= abs(values[place]) < np.inf
+    return is_finite
+
+
 def _step(state: State, team: int) -> int:
     counts, (_, sides, axes) = state.counts, state.sides.shape
-    count, phase = 0, bfgs.RENEWING
+    count, phase, state.is_derived[0] = 0, bfgs.RENEWING, False
     if counts[PHASE] == bfgs.TRYING:
         _judge(state)
         count = counts[HITS] * sides * axes
-    elif counts[PHASE] == bfgs.PROBING:
+        if count and counts[bfgs.IS_EXACT]:
+            _derive(state, team)
+            state.is_derived[0], counts[PHASE] = True, bfgs.DERIVING
+            return int(axes)
+    elif counts[PHASE] == bfgs.DERIVING and not _are_finite(state.costs, axes):
+        count, counts[bfgs.IS_EXACT] = sides * axes, 0
+    elif counts[PHASE] == bfgs.PROBING or counts[PHASE] == bfgs.DERIVING:
         _turn(team, state, counts[HITS], 50 + axes * axes // 2)
+        pause_at = counts[bfgs.PAUSE_AT]
+        if pause_at and state.steps[0] == pause_at and not state.has_ended[0]:
+            counts[PHASE] = bfgs.PAUSED
+            return 0
     if count:
         _write_probes(team, state, count, 5 + state.points.shape[1] // 2)
         phase = bfgs.PROBING
@@ -264,4 +296,6 @@ def _step(state: State, team: int) -> int:
     return count
 
 
-step = closures.cached(_step, uses=(bfgs, simd, team_kernel, ir), what="the local search")
+step = closures.cached(
+    _step, uses=(bfgs, simd, batch_kernel, team_kernel, ir), what="the local search"
+)

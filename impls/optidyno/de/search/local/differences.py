@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.de.job import Costs, Task
+from optidyno.de.job import Task
 
 Floats = NDArray[np.float64]
 
@@ -52,14 +52,6 @@ class Differences:
     def between(self, starts: NDArray[Any], ends: NDArray[Any]) -> Floats:
         return np.asarray((self.free(ends) - self.free(starts)) / self.radius)
 
-    def central(
-        self, costs_of: Costs, points: NDArray[Any], costs: Floats
-    ) -> tuple[Floats, Floats]:
-        """Evaluates the probes, and gives their `slopes`."""
-        sides = self.sides(points, True)
-        found = costs_of(self.probes(points, sides))
-        return self.slopes(points, costs, sides, found.reshape(sides.shape))
-
     def sides(self, points: NDArray[Any], is_central: bool) -> Floats:
         """One on each side, or else one towards the farther bound."""
         here = self.free(points)[:, None]
@@ -82,12 +74,12 @@ class Differences:
         spans = (sides - self.free(points)[:, None]) / self.radius
         rises = found - costs[:, None, None]
         if sides.shape[1] == 1:
-            return _finite(rises[:, 0] / spans[:, 0]), np.zeros(spans[:, 0].shape)
+            return finite(rises[:, 0] / spans[:, 0]), np.zeros(spans[:, 0].shape)
         spans = np.where(np.isfinite(found), spans, 0)
         rises = np.where(spans, rises, 0)
         width, slopes = spans[:, 1] - spans[:, 0], rises / spans
         gradients = (rises[:, 1] - rises[:, 0]) / width
-        return _finite(gradients), _finite(2 * (slopes[:, 1] - slopes[:, 0]) / width)
+        return finite(gradients), finite(2 * (slopes[:, 1] - slopes[:, 0]) / width)
 
     def _inside(self, values: Floats) -> Floats:
         """Rounded to the points' type. The sum clears a -0, on which processors' `fmax` differ."""
@@ -95,5 +87,5 @@ class Differences:
         return np.asarray(np.asarray(inside, self._dtype), np.float64)
 
 
-def _finite(values: Floats) -> Floats:
+def finite(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, 0.0)

@@ -1,7 +1,7 @@
 """Evaluates the points of a local search, within its allowance.
 
 It logs the costs. A local search depends on nothing else, so one that was cut short resumes by
-running again on the log.
+running again on the log. A NaN there marks where the search checked the exact derivatives.
 """
 
 import math
@@ -16,6 +16,7 @@ from optidyno.core.run.loop import Done, Step
 from optidyno.de.backends.contract import Engine
 from optidyno.de.backends.stepper import Stepper
 from optidyno.de.search.base import DESearch
+from optidyno.de.search.local.derivatives import Derivatives
 
 _STEP_SHARE = 4  # of the generations so far, which spreads the history evenly on a log scale
 _STEP_SECONDS = 0.05
@@ -50,6 +51,33 @@ class Evaluations:
             self._search.loop.take(self._search, step)
             return self._latest
         self._count(*_best(points, self.job.problem.ranks(points, logged)), len(points))
+        return logged
+
+    def first_derivatives(
+        self, point: NDArray[Any]
+    ) -> tuple[Derivatives, NDArray[np.float64]] | None:
+        """The objective's, if it has any, and their values there. A replay does as the log did."""
+        log, derivatives = self._log or [], self._search.derivatives
+        if self.spent < len(log) and not math.isnan(log[self.spent]):
+            return None
+        if derivatives is None or derivatives.evaluator is None:
+            del log[self.spent :]  # which a backend that has them wrote
+            return None
+        self.charge(np.full(len(derivatives.rows), np.nan))
+        return derivatives, derivatives.at(point)
+
+    def charge(self, derivatives: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Counts each as an evaluation. In a replay, it gives those that were logged."""
+
+        def count(_: int) -> Done:
+            self._write(derivatives)
+            self.spent += size
+            return self._search.done(size, 1, math.inf, self.point, size, self._stage)
+
+        if (logged := self._logged(size := len(derivatives))) is None:
+            self._search.loop.take(self._search, Step(count, size))
+            return derivatives
+        self.spent += size
         return logged
 
     def run(self, stepper: Stepper) -> None:
@@ -102,7 +130,10 @@ class Evaluations:
         batches, cost, point, dim = 0, math.inf, self.point, self.job.dim
         until = time.perf_counter() + _STEP_SECONDS
         while batches < most and 0 < stepper.count <= end - self.spent:
-            costs = self._engine.costs(stepper.points[: stepper.count, :dim].copy())
+            if stepper.is_derived[0]:
+                costs = stepper.costs[: stepper.count]
+            else:
+                costs = self._engine.costs(stepper.points[: stepper.count, :dim].copy())
             self._write(costs)
             if (best := self._tell(stepper, costs))[0] <= cost:
                 cost, point = best
@@ -112,7 +143,9 @@ class Evaluations:
         return batches, cost, point
 
     def _tell(self, stepper: Stepper, costs: NDArray[Any]) -> tuple[float, NDArray[Any]]:
-        cost, row = _best(stepper.points, costs)
+        cost, row = (
+            (math.inf, self.point) if stepper.is_derived[0] else _best(stepper.points, costs)
+        )
         stepper.costs[: len(costs)], point = costs, row[: self.job.dim].copy()
         self._count(cost, point, len(costs))
         stepper.advance(self._search.loop.clock)

@@ -8,6 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.de.constraints import Constraint
+from optidyno.de.search.local.derivatives import (
+    STEPS_BY_DIFFERENCES,
+    Derivatives,
+    match_differences,
+)
 from optidyno.de.search.local.differences import Differences, Floats
 from optidyno.de.search.local.evaluations import Evaluations
 
@@ -37,8 +42,10 @@ def descend(evaluations: Evaluations, start: NDArray[Any]) -> None:
             known[key] = evaluations.costs(at(move))
         return known[key]
 
+    gradients = _Gradients(evaluations, differences)
+
     def gradient(move: Floats) -> Floats:
-        return np.asarray(differences.central(evaluations.costs, at(move), cost(move))[0][0])
+        return gradients.at(at(move), cost(move))
 
     origin = np.zeros(len(differences.axes))
     if not np.isfinite(base := cost(origin)[0]):
@@ -71,6 +78,28 @@ def descend(evaluations: Evaluations, start: NDArray[Any]) -> None:
             )
     except _Undefined:
         pass
+
+
+class _Gradients:
+    """By central differences, and in a long search, by exact derivatives where they hold."""
+
+    def __init__(self, evaluations: Evaluations, differences: Differences) -> None:
+        self._evaluations, self._differences, self._count = evaluations, differences, 0
+        self._derivatives: Derivatives | None = None
+
+    def at(self, points: NDArray[Any], costs: Floats) -> Floats:
+        """Of one row."""
+        evaluations, differences, (point,) = self._evaluations, self._differences, points
+        if self._derivatives:
+            if np.isfinite(exact := evaluations.charge(self._derivatives.at(point))).all():
+                return exact * differences.radius
+            self._derivatives = None
+        sides, self._count = differences.sides(points, True), self._count + 1
+        found = evaluations.costs(differences.probes(points, sides)).reshape(sides.shape)
+        first = self._count == STEPS_BY_DIFFERENCES and evaluations.first_derivatives(point)
+        if first and match_differences(differences, first[1], point, costs[0], sides, found):
+            self._derivatives = first[0]
+        return np.asarray(differences.slopes(points, costs, sides, found)[0][0])
 
 
 class _Conditions:

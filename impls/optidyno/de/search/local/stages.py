@@ -62,7 +62,7 @@ def polish(evaluations: Evaluations, start: NDArray[Any], cost: float) -> None:
             if problem.constraints:
                 slsqp.descend(evaluations, start)
             else:
-                Bfgs(differences, 1, True, math.inf).run(evaluations, iter([start]))
+                Bfgs(differences, 1, True, math.inf).refine(evaluations, start)
             if not cost - evaluations.cost > differences.epsilon**0.8 * abs(evaluations.cost):
                 return
             cost, start = evaluations.cost, evaluations.point

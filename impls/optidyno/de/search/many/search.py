@@ -25,7 +25,7 @@ from optidyno.de.search.local.batched.gpu import GpuDescender
 from optidyno.de.search.local.batched.plain import Descender, HostDescender
 from optidyno.de.search.many.rounds import Bests, Rounds, Rows
 from optidyno.de.search.noisy.search import NoisySearch
-from optidyno.de.search.single import new_search
+from optidyno.de.search.single import derivatives_of, new_search
 from optidyno.devices.cuda.selection import open_runtime
 
 _STEP_SECONDS = 0.25  # long enough to keep every core busy
@@ -156,6 +156,7 @@ class OneByOne:
         loop.clock, loop.limits = many.loop.clock, replace(many.limits, is_open=is_open)
         with self._backend.start(job) as run:
             search = new_search(job, loop, run, many.polish)
+            search.derivatives = derivatives_of(job, loop, self._backend)
             many.stop_codes[row] = _STOPS.index(loop.run(search))
         if search.point is None:
             raise KeyboardInterrupt
