@@ -16,7 +16,7 @@ from optidyno.de.fitting.job import Job
 from optidyno.de.fitting.losses import LOSSES, Loss
 
 _MOST_EFFORT, _EFFORT_ALONE, _MANY_FITS, _USUAL_POINTS, _SLOWER = 1e6, 16, 1000, 250, 4
-_NOT_CONVEX = {"cauchy": 16, "arctan": 16}  # they add minima that no residual gives away
+_NOT_CONVEX = {"cauchy": 4, "arctan": 4}  # they add minima that no residual gives away
 
 
 def make_job(

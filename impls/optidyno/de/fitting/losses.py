@@ -78,15 +78,15 @@ def _squares(curve: Any, y: Any, weights: Any) -> tuple[Any, ...]:
 
 
 def _squares_summary(is_absolute: bool, points: Any, serial: Any, cost: Any, *moments: Any) -> Any:
-    signs = _signs(cost, serial, cost, *moments)
+    signs = _signs(cost, serial / cost, cost, *moments)
     return cost, points, *signs, cost, 1.0 if is_absolute else cost
 
 
-def _signs(cost: Any, serial: Any, energy: Any, mass: Any, total: Any, size: Any) -> Any:
+def _signs(cost: Any, serial: Any, squares: Any, mass: Any, total: Any, size: Any) -> Any:
     """`ROUNDING`, `CORRELATION` and `UNEXPLAINED`. `size` is the sum of the squares of y."""
     least = 16 * _EPSILON**2 * size
     rounding = least + np.sqrt(least) * np.sqrt(np.fmin(cost, size))
-    return rounding, (serial / energy) ** 2, energy / (size - total * total / mass)
+    return rounding, serial**2, squares / (size - total * total / mass)
 
 
 def _robust(curve: Any, y: Any, weights: Any, rho: Any, scale: float) -> tuple[Any, ...]:
@@ -104,7 +104,7 @@ def _robust_summary(is_absolute: bool, points: Any, serial: Any, cost: Any, *tot
     bend = np.maximum(bends / points, 1e-12)
     spread = slopes / points / bend
     variance = spread if is_absolute else spread * energy / bend
-    return cost, points, *_signs(cost, serial, energy, *moments), squares, variance
+    return cost, points, *_signs(cost, serial / energy, squares, *moments), squares, variance
 
 
 def _poisson(curve: Any, y: Any, weights: Any) -> tuple[Any, ...]:

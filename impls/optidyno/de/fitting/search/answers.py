@@ -14,10 +14,10 @@ from optidyno.de.fitting.search.state import (
     RIGHT,
     UPPER,
 )
-from optidyno.devices.cpu import jit
+from optidyno.devices.cpu.short_loops import inlined, internal
 
 
-@jit.inlined
+@inlined
 def natural(v: Any, box: Any, row: int, k: int) -> Any:
     """A parameter in the user's units. On a bound it is exactly the bound."""
     value = v[row, k]
@@ -28,14 +28,14 @@ def natural(v: Any, box: Any, row: int, k: int) -> Any:
     return min(max(math.exp(value), box[0, k]), box[1, k])
 
 
-@jit.internal
+@internal
 def clear(answer: Any) -> None:
     for at in range(len(answer)):
         answer[at] = math.nan
     answer[job.VALUE], answer[job.IS_MINIMUM] = math.inf, False
 
 
-@jit.internal
+@internal
 def keep_point(s: Any, v: Any, box: Any, answer: Any) -> None:
     clear(answer)
     answer[job.VALUE], answer[job.FREEDOM] = s.cost, s.freedom
@@ -44,7 +44,7 @@ def keep_point(s: Any, v: Any, box: Any, answer: Any) -> None:
         answer[job.FIRST_PARAMETER + k] = natural(v, box, POINT, k)
 
 
-@jit.internal
+@internal
 def keep_errors(s: Any, v: Any, is_absolute: bool, answer: Any) -> Any:
     """For a minimum. Gives whether each parameter has an error, or is a linear one on a bound."""
     dim, is_sound = v.shape[1], True

@@ -6,6 +6,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from optidyno.de.fitting import job
 from optidyno.de.fitting.search import steps
 from optidyno.de.fitting.search.state import (
@@ -22,8 +24,8 @@ from optidyno.de.fitting.search.state import (
     TRIAL,
     UPPER,
 )
-from optidyno.de.fitting.search.steps import LEAST_DAMPING
-from optidyno.devices.cpu import jit
+from optidyno.de.fitting.search.steps import LEAST_DAMPING, LINEAR_ONLY
+from optidyno.devices.cpu.short_loops import inlined, internal
 
 GOING, AT_MINIMUM, NEAR_BEST, ABANDONED = range(4)
 
@@ -34,10 +36,10 @@ TOLERANCE, NEAR, HOPELESS = 1e-12, 0.15, 0.003
 MOST_STEPS, MOST_STEPS_BEHIND = 2000, 60
 
 
-@jit.internal
+@internal
 def read(v: Any, q: int, sums: Any, lane: int, point: Any) -> None:
     """The quadratic at the trial, into the rows from `q`. `point` is in the user's units."""
-    dim = v.shape[1]
+    dim, q = v.shape[1], max(q, 0)
     at = job.FIRST_GRADIENT + dim
     for i in range(dim):
         v[q, i] = v[TRIAL, i]
@@ -48,7 +50,7 @@ def read(v: Any, q: int, sums: Any, lane: int, point: Any) -> None:
             at += 1
 
 
-@jit.inlined
+@inlined
 def _accept(s: Any, v: Any, sums: Any, lane: int, point: Any) -> None:
     s.cost, s.rounding = sums[job.COST, lane], sums[job.ROUNDING, lane]
     s.correlation, s.unexplained = sums[job.CORRELATION, lane], sums[job.UNEXPLAINED, lane]
@@ -56,7 +58,7 @@ def _accept(s: Any, v: Any, sums: Any, lane: int, point: Any) -> None:
     read(v, POINT, sums, lane, point)
 
 
-@jit.inlined
+@inlined
 def start(s: Any, v: Any, sums: Any, lane: int, point: Any) -> Any:
     """From the trial. A start that was not screened first has its linear parameters solved for."""
     _accept(s, v, sums, lane, point)
@@ -65,14 +67,14 @@ def start(s: Any, v: Any, sums: Any, lane: int, point: Any) -> Any:
     for k in range(v.shape[1]):
         v[SCALE, k] = v[PUSHES, k] = 0.0
     if not s.descents and s.nonlinear < s.free:
-        s.predicted = steps.propose(v, POINT, LEAST_DAMPING, True)
+        s.predicted = steps.propose(v, POINT, LINEAR_ONLY)
         if s.predicted > 0.1 * s.cost:
             s.is_corrected = True
             return GOING
-    return _next_trial(s, v, False)
+    return _next_trial(s, v, np.False_)
 
 
-@jit.inlined
+@inlined
 def advance(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> Any:
     """Takes in the trial's sums, and sets the next trial if it is still `GOING`."""
     ratio = (s.cost - cost) / s.predicted
@@ -80,7 +82,7 @@ def advance(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> An
     if ratio < POOR_RATIO and cost < math.inf and s.nonlinear < s.free and not s.is_corrected:
         tried = POINT + CURVATURE + v.shape[1]
         read(v, tried, sums, lane, point)
-        corrected = ratio + steps.propose(v, tried, LEAST_DAMPING, True) / s.predicted
+        corrected = ratio + steps.propose(v, tried, LINEAR_ONLY) / s.predicted
         if corrected > max(ratio, 0) + WORTH_CORRECTING:
             s.is_corrected = True
             return GOING
@@ -98,8 +100,8 @@ def advance(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> An
     return _next_trial(s, v, is_rejected)
 
 
-@jit.internal
-def _next_trial(s: Any, v: Any, is_rejected: bool) -> Any:
+@internal
+def _next_trial(s: Any, v: Any, is_rejected: Any) -> Any:
     s.steps += 1
     for k in range(v.shape[1]):
         # The floor keeps a parameter that hardly matters here from leaping across its range.
@@ -107,13 +109,13 @@ def _next_trial(s: Any, v: Any, is_rejected: bool) -> Any:
         floor = SCALE_FLOOR * s.cost / (width * width) if width else 0.0
         v[SCALE, k] = max(v[SCALE, k] * SCALE_MEMORY, v[POINT + CURVATURE + k, k], floor)
     enough = TOLERANCE * s.cost + s.rounding
-    s.predicted = steps.propose(v, POINT, s.damping, False)
+    s.predicted = steps.propose(v, POINT, s.damping)
     if not s.predicted > enough:
-        if is_rejected or not steps.propose(v, POINT, LEAST_DAMPING, False) > enough:
+        if is_rejected or not steps.propose(v, POINT, LEAST_DAMPING) > enough:
             return AT_MINIMUM
         while not s.predicted > enough and s.damping > LEAST_DAMPING:
             s.damping = max(s.damping * 1e-2, LEAST_DAMPING)
-            s.predicted = steps.propose(v, POINT, s.damping, False)
+            s.predicted = steps.propose(v, POINT, s.damping)
     gap = s.cost - s.best
     if gap > 0:
         is_level = s.cost - s.predicted > 0.9 * s.best

@@ -5,7 +5,7 @@ from typing import Any
 from optidyno.de.backends.numba import intrinsics
 from optidyno.de.fitting import job
 from optidyno.de.fitting.search import answers, descent, restarts, starts, state, steps
-from optidyno.devices.cpu import jit
+from optidyno.devices.cpu import jit, short_loops
 
 
 def _run(
@@ -60,5 +60,9 @@ def _run(
     return taken
 
 
-run = jit.cached(_run, uses=(answers, descent, restarts, starts, state, steps, job, intrinsics))
+run = jit.cached(
+    _run,
+    uses=(answers, descent, restarts, starts, state, steps, job, intrinsics, short_loops),
+    pipeline_class=short_loops.Pipeline,
+)
 jit.announce("the curve fitter", run)

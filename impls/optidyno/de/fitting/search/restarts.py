@@ -19,21 +19,23 @@ from optidyno.de.fitting.search.state import (
     TRIAL,
     UPPER,
 )
-from optidyno.devices.cpu import jit
+from optidyno.devices.cpu.short_loops import inlined, internal
 
 SAME_COST = 1e-7
-WHITE, EXPLAINED = 10.0, 0.2
-"""Box and Pierce's statistic for two lags stays below the first for 99.3% of white noise."""
+WHITE = 10.0
+"""Box and Pierce's statistic for two lags stays below this for 99.3% of white noise."""
+EXPLAINED, SETTLED = 0.2, 0.05
+"""Shares of the variance. Below the second, there is less and less room for a better minimum."""
 PLAUSIBLE_HITS, DOUBTFUL_HITS, HITS_PER_DOUBLING = 2.0, 6.0, 0.8
 PLAUSIBLE_PATIENCE, DOUBTFUL_PATIENCE, LEAST_WAIT = 8.0, 150.0, 0.1
 
 
-@jit.inlined
+@inlined
 def begin(s: Any, v: Any, key: Any, box: Any, kinds: Any, answer: Any) -> None:
     """`kinds` says which parameters have a log scale, and which are linear."""
     s.key, s.phase, s.best, s.cost = key, STARTING, math.inf, math.inf
     s.evaluations = s.draws = s.members = s.hits = s.misses = s.descents = s.improved_at = 0
-    s.free = s.nonlinear = s.wraps = 0
+    s.free, s.nonlinear, s.wraps, s.room = 0, 0, 0, 1.0
     s.is_bred = s.is_minimum = s.is_sound = s.is_plausible = False
     answers.clear(answer)
     for k in range(v.shape[1]):
@@ -48,18 +50,18 @@ def begin(s: Any, v: Any, key: Any, box: Any, kinds: Any, answer: Any) -> None:
         s.nonlinear += is_free and not kinds[1, k]
 
 
-@jit.inlined
+@inlined
 def margin(s: Any) -> Any:
     """Costs that are nearer than this are those of one minimum."""
     return SAME_COST * s.cost + 4 * s.rounding
 
 
-@jit.inlined
+@inlined
 def _screen(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> Any:
     """Candidates are ranked by their cost once the linear parameters have been solved for."""
     if cost < math.inf:
         descent.read(v, POINT, sums, lane, point)
-        projected = cost - steps.propose(v, POINT, steps.LEAST_DAMPING, True)
+        projected = cost - steps.propose(v, POINT, steps.LINEAR_ONLY)
         if projected < s.candidate:
             s.candidate = projected
             for k in range(v.shape[1]):
@@ -76,7 +78,7 @@ def _screen(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> An
     return descent.GOING
 
 
-@jit.inlined
+@inlined
 def _keep_best(s: Any, v: Any, settings: Any, box: Any, answer: Any, is_minimum: bool) -> None:
     if s.cost * (1 + 0.1 / max(s.freedom, 1)) < s.best:  # less is no news, next to the noise
         s.misses, s.hits, s.improved_at = s.misses + s.hits, 0, s.evaluations
@@ -87,17 +89,18 @@ def _keep_best(s: Any, v: Any, settings: Any, box: Any, answer: Any, is_minimum:
     s.is_sound = is_minimum and answers.keep_errors(s, v, settings.is_absolute > 0, answer)
     is_white = s.correlation * (s.freedom + s.free) < WHITE
     s.is_plausible = s.is_sound and is_white and 0 <= s.unexplained < EXPLAINED
+    s.room = min(s.unexplained / SETTLED, 1.0) if s.is_plausible else 1.0
 
 
-@jit.inlined
+@inlined
 def _has_enough(s: Any, effort: float) -> Any:
     """Enough fresh starts have led to the best, or enough evaluations have found none better.
 
     The more minima there are, the more hits it takes to show that no small basin was missed.
     """
     hits = (PLAUSIBLE_HITS if s.is_plausible else DOUBTFUL_HITS) * math.sqrt(effort)
-    hits += HITS_PER_DOUBLING * math.log2(1 + s.misses)
-    patience = PLAUSIBLE_PATIENCE if s.is_plausible else DOUBTFUL_PATIENCE
+    hits += s.room * HITS_PER_DOUBLING * math.log2(1 + s.misses)
+    patience = PLAUSIBLE_PATIENCE * (0.25 + s.room) if s.is_plausible else DOUBTFUL_PATIENCE
     patience *= effort * min(1 + s.nonlinear, 10) ** 2
     doubt = min(4 * s.misses / (1 + s.hits + s.misses), 1.0) if s.is_sound else 1.0
     least = 0.0 if s.is_plausible else LEAST_WAIT * doubt * patience
@@ -105,7 +108,7 @@ def _has_enough(s: Any, effort: float) -> Any:
     return waited > patience or (s.hits >= hits and waited >= least)
 
 
-@jit.internal
+@internal
 def _end_descent(s: Any, v: Any, settings: Any, box: Any, answer: Any, outcome: int) -> Any:
     is_finite, is_minimum = s.cost < math.inf, outcome == descent.AT_MINIMUM
     is_same = is_finite and abs(s.cost - s.best) <= margin(s)
@@ -130,7 +133,7 @@ def _end_descent(s: Any, v: Any, settings: Any, box: Any, answer: Any, outcome: 
     return job.UNFINISHED
 
 
-@jit.inlined
+@inlined
 def advance(
     s: Any, v: Any, settings: Any, box: Any, sums: Any, lane: int, point: Any, answer: Any
 ) -> Any:
@@ -160,7 +163,7 @@ def advance(
     return job.SPENT if is_spent else ending
 
 
-@jit.internal
+@internal
 def report(s: Any, v: Any, box: Any, answer: Any, ending: int) -> None:
     """Completes the answer. It changes nothing in the search, which may go on."""
     if s.cost < s.best - margin(s):

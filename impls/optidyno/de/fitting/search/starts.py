@@ -23,6 +23,7 @@ from optidyno.de.fitting.search.state import (
     UPPER,
 )
 from optidyno.devices.cpu import jit
+from optidyno.devices.cpu.short_loops import inlined, internal
 
 BRED_SHARE, MUTANT_SHARE, RUN_SHARE, LOG_SHARE = 0.55, 0.3, 0.55, 0.2
 FEWEST_SCREENED, MOST_SCREENED = 3, 12
@@ -31,23 +32,23 @@ STRIDES = (5**0.5 / 2 - 0.5, *(n**0.5 % 1 for n in (2, 3, 7, 11, 13, 17, 19, 23,
 """Of Weyl's sequences, which cover a range more evenly than random draws do."""
 
 
-@jit.inlined
+@inlined
 def uniform(s: Any) -> Any:
     s.draws += 1
     return np.int64(jit.draw(s.key, s.draws) >> np.uint64(11)) * 2.0**-53
 
 
-@jit.inlined
+@inlined
 def _inside(v: Any, k: int, value: float) -> Any:
     return min(max(value, v[LOWER, k]), v[UPPER, k])
 
 
-@jit.inlined
+@inlined
 def _is_nonlinear(v: Any, k: int) -> Any:
     return not v[IS_LINEAR, k] and v[LOWER, k] < v[UPPER, k]
 
 
-@jit.inlined
+@inlined
 def _near_guess(s: Any, v: Any, k: int) -> Any:
     """A multiple of it, or up to 12 times its size away."""
     guess, share = v[GUESS, k], 2 * uniform(s) - 1
@@ -57,8 +58,8 @@ def _near_guess(s: Any, v: Any, k: int) -> Any:
     return guess * math.exp(2 * power * share) if is_multiple else moved
 
 
-@jit.inlined
-def _drawn(s: Any, v: Any, k: int, rank: int) -> Any:
+@inlined
+def _drawn(s: Any, v: Any, k: int, rank: Any) -> Any:
     """`rank` counts the nonlinear parameters before it."""
     lower, upper, choice = v[LOWER, k], v[UPPER, k], uniform(s)
     if not math.isnan(v[GUESS, k]) and (choice < 0.25 or upper - lower == math.inf):
@@ -74,15 +75,15 @@ def _drawn(s: Any, v: Any, k: int, rank: int) -> Any:
     return lower * (1 - share) + upper * share
 
 
-@jit.internal
+@internal
 def draw_candidate(s: Any, v: Any) -> None:
-    rank = 0
+    rank = np.intp(0)
     for k in range(v.shape[1]):
         v[TRIAL, k] = _inside(v, k, _drawn(s, v, k, rank)) if v[IS_REDRAWN, k] else v[BEST, k]
         rank += _is_nonlinear(v, k)
 
 
-@jit.inlined
+@inlined
 def _cross(s: Any, v: Any, rate: float, is_run: bool) -> None:
     """Chooses what differs from the best point, by binomial or else exponential crossover.
 
@@ -102,7 +103,7 @@ def _cross(s: Any, v: Any, rate: float, is_run: bool) -> None:
         v[IS_REDRAWN, k], before = is_taken, before - 1
 
 
-@jit.inlined
+@inlined
 def _mutate(s: Any, v: Any) -> None:
     """DE/best/1. Where that leaves the box, it goes half of the way to the bound."""
     a = int(uniform(s) * s.members)
@@ -116,7 +117,7 @@ def _mutate(s: Any, v: Any) -> None:
         v[TRIAL, k] = mutant if v[IS_REDRAWN, k] else base
 
 
-@jit.inlined
+@inlined
 def choose(s: Any, v: Any) -> None:
     """Sets the first candidate for the next start, and how many there will be."""
     may_breed = s.best < math.inf and s.nonlinear > 0 and (s.misses >= 3 or not s.is_plausible)
@@ -134,7 +135,7 @@ def choose(s: Any, v: Any) -> None:
     draw_candidate(s, v)
 
 
-@jit.inlined
+@inlined
 def wrap(s: Any, v: Any) -> Any:
     """Starts with the next parameter that is on a bound at its other, as a phase may need."""
     while s.wraps < v.shape[1]:
@@ -149,7 +150,7 @@ def wrap(s: Any, v: Any) -> Any:
     return False
 
 
-@jit.inlined
+@inlined
 def add_member(s: Any, v: Any) -> None:
     """The end of a descent takes the worst member's place, unless one has its cost already."""
     worst = 0

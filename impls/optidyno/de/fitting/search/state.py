@@ -3,6 +3,8 @@
 A parameter on a log scale is held as its logarithm. `backends/cuda/state.cuh` matches this.
 """
 
+from typing import Any
+
 import numpy as np
 
 SCREENING, STARTING, DESCENDING = range(3)
@@ -45,6 +47,7 @@ STATE = np.dtype(
         ("is_minimum", "?"),
         ("is_sound", "?"),  # every parameter is determined
         ("is_plausible", "?"),  # and the residuals are small, and look like noise
+        ("room", "f8"),  # for a better minimum, from 0 to 1
         ("descents", "i8"),
         ("hits", "i8"),  # fresh starts that led to the best
         ("misses", "i8"),
@@ -60,11 +63,11 @@ LOWER, UPPER, GUESS, IS_LOG, IS_LINEAR = range(5)
 TRIAL, SCALE, PUSHES, STEP, IS_FREE, PIVOTS, RIGHT = range(5, 12)
 SPREAD, CANDIDATE, IS_REDRAWN, BEST, IS_UNKNOWN, FIRST_MEMBER = range(12, 18)
 
-POINT = FIRST_MEMBER + MEMBERS
+POINT: Any = np.intp(FIRST_MEMBER + MEMBERS)  # for a plain int, Numba compiles a callee again
 """The first row of the cost's quadratic there. The trial's follows, then a matrix to work in."""
 GRADIENT, CURVATURE = 1, 2
 """From a quadratic's first row. They are half the true ones, and the second is a lower triangle."""
 
 
 def count_rows(dim: int) -> int:
-    return POINT + 2 * (CURVATURE + dim) + dim
+    return int(POINT) + 2 * (CURVATURE + dim) + dim

@@ -6,6 +6,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from optidyno.de.fitting.search.state import (
     CURVATURE,
     GRADIENT,
@@ -21,20 +23,22 @@ from optidyno.de.fitting.search.state import (
     TRIAL,
     UPPER,
 )
-from optidyno.devices.cpu import jit
+from optidyno.devices.cpu.short_loops import inlined, internal
 
 LEAST_DAMPING, LEAST_CURVATURE = 1e-15, 1e-290
+LINEAR_ONLY = 0.0
+"""As a damping: only the linear parameters move."""
 LEAST_PIVOT = 1e-13  # of its diagonal entry; below that, rounding would show in an error
 LEAST_SHARE = 1e-9  # of a parameter in a direction that the data cannot see
 PART_WAY, PATIENT_PUSHES = 0.7, 2
 
 
-@jit.inlined
-def curvature(v: Any, q: int, i: int, j: int) -> Any:
+@inlined
+def curvature(v: Any, q: int, i: Any, j: Any) -> Any:
     return v[q + CURVATURE + max(i, j), min(i, j)]
 
 
-@jit.inlined
+@inlined
 def _damping_of(v: Any, q: int, k: int, damping: float) -> Any:
     """Linear parameters are hardly damped, which acts as variable projection."""
     if v[IS_LINEAR, k]:
@@ -42,11 +46,11 @@ def _damping_of(v: Any, q: int, k: int, damping: float) -> Any:
     return v[SCALE, k] * damping
 
 
-@jit.inlined
+@inlined
 def _solve_free(v: Any, q: int, damping: float) -> None:
     """By LDLᵀ. A parameter that is not free has a pivot of 0, and keeps its step."""
     dim = v.shape[1]
-    factor = len(v) - dim
+    factor = POINT + 2 * (CURVATURE + dim)
     for i in range(dim):
         right, pivot = v[RIGHT, i], v[q + CURVATURE + i, i] + _damping_of(v, q, i, damping)
         for j in range(i):
@@ -68,10 +72,10 @@ def _solve_free(v: Any, q: int, damping: float) -> None:
             v[STEP, i] = step
 
 
-@jit.internal
-def propose(v: Any, q: int, damping: float, is_linear_only: bool) -> Any:
+@internal
+def propose(v: Any, q: int, damping: float) -> Any:
     """Sets the trial, inside the bounds. Gives the fall in cost that the quadratic predicts."""
-    dim = v.shape[1]
+    dim, q, is_linear_only = v.shape[1], max(q, 0), damping == LINEAR_ONLY  # no index is negative
     for k in range(dim):
         point, slope = v[q, k], v[q + GRADIENT, k]
         is_held = (point <= v[LOWER, k] and slope >= 0) or (point >= v[UPPER, k] and slope <= 0)
@@ -80,7 +84,7 @@ def propose(v: Any, q: int, damping: float, is_linear_only: bool) -> Any:
         v[STEP, k], v[RIGHT, k], v[TRIAL, k] = 0.0, -slope, point
     while True:
         _solve_free(v, q, damping)
-        first, least = -1, 1.0  # the parameter that meets its bound first
+        first, least = np.intp(-1), 1.0  # the parameter that meets its bound first
         for k in range(dim):
             if v[IS_FREE, k]:
                 moved = v[q, k] + v[STEP, k]
@@ -107,7 +111,7 @@ def propose(v: Any, q: int, damping: float, is_linear_only: bool) -> Any:
     return fall
 
 
-@jit.inlined
+@inlined
 def distance(v: Any, a: int, b: int) -> Any:
     """Between two rows: the sum of the squares by which their curves differ, to first order."""
     total = 0.0
@@ -120,14 +124,14 @@ def distance(v: Any, a: int, b: int) -> Any:
     return total
 
 
-@jit.internal
+@internal
 def invert(v: Any) -> None:
     """Leaves the curvature's inverse in the second matrix, by Goodnight's sweeps (1979).
 
     A parameter that others can stand in for gets an infinite variance, and so do they.
     """
     dim = v.shape[1]
-    inverse = len(v) - dim
+    inverse = POINT + 2 * (CURVATURE + dim)
     for i in range(dim):
         own = v[POINT + CURVATURE + i, i]
         v[PIVOTS, i] = (

@@ -6,7 +6,7 @@
 
 // Its key, box and answer must be set.
 __device__ __forceinline__ void begin(Search& s) {
-  s.phase = STARTING, s.best = s.cost = infinity(), s.rounding = 0;
+  s.phase = STARTING, s.best = s.cost = infinity(), s.rounding = 0, s.room = 1;
   s.evaluations = s.draws = s.members = s.hits = s.misses = s.descents = s.improved_at = 0;
   s.free = s.nonlinear = s.wraps = 0;
   s.is_bred = s.is_minimum = s.is_sound = s.is_plausible = false;
@@ -51,14 +51,16 @@ __device__ __forceinline__ void keep_best(Search& s, const Settings& settings, b
   s.is_sound = is_minimum && keep_errors(s, settings.is_absolute);
   const bool is_white = s.correlation * (s.freedom + s.free) < WHITE;
   s.is_plausible = s.is_sound && is_white && 0 <= s.unexplained && s.unexplained < EXPLAINED;
+  s.room = s.is_plausible ? fmin(s.unexplained / SETTLED, 1.0) : 1;
 }
 
 __device__ __forceinline__ bool has_enough(const Search& s, double effort) {
   const double hits = (s.is_plausible ? PLAUSIBLE_HITS : DOUBTFUL_HITS) * sqrt(effort) +
-                      HITS_PER_DOUBLING * log2(1.0 + s.misses);
+                      s.room * HITS_PER_DOUBLING * log2(1.0 + s.misses);
   const int size = min(1 + s.nonlinear, 10), waited = s.evaluations - s.improved_at;
   const double patience =
-      (s.is_plausible ? PLAUSIBLE_PATIENCE : DOUBTFUL_PATIENCE) * (effort * size * size);
+      (s.is_plausible ? PLAUSIBLE_PATIENCE * (0.25 + s.room) : DOUBTFUL_PATIENCE) *
+      (effort * size * size);
   const double doubt = s.is_sound ? fmin(4.0 * s.misses / (1 + s.hits + s.misses), 1.0) : 1;
   const double least = s.is_plausible ? 0 : LEAST_WAIT * doubt * patience;
   return waited > patience || (s.hits >= hits && waited >= least);

@@ -47,7 +47,7 @@ struct Search {
   int unscreened, wraps;
   double candidate, candidate_point[DIM], spread[DIM];
 
-  double best, best_point[DIM];
+  double best, room, best_point[DIM];
   bool is_minimum, is_sound, is_plausible, is_unknown[DIM];
   int descents, hits, misses, improved_at, members;
   double member_costs[MEMBERS], member_points[MEMBERS][DIM];
