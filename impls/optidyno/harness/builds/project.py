@@ -103,7 +103,8 @@ def _pytest_project(suite: Path | None) -> Project:
     place = (suite or Path()).resolve()
     repository = _top_of(next(each for each in (place, *place.parents) if each.is_dir()))
     if repository is None:
-        raise InvalidInput(f"{place} is not in a git checkout; run this in the project's")
+        lack = "is not in a git checkout" + (", and has no asv.conf.json" if suite is None else "")
+        raise InvalidInput(f"{place} {lack}; run this in the project's checkout")
     inside = (each for each in (place, *place.parents) if each.is_relative_to(repository))
     homes = (each for each in inside if any((each / name).exists() for name in _BUILD_FILES))
     home = next(homes, repository)
