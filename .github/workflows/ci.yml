@@ -50,6 +50,28 @@ jobs:
           name: gate
           path: build/gate
 
+  # The action, as another project would use it. The job above holds the full gate.
+  action:
+    if: ${{ github.event_name == 'pull_request' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      contents: read
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: pip install -e ".[gate]"
+      - uses: ./
+        with:
+          args: -k short_runs.Cpu --max-seconds 120
+
   install:
     runs-on: ubuntu-latest
     timeout-minutes: 15
