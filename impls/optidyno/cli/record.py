@@ -1,7 +1,8 @@
-"""Run the asv suite on commits, with no network, and store the results."""
+"""Run an asv or pytest suite on commits, with no network, and store the results."""
 
 import argparse
 import sys
+from pathlib import Path
 
 from optidyno.core.backend import DEVICES, why_missing
 from optidyno.core.errors import InvalidInput
@@ -19,16 +20,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--machine", metavar="NAME", help="default: the GPU's model, or else the CPU's"
     )
+    for flag, metavar, meaning in (
+        ("--config", "FILE", "default: this checkout's asv.conf.json"),
+        (
+            "--pytest",
+            "PATH",
+            "a folder or file of pytest benchmarks (default: all, if there is no asv.conf.json)",
+        ),
+        (
+            "--python",
+            "PATH",
+            "the interpreter or environment to measure in (default: the active one)",
+        ),
+    ):
+        parser.add_argument(flag, type=Path, metavar=metavar, help=meaning)
 
 
 def run(arguments: argparse.Namespace) -> int:
     if reason := why_missing("asv", "gate"):
         raise InvalidInput(reason)
-    from optidyno.harness.history.record import Selection, record
+    from optidyno.harness.history.record import Selection, project_to_record, record
 
     status = 0
     selection = Selection(arguments.bench, arguments.device, arguments.long)
-    for recording in record(arguments.commits, selection, arguments.machine):
+    project = project_to_record(arguments.config, arguments.pytest)
+    for recording in record(
+        project, arguments.commits, selection, arguments.machine, arguments.python
+    ):
         if recording.path:
             print(f"\n{recording.commit[:8]}: stored in {recording.path}")
         if recording.problem:

@@ -109,8 +109,13 @@ def test_each_commit_runs_its_own_code_and_asv_reads_the_results(project):
     assert Path("html/index.json").exists()
 
 
-def test_refuses_to_measure_another_copy_of_the_code(project, capsys):
-    Path("toy.py").write_text("VALUE = 99")
+def test_refuses_to_measure_another_copy_of_the_code(project, capsys, monkeypatch):
+    write("other/toy.py", "VALUE = 99")
+    write(
+        "other/sitecustomize.py",
+        f"import sys; sys.path.insert(0, {os.path.abspath('other')!r}); import toy",
+    )
+    monkeypatch.setenv("ASV_PYTHONPATH", "other")
     assert main(["record", "HEAD"]) == 1
     assert "instead of the commit's own code" in capsys.readouterr().err
     assert not list(Path("results").iterdir())

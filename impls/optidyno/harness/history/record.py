@@ -1,12 +1,10 @@
-"""`optidyno record`: builds each commit, and has asv run the checkout's suite on it."""
+"""`optidyno record`: runs the checkout's suite on a build of each commit."""
 
-import json
+import os
 import re
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,20 +12,25 @@ from typing import Any
 from asv import util
 from asv.benchmarks import Benchmarks
 from asv.console import log
-from asv.runner import run_benchmarks
 
 from optidyno.core.errors import InvalidInput
 from optidyno.harness import commits, machine
 from optidyno.harness.builds.builder import Builder, BuildFailed
-from optidyno.harness.builds.environment import environment_with, search_path
-from optidyno.harness.builds.project import Project, load_project
-from optidyno.harness.history.shared_process import SharingEnvironment
-from optidyno.harness.history.store import StoredResults, locked, store_listing
+from optidyno.harness.builds.environment import environment_with
+from optidyno.harness.builds.interpreter import find_python
+from optidyno.harness.builds.project import Project, find_project, load_project
+from optidyno.harness.gate import suites
+from optidyno.harness.history.asv_suite import AsvSuite
+from optidyno.harness.history.pytest_suite import PytestSuite
+from optidyno.harness.history.store import (
+    StoredResults,
+    locked,
+    store_listing,
+    with_stored_versions,
+)
 
 CONFIG = Path("asv.conf.json")
-_WHERE_IS = (
-    "import importlib, json, sys; print(json.dumps(importlib.import_module(sys.argv[1]).__file__))"
-)
+_PRINT_VERSION = "import sys; print(*sys.version_info[:2], sep='.')"
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,24 @@ class Recording:
     problem: str | None
 
 
-def record(specs: list[str], selection: Selection, name: str | None) -> Iterator[Recording]:
+def project_to_record(config: Path | None, pytest: Path | None) -> Project:
+    """As the gate finds it, except that a linked asv.conf.json here has its paths start here."""
+    if CONFIG.is_file() and not (config or pytest):
+        return load_project(CONFIG, Path.cwd())
+    project = find_project(config, pytest)
+    if project.pytest and not suites.paths(project, project.repository):
+        raise InvalidInput(suites.why_empty(project, project.repository))
+    return project
+
+
+def record(
+    project: Project,
+    specs: list[str],
+    selection: Selection,
+    name: str | None = None,
+    python: Path | None = None,
+) -> Iterator[Recording]:
     """Records those commits or ranges, under that machine name. One failure stops no other."""
-    if not CONFIG.is_file():
-        raise InvalidInput(f"there is no {CONFIG} here; run this at the top of a checkout")
-    project = load_project(CONFIG, Path.cwd())
     description = machine.describe() | ({"machine": name} if name is not None else {})
     if not re.fullmatch(r"\w[\w.+-]*", description["machine"]):
         raise InvalidInput("a machine name may hold only letters, digits and . _ + -")
@@ -77,12 +93,17 @@ def record(specs: list[str], selection: Selection, name: str | None) -> Iterator
     except re.error as error:
         raise InvalidInput(f"{selection.pattern!r} is not a regular expression: {error}") from None
     hashes = commits.resolve(project.repository, specs)
+    interpreter = find_python(python, project.home, needs_pytest=project.pytest is not None)
+    runs = [(commit, variables) for commit in hashes for variables in project.variables()]
     log.enable()
-    with locked(Path(project.config.results_dir)), environment_with(selection.variables):
-        for commit in hashes:
+    with locked(project.folder("results_dir")), environment_with(selection.variables):
+        for commit, variables in runs:
             try:
                 with tempfile.TemporaryDirectory() as scratch:
-                    recording = _record_one(project, commit, description, selection, Path(scratch))
+                    builder = Builder(
+                        project, Path(scratch).resolve(), None, interpreter, variables
+                    )
+                    recording = _record_one(builder, commit, description, selection)
             except (BuildFailed, util.UserError) as error:
                 if isinstance(error.__context__, KeyboardInterrupt):  # asv disguises it
                     raise error.__context__ from None
@@ -92,49 +113,28 @@ def record(specs: list[str], selection: Selection, name: str | None) -> Iterator
 
 
 def _record_one(
-    project: Project, commit: str, description: dict[str, str], selection: Selection, scratch: Path
+    builder: Builder, commit: str, description: dict[str, str], selection: Selection
 ) -> Recording:
-    config, repository = project.config, project.repository
-    folder = Path(config.results_dir)
-    date = 1000 * int(commits.git(repository, "show", "-s", "--format=%ct", commit))
-    head = commits.git(repository, "rev-parse", "--revs-only", "HEAD")
-    python = "{}.{}".format(*sys.version_info)
-    results = StoredResults(folder, scratch / "results", description, commit, date, python)
-    (build,) = Builder(project, scratch).build(commit)
-    with (
-        environment_with(search_path(build.site)),
-        closing(SharingEnvironment(config, build)) as environment,
-    ):
-        _check_loaded(config.project, build.site, project.folder("benchmark_dir").parent)
-        everything = Benchmarks.discover(config, _NoRepository(), [environment], [commit])
-        suite = selection.of(config, everything)
-        store_listing(folder, everything, commit == head)
-        environment.sharers = {name for name, each in suite.items() if each.get("shares_process")}
-        log.set_nitems(sum(each.get("rounds", 1) for each in suite.values()))
-        for others in (suite.keys() - environment.sharers, environment.sharers):
-            options = {"show_stderr": True, "record_samples": True, "launch_method": "spawn"}
-            if chosen := suite.filter_out(others):
-                run_benchmarks(chosen, environment, results, **options)
-    failed = sorted(name for name, status in results.errcode.items() if status)
-    problem = f"these benchmarks failed: {', '.join(failed)}" if failed else None
-    return Recording(commit, results.path, problem)
-
-
-def _check_loaded(package: str, site: Path, suite_parent: Path) -> None:
-    """Imports the package as a benchmark will: asv puts the suite's parent folder first."""
-    done = subprocess.run(
-        [sys.executable, "-c", _WHERE_IS, package], cwd=suite_parent, capture_output=True, text=True
+    project, repository = builder.project, builder.project.repository
+    folder, draft = project.folder("results_dir"), builder.scratch / "results"
+    date = 1000 * int(
+        commits.git(repository, "rev-list", "-1", "--timestamp", commit, "--").split()[0]
     )
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2]
-        raise BuildFailed(f"{package} does not import: {cause}")
-    loaded = json.loads(done.stdout.splitlines()[-1])
-    if not loaded or not Path(loaded).resolve().is_relative_to(site.resolve()):
-        raise BuildFailed(f"the benchmarks would load {loaded} instead of the commit's own code")
-
-
-class _NoRepository:
-    """Discovery falls back on other commits to install, and here there is only the one."""
-
-    def get_hash_from_name(self, branch: str | None) -> None:
-        return None
+    head = commits.git(repository, "rev-parse", "--revs-only", "HEAD")
+    python = subprocess.check_output([builder.python, "-c", _PRINT_VERSION], text=True).split()[-1]
+    variables = builder.variables.running
+    results = StoredResults(folder, draft, description, commit, date, python, variables)
+    (build,) = builder.build(commit)
+    suite = PytestSuite(build, builder) if project.pytest else AsvSuite(build, builder)
+    everything = with_stored_versions(folder, suite.discover())
+    try:
+        chosen = selection.of(suite.config, everything)
+    except InvalidInput:
+        if suite.problems:  # what was asked for may be in there
+            raise BuildFailed("; ".join(suite.problems)) from None
+        raise
+    store_listing(folder, everything, commit == head)
+    suite.run(chosen, results)
+    failed = sorted(name for name, status in results.errcode.items() if status)
+    problems = suite.problems + [f"these benchmarks failed: {', '.join(failed)}"] * bool(failed)
+    return Recording(commit, Path(os.path.relpath(results.path)), "; ".join(problems) or None)

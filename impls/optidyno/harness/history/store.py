@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,12 @@ import msgspec
 from asv import util
 from asv.benchmarks import Benchmarks
 from asv.console import log
+from asv.environment import get_env_name
 from asv.machine import Machine
 from asv.results import Results
 
 from optidyno.core.files import check_writable, remove_drafts, write_atomically
+from optidyno.harness.history import versions
 from optidyno.harness.history.asv_results import LISTING
 
 
@@ -36,25 +38,60 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def with_stored_versions(folder: Path, benchmarks: dict[str, Any]) -> dict[str, Any]:
+    """One that differs from the stored one only in comments or layout keeps its version and source.
+
+    So its new results join the old ones, on asv's pages too.
+    """
+    kept = dict(benchmarks)
+    for name, stored in _stored_listing(folder).items():
+        old, new = msgspec.convert(stored, _Listed), benchmarks.get(name)
+        if new and old.code and old.version != new["version"]:
+            pairs = ((old.version, old.code), (new["version"], new["code"]))
+            is_hash = _is_pytest(name) or all(n == versions.hash_of(code) for n, code in pairs)
+            if is_hash and versions.is_same_work(old.code, new["code"]):
+                kept[name] = new | {"version": old.version, "code": old.code}
+    return kept
+
+
 def store_listing(folder: Path, benchmarks: dict[str, Any], is_newest: bool) -> None:
     """Writes benchmarks.json. Unless it is the newest commit's, stored parameters are kept.
 
     An old commit lacks the newer backends, whose results asv would then no longer show.
     """
     listing = dict(benchmarks)
-    # If the stored one is missing or damaged, the suite gives all of it again.
-    with suppress(FileNotFoundError, ValueError):
-        stored = {} if is_newest else json.loads((folder / LISTING).read_bytes())
-        for name, entry in msgspec.convert(stored, dict[str, _Listed | int]).items():
-            if name in listing and isinstance(entry, _Listed) and entry.covers(listing[name]):
-                listing[name] = listing[name] | {"params": entry.params}
+    is_part = any(map(_is_pytest, benchmarks))  # --pytest may name any part of the tests
+    for name, stored in _stored_listing(folder).items():
+        if name not in benchmarks and (is_part or _is_pytest(name)):
+            listing[name] = stored
+        elif (
+            name in benchmarks
+            and not is_newest
+            and msgspec.convert(stored, _Listed).covers(listing[name])
+        ):
+            listing[name] = listing[name] | {"params": stored["params"]}
     _write_json(folder / LISTING, listing | {"version": Benchmarks.api_version})
+
+
+def _is_pytest(name: str) -> bool:
+    return "::" in name
+
+
+def _stored_listing(folder: Path) -> dict[str, Any]:
+    """Empty if it is missing or damaged, since the suite gives it again."""
+    try:
+        stored = json.loads((folder / LISTING).read_bytes())
+        entries = msgspec.convert(stored, dict[str, _Listed | int])
+    except (FileNotFoundError, ValueError):
+        return {}
+    return {name: stored[name] for name, each in entries.items() if isinstance(each, _Listed)}
 
 
 class _Listed(msgspec.Struct):
     version: Any
     param_names: list[str]
     params: list[list[str]]
+    code: str | None = None
 
     def covers(self, fresh: dict[str, Any]) -> bool:
         is_alike = (self.version, self.param_names) == (fresh["version"], fresh["param_names"])
@@ -79,10 +116,11 @@ class StoredResults(Results):  # type: ignore[misc]
         commit: str,
         date: int,
         python: str,
+        variables: dict[str, str],
     ) -> None:
         # asv's own name for this environment would hold the interpreter's path.
-        name = f"existing-py{python}"
-        super().__init__(machine | {"python": python}, {}, commit, date, python, name, {})
+        name = get_env_name("existing", python, {}, {("build", n): v for n, v in variables.items()})
+        super().__init__(machine | {"python": python}, {}, commit, date, python, name, variables)
         self.path: Path = folder / self._filename
         self._draft, self._machine = draft, machine
         try:

@@ -55,9 +55,11 @@ def gather(given: Sequence[Path]) -> Evidence:
     """With none given: the results of this checkout, or else the bench files in this folder."""
     evidence, project = Evidence(), _project_here()
     configured = [project.folder("results_dir")] if project else []
-    for path in given or filter(Path.is_dir, (*configured, *RESULTS, Path())):
-        if given or not evidence.paths:
-            _add(evidence, path)
+    usual = {each.resolve(): each for each in (*configured, *RESULTS) if each.is_dir()}
+    for path in given or usual.values():
+        _add(evidence, path)
+    if not (given or evidence.paths):
+        _add(evidence, Path())
     # Results are often kept outside the repository, or in one of their own.
     places = [each.parent for each in evidence.paths if each.name == asv_results.LISTING]
     if places:
