@@ -19,6 +19,7 @@ from optidyno.harness.report import peers, published, sources
 from optidyno.harness.report.cards import Card, Table, pivot
 
 ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "results"
 Cell = tuple[str, str, str]
 
 RATE, FITS, GPOPS = "evaluations_per_second", "fits_per_second", "operations_per_second"
@@ -35,6 +36,18 @@ _HEADLINES = {
     "Curve fits, one core": ("de", FITS, "core, 1,000 curve"),
     "Curve fits, beside curve_fit in a loop": ("de", FITS, "core, 1,000 curve", "scipy curve_fit"),
     "100,000 curve fits, {gpu}": ("de", FITS, "GPU, 100,000 curve"),
+    "Damped waves with no starting guess, one core": (
+        "de",
+        FITS,
+        "core, fitting 10,000 damped",
+        "scipy curve_fit",
+    ),
+    "100,000 damped waves with no starting guess, {gpu}": (
+        "de",
+        FITS,
+        "GPU, fitting 100,000 damped",
+    ),
+    "NIST's hard fits by de.fit, 40 runs from bounds alone": ("de", "solved", "Fitting NIST's"),
     "BBOB, 10 variables, 1,000 evaluations": ("de", "share", "D=10, 100D"),
     "BBOB, 10 variables, 10,000 evaluations": ("de", "share", "D=10, 1000D"),
     "BBOB, 10 variables, 100,000 evaluations": ("de", "share", "D=10, 10000D"),
@@ -58,18 +71,18 @@ _HEADLINES = {
 
 @cache
 def _evidence() -> sources.Evidence:
-    return sources.gather([ROOT / sources.RESULTS])
+    return sources.gather([RESULTS])
 
 
 def _stored(name: str) -> Any:
-    (path,) = (ROOT / sources.RESULTS).glob(f"*/{name}.json5")
+    (path,) = RESULTS.glob(f"*/{name}.json5")
     return json.loads(path.read_bytes())
 
 
 @cache
 def _files() -> list[tuple[Path, Any]]:
     """The bench files, oldest first."""
-    paths = sorted((ROOT / sources.RESULTS / sources.COMPARISONS).glob("*.json5"))
+    paths = sorted((RESULTS / sources.COMPARISONS).glob("*.json5"))
     parsed = ((each, json.loads(each.read_bytes())) for each in paths)
     return sorted((n for n in parsed if "systems" in n[1]), key=lambda each: each[1]["date"])
 
@@ -180,7 +193,11 @@ def _headline_row(label: str, found: peers.Lead) -> list[str]:
     verdict += f", {units.times(found.speed)}" if found.speed else ""
     ours, theirs = (
         score.written(found.measure)
-        + f", {score.written(measure('de', 'right'))} right" * ("right" in score.figures)
+        + "".join(
+            f", {score.written(measure('de', n))} {n}"
+            for n in ("right", "good")
+            if n in score.figures
+        )
         for score in (found.workload.ours, found.workload.best_peer)
     )
     if found.peer == DEAP:
@@ -242,7 +259,8 @@ def de_speed() -> Table:
 
 def de_targets() -> Table | None:
     keys = RATE, FITS, "seconds_each", "share", "solved"
-    return peers.targets([each for key in keys for each in _with("de", key)])
+    works = (each for key in keys for each in _with("de", key))
+    return peers.targets([each for each in works if "fitting" not in each.name.lower()])
 
 
 def de_errors() -> Table:
@@ -265,7 +283,42 @@ def de_no_budget() -> Table:
 
 
 def de_fits() -> Table:
-    return _by_measure(_with("de", FITS), FITS, "right", "compile_seconds")
+    return _by_measure(_with("de", "right"), FITS, "right", "compile_seconds")
+
+
+def fit_stacks() -> Table:
+    """Fits a second and the share that is good, with a column for each model."""
+    cells = []
+    for work in _with("de", FITS, "fitting"):
+        if found := re.fullmatch(r"(.*), fitting [\d,]+ ([a-z ]+)", work.name):
+            for _, name, text in _cells([work], FITS, "good", "gpu_joules_per_fit"):
+                cells.append((f"{found[1]}: {name}", found[2], text))
+    return pivot("", cells)
+
+
+def fit_singles() -> Table:
+    return pivot("", _cells(_with("de", "seconds_per_fit"), "seconds_per_fit", "good"))
+
+
+def fit_answers() -> Table:
+    works = _with("de", "solved", "from bounds alone")
+    return _by_measure(works, "solved", "certified", "usual_evaluations", "evaluations")
+
+
+def fit_coverage() -> Table:
+    """The least and the greatest, over the parameters."""
+    works = _with("de", "least_covered")
+    works = [replace(each, name=each.name.partition("fitting ")[2]) for each in works]
+    return pivot("", _cells(works, "least_covered", "most_covered"))
+
+
+def fit_memory() -> Table:
+    return _by_measure(_with("de", "peak_bytes"), "peak_bytes", "good")
+
+
+def fit_targets() -> Table | None:
+    keys = FITS, "solved", "least_covered", "peak_bytes"
+    return peers.targets([each for key in keys for each in _with("de", key, "itting")])
 
 
 def de_calls() -> Table:

@@ -26,7 +26,7 @@ def rat42(shared_data):
     return accuracy.read_dataset("Rat42", shared_data / "nist/Rat42.dat")
 
 
-@pytest.mark.parametrize("name", LOOPS)
+@pytest.mark.parametrize("name", ["optidyno", speed.LOCAL, *LOOPS])
 def test_each_fits_a_stack_of_spots(name):
     (run,) = speed.stack(models.SPOT, 100, "cpu", entered("de.fit", name), 0)
     assert run["good"] == 1
@@ -47,13 +47,13 @@ def test_a_loop_s_speed_is_of_the_curves_that_it_got(monkeypatch):
     assert speed.stack(models.DECAY, 1000, "cpu", loop, 0)[0][speed.FITS] == 20
 
 
-@pytest.mark.parametrize("name", [speed.CURVE_FIT])
+@pytest.mark.parametrize("name", ["optidyno", speed.LOCAL, speed.CURVE_FIT])
 def test_a_long_curve_is_fitted(name):
     (run,) = speed._single(2000, "cpu", entered("de.fit_one", name), 0)
     assert run["good"] == 1
 
 
-@pytest.mark.parametrize("name", [speed.LEAST_SQUARES, speed.LMFIT])
+@pytest.mark.parametrize("name", ["optidyno", speed.LEAST_SQUARES, speed.LMFIT])
 def test_a_global_fit_has_nist_s_deviations(name, rat42):
     (run,) = answers.solved(answers._hard, entered("de.fit_one", name), (rat42, 1))
     assert run["solved"] and run["certified"] and run["evaluations"] > 5
@@ -88,6 +88,14 @@ def test_curve_fit_s_intervals_are_set_up_fairly(kind):
     assert run["least_covered"] > 0.87
 
 
+def test_our_intervals_and_mapped_fits_are_scored():
+    (run,) = coverage._covered(
+        "decays with a known sigma", entered("de.intervals", "optidyno"), 400
+    )
+    assert 0.9 < run["least_covered"] <= run["most_covered"] < 0.99
+    assert memory._peak(entered("de.fit_mapped", "optidyno"), 10_000)[0]["good"] == 1
+
+
 def test_a_copy_of_the_mapped_data_shows_in_the_peak():
     def peak(read):
         def mine(mapped):
@@ -110,4 +118,4 @@ def test_each_goal_is_judged_on_its_own_contender(monkeypatch, tmp_path):
     path = tmp_path / "out.json"
     assert main(["bench", "de", "-k", "GPU and fitting and waves", f"--json={path}"]) == 0
     (work,) = json.loads(path.read_bytes())["systems"]["de"]
-    assert [(n["measured"], n["is_met"]) for n in work["targets"]][-1:] == [(3e6, True)]
+    assert [(n["measured"], n["is_met"]) for n in work["targets"]] == [(1.4, False), (3e6, True)]

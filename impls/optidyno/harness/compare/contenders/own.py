@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 import optidyno
 from optidyno import bayes, boolgp, de, nemo
 from optidyno.core.backend import DEVICES, benched
@@ -71,16 +69,6 @@ def on_one_thread(objective: Any, args: Any, bounds: Any, max_seconds: float, se
 @_ours("de.scipy_function", compiles=True)
 def scipy_function(func: Any, bounds: Any, seed: int) -> Any:
     return de.differential_evolution(func, bounds, rng=seed)
-
-
-@_ours("de.fit", devices=DEVICES, setup="minimize_many")
-def fit(curves: Any, model: Any, x: Any, bounds: Any, seed: int, device: str) -> Any:
-    def squares(p: Any, seen: Any) -> Any:
-        return np.sum((seen - model(x, *p)) ** 2)
-
-    return de.minimize_many(
-        squares, bounds, data=curves, seed=seed, device=device, progress=False
-    ).solution
 
 
 @_each_backend("de.rand1bin", *DEVICES)
