@@ -34,6 +34,11 @@ class Fit(NamedTuple):
     residual: Any
     bounds: list[tuple[float, float]]
     certified: float
+    model: Any
+    """As `curve_fit` takes it."""
+    x: Any
+    y: Any
+    deviations: Any
 
     def is_solved_by(self, value: float) -> bool:
         return bool(abs(value - self.certified) <= 1e-6 * self.certified)
@@ -52,7 +57,9 @@ def nist_fit(folder: Path, name: str) -> Fit:
     ends = [10 * max(map(float, pair), key=abs) for pair in starts]
     (certified,) = re.findall(r"Residual Sum of Squares:\s+(\S+)", text)
     bounds = [(min(end, 0), max(end, 0)) for end in ends]
-    return Fit(lambda b: np.sum((y - model(b, x)) ** 2), bounds, float(certified))
+    deviations = np.array(re.findall(r"^\s*b\d =.*\s(\S+)\s*$", text, re.MULTILINE), float)
+    curve = lambda x, *b: model(b, x), x, y, deviations
+    return Fit(lambda b: np.sum((y - model(b, x)) ** 2), bounds, float(certified), *curve)
 
 
 CLUSTER_BOUNDS, CLUSTER_TARGET = [(-2.0, 2.0)] * 39, -44.3268

@@ -77,6 +77,7 @@ for each in disc_benchmarks("benchmarks"):
         ("ba2bbab", "Strategies.track_time.*|nemo", "has no nemo"),
         ("ee7b0e0", "nemo.Table", "no built-in table"),
         ("c328fd2", "ask_and_tell", "has no nemo.Optimizer"),
+        ("2b18219", r"^de_fit\.", "has no de.fit"),
     ],
 )
 def test_an_old_commit_skips_what_it_cannot_run(tmp_path, commit, pattern, reason):
