@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 ON_A_CPU = {
     "fit_growth_curve": r"squared error 45\.",
+    "fit_image_stack": r"4,095 of 4,096 pixels(.|\n)*for 9[3-6]\.\d% of",
     "evolve_adder": r"[78] gates, exhaustive proof",
     "search_with_optuna": r"loss 0\.00.*'layers': 4, 'activation': 'gelu'",
     "ask_and_tell_experiments": r"value: 0\.1",
