@@ -90,7 +90,7 @@ def test_a_gate_that_could_not_start_still_writes_its_reports(gate, tmp_path):
 def test_names_and_output_stay_text(text):
     def tags(words):
         row = Row(words, Verdict.BROKEN, f"note {words}", f"output\n{words}", unit=words, base=1.0)
-        row.causes.append(Cause(f"f{words}", words, 1, 1.0, (1.0, 2.0), (1.0, 2.0), f"g{words}"))
+        row.causes.append(Cause(f"f{words}", words, 1, 1.0, 1.0, (1.0, 2.0), f"g{words}"))
         report = Report(words, words, rows=[row])
         assert "\x1b" not in formats.to_text(report, colour=False)
         assert len(ElementTree.fromstring(formats.to_junit(report).encode())[0]) == 1

@@ -194,14 +194,13 @@ def _reach(rows: list[Row]) -> str:
 
 
 def _cause(cause: Cause) -> tuple[str, str, str]:
-    """The function, its time, and its calls if they differ."""
-    before, after = (with_prefix(each, "s") for each in cause.seconds)
+    """The function, its growth, and its calls if they differ."""
     old, new = map(plain, cause.calls)
     calls = f"{old} → {new} calls" if old != new else ""
     if calls and cause.caller:
         calls += f", from {cause.caller}"
     place = f"{cause.function} ({cause.file}:{cause.line})"
-    return one_line(place), f"{before} → {after}", one_line(calls)
+    return one_line(place), f"+{with_prefix(cause.seconds, 's')}", one_line(calls)
 
 
 def _value(number: float | None, unit: str | None) -> str:
@@ -260,7 +259,7 @@ def _markdown_rows(rows: list[Row]) -> str:
     table = [(*_HEADINGS, "note"), ("---", "---", *["---:"] * 6, "---")]
     parts = [_markdown_table(table, [(*_cells(n), _remark(n)) for n in _with_those_beside(rows)])]
     for row in (each for each in rows if each.causes):
-        top = [("of the growth", "function", "own time", "calls"), ("---:", "---", "---:", "---")]
+        top = [("of the growth", "function", "added time", "calls"), ("---:", "---", "---:", "---")]
         causes = [(f"{each.share:.0%}", *_cause(each)) for each in row.causes]
         parts += [f"Why {_escape(one_line(row.name))} is slower:", _markdown_table(top, causes)]
     for first, *_ in _remarks(rows).values():

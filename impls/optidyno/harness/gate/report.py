@@ -39,9 +39,10 @@ class Cause:
     line: int
     share: float
     """Of the growth in all the functions."""
-    seconds: tuple[float, float]
-    """On BASE and on HEAD, under the profiler, for one call of the benchmark."""
+    seconds: float
+    """What it added to one call of the benchmark, under the profiler."""
     calls: tuple[float, float]
+    """On BASE and on HEAD."""
     caller: str | None = None
     """If it is called more often, the function that added most of those calls."""
 

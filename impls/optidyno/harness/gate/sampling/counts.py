@@ -17,7 +17,7 @@ from optidyno.harness.gate.worker import counters
 
 _LEAST_INSTRUCTIONS = 2e6  # in a sample, so that one growth of the heap is lost in it
 _MOST_CALLS = 2000
-_SAMPLES = 2
+_COUNTED_ONCE = 1e8  # instructions, which take callgrind a few seconds
 _CALLGRIND_SLOWDOWN = 50
 # Python's own allocator takes 4% more or fewer instructions as its pools happen to fill.
 _VARIABLES = {"PYTHONMALLOC": "malloc"}
@@ -37,11 +37,11 @@ class CountingSampler(PairedSampler):
         first = _ask_both(workers, samples, "counting.warm_up")
         if samples.failures:
             return
-        number = math.ceil(_LEAST_INSTRUCTIONS / max(each["values"][0] for each in first.values()))
-        number = min(number, first[HEAD]["most"] or _MOST_CALLS)
+        each_call = max(each["values"][0] for each in first.values())
+        number = min(math.ceil(_LEAST_INSTRUCTIONS / each_call), first[HEAD]["most"] or _MOST_CALLS)
         # The interpreter specialises a function only after several calls.
         replies = first if number == 1 else _ask_both(workers, samples, "counting.count", number)
-        for sample in range(_SAMPLES):
+        for sample in range(2 if each_call < _COUNTED_ONCE else 1):
             if (sample or number > 1) and not samples.failures:
                 replies = _ask_both(workers, samples, "counting.count", number)
             for index, reply in replies.items():

@@ -32,7 +32,7 @@ class PairedSampler:
     seeds: random.Random
     may_pin: bool = True
     effort: int = 1
-    """How many times as long the turns may go on."""
+    """How many times as many turns a quick benchmark may take."""
     stretch: int = 1
     """Above 1, a timed turn is that many times as long, and its value is its mean."""
 
@@ -75,7 +75,7 @@ class PairedSampler:
                 with noting_failure(samples, index):
                     plans.append(each.receive())
             now = time.monotonic()
-            until = min(now + self.effort * max(now - began, _LEAST_ALLOWED_SECONDS), deadline)
+            until = min(now + max(now - began, self.effort * _LEAST_ALLOWED_SECONDS), deadline)
             try:
                 if not samples.failures:
                     self.take_turns(workers, plans, samples, until)

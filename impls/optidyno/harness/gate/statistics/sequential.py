@@ -72,8 +72,8 @@ class SequentialTest:
     @property
     def interval(self) -> Interval | None:
         if len(self._by_restart) < FEWEST_RESTARTS:
-            is_count = self.rule.quantity is Quantity.COUNT and self._by_call
-            return intervals.around(self._by_call, _COUNT_MARGIN) if is_count else None
+            is_enough = self._is_count and self._by_call
+            return intervals.around(self._by_call, _COUNT_MARGIN) if is_enough else None
         interval = self._over_restarts()
         # Restarts repeat a benchmark's own seeds, so they say nothing of the luck in those.
         seeds = [fmean(seed) for seed in zip(*self._by_seed, strict=False)]
@@ -85,7 +85,8 @@ class SequentialTest:
     def is_worse(self) -> bool:
         """Certainly, though perhaps within the limit."""
         interval = self.interval
-        return interval is not None and interval.low > _LEAST_REPORTED
+        has_margin = self._is_count and len(self._by_restart) < FEWEST_RESTARTS
+        return interval is not None and interval.low > (0 if has_margin else _LEAST_REPORTED)
 
     @property
     def detectable(self) -> float | None:
@@ -121,6 +122,10 @@ class SequentialTest:
             return "time ran out before it was measured enough; raise --max-seconds"
         return "too noisy to tell in the time allowed; raise --max-seconds"
 
+    @property
+    def _is_count(self) -> bool:
+        return self.rule.quantity is Quantity.COUNT
+
     def _over_restarts(self) -> Interval:
         trim = self.rule.quantity is not Quantity.ACCURACY
         return intervals.over_restarts(
@@ -133,8 +138,7 @@ class SequentialTest:
 
     def _may_prove_worse(self, interval: Interval) -> bool:
         """It would pass, but a few more restarts could show a slowdown within the limit."""
-        if self._by_seed or self.is_worse or self.restarts >= _RESTARTS_TO_CONFIRM:
+        if self._by_seed or self._is_count or self.restarts >= _RESTARTS_TO_CONFIRM:
             return False
-        is_count = self.rule.quantity is Quantity.COUNT
-        least = _COUNT_MARGIN if is_count else _WORTH_CONFIRMING * self.rule.limit
-        return interval.estimate > max(least, _LEAST_REPORTED)
+        least = max(_WORTH_CONFIRMING * self.rule.limit, _LEAST_REPORTED)
+        return interval.estimate > least and not self.is_worse

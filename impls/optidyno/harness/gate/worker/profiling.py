@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,15 +18,18 @@ from .prepared import Prepared
 from .waits import Waits
 
 _OWN_FOLDER = os.path.dirname(__file__) + os.sep
+_BUSY_SHARE = 0.97
 _COMPREHENSION = re.compile(r"(\.<locals>)?\.<(listcomp|setcomp|dictcomp|genexpr)>")
 
 
-def profile(benchmark: Prepared, number: int, roots: list[str]) -> dict[str, Any]:
+def profile(benchmark: Prepared, number: int, roots: list[str], on_cpu: bool) -> dict[str, Any]:
     """Each function's place, own seconds and calls by caller, for one call of the benchmark.
 
-    `roots` are the folders of the project's code and of its benchmarks.
+    `roots` are the folders of the project's code and of its benchmarks. `on_cpu` uses the thread's
+    CPU time, which other programs do not disturb; `is_busy` says whether that would miss nothing.
     """
-    profiles = [cProfile.Profile(builtins=False)]
+    clock: Any = (time.thread_time_ns, 1e-9) if on_cpu else ()
+    profiles = [cProfile.Profile(*clock, builtins=False)]
 
     def profile_thread(*_: object) -> None:
         own = cProfile.Profile(builtins=False)
@@ -40,10 +44,12 @@ def profile(benchmark: Prepared, number: int, roots: list[str]) -> dict[str, Any
             yield
         threading.setprofile(None)
 
+    began, cpu = time.perf_counter(), time.thread_time()
     with Waits() as waits:
         benchmark.run(number, profiled)
+    busy = (time.thread_time() - cpu) / (time.perf_counter() - began) + waits.share
     graph = _CallGraph([entry for each in profiles for entry in each.getstats()], roots)
-    return {"functions": graph.functions((1 - waits.share) / number, 1 / number)}
+    return {"functions": graph.functions(1 / number), "is_busy": busy > _BUSY_SHARE}
 
 
 class _CallGraph:
@@ -55,7 +61,7 @@ class _CallGraph:
                 self._callers[call.code].append((entry.code, call))
         self._owners = self._find_owners()
 
-    def functions(self, time_scale: float, call_scale: float) -> list[dict[str, Any]]:
+    def functions(self, scale: float) -> list[dict[str, Any]]:
         found: dict[tuple[str, str], dict[str, Any]] = {}
 
         def record(code: CodeType) -> dict[str, Any]:
@@ -72,17 +78,17 @@ class _CallGraph:
             if not self._file(code):
                 for caller, call in self._callers[code]:
                     for owner, share in self._owners.get(caller, {}).items():
-                        record(owner)["seconds"] += share * call.inlinetime * time_scale
+                        record(owner)["seconds"] += share * call.inlinetime * scale
                         left -= share * call.inlinetime
                 if left <= 0.01 * entry.inlinetime:  # more is an event loop's, or a thread pool's
                     continue
             own = record(code)
-            own["seconds"] += left * time_scale
+            own["seconds"] += left * scale
             if not _COMPREHENSION.search(_full_name(code)):
-                own["calls"] += entry.callcount * call_scale
+                own["calls"] += entry.callcount * scale
                 for caller, call in self._callers[code]:
                     if self._file(caller) and caller is not code:
-                        own["callers"][_name(caller)] += call.callcount * call_scale
+                        own["callers"][_name(caller)] += call.callcount * scale
         return list(found.values())
 
     def _find_owners(self) -> dict[CodeType, dict[CodeType, float]]:
