@@ -15,7 +15,7 @@ from optidyno.harness import commits
 from optidyno.harness.builds import asv_environments, pip_install, snapshots
 from optidyno.harness.builds.environment import search_path
 from optidyno.harness.builds.interpreter import lend_libraries
-from optidyno.harness.builds.project import Project, Variables
+from optidyno.harness.builds.project import BUILD_FILES, Project, Variables
 
 WORKING_TREE = "working tree"
 
@@ -110,14 +110,15 @@ class Builder:
             if self.project.pytest is None or _is_package(source):
                 installations[index] = pip_install.Installation(source, build.site, variables)
             else:
-                build.site = source / "src" if _is_source_root(source / "src") else source
+                build.site = _source_root(source)
         pip_install.install(list(installations.values()), self.python, config.install_timeout)
         lent = [] if self.project.pytest else [lend_libraries(self.scratch / "lent")]
         for index, build in enumerate(builds):
             if index in installations and (problem := installations[index].problem):
                 raise _failure(build, problem)
+            members = [] if index in installations else _members(build.source / config.repo_subdir)
             build.variables |= _programs_from(build.site / "bin", Path(self.python).parent)
-            build.variables |= search_path(build.site, *lent)
+            build.variables |= search_path(build.site, *members, *lent)
 
     def _install_with_asv(self, build: Build, spec: str) -> None:
         try:
@@ -141,8 +142,17 @@ def _is_package(source: Path) -> bool:
     return has_backend or (source / "setup.py").exists()
 
 
-def _is_source_root(folder: Path) -> bool:
-    return folder.is_dir() and not (folder / "__init__.py").exists()
+def _source_root(project: Path) -> Path:
+    folder = project / "src"
+    return folder if folder.is_dir() and not (folder / "__init__.py").exists() else project
+
+
+def _members(workspace: Path) -> list[Path]:
+    """Where the projects of a workspace keep their code. Installed copies must not come first."""
+    patterns = (f":(glob)*/{depth}{name}" for depth in ("", "*/") for name in BUILD_FILES)
+    files = commits.list_files(workspace, "--cached", "--others", "--exclude-standard", *patterns)
+    projects = {(workspace / name).parent for name in files if not name.startswith("test")}
+    return [root for root in map(_source_root, sorted(projects)) if any(root.glob("*/__init__.py"))]
 
 
 def _source_modules(folder: Path) -> set[str]:

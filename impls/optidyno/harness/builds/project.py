@@ -15,7 +15,8 @@ from optidyno.core.errors import InvalidInput
 from optidyno.harness.commits import git, list_files
 
 _NAMES = ("asv.conf.json", "asv.conf.jsonc")
-_BUILD_FILES = ("pyproject.toml", "setup.py")
+BUILD_FILES = ("pyproject.toml", "setup.py")
+_PYTEST_TIMEOUT_SECONDS = 600.0  # pytest has none, so its suites take their time
 _LARGEST_BYTES = 64 * 1024  # asv's JSON5 parser reads about 50 kB a second
 
 
@@ -106,11 +107,12 @@ def _pytest_project(suite: Path | None) -> Project:
         lack = "is not in a git checkout" + (", and has no asv.conf.json" if suite is None else "")
         raise InvalidInput(f"{place} {lack}; run this in the project's checkout")
     inside = (each for each in (place, *place.parents) if each.is_relative_to(repository))
-    homes = (each for each in inside if any((each / name).exists() for name in _BUILD_FILES))
+    homes = (each for each in inside if any((each / name).exists() for name in BUILD_FILES))
     home = next(homes, repository)
     folders = {f"{name}_dir": f".asv/{name}" for name in ("env", "results", "html")}
     config = Config.from_json({"project": home.name, "repo": str(repository)} | folders)
     config.repo_subdir = os.path.relpath(home, repository)
+    config.default_benchmark_timeout = _PYTEST_TIMEOUT_SECONDS
     return Project(config, home, repository, place.relative_to(repository) if suite else Path())
 
 
@@ -124,7 +126,7 @@ def load_project(path: Path, home: Path) -> Project:
         config.repo_subdir = os.path.relpath(project_folder, repository)
     # A suite kept in the project often names the project's public address as its "repo".
     if repository and (
-        is_local or any((repository / config.repo_subdir / name).exists() for name in _BUILD_FILES)
+        is_local or any((repository / config.repo_subdir / name).exists() for name in BUILD_FILES)
     ):
         return Project(config, home, repository)
     raise InvalidInput(

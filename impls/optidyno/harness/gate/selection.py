@@ -14,6 +14,7 @@ from optidyno.harness.gate.cases import Case
 from optidyno.harness.gate.report import Row, Verdict
 from optidyno.harness.gate.sampling.restarts import Restart, Revision
 from optidyno.harness.gate.statistics.rules import Quantity, Rule
+from optidyno.harness.gate.worker.prepared import SETTINGS
 
 _RISE = " (the call's rise)"
 _RISE_FLOOR_BYTES = 2**20  # the kernel counts pages in batches, and allocators take them so
@@ -70,6 +71,10 @@ def select_cases(
         earlier = originals.get(name) or moved.get(_identity(case))
         before = (original, earlier) if has_changed and earlier else None
         try:
+            if unknown := case.benchmark["settings"].keys() - SETTINGS:
+                raise InvalidInput(
+                    f"its marker takes unit, {', '.join(SETTINGS)}; not {min(unknown)}"
+                )
             rule = case.rule(configured, threshold)
         except InvalidInput as error:
             rows.append(Row(case.name, Verdict.BROKEN, str(error)))
@@ -86,7 +91,7 @@ def select_cases(
         name = _name_of(place, head)
         row = Row(name + suffix, Verdict.BROKEN, _why_not(cause, project), traceback)
         rows += [replace(row, name=case.name) for case in lost]
-        if project.pytest and cause.startswith("Skipped"):
+        if cause.startswith("Skipped: "):
             row = Row(row.name, Verdict.SKIPPED, f"it was skipped ({cause.partition(' ')[2]})")
         if not lost:
             is_wanted = selects(row.name) and suites.may_hold_benchmarks(project, head.suite, place)

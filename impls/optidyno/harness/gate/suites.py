@@ -9,7 +9,6 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,9 +17,10 @@ from optidyno.harness.builds import snapshots
 from optidyno.harness.builds.builder import Build, Builder
 from optidyno.harness.builds.project import Project
 from optidyno.harness.commits import list_files
-from optidyno.harness.gate.worker.origin import TEST_NAME
 
 _CONFIGURATION = re.compile(r"\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg")
+_TEST_FOLDER = re.compile(r"(\w+[_-]|unit)?tests?|testing|bench(es|marks?|marking)?|perf")
+_TEST_FILE = re.compile(r"(conftest|(test|bench)\w*|\w+_(test|bench)\w*)\.py")
 _USES_BENCHMARK = re.compile(
     rb"def \w+\((?:[^()]|\([^()]*\))*?benchmark\b|mark\.((codspeed_)?benchmark|optidyno)\b"
 )
@@ -64,20 +64,23 @@ def from_checkout(project: Project, given: Path | None, scratch: Path) -> Path:
 def place(suite: Path, build: Build, builder: Builder) -> PlacedSuite:
     """A pytest suite is laid over the build's own source, so no path leads to another revision."""
     project, modules = builder.project, sorted(builder.modules)
+    variables = {"_GATE_CHECKOUT": json.dumps([str(project.repository), str(build.source)])}
     if project.pytest is None:
-        return PlacedSuite(suite, build.site, modules, {})
+        return PlacedSuite(suite, build.site, modules, variables)
     tree = Path(tempfile.mkdtemp(dir=build.folder), "tree")
     shutil.copytree(build.source, tree, symlinks=True, copy_function=os.link)
-    # Packaging often sweeps up the tests too.
-    modules = [name for name in modules if not TEST_NAME.fullmatch(name.partition(".")[0])]
-    own = {name.partition(".")[0] for name in modules}
-    for name in _files_of_suite(project, build.source, own):
+    parts = _parts(project, suite)
+    for name in _files_in(parts, build.source):
         (tree / name).unlink()
-    for name in _files_of_suite(project, suite, own):
+    for name in _files_in(parts, suite):
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         (tree / name).unlink(missing_ok=True)
         shutil.copy2(suite / name, tree / name, follow_symlinks=False)
-    variables = {"_GATE_PYTEST": json.dumps(paths(project, suite))}
+    # Packaging often sweeps up the tests too.
+    home = Path(project.config.repo_subdir)
+    own = {each.stem for each in parts if each.parent == home}
+    modules = [name for name in modules if name.partition(".")[0] not in own]
+    variables["_GATE_PYTEST"] = json.dumps([paths(project, suite), sorted(map(str, parts))])
     return PlacedSuite(tree, build.site, modules, variables)
 
 
@@ -85,21 +88,16 @@ def paths(project: Project, source: Path) -> list[str]:
     """What pytest is to collect: the path that was named, or else all that use a benchmark."""
     if project.pytest != Path():
         return [str(project.pytest)] if (source / str(project.pytest)).exists() else []
-    found = set()
-    for name in _files(source):
-        is_candidate = name.suffix == ".py" and _is_named_as_test(name)
-        is_candidate &= (source / name).is_relative_to(source / project.config.repo_subdir)
-        if is_candidate and _USES_BENCHMARK.search((source / name).read_bytes()):
-            found.add(
-                name.parent if name.name == "conftest.py" else name
-            )  # it may wrap the fixture
-    return sorted(map(str, found))
+    files = _tests_under(Path(project.config.repo_subdir), source)
+    users = (each for each in files if _USES_BENCHMARK.search((source / each).read_bytes()))
+    # A conftest may wrap the fixture in one of another name.
+    return sorted(str(each.parent if each.name == "conftest.py" else each) for each in users)
 
 
 def contents(project: Project, suite: Path) -> dict[Path, bytes]:
     """Equal for two suites only if they hold the same benchmarks."""
     if project.pytest:
-        files = [suite / name for name in _files_of_suite(project, suite, set())]
+        files = [suite / name for name in _files_in(_parts(project, suite), suite)]
     else:
         files = list(suite.rglob("*.py"))
     return {path.relative_to(suite): path.read_bytes() for path in files if path.is_file()}
@@ -121,20 +119,50 @@ def why_empty(project: Project, suite: Path) -> str:
     return f"there is no asv.conf.json here, and no test {lack}; name a suite with --pytest"
 
 
-def _files_of_suite(project: Project, source: Path, packages: set[str]) -> Iterator[Path]:
-    """Those named as tests are, pytest's configuration, and the named path unless it is code."""
-    named = Path(str(project.pytest))
-    is_top = Path(project.config.repo_subdir).is_relative_to(named)
-    holds_code = is_top or not packages.isdisjoint(named.parts) or "src" in named.parts
-    holds_code &= not (source / named).is_file()
-    for name in _files(source):
-        is_named = not holds_code and name.is_relative_to(named)
-        if is_named or _is_named_as_test(name) or _CONFIGURATION.fullmatch(name.name):
-            yield name
+def _parts(project: Project, source: Path) -> set[Path]:
+    """The folders and files that make up a pytest suite.
+
+    Code that was taken for a part would be HEAD's on both sides. So a whole folder counts only if
+    its name says that it holds tests, and benchmarks are in it or it is the project's `tests`.
+    """
+    parts = {Path(project.config.repo_subdir, "tests")}
+    parts.update(name for name in _files(source) if name.name == "conftest.py")
+    for path in map(Path, paths(project, source)):
+        for file in [path] if (source / path).is_file() else _tests_under(path, source):
+            if file != path and not _has_tests(source / file):
+                continue
+            folders = [each for each in file.parents if _TEST_FOLDER.fullmatch(each.name)]
+            inside = [each for each in folders if not _holds_project(project, each)]
+            surest = [each for each in inside if each.name == "tests"] or inside[:1]
+            parts.add(surest[-1] if surest else file)
+    return parts
 
 
-def _is_named_as_test(name: Path) -> bool:
-    return any(TEST_NAME.fullmatch(part) for part in (*name.parts[:-1], name.stem))
+def _has_tests(file: Path) -> bool:
+    text = file.read_bytes()
+    return b"def test" in text or bool(_USES_BENCHMARK.search(text))
+
+
+def _holds_project(project: Project, folder: Path) -> bool:
+    return Path(project.config.repo_subdir).is_relative_to(folder)
+
+
+def _tests_under(folder: Path, source: Path) -> list[Path]:
+    return [
+        name
+        for name in _files(source)
+        if name.suffix == ".py" and name.is_relative_to(folder)
+        if _TEST_FILE.fullmatch(name.name) or any(map(_TEST_FOLDER.fullmatch, name.parts))
+    ]
+
+
+def _files_in(parts: set[Path], source: Path) -> list[Path]:
+    """With pytest's configuration."""
+    return [
+        name
+        for name in _files(source)
+        if _CONFIGURATION.fullmatch(name.name) or not parts.isdisjoint((name, *name.parents))
+    ]
 
 
 def _files(source: Path) -> list[Path]:

@@ -47,7 +47,7 @@ class Prepared:
     def __init__(self, clock: Clock = time.perf_counter) -> None:
         self.clock = clock
         self._is_lazy = False
-        self.has_run = False
+        self._has_run = False
 
     def next_call(self) -> Call:
         """Does whatever must come before a stretch of calls, and gives the bare call."""
@@ -88,8 +88,8 @@ class Prepared:
             yield partial(self._repeat, self.next_call(), calls)
 
     def _repeat(self, call: Call, calls: int) -> None:
-        if not self.has_run:
-            self.has_run, calls = True, calls - 1
+        if not self._has_run:
+            self._has_run, calls = True, calls - 1
             self.result = call()
             self._is_lazy = completion.is_lazy(self.result)
             if self._is_lazy:

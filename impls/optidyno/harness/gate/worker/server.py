@@ -40,17 +40,20 @@ def main(descriptor: str, folder: str, preload: str, site: str, *modules: str) -
     gate = Connection(int(descriptor))
     faulthandler.enable()
     suite: Suite
-    if paths := os.environ.pop("_GATE_PYTEST", None):
-        origin = Origin(site, list(modules), tree=folder)
+    checkout = json.loads(os.environ.pop("_GATE_CHECKOUT", "[]"))
+    if "_GATE_PYTEST" in os.environ:
+        paths, parts = json.loads(os.environ.pop("_GATE_PYTEST"))
+        origin = Origin(site, list(modules), checkout, [f"{folder}/{each}" for each in parts])
         from .pytest_suite.suite import PytestSuite
 
-        suite = PytestSuite(folder, json.loads(paths), origin)
+        suite = PytestSuite(folder, paths, origin)
     else:
         import_asv_runner()
         from .asv_suite.suite import AsvSuite
 
         own_name = os.path.basename(folder)
-        origin = Origin(site, [name for name in modules if name.partition(".")[0] != own_name])
+        built = [name for name in modules if name.partition(".")[0] != own_name]
+        origin = Origin(site, built, checkout)
         suite = AsvSuite(folder)
     tasks = Tasks(gate, suite, origin)
     if preload:

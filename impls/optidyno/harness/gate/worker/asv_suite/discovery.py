@@ -55,8 +55,9 @@ def discover(suite: str, avoid: list[str], progress: Path) -> dict[str, Any]:
                 "settings": _settings(benchmark, owner, module),
                 "cache_key": _cache_key(benchmark),
             }
-        except Exception:
-            failures[".".join(filter(None, place))] = traceback.format_exc()
+        except Exception as error:
+            excuse = f"Skipped: it does not load, and may be a helper: {error!r}" * may_be_helper
+            failures[".".join(filter(None, place))] = traceback.format_exc() + excuse
 
     modules: Any = sys.modules
     modules.update(dict.fromkeys(avoid))  # None makes an import fail

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import statistics
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from .. import completion
-from ..prepared import Call, Prepared
+from ..prepared import Call, Clock, Prepared
 
 
 class FixtureCall(Prepared):
@@ -27,6 +28,12 @@ class FixtureCall(Prepared):
         self._given = args, kwargs
         self._used: Any = None
         self.sets_up_each_call = bool(setup or teardown)
+        self.times: list[float] = []
+
+    def time(self, number: int, clock: Clock) -> float:
+        seconds = super().time(number, clock)
+        self.times.append(seconds / number)
+        return seconds
 
     def next_call(self) -> Call:
         self.tear_down()
@@ -42,25 +49,16 @@ class FixtureCall(Prepared):
             self._teardown(*used[0], **used[1])
 
 
-class _NoStatistics(float):
-    """Stands for `benchmark.stats` and all within it, which a test may print or compute with."""
+class _Statistics(dict[str, Any]):
+    """`benchmark.stats`, which a test may read by key, by attribute or through `.stats`."""
 
-    def __getattr__(self, name: str) -> _NoStatistics:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return self
-
-    def __getitem__(self, name: str) -> _NoStatistics:
-        return self
-
-    def get(self, name: str, default: Any = None) -> _NoStatistics:
-        return self
-
-    # The gate judges the times, so a test's own bounds on them hold.
-    def __lt__(self, other: object) -> bool:
-        return True
-
-    __le__ = __gt__ = __ge__ = __lt__
+    def __init__(self, times: list[float]) -> None:
+        low, middle, high = statistics.quantiles(times * 2)
+        mean = statistics.fmean(times)
+        super().__init__(min=min(times), max=max(times), mean=mean, ops=1 / mean if mean else 0)
+        self.update(q1=low, median=middle, q3=high, iqr=high - low, stddev=statistics.pstdev(times))
+        self.update(data=times, rounds=len(times), iterations=1, total=sum(times), stats=self)
+        self.__dict__ = self
 
 
 class BenchmarkFixture:
@@ -77,7 +75,7 @@ class BenchmarkFixture:
         self.param: Any = callspec and callspec.id
         self.params: Any = callspec and callspec.params
         self.extra_info: dict[str, Any] = {}
-        self.stats = _NoStatistics(1)
+        self.stats: _Statistics | None = None
         self.weaves: list[Any] = []
 
     def __call__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -115,8 +113,10 @@ class BenchmarkFixture:
         call.clock = self._options.get("timer", time.perf_counter)
         if self._serve:
             self._serve(call)
+        if not call.times:
+            call.time(1, call.clock)
+        self.stats = _Statistics(call.times)
         # The test gets a coroutine or generator that has not been used up.
-        is_spent = not self._serve or not call.has_run or completion.is_lazy(call.result)
-        result = call.next_call()() if is_spent else call.result
+        result = call.next_call()() if completion.is_lazy(call.result) else call.result
         call.tear_down()
         return result

@@ -49,6 +49,8 @@ class Runner:
             is_expected = hasattr(report, "wasxfail")
             reason = "it is expected to fail" if is_expected else report.longrepr[-1]
             self._problems.append(Skipped(reason.removeprefix("Skipped: ")))
+        elif lacking := getattr(report.longrepr, "errorstring", None):
+            self._problems.append(LookupError(lacking))  # of a fixture
         elif report.failed:
             self._problems.append(
                 call.excinfo.value if call.excinfo else Exception(report.longrepr)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -17,6 +18,7 @@ from . import discovery, stand_ins
 from .running import Figure, Runner
 
 _ARGUMENTS = ["--capture=no", "--quiet", "--color=no", "--override-ini=required_plugins="]
+_ARGUMENTS += ["--override-ini=faulthandler_timeout=0"]
 
 
 class PytestSuite:
@@ -90,8 +92,15 @@ class PytestSuite:
     def pytest_load_initial_conftests(self) -> Any:
         """pytest has just put its own import hook ahead of the gate's."""
         self._origin.go_first()
+        yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_parse(self) -> Any:
         if failure := (yield).excinfo:
-            self._error = failure[1].__cause__ or failure[1]
+            error = failure[1].__cause__ or failure[1]
+            is_usage = isinstance(error, pytest.UsageError)
+            cause = next((each for each in str(error).splitlines() if "error:" in each), error)
+            self._error = pytest.UsageError(cause) if is_usage else error
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Any:
@@ -114,7 +123,7 @@ class PytestSuite:
         report = (yield).get_result()
         if not report.passed:
             text = report.longrepr[-1] if report.skipped else report.longreprtext
-            errors = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
+            errors = re.findall(r"^E +([\w.]+(?:: .*)?)$", text, re.MULTILINE)
             self._failures[self._relative(collector.path)] = "\n".join([text, *errors[-1:]])
             # Otherwise pytest would give up on the other paths that it was given.
             report.outcome, report.longrepr, report.result = "passed", None, []
