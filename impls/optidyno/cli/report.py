@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="SOURCE",
-        help="a file from bench --json, a folder of them, or asv's results folder; default: "
-        "this project's results, or else the bench files in this folder",
+        help="a file from bench --json or pytest-benchmark, a folder of them, or asv's results "
+        "folder; default: this project's results, or else the bench files in this folder",
     )
     parser.add_argument(
         "-o",

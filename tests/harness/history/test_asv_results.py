@@ -8,6 +8,7 @@ from asv.results import iter_results
 
 from optidyno.core.errors import InvalidInput
 from optidyno.harness.history import asv_results
+from optidyno.harness.history.readings import History
 
 RESULTS = Path(__file__).parents[3] / "results"
 ENTRY = {"unit": "seconds", "version": "1", "param_names": ["n"]}
@@ -23,7 +24,7 @@ FILE = {
 def read(folder, row, **changes):
     listing = asv_results.benchmarks({"version": 2, "de.x": ENTRY})
     run = asv_results.read_run(listing, FILE | {"results": {"de.x": row}} | changes)
-    return asv_results.History.of([run], [folder])
+    return History.of([run], [folder])
 
 
 def test_skips_and_failures_give_no_reading(tmp_path):
@@ -54,7 +55,7 @@ def test_the_stored_results_give_the_values_that_asv_reads():
     stored = json.loads((RESULTS / asv_results.LISTING).read_bytes())
     listing, paths = asv_results.benchmarks(stored), asv_results.result_files(RESULTS)
     runs = [asv_results.read_run(listing, json.loads(path.read_bytes())) for path in paths]
-    history = asv_results.History.of(runs, [RESULTS])
+    history = History.of(runs, [RESULTS])
     expected = {
         (name, each.params["machine"], each.commit_hash[:7], value)
         for each in iter_results(str(RESULTS))

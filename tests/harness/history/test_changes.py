@@ -14,7 +14,7 @@ from optidyno.harness.history import versions
 from optidyno.harness.history.change_points import steps
 from optidyno.harness.report import charts, sources
 from tests.harness.history.foreign import commit_many, store
-from tests.harness.scratch import configure, git
+from tests.harness.scratch import configure, git, write
 from tools import change_points as measuring
 
 CODE = 'def time_x():\n    text = "# no comment"\n    work(text)'
@@ -122,3 +122,40 @@ def test_a_comment_keeps_results_that_asv_stored(edited, is_kept):
     assert versions.is_same_work(CODE, edited) == is_kept
     store("results", ["b" * 40], {"s.x": [1]}, version="set by hand", code=edited)
     assert len(sources.gather([]).history.readings) == 1
+
+
+def saved(commit_hash, median, **changes):
+    """As pytest-benchmark 5.3 writes it, less the keys that are not read."""
+    python = {"python_implementation": "CPython", "python_version": f"3.11.{median:.0f}"}
+    return {
+        "machine_info": {"node": commit_hash, "system": "Linux", "cpu": {"brand_raw": "Chip"}}
+        | python,
+        "commit_info": {"id": commit_hash, "time": "2020-01-01T01:00:00+01:00", "dirty": False}
+        | changes,
+        "benchmarks": [{"fullname": "test_a.py::test_s[10]", "stats": {"median": median}}],
+    }
+
+
+@pytest.mark.parametrize("given", [[], [".benchmarks/Linux-CPython-3.11-64bit"]])
+def test_pytest_benchmark_s_saved_runs(given):
+    hashes = commit_many(6)
+    runs = [*map(saved, hashes, [1.01, 0.99, 1, 2.02, 1.98, 2]), saved(hashes[1], 9, dirty=True)]
+    for n, each in enumerate([*runs, saved("unversioned", 9, time=None)]):
+        write(f".benchmarks/Linux-CPython-3.11-64bit/{n:04}_run.json", json.dumps(each))
+    evidence = sources.gather(list(map(Path, given)))
+    ((first, *levels),) = (each[:3] for each in evidence.changes)
+    assert (first.commit.subject, levels, evidence.uncommitted) == ("change 3", [1, 2], 2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"dirty": True}, "only on uncommitted code"),
+        ({"id": "--all"}, "commit_info.id"),
+        ({"time": "2020-01-01T00:00:00"}, "commit_info.time"),
+        ({"time": "0001-01-01T00:00:00+09:00"}, "out of range"),
+    ],
+)
+def test_a_saved_run_that_cannot_be_placed(capsys, changes, message):
+    write("run.json", json.dumps(saved("a" * 40, 1, **changes)))
+    assert main(["report", "run.json"]) == 2 and message in capsys.readouterr().err

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from optidyno.core.errors import InvalidInput
 from optidyno.harness import commits, units
-from optidyno.harness.history.asv_results import Commit, History, Reading
+from optidyno.harness.history.readings import Commit, History, Reading
 
 _FEWEST_RESULTS = 3
 

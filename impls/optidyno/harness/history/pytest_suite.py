@@ -1,8 +1,10 @@
 """Lists and runs the checkout's pytest suite on a build, in the gate's workers."""
 
 import math
+import os
 import random
 import statistics
+import sys
 import time
 from contextlib import closing
 from typing import Any
@@ -71,26 +73,33 @@ class PytestSuite:
                         log.info(f"{name}: {median} {case.benchmark['unit']}")
                     log.flush()
 
-    def _sample(self, restart: Restart, case: Case) -> list[float]:
+    def _sample(self, restart: Restart, case: Case, may_pin: bool = True) -> list[float]:
         described, revision = case.benchmark, self._revision
         is_repeated = described["is_timed"] and not described["times_first_call"]
         with restart.worker(revision, revision.timeout(case), None, case.module) as worker:
             which = {"place": described["place"], "wanted": [(0, [])], "count": 1}
             plan = worker.ask("prepare", seed=_SEED, calibrate=is_repeated, **which)
-            values = (
-                _turns(worker, plan) if is_repeated else worker.ask("sample", seed=_SEED)["values"]
-            )
+            if is_repeated:
+                values = _turns(worker, plan["sizes"], may_pin and not plan["is_parallel"])
+            else:
+                values = worker.ask("sample", seed=_SEED)["values"]
             worker.ask("finish")
+        if values is None:
+            return self._sample(restart, case, may_pin=False)
         if not all(map(math.isfinite, values)):
             raise Failure("gave NaN or an infinity", is_skip=True)
         return list(values)
 
 
-def _turns(worker: Server, plan: dict[str, Any]) -> list[float]:
+def _turns(worker: Server, sizes: dict[str, Any], pins: bool) -> list[float] | None:
+    """On one core, waits for it do not count. None if the work turns out to need more cores."""
+    core = max(os.sched_getaffinity(0)) if pins and sys.platform == "linux" else None
     values: list[float] = []
     until = time.monotonic() + _SAMPLING_SECONDS
     while not values or (time.monotonic() < until and len(values) < _MOST_TURNS):
-        reply = worker.ask("sample", seed=_SEED, **plan["sizes"] | {"lead_in": False})
+        reply = worker.ask("sample", seed=_SEED, core=core, **sizes | {"lead_in": False})
+        if reply["is_parallel"] and core is not None:
+            return None
         values.append(statistics.median(reply["values"]))
     return values
 

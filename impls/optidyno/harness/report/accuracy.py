@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from optidyno.harness import units
 from optidyno.harness.compare.measures import regret_over
 from optidyno.harness.compare.store import Comparison
-from optidyno.harness.history.asv_results import History
+from optidyno.harness.history.readings import History
 from optidyno.harness.report import charts
 from optidyno.harness.report.cards import Card, Table, Topic
 from optidyno.harness.report.charts import Mark, Write

@@ -94,7 +94,9 @@ def render(evidence: Evidence) -> str:
             sections.append(
                 Section("history", "Other benchmarks" if is_ours else "History", topics)
             )
-        sections.append(Section("commits", "Commits", [trends.commits(history)]))
+        sections.append(
+            Section("commits", "Commits", [trends.commits(history, evidence.uncommitted)])
+        )
     tiles = [_tile(n, evidence.of(n)) for n in SYSTEMS] if is_ours else _history_tiles(evidence)
     hardware = {each.machine for each in evidence.workloads} | {*evidence.history.hardware.values()}
     templates = jinja2.Environment(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from optidyno.harness import units
 from optidyno.harness.compare.measures import measure
 from optidyno.harness.compare.store import Comparison
-from optidyno.harness.history.asv_results import History, Reading
+from optidyno.harness.history.readings import History, Reading
 from optidyno.harness.report import charts
 from optidyno.harness.report.cards import Card, Table, Topic, pivot
 from optidyno.harness.report.charts import Axis, Mark

@@ -14,14 +14,15 @@ from optidyno.core.backend import why_missing
 from optidyno.core.errors import InvalidInput
 from optidyno.harness.compare import store
 from optidyno.harness.compare.store import Comparison
-from optidyno.harness.history import asv_results, changes
-from optidyno.harness.history.asv_results import History, Run
+from optidyno.harness.history import asv_results, changes, pytest_results
+from optidyno.harness.history.readings import History, Run
 from optidyno.harness.report import calibration
 
 if TYPE_CHECKING:
     from optidyno.harness.builds.project import Project
 
-RESULTS, COMPARISONS = (Path("results"), Path(".asv/results")), "comparisons"
+RESULTS = (Path("results"), Path(".asv/results"), Path(".benchmarks"))
+COMPARISONS = "comparisons"
 SUFFIXES = (".json", ".json5")
 """In results/ it is the second, since asv takes every .json there for one of its own."""
 _MOST_BYTES, _MOST_SCORES = 16 * 2**20, 2000
@@ -40,6 +41,8 @@ class Evidence:
     paths: list[Path] = field(default_factory=list)
     """Every file that was read."""
     runs: list[Run] = field(default_factory=list)
+    uncommitted: int = 0
+    """How many of pytest-benchmark's files were left out, since no commit holds what they ran."""
     project: str = ""
     """The name of the one that the history is of, if that is known."""
 
@@ -61,14 +64,18 @@ def gather(given: Sequence[Path]) -> Evidence:
     if not (given or evidence.paths):
         _add(evidence, Path())
     # Results are often kept outside the repository, or in one of their own.
-    places = [each.parent for each in evidence.paths if each.name == asv_results.LISTING]
-    if places:
+    if evidence.runs:
         home = project.repository if project else Path()
+        places = (each if each.is_dir() else each.parent for each in given or usual)
         evidence.history = History.of(evidence.runs, [home, *places])
         is_known = any(each.commit.subject for each in evidence.history.readings)
         if project and is_known and evidence.history.repository == home:
             evidence.project = project.config.project
     if not (any(each.measures for each in evidence.workloads) or evidence.history.readings):
+        if evidence.uncommitted:
+            raise InvalidInput(
+                "pytest-benchmark ran only on uncommitted code; commit, and run it again"
+            )
         place = ", ".join(map(str, given)) or "results/ or this folder"
         raise InvalidInput(f"there are no measurements in {place}; {_REMEDY}")
     if sum(len(each.scores) + 1 for each in evidence.workloads) > _MOST_SCORES:
@@ -98,20 +105,27 @@ def _add(evidence: Evidence, path: Path) -> None:
                 evidence.runs.append(asv_results.read_run(listing, document))
     if path.is_dir():
         found = (*sorted(path.iterdir()), *sorted(path.glob(f"{COMPARISONS}/*")))
-        for each in (n for n in found if n.suffix in SUFFIXES and _is_ours(n)):
+        known = (each for each in found if each.suffix in SUFFIXES and _is_readable(each))
+        for each in (*known, *sorted(path.glob(pytest_results.SAVED))):
             _add(evidence, each)
     elif not any(path.samefile(each) for each in evidence.paths):
         with _reading(evidence, path) as document:
-            evidence.workloads += _workloads(document)
+            if pytest_results.KEY not in document:
+                evidence.workloads += _workloads(document)
+            elif run := pytest_results.read_run(document):
+                evidence.runs.append(run)
+            else:
+                evidence.uncommitted += 1
 
 
-def _is_ours(path: Path) -> bool:
-    """A folder may hold any other JSON. A damaged file of ours is still reported."""
+def _is_readable(path: Path) -> bool:
+    """A folder may hold any other JSON. A damaged file of a known kind is still reported."""
     try:
         text = files.read_text(path, _MOST_BYTES)
     except (InvalidInput, OSError):
         return False
-    return f'"{store.FORMAT}"' in text or bool(calibration.START.match(text))
+    is_marked = any(f'"{each}"' in text for each in (store.FORMAT, pytest_results.KEY))
+    return is_marked or bool(calibration.START.match(text))
 
 
 def _workloads(document: dict[str, Any]) -> list[Comparison]:
@@ -119,7 +133,10 @@ def _workloads(document: dict[str, Any]) -> list[Comparison]:
         return store.read(document)
     if found := calibration.read(document):
         return found
-    raise InvalidInput("it is not from `optidyno bench --json`; for asv's results, name the folder")
+    raise InvalidInput(
+        "it is not from `optidyno bench --json` or pytest-benchmark; "
+        "for asv's results, name the folder"
+    )
 
 
 @contextmanager

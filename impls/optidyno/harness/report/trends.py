@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from optidyno.harness import units
 from optidyno.harness.history import changes
-from optidyno.harness.history.asv_results import History, Reading
 from optidyno.harness.history.changes import Change
+from optidyno.harness.history.readings import History, Reading
 from optidyno.harness.report import charts
 from optidyno.harness.report.cards import Card, Table, Topic, pivot
 from optidyno.harness.report.charts import Axis, Mark, Ring
@@ -145,7 +145,7 @@ def change_points(history: History, found: Sequence[Change]) -> Topic:
     return Topic("With their commits", [Card("", "", table)], _CHANGES_NOTE)
 
 
-def commits(history: History) -> Topic:
+def commits(history: History, uncommitted: int = 0) -> Topic:
     """The table of the commits that have results."""
     machines = defaultdict(set)
     for each in history.readings:
@@ -155,5 +155,9 @@ def commits(history: History) -> Topic:
         for commit, names in sorted(machines.items(), reverse=True)
     ]
     table = Table(["Commit", "Message", "Date, UTC", "Machines"], rows)
-    note = f"{history.outdated:,} results are left out, since their benchmarks have changed."
-    return Topic("Those with stored results", [Card("", "", table)], note * bool(history.outdated))
+    counts = {
+        "results are left out, since their benchmarks have changed.": history.outdated,
+        "of pytest-benchmark's runs are left out, since their code was not committed.": uncommitted,
+    }
+    note = " ".join(f"{count:,} {text}" for text, count in counts.items() if count)
+    return Topic("Those with stored results", [Card("", "", table)], note)
