@@ -14,7 +14,7 @@ class Origin:
     """An import hook. An editable install could otherwise lend BASE the working tree's code."""
 
     def __init__(
-        self, site: str, modules: list[str], checkout: Sequence[str], tests: Sequence[str] = ()
+        self, site: str, modules: list[str], checkout: Sequence[str] = (), tests: Sequence[str] = ()
     ) -> None:
         """`checkout` holds the user's and this side's copy of it, or is empty.
 

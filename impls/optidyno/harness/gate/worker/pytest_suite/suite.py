@@ -111,6 +111,9 @@ class PytestSuite:
         os.chdir(self._root)
         yield
 
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        self._error = excinfo.value
+
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         return self._relative(collection_path) in self._avoid or None
 
