@@ -19,8 +19,13 @@ _LEAST_INSTRUCTIONS = 2e6  # in a sample, so that one growth of the heap is lost
 _MOST_CALLS = 2000
 _COUNTED_ONCE = 1e8  # instructions, which take callgrind a few seconds
 _CALLGRIND_SLOWDOWN = 50
-# Python's own allocator takes 4% more or fewer instructions as its pools happen to fill.
-_VARIABLES = {"PYTHONMALLOC": "malloc"}
+# An allocator's work depends on what was freed before, by up to 15% of a benchmark. glibc's cache
+# of freed blocks has a fixed cost, so it is made large, and no memory goes back to the system.
+_MALLOC = {"tcache_count": 65535, "trim_threshold": 1 << 40, "mmap_threshold": 1 << 25}
+_VARIABLES = {
+    "PYTHONMALLOC": "malloc",
+    "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items()),
+}
 # Where cores are of two kinds, a counter sees only one of them.
 _SECOND_KIND_OF_CORE = Path("/sys/bus/event_source/devices/cpu_atom")
 

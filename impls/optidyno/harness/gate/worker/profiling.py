@@ -28,8 +28,8 @@ def profile(benchmark: Prepared, number: int, roots: list[str], on_cpu: bool) ->
     `roots` are the folders of the project's code and of its benchmarks. `on_cpu` uses the thread's
     CPU time, which other programs do not disturb; `is_busy` says whether that would miss nothing.
     """
-    clock: Any = (time.thread_time_ns, 1e-9) if on_cpu else ()
-    profiles = [cProfile.Profile(*clock, builtins=False)]
+    clock: Any = {"timer": time.thread_time_ns, "timeunit": 1e-9} if on_cpu else {}
+    profiles = [cProfile.Profile(builtins=False, **clock)]
 
     def profile_thread(*_: object) -> None:
         own = cProfile.Profile(builtins=False)
