@@ -119,3 +119,10 @@ def test_each_goal_is_judged_on_its_own_contender(monkeypatch, tmp_path):
     assert main(["bench", "de", "-k", "GPU and fitting and waves", f"--json={path}"]) == 0
     (work,) = json.loads(path.read_bytes())["systems"]["de"]
     assert [(n["measured"], n["is_met"]) for n in work["targets"]] == [(1.4, False), (3e6, True)]
+
+
+def test_lmfit_survives_a_model_that_divides_by_a_bound_of_0():
+    problem = {"curve": np.ones(3), "model": lambda x, a: x + 1 / (1 + 1 / a), "x": np.ones(3)}
+    with np.errstate(divide="ignore"):
+        found = entered("de.fit_one", speed.LMFIT)(**problem, bounds=[(0, 1)], p0=[0], seed=0)
+    assert found.x == pytest.approx([0])

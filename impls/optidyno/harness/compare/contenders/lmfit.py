@@ -18,7 +18,7 @@ def fit_one(curve: Any, model: Any, x: Any, bounds: Any, p0: Any, seed: int) -> 
     import lmfit
 
     def residuals(parameters: Any) -> Any:
-        return model(x, *parameters.valuesdict().values()) - curve
+        return model(x, *np.array(parameters)) - curve  # Python's floats raise at a bound of 0
 
     def finite_residuals(parameters: Any) -> Any:
         """lmfit raises an error at a NaN, which a wide box is apt to hold."""
