@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import subprocess
 import sys
 import threading
 import time
@@ -10,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from optidyno.harness.gate.sampling import counts
-from optidyno.harness.gate.worker import counters, waits
+from optidyno.harness.gate.worker import counters, heap, waits
 from tests.harness.scratch import commit, start
 
 on_linux = pytest.mark.skipif(
@@ -155,6 +156,18 @@ def test_a_boolean_and_a_value_held_from_both_sides(gate):
     fine = {"track_mends": "improved", "track_stays": "pass", "track_wobbles": "pass"}
     assert result.verdicts == dict.fromkeys(result.verdicts, "regression") | fine
     assert len(result.verdicts) == 8 and "1 changed" in result.out and "1 ± 0.05" in result.out
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it knows glibc's malloc")
+def test_no_gap_is_left_in_the_heap():
+    program = """if True:
+        import runpy, sys
+        fragments = [bytes(2000) for _ in range(2000)][::2]
+        kept = runpy.run_path(sys.argv[1])["fill_gaps"]()
+        low, *_, high = sorted(map(id, fragments[500:900]))
+        assert not any(low < id(each) < high for each in [bytes(1500) for _ in range(900)])
+    """
+    subprocess.run([sys.executable, "-c", program, heap.__file__], check=True)
 
 
 @on_linux

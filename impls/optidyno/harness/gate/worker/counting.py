@@ -7,11 +7,13 @@ import os
 from functools import cache
 from typing import Any
 
+from . import heap
 from .counters import CALLGRIND_FILES, Callgrind, HardwareCounter
 from .prepared import Prepared
 from .timing import OtherWork
 
 _MOST_SET_UPS = 3
+_KEPT: list[object] = []
 
 
 def warm_up(benchmark: Prepared) -> dict[str, Any]:
@@ -21,6 +23,7 @@ def warm_up(benchmark: Prepared) -> dict[str, Any]:
     benchmark.run(1)
     # What the imports left would otherwise decide when the collector runs, and at what cost.
     gc.collect()
+    _KEPT.append(heap.fill_gaps())
     gc.freeze()
     most = _MOST_SET_UPS if benchmark.sets_up_each_call else benchmark.number
     return count(benchmark, 1) | {"most": most}

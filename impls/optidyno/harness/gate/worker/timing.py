@@ -9,6 +9,7 @@ import time
 from contextlib import nullcontext
 from typing import Any
 
+from . import heap
 from .prepared import Prepared
 from .waits import Waits
 
@@ -37,6 +38,7 @@ class Sampler:
         turn = benchmark.sample_time / _TURNS_PER_SAMPLE_TIME
         warm_up = max(benchmark.warmup_time, least_warm_up)
         benchmark.run(1)  # this call may compile
+        self._filling = heap.fill_gaps()
         with OtherWork() as others:
             number, elapsed_per_call = self._warm_up(warm_up, turn)
         if benchmark.number:
