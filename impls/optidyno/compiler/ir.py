@@ -61,6 +61,8 @@ class Op(Enum):
     """`args[0] * args[1] + args[2]`, rounded once."""
     TANGENT = auto()
     """The derivative of `args[0]` by `x[detail]`. It stands until `derivatives` replaces it."""
+    SAMPLE = auto()
+    """A fit's point: its place, the curve, y and any weight. The fitter puts its sums there."""
     DIV = auto()
     NEG = auto()
     LT = auto()

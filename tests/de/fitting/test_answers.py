@@ -11,7 +11,7 @@ from scipy import optimize, special
 
 from optidyno import de
 from optidyno.core.errors import BackendUnavailable, ObjectiveError
-from optidyno.de.fitting.backends import staging
+from optidyno.de.fitting.backends.program import curve
 from optidyno.harness.compare.workloads import accuracy
 from tests.de.fitting.models import (
     DECAY,
@@ -271,7 +271,7 @@ def test_derivatives_that_miss_a_bisection_are_not_trusted():
 
 @pytest.mark.parametrize("fits", [(), (3,)])
 def test_compiled_code_that_differs_from_python_is_not_used(fits, monkeypatch):
-    monkeypatch.setattr(staging, "_whitened", lambda curve, whitening: whitening @ curve + 0.1)
+    monkeypatch.setattr(curve, "_whitened", lambda curve, whitening: whitening @ curve + 0.1)
     problem = decay, TIMES, decays(*fits), DECAY_BOUNDS
     assert "did not give Python's values" in de.fit(*problem, sigma=COVARIANCE).notes[0]
     with pytest.raises(ObjectiveError, match="did not give Python's values"):
@@ -299,3 +299,25 @@ def test_a_model_may_be_undefined_in_part_of_the_box(fitting):
         rooted, TIMES, decays(2), [(0, 10), (-20, -5), (-2, 2)], effort=0.01, **fitting
     )
     assert set(nowhere.stop) == {"not_finite"} and not nowhere.success.any()
+
+
+@pytest.mark.parametrize("backend", ["numpy", "numba"])
+def test_a_start_on_a_cusp_moves_off_it(backend):
+    def cone(xy, height, x0, y0):
+        return height * np.exp(-np.sqrt((xy[0] - x0) ** 2 + (xy[1] - y0) ** 2))
+
+    grid = np.indices((7, 7), float)
+    fit = de.fit(cone, grid, cone(grid, 5, 3.2, 2.7), p0=(4, 3, 3), method="lm", backend=backend)
+    np.testing.assert_allclose(fit.solution, (5, 3.2, 2.7))
+
+
+def test_each_call_sees_the_present_data_and_globals(compiling):
+    outer = {}
+
+    def scaled(x, *p):
+        return decay(x, *p) * outer["gain"]
+
+    for gain, stretch, sigma in ((32.0, 1, 3), (7.0, 2, 0.3), (0.25, 3, 32)):
+        outer["gain"], x = gain, TIMES * stretch
+        fit = de.fit(scaled, x, decays(2) * gain, DECAY_BOUNDS, sigma=SIGMA * sigma, **compiling)[1]
+        assert_as_curve_fit(fit, scaled, x, decays(2)[1] * gain, DECAY, sigma=SIGMA * sigma)

@@ -12,6 +12,11 @@ USUAL = {"model": decay, "x": TIMES, "y": Y, "bounds": DECAY_BOUNDS, "seed": 1}
 INF = np.inf
 
 
+def shifting(x, *p):
+    x -= 1
+    return decay(x, *p)
+
+
 def changed(array, place, value):
     (copy := np.array(array))[place] = value
     return copy
@@ -28,6 +33,9 @@ def changed(array, place, value):
         {"bounds": None, "p0": {"height": 1, "rate": 1, "base": 0}, "method": "lm"},
         {"bounds": [(0, INF), (0, None), (-INF, INF)], "p0": [1, 100, 1]},
         {"bounds": {"rate": (0, 5)}, "p0": [1, 1, 1]},
+        {"bounds": (0, INF), "p0": [1, 1, 1]},
+        {"model": shifting, "x": TIMES + 1},
+        {"model": lambda x, *p: decay(x[: 32 if p[1] < 2 else 9], *p)},
         {"x": list(TIMES), "y": list(Y)},
         {"x": pd.Series(TIMES), "y": pd.Series(Y, index=range(5, 37))},
         {"x": {"t": TIMES}, "model": lambda x, *p: decay(x["t"], *p)},
@@ -88,7 +96,7 @@ def test_a_constant_model_is_the_mean():
         ({"bounds": np.transpose(DECAY_BOUNDS)}, "unlike curve_fit"),
         ({"bounds": {"tau": (0, 1)}}, "no parameter 'tau'"),
         ({"bounds": {"rate": (0, 1)}}, "height needs finite bounds, or a p0"),
-        ({"bounds": [(0, 1), (5, 0), (0, 1)]}, "rate has a lower bound that is not below"),
+        ({"bounds": [(0, 1), (5, 0), (0, 1)]}, "rate needs its .* pair in that order"),
         ({"bounds": [(0, 1), (0, 5, "log"), (0, 1)]}, "rate has a log scale"),
         ({"bounds": [(0, 1), "wide", (0, 1)]}, "a bound of rate must be a real number"),
         ({"bounds": DECAY}, "fix every parameter"),
@@ -115,6 +123,8 @@ def test_a_constant_model_is_the_mean():
         ({"sigma": np.ones((32, 32))}, "positive definite"),
         ({"sigma": np.eye(32) + 1, "y": decays(32)}, "could be a covariance matrix"),
         ({"model": lambda x, a, b, c: 1j * x}, "complex numbers, but y is real"),
+        ({"y": Y * 1j}, "y is complex, but the model returns real"),
+        ({"y": Y[:, None]}, "reshape one of them"),
         ({"loss": "l2"}, "unknown loss"),
         ({"f_scale": 0}, "f_scale must be"),
         ({"effort": 0}, "effort must be above 0"),
@@ -125,3 +135,14 @@ def test_a_constant_model_is_the_mean():
 def test_bad_input_is_refused_with_its_cause(change, message):
     with pytest.raises(InvalidInput, match=message):
         de.fit(**USUAL | change)
+
+
+def test_nan_in_a_stack_is_refused_with_its_place_on_every_backend(fitting):
+    with pytest.raises(InvalidInput, match=r"y\[3, 7\] is NaN"):
+        de.fit(**USUAL | {"y": changed(decays(5), (3, 7), np.nan)}, **fitting)
+
+
+def test_rows_keep_their_masks_and_guesses_may_mix_arrays_with_numbers():
+    row = np.ma.masked_equal(changed(Y, 3, 999), 999)
+    fits = de.fit(decay, TIMES, [row, row], p0=[np.array([2, 3]), 1, 0])
+    np.testing.assert_allclose(fits.solution, [DECAY] * 2, 0.05)

@@ -6,7 +6,7 @@ from optidyno.core.run.controls import Controls
 from optidyno.core.run.loop import Loop
 from optidyno.de.fitting.arguments import make_job
 from optidyno.de.fitting.backends.cuda import many, one, source
-from optidyno.de.fitting.backends.programs import Staged
+from optidyno.de.fitting.backends.program.staged import Staged
 from optidyno.devices.cuda import nvrtc
 from tests.de.fitting.models import DECAY_BOUNDS, decay
 
@@ -23,7 +23,11 @@ OPTIONS |= {"method": "auto", "effort": None, "nan_policy": "omit", "threads": N
 def test_each_kernel_compiles(kernel, target):
     x = np.linspace(0, 1, 5000)
     job, _ = make_job(decay, x, x, DECAY_BOUNDS, Loop(Controls()), **OPTIONS)
-    given = Staged.of(job, bool(target)).differentiated(), len(x), (False, True, False)
-    made = source.for_teams(*given, target)[0] if target else source.for_threads(*given)
+    staged, layout = Staged(job), (len(x), (False, True, False))
+    made = (
+        source.for_teams(staged.split(), *layout, target)[0]
+        if target
+        else staged.compiled(source.for_threads, *layout)
+    )
     assert ("across_lanes" in made.text) == bool(target) and made.is_linear == (True, False, True)
     assert nvrtc.compile_cubin(kernel.KERNEL, made.text, 75).startswith(b"\x7fELF")

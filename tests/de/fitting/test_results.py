@@ -73,3 +73,17 @@ def test_residuals_are_refused_once_the_data_has_changed():
     y += 1
     with pytest.raises(InvalidInput, match="has changed since the fit"):
         _ = fits.residuals
+
+
+def test_notes_name_a_point_that_is_never_finite_and_too_small_a_scale():
+    fit = de.fit(lambda x, a: a * np.sin(x) / x, TIMES, decays(), [(0, 9)], effort=0.1)
+    assert not fit.success and fit.notes == ("The model was never finite at point [0].",)
+    tight, wide = (
+        de.fit(decay, TIMES, decays(), DECAY_BOUNDS, loss="cauchy", f_scale=n) for n in (0.01, 0.2)
+    )
+    assert "exceed f_scale" in tight.notes[0] and not wide.notes
+
+
+def test_flat_data_determines_no_rate():
+    fit = de.fit(decay, TIMES, np.ones(32), [(-9, 9), *DECAY_BOUNDS[1:]])
+    assert fit.undetermined[1] and fit.params["base"] == pytest.approx(1)

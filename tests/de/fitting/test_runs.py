@@ -165,3 +165,9 @@ def test_a_missing_device_is_never_ignored():
         run(device="cuda:99")
     with pytest.raises(InvalidInput, match="does not run on"):
         run(device="cuda", backend="numpy")
+
+
+def test_a_search_that_is_cut_short_at_a_doubtful_minimum_is_no_success():
+    y, at_truth = waves(200)
+    fits = run(y, max_evals=20)
+    assert 0.2 < fits.success.mean() < 0.9 and (fits.value <= at_truth)[fits.success].all()

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -53,7 +53,7 @@ def stage(
     Globals and `args` are read now, so each run sees their present values. The first `varying`
     args are floats whose values are left open: they come first in the program's `reals`.
     If `func` is or calls a `gpu_caller`, each of its forms of x is tried in turn.
-    If `func` `is_rule`, it records its own operations, and returns the result and the outputs.
+    If `func` `is_rule`, it records its own operations, and returns the result.
     """
     record = func if is_rule else partial(_cost_of, func)
     refusals: list[tuple[int, int, Unsupported]] = []
@@ -76,7 +76,7 @@ def stage(
 
 def _stage(
     state: Builder,
-    record: Callable[..., Sequence[Scalar]],
+    record: Callable[..., Scalar],
     args: tuple[Any, ...],
     lower: NDArray[Any],
     upper: NDArray[Any],
@@ -90,7 +90,7 @@ def _stage(
             state.shared_generator = Slot(None)
             tables = [_varying_table(each) for each in args[:varying]]
             given = [_input(lower, upper, vectorized), *map(_data, tables), *args[varying:]]
-            return _program(state, len(lower), _results(record, given), tables)
+            return _program(state, len(lower), _result(record, given), tables)
     except Unsupported as refusal:
         raise refusal.at(state.where) from None
     except Exception as error:
@@ -140,22 +140,21 @@ def _data(table: Table) -> Any:
     return dispatch.as_tensor(as_array(data)) if gpu_arrays.is_tensor(table.source) else data
 
 
-def _results(record: Callable[..., Sequence[Scalar]], given: list[Any]) -> list[Value]:
+def _result(record: Callable[..., Scalar], given: list[Any]) -> Value:
     state = builder()
     try:
-        cost, *outputs = record(*given)
+        cost = record(*given)
     except PathEnded:
         last = f": it {list(state.faults)[-1].what}" if state.faults else ""
         raise NeedsPython(f"raises an exception at every point{last}") from None
-    cost = scalars.select(state.failed, math.nan, cost)
-    return [scalars.lift(each, Kind.REAL) for each in (cost, *outputs)]
+    return scalars.lift(scalars.select(state.failed, math.nan, cost), Kind.REAL)
 
 
-def _cost_of(func: Callable[..., Any], *given: Any) -> list[Scalar]:
+def _cost_of(func: Callable[..., Any], *given: Any) -> Scalar:
     returned = calls.call(func, *given)
     if returned is None:
         raise NeedsPython("returns None")
-    return [numbers.as_number(merging.distribute(_cost, returned)).entry]
+    return numbers.as_number(merging.distribute(_cost, returned)).entry
 
 
 def _cost(returned: Any) -> Any:
@@ -170,9 +169,9 @@ def _cost(returned: Any) -> Any:
     return numbers.number(given.cast(REAL), REAL)
 
 
-def _program(state: Builder, dim: int, results: list[Value], varying: list[Table]) -> Program:
+def _program(state: Builder, dim: int, result: Value, varying: list[Table]) -> Program:
     top = state.scopes[0]
-    body = dead_code.without_dead_code(top.body, *results)
+    body = dead_code.without_dead_code(top.body, result)
     reals, ints = placement.place_tables(body, varying, state.inputs - state.literals)
     read = (n.detail for n in walk(body) if isinstance(n, Value) and n.op is Op.TABLE)
     on_gpu = placement.place_device_tables(each for each in read if each not in varying)
@@ -180,7 +179,7 @@ def _program(state: Builder, dim: int, results: list[Value], varying: list[Table
     return Program(
         dim,
         body,
-        results[0],
+        result,
         working,
         reals,
         ints,
@@ -189,5 +188,4 @@ def _program(state: Builder, dim: int, results: list[Value], varying: list[Table
         seconds,
         state.needs_float64,
         (*(each for each in varying if each.source is not None), *on_gpu),
-        tuple(results[1:]),
     )

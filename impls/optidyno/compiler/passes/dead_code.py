@@ -47,7 +47,7 @@ def _survey(block: Block, loop: Loop | None, needs: dict[Any, list[Any]], roots:
             needs[step].append(step.detail)
         elif step.op is Op.STORE:
             needs[step.detail].append(step)
-        elif step.op is Op.FAULT:
+        elif step.op in (Op.FAULT, Op.SAMPLE):
             roots.append(step)
 
 

@@ -130,10 +130,11 @@ class _Forward:
         """The direction of each `TANGENT`, and the value that replaces it."""
         self._tangents: dict[tuple[Value, int], Value | float] = {}
         self._buffers: dict[tuple[Buffer, int | None], Buffer] = {}
+        self._loops: dict[Value, Loop] = {}
         self.body: Block = []
         self._block(program.body, self.body)
         for buffer in self._buffers.values():
-            buffer.loop = self.copies.get(buffer.loop)
+            buffer.loop = buffer.loop and self._loops.get(buffer.loop.counter)
 
     def _directions(self, thing: Value | Buffer) -> list[int]:
         mask = self.masks[thing]
@@ -162,7 +163,9 @@ class _Forward:
     def _loop(self, loop: Loop, block: Block) -> None:
         copies = self.copies
         copies.update({n: replace(n) for n in (loop.counter, *(n.current for n in loop.carried))})
-        copy = copies[loop] = Loop(copies[loop.counter], copies[loop.count], copies[loop.running])
+        copy = self._loops[loop.counter] = Loop(
+            copies[loop.counter], copies[loop.count], copies[loop.running]
+        )
         copy.is_numpy_sum = loop.is_numpy_sum
         added = []
         for each in loop.carried:

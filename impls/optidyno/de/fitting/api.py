@@ -104,7 +104,6 @@ def _solved(job: Job, parameters: Parameters, loop: Loop, workers: Any) -> tuple
                     run = runs.OneFit(job, parameters, loop, choice, stack)
             stop = loop.run(run)
             run.finish()
-        loop.notes += run.notes
         return run, stop
 
     try:

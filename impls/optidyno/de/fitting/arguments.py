@@ -10,13 +10,12 @@ from optidyno.core import checks, rng
 from optidyno.core.errors import InvalidInput
 from optidyno.core.run.loop import Loop
 from optidyno.de.fitting.inputs.model import Model, as_x, located, missing_x
-from optidyno.de.fitting.inputs.observations import Observations
+from optidyno.de.fitting.inputs.observations import Observations, as_data
 from optidyno.de.fitting.inputs.parameters import Parameters
 from optidyno.de.fitting.job import Job
-from optidyno.de.fitting.losses import LOSSES, Loss
+from optidyno.de.fitting.losses import LOSSES, NOT_CONVEX, Loss
 
 _MOST_EFFORT, _EFFORT_ALONE, _MANY_FITS, _USUAL_POINTS, _SLOWER = 1e6, 16, 1000, 250, 4
-_NOT_CONVEX = {"cauchy": 4, "arctan": 4}  # they add minima that no residual gives away
 
 
 def make_job(
@@ -48,7 +47,8 @@ def make_job(
     gaps = missing_x(model.x, may_omit)
     if gaps and isinstance(model.x, np.ndarray) and gaps[0].ndim == 1:
         model = model.without(gaps[0])
-    curve = model.example(parameters.rows(parameters.box.shape[:-2])[0])
+    y = as_data("y", y)
+    curve = model.example(parameters.rows(parameters.box.shape[:-2])[0], tuple(y.shape))
     seen = Observations.of(y, sigma, curve, gaps, may_omit)
     if loss == "poisson" and (sigma is not None or seen.is_complex):
         raise InvalidInput('loss="poisson" is for real counts, and takes no sigma')
@@ -61,7 +61,7 @@ def make_job(
     return Job(
         replace(model, shape=seen.shape),
         seen,
-        Loss(loss, float(f_scale), bool(absolute_sigma) or loss == "poisson"),
+        Loss(loss, float(f_scale), bool(absolute_sigma) or loss == "poisson", len(parameters.free)),
         boxes,
         np.array([boxes[:, 0].min(0), boxes[:, 1].max(0), np.fmax.reduce(boxes[:, 2])]),
         parameters.is_log[parameters.free],
@@ -77,16 +77,15 @@ def make_job(
 def _usual_effort(seen: Observations, loss: str) -> float:
     """More where it costs little."""
     fits = seen.count * max(math.prod(seen.layout) / _USUAL_POINTS, 1)
-    return float(max(_EFFORT_ALONE ** (1 - math.log(fits, _MANY_FITS)), _NOT_CONVEX.get(loss, 1)))
+    usual: float = _EFFORT_ALONE ** (1 - math.log(fits, _MANY_FITS))
+    return max(usual, _EFFORT_ALONE if loss in NOT_CONVEX else 1)
 
 
 def _check_data(seen: Observations, free: int, loss: str) -> None:
     """One fit is refused for what would only mark one of many."""
-    for span in () if seen.may_omit else seen.spans():
-        seen.refuse_nan(*span)
-        seen.release_pages()
     points = math.prod(seen.layout)
     if not seen.fits:
+        seen.refuse_nan()
         y = seen.values(0, 1)
         faults = {"is infinite": np.isinf(y), "is a negative count": loss == "poisson" and y < 0}
         for what, is_wrong in faults.items():

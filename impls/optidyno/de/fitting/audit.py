@@ -23,14 +23,14 @@ class Disagreement(ObjectiveError):
 
 def has_value(job: Job, fit: Piece, answer: NDArray[np.float64]) -> bool:
     """Whether Python finds the answer's value at its solution, to within rounding."""
-    found = Fitted(job, fit).summary(answer[layout.FIRST_PARAMETER :][: job.dim].copy())
+    found = Fitted(job, fit).summary(layout.point_of(answer, job.dim))
     margin = 1e-6 * answer[layout.VALUE] + 1e6 * found[layout.ROUNDING]
     return bool(abs(found[layout.COST] - answer[layout.VALUE]) <= margin)
 
 
 def sample(is_eligible: NDArray[np.bool_], count: int) -> list[int]:
     """Places that are spread evenly."""
-    places = np.flatnonzero(is_eligible)
+    places = range(len(is_eligible)) if is_eligible.all() else np.flatnonzero(is_eligible)
     return [
         int(places[(n + 1) * len(places) // (count + 1)]) for n in range(min(count, len(places)))
     ]
@@ -54,11 +54,11 @@ def check_derivatives(job: Job, piece: Piece, answers: NDArray[np.float64]) -> N
     variances = layout.FIRST_PARAMETER + job.dim + layout.triangle(np.arange(1, job.dim + 1)) - 1
     for n in (chosen := set(sample(answers[:, layout.IS_MINIMUM] > 0, _DERIVATIVES))):
         fit, answer = piece.only(n, n + 1), answers[n]
-        box = np.array([*fit.boxes[0, :2], answer[layout.FIRST_PARAMETER :][: job.dim]])
+        box = np.array([*fit.boxes[0, :2], layout.point_of(answer, job.dim)])
         solver.solve(replace(fit, boxes=box[None]), found, lambda: False)
-        if answer[layout.VALUE] > 1e6 * Fitted(job, fit).summary(box[2].copy())[layout.ROUNDING]:
+        if answer[layout.VALUE] > 1e6 * Fitted(job, fit).summary(box[2])[layout.ROUNDING]:
             is_lower = found[0, layout.VALUE] < (1 - _LOWER) * answer[layout.VALUE]
             is_close = np.isclose(found[0, variances], answer[variances], _VARIANCES, 0, True).all()
-            wrong += is_lower or (found[0, layout.IS_MINIMUM] and not is_close)
+            wrong += is_lower or (found[0, layout.IS_MINIMUM] > 0 and not is_close)
     if 2 * wrong > len(chosen):
         raise Disagreement("has derivatives that finite differences do not bear out")

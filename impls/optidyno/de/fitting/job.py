@@ -31,6 +31,9 @@ FAULTED, PAUSED = -1.0, -2.0
 # A fit's answer has these, then its parameters, then their covariance's lower triangle by rows.
 VALUE, REDUCED_CHI_SQUARE, FREEDOM, EVALUATIONS, ENDING, IS_MINIMUM, FIRST_PARAMETER = range(7)
 
+# `IS_MINIMUM` is this where the residuals also give no reason to doubt that it is the lowest.
+PLAUSIBLE = 2
+
 # How a fit ended.
 UNFINISHED, CONVERGED, ON_TARGET, SPENT, NOT_FINITE, BAD_DATA, NEEDS_PYTHON = range(7)
 
@@ -45,6 +48,16 @@ def count_sums(dim: int) -> int:
 
 def answer_size(dim: int) -> int:
     return FIRST_PARAMETER + dim + int(triangle(dim))
+
+
+def new_answers(count: int, dim: int) -> NDArray[np.float64]:
+    """A row for each fit. They are stored by columns, since the host reads one at a time."""
+    return np.empty((count, answer_size(dim)), order="F")
+
+
+def point_of(answer: NDArray[np.float64], dim: int) -> NDArray[np.float64]:
+    """The free parameters, of one answer or of several."""
+    return answer[..., FIRST_PARAMETER : FIRST_PARAMETER + dim]
 
 
 def clear(answers: NDArray[np.float64]) -> None:

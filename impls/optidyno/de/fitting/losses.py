@@ -40,6 +40,9 @@ ROBUST: dict[str, Callable[[Any], tuple[Any, Any, Any]]] = {
 }
 """From z, a squared residual: SciPy's rho(z), its derivative, and that of psi(r) = r rho'(r²)."""
 
+NOT_CONVEX = "cauchy", "arctan"
+"""They add minima that the residuals do not give away."""
+
 LOSSES = ("linear", *ROBUST, "poisson")
 
 
@@ -49,6 +52,8 @@ class Loss(NamedTuple):
     """`f_scale`."""
     is_absolute: bool
     """The size of the noise is known, rather than estimated from the residuals."""
+    parameters: int
+    """The free ones."""
 
     def terms(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         """A function, and its arguments after the curve, y and the weights.
@@ -63,7 +68,7 @@ class Loss(NamedTuple):
     def summary(self) -> Callable[..., Any]:
         """A function that gives the sums of `job`, up to the gradient.
 
-        It takes `is_absolute`, the number of points, the size of the residuals' lagged products,
+        It takes the loss, the number of points, the size of the residuals' lagged products,
         and the totals of `terms` from the cost on.
         """
         if self.name in ROBUST:
@@ -77,9 +82,9 @@ def _squares(curve: Any, y: Any, weights: Any) -> tuple[Any, ...]:
     return residuals * weights, squares, residuals, residuals**2, *moments
 
 
-def _squares_summary(is_absolute: bool, points: Any, serial: Any, cost: Any, *moments: Any) -> Any:
+def _squares_summary(loss: Loss, points: Any, serial: Any, cost: Any, *moments: Any) -> Any:
     signs = _signs(cost, serial / cost, cost, *moments)
-    return cost, points, *signs, cost, 1.0 if is_absolute else cost
+    return cost, points, *signs, cost, 1.0 if loss.is_absolute else cost
 
 
 def _signs(cost: Any, serial: Any, squares: Any, mass: Any, total: Any, size: Any) -> Any:
@@ -94,16 +99,17 @@ def _robust(curve: Any, y: Any, weights: Any, rho: Any, scale: float) -> tuple[A
     score, curvature, residuals, squares, *moments = _squares(curve, y, weights)
     cost, slope, bend = rho(squares * (1 / scale**2))
     influence, cost = residuals * slope, np.where(squares < np.inf, cost * scale**2, np.inf)
-    totalled = cost, squares, influence**2, slope, bend, *moments
+    totalled = cost, squares, influence**2, slope, bend, bend**2, *moments
     return score * slope, curvature * slope, influence, *totalled
 
 
-def _robust_summary(is_absolute: bool, points: Any, serial: Any, cost: Any, *totals: Any) -> Any:
-    """Huber's covariance for M-estimates, E psi² / (E psi')² (JᵀJ)⁻¹, with JᵀJ from JᵀWJ."""
-    squares, energy, slopes, bends, *moments = totals
+def _robust_summary(loss: Loss, points: Any, serial: Any, cost: Any, *totals: Any) -> Any:
+    """Huber's covariance for M-estimates, K² E psi² / (E psi')² (JᵀJ)⁻¹, with JᵀJ from JᵀWJ."""
+    squares, energy, slopes, bends, bend_squares, *moments = totals
     bend = np.maximum(bends / points, 1e-12)
-    spread = slopes / points / bend
-    variance = spread if is_absolute else spread * energy / bend
+    few = 1 + loss.parameters / points * np.maximum(bend_squares / points / bend**2 - 1, 0.0)
+    spread = few**2 * slopes / points / bend
+    variance = spread if loss.is_absolute else spread * energy / bend
     return cost, points, *_signs(cost, serial / energy, squares, *moments), squares, variance
 
 
@@ -116,7 +122,7 @@ def _poisson(curve: Any, y: Any, weights: Any) -> tuple[Any, ...]:
     return score, inverse, residuals, cost, residuals**2, np.where(y >= 0, y, np.nan), y * y
 
 
-def _poisson_summary(is_absolute: bool, points: Any, serial: Any, cost: Any, *totals: Any) -> Any:
+def _poisson_summary(loss: Loss, points: Any, serial: Any, cost: Any, *totals: Any) -> Any:
     pearson, total, size = totals
     unexplained = pearson / (size * points / total - total)
     signs = 4 * _EPSILON * total, (serial / pearson) ** 2, unexplained

@@ -23,6 +23,7 @@ from optidyno.de.fitting.inputs.parameters import Parameters
 from optidyno.de.fitting.job import Job
 from optidyno.de.fitting.results.curves import LiveCurves
 from optidyno.de.fitting.results.fits import Fit, Fits, falls_short, stop_of
+from optidyno.de.fitting.results.notes import notes_on
 from optidyno.de.fitting.workers import Workers
 from optidyno.de.result import Progress
 
@@ -42,14 +43,14 @@ class Run(Search):
 
     def __init__(self, job: Job, parameters: Parameters, loop: Loop) -> None:
         self.job, self.parameters, self.loop, self.notes = job, parameters, loop, list[str]()
-        self.answers = np.empty((job.observations.count, layout.answer_size(job.dim)))
+        self.answers = layout.new_answers(job.observations.count, job.dim)
         self._identity = checkpoint.identity(job) if loop.checkpoint else {}
 
     def _progress(self, answers: NDArray[np.float64]) -> Progress:
         tally = self.loop.tally
         value: Any = answers[..., layout.VALUE].copy()[()]
         return Progress(
-            solution=self._solution(answers),
+            solution=self._solution(answers).copy(),
             value=value,
             evaluations=tally.evaluations,
             generations=tally.generations,
@@ -57,6 +58,10 @@ class Run(Search):
             seconds=self.loop.seconds,
             stage="fit",
         )
+
+    def _outcome(self, stop: Stop) -> dict[str, Any]:
+        self.loop.notes += [*self.notes, *notes_on(self.job, self.answers)]
+        return self.loop.outcome(stop)
 
     @abstractmethod
     def finish(self) -> None:
@@ -78,9 +83,7 @@ class Run(Search):
         }
 
     def _solution(self, answers: NDArray[np.float64]) -> NDArray[np.float64]:
-        return self.parameters.with_fixed(
-            answers[..., layout.FIRST_PARAMETER :][..., : self.job.dim]
-        )
+        return self.parameters.with_fixed(layout.point_of(answers, self.job.dim))
 
 
 class OneFit(Run):
@@ -128,7 +131,7 @@ class OneFit(Run):
         answer, curves = self.answers[0], LiveCurves(self.job, self.answers)
         if answer[layout.ENDING] == layout.BAD_DATA:
             raise InvalidInput("y over sigma is too large: the sum of its squares overflows")
-        outcome = self.loop.outcome(stop_of(answer[layout.ENDING], stop))
+        outcome = self._outcome(stop_of(answer[layout.ENDING], stop))
         outcome["fell_short"] = bool(falls_short(answer, self.job.target))
         outcome["value"], model = float(answer[layout.VALUE]), partial(curves.between, 0)
         found = Fit(**outcome, **self._estimates(), _curves=curves.read(0, 1), _model=model)
@@ -158,6 +161,11 @@ class ManyFits(Run):
         self.backend = choice[0]
         if isinstance(self._fitter, Fitter):
             self.backend, self.notes = self._fitter.backend, self._fitter.notes
+        # For one piece on a GPU, looking takes as long as fitting, so it waits for a sign.
+        seen, is_on_gpu = job.observations, self.backend in ("cupy", "pycuda")
+        self._may_hold_nan = is_on_gpu and seen.count <= seen.most_in_piece
+        if not self._may_hold_nan:
+            seen.refuse_nan()
         saved = checkpoint.restore(loop, job, self._identity, self.answers)
         self._finished = self._begun = len(saved["answers"]) if saved else 0
         self._latest = self.answers[:0]
@@ -178,6 +186,8 @@ class ManyFits(Run):
             answers = self.answers[first : first + count]
             piece = self.job.piece(first, first + len(answers))
             self._fitter.solve(piece, answers, lambda: clock.is_interrupted or clock.remaining <= 0)
+        if self._may_hold_nan and (answers[:, layout.ENDING] == layout.BAD_DATA).any():
+            seen.refuse_nan()
         seen.release_pages()
         self._begun, self._latest = first + len(answers), answers
         is_open = answers[:, layout.ENDING] == layout.UNFINISHED
@@ -200,7 +210,7 @@ class ManyFits(Run):
         layout.clear(self.answers[self._begun :])
 
     def result(self, stop: Stop) -> Fits:
-        outcome = self.loop.outcome(stop)
+        outcome = self._outcome(stop)
         return Fits(
             **{name: outcome[name] for name in ("seed", "seconds", "compile_seconds")},
             **self._estimates(),

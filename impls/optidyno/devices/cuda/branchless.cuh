@@ -1,4 +1,4 @@
-// Maths in float64 for the long loops of a split objective. CUDA's own versions branch, which stops
+// Maths in float64 for the loops of a split objective or a fit. CUDA's own versions branch, which stops
 // the compiler from interleaving them, and from moving their constants out of the loop.
 // The includer defines the float64 constants of compiler/codegen/polynomials.py.
 #pragma once

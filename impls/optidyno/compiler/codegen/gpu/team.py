@@ -9,16 +9,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from optidyno.compiler.codegen.gpu import branchless
 from optidyno.compiler.codegen.gpu.cuda import (
     SMALL_BUFFER,
     STORED,
     DeviceObjective,
-    Writer,
     literal,
     prelude,
     type_of,
 )
-from optidyno.compiler.codegen.polynomials import BY_ITEM_SIZE
 from optidyno.compiler.ir import Block, Buffer, Kind, Loop, Op, Program, Value, walk
 from optidyno.compiler.passes import precision, splitting
 from optidyno.compiler.passes.dependence import accesses, buffers, operands, results
@@ -28,7 +27,7 @@ from optidyno.compiler.passes.splitting import SplitProgram
 
 TEAM_THREADS = 256
 """In each block."""
-_WORD, _TINY = 8, 1e-280
+_WORD = 8
 
 
 @dataclass(frozen=True)
@@ -52,14 +51,8 @@ def for_teams(
         split, whole.arithmetic != dtype, whole.arithmetic.itemsize == 8, has_own_data
     )
     threads = TEAM_THREADS if target.groups > 1 else target.lanes
-    defined = {
-        "TEAM_THREADS": [threads],
-        "BANK_WORDS": [writer.bank_words],
-        "LN2_PARTS": BY_ITEM_SIZE[8].ln2_parts,
-        "EXP_COEFFICIENTS": BY_ITEM_SIZE[8].exponential,
-    }
-    lines = [f"#define {name} {', '.join(map(repr, each))}" for name, each in defined.items()]
-    lines += ['#include "branchless.cuh"', '#include "team.cuh"', *writer.lines]
+    lines = [f"#define TEAM_THREADS {threads}", f"#define BANK_WORDS {writer.bank_words}"]
+    lines += [branchless.PRELUDE, '#include "team.cuh"', *writer.lines]
     objective = replace(
         whole,
         source="\n".join([prelude(dtype), *lines]),
@@ -75,21 +68,15 @@ def for_teams(
     )
 
 
-class _TeamWriter(Writer):
+class _TeamWriter(branchless.BranchlessWriter):
     signature = """__device__ __forceinline__ real cost_of(
     Team& team, const real* __restrict__ x, const real* __restrict__ reals, long long* ints)"""
 
     def __init__(
         self, split: SplitProgram, is_wider: bool, is_float64: bool, has_own_data: bool
     ) -> None:
-        self._is_float64 = is_float64
-        self._by_constants = {
-            division
-            for loop, each in split.splits.items()
-            for division in accesses(loop.body, Op.DIV)
-            if division in each.varying and division.args[1] not in each.varying
-        }
-        """The divisions whose divisor is the same in every pass."""
+        found = (branchless.by_constants(loop, each.varying) for loop, each in split.splits.items())
+        self.is_float64, self.by_constants = is_float64, set[Value]().union(*found)
         self._split, self._splits, body = split, split.splits, split.program.body
         self._shared = _shared_buffers(split)
         self.own_buffers = [each for each in buffers(body) if each not in self._shared]
@@ -218,11 +205,6 @@ class _TeamWriter(Writer):
         return text
 
     def _expression(self, value: Value, args: list[str]) -> str:
-        if self._is_float64 and value.op is Op.CALL and value.detail == "exp":
-            return f"branchless_exp({args[0]})"
-        if self._is_float64 and value in self._by_constants:  # set up once, outside the loop
-            may_be_tiny = value.args[1].low < _TINY and value.args[1].high > -_TINY
-            return f"Divisor({args[1]}, {int(may_be_tiny)}).into({args[0]})"
         if fused := self._split.fused.get(value):
             return f"fma({', '.join(map(self._name, fused))})"
         if value.op is not Op.TABLE or value not in self._split.places:

@@ -1,6 +1,7 @@
 """The sums from compiled code on the CPU: a fit to each lane, or one fit over lanes and threads."""
 
 import ctypes
+import math
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,13 +19,14 @@ from optidyno.core import memory
 from optidyno.de.fitting import job as layout
 from optidyno.de.fitting.backends.contract import SIGNATURE, Sums
 from optidyno.de.fitting.backends.host import HostSolver
-from optidyno.de.fitting.backends.programs import Staged
+from optidyno.de.fitting.backends.program.staged import Staged
 from optidyno.de.fitting.job import Job
 from optidyno.devices.cpu.memory import aligned_zeros
 from optidyno.devices.cpu.threads import usable_threads
 
 _WORK_IN_PIECE, _STEP_WORK = 2e6, 2000  # for each thread, in one round of all its fits
 _WORTH_THREADS = 1e6
+_FEW_FITS, _MANY_POINTS, _HUGE = 8, 128, 100_000
 
 
 class _Code(NamedTuple):
@@ -66,7 +68,9 @@ def _for_lanes(found: Differentiated, width: int) -> _Code:
 
 def start(job: Job, staged: Staged, stack: ExitStack) -> HostSolver:
     threads = job.threads or usable_threads()
-    if staged.is_split and splitting.pays_on_cpu((found := staged.differentiated()).program):
+    seen = job.observations
+    may_split = math.prod(seen.shape) >= (_MANY_POINTS if seen.count < _FEW_FITS else _HUGE)
+    if may_split and splitting.pays_on_cpu((found := staged.split()).program):
         phases = Phases(splitting.split(found.program, splitting.CPU))
         code, work = machine_code(phases, 8, 8), found.program.work
         made = _Code(code, phases.scratch_bytes, 1, 0, work, *found[1:])
@@ -77,6 +81,6 @@ def start(job: Job, staged: Staged, stack: ExitStack) -> HostSolver:
     else:
         made = staged.compiled(_for_lanes, job.observations.width)
         each = max(int(_WORK_IN_PIECE / (made.work + _STEP_WORK)), 4 * made.lanes)
-        solver = HostSolver(job, partial(_CompiledSums, job, made, staged.program), threads, each)
+        solver = HostSolver(job, partial(_CompiledSums, job, made, staged.model), threads, each)
     solver.is_smooth = made.is_smooth
     return solver

@@ -62,14 +62,14 @@ class Searches:
     def finish(
         self, piece: Piece, answers: NDArray[np.float64], must_stop: Callable[[], bool]
     ) -> None:
-        self.begin(piece, answers)
+        self.begin(piece, rows := np.empty(answers.shape))
         began = time.perf_counter()
-        while not self.advance(self._rounds):
-            if must_stop():
-                layout.clear(answers[self.taken :])
-                return
+        while not (self.advance(self._rounds) or must_stop()):
             took, began = time.perf_counter() - began, time.perf_counter()
-            self._rounds = max(int(self._rounds * min(_CALL_SECONDS / max(took, 1e-9), _GROWTH)), 1)
+            growth = min(_CALL_SECONDS / max(took, 1e-9), _GROWTH)
+            self._rounds = max(int(self._rounds * growth), 1)
+        layout.clear(rows[self.taken :])
+        answers[:] = rows
 
 
 class HostSolver(Solver):

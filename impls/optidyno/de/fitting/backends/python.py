@@ -43,6 +43,10 @@ class Fitted:
         flat = np.asarray(curve, complex if seen.is_complex else float).ravel()
         return flat.view(float)[self._used]
 
+    def residuals(self, point: NDArray[np.float64]) -> Any:
+        """Over sigma."""
+        return (self._y - self.curve(point)) * self._weights
+
     def _totals(self, curve: NDArray[np.float64]) -> tuple[Any, Any, list[Any]]:
         """Each point's slope and curvature, and the sums up to the gradient."""
         loss, (terms, extra) = self._job.loss, self._job.loss.terms()
@@ -52,7 +56,7 @@ class Fitted:
             (spread := np.zeros(len(self._used)))[self._used] = influence
         serial = np.hypot(*(spread[n:] @ spread[:-n] for n in (parts, 2 * parts)))
         totals = np.float64(len(curve)), serial, *(each.sum() for each in rest)
-        return score, curvature, loss.summary()(loss.is_absolute, *totals)
+        return score, curvature, loss.summary()(loss, *totals)
 
     @np.errstate(all="ignore")
     def summary(self, point: NDArray[np.float64]) -> list[Any]:
@@ -87,6 +91,12 @@ class Fitted:
                 for n in (side - 1, side, side + 1)
             )
             first, second = after - before, after - 2 * middle + before
+            # A kink at a few points says nothing against the step, and gives them no slope.
+            is_kinked = np.abs(second) > np.maximum(
+                np.abs(first) / 2, 1e3 * _EPSILON * np.abs(curve)
+            )
+            if np.count_nonzero(is_kinked) <= 1 + np.count_nonzero(first) // 10:
+                first[is_kinked] = second[is_kinked] = 0
             error, size = (np.linalg.norm(each * self._weights) for each in (second, first))
             if (share := (error + rounding) / size) < least:
                 best, least = (first / 2 - side * second) / step, share

@@ -1,9 +1,8 @@
 """Starts the backend that was named, or the fastest that takes the model."""
 
-import math
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.backend import first_usable, require
@@ -12,13 +11,12 @@ from optidyno.de.backends import BACKENDS
 from optidyno.de.fitting.backends import cpu
 from optidyno.de.fitting.backends.contract import Solver
 from optidyno.de.fitting.backends.host import HostSolver
-from optidyno.de.fitting.backends.programs import Staged
+from optidyno.de.fitting.backends.program.staged import Staged
 from optidyno.de.fitting.backends.python import PythonSums
 from optidyno.de.fitting.job import Job
 from optidyno.devices.cpu.threads import usable_threads
 
 _TAKEN = [each for each in BACKENDS if each.name in ("numpy", "numba", "cupy", "pycuda")]
-_FEW_FITS, _MANY_POINTS, _HUGE = 8, 128, 100_000
 # One core's time for an evaluation: the search's own, and for each entry of the Jacobian.
 _STEP_SECONDS, _ENTRY_SECONDS = 2.5e-7, 1.5e-9
 _USUAL_EVALUATIONS, _LOCAL_EVALUATIONS, _WORTH_A_GPU = 60, 20, 0.04
@@ -32,19 +30,16 @@ def start(
     job: Job, name: str, device: str | None, stack: ExitStack
 ) -> tuple[str, Solver, list[str]]:
     """The backend's name, its solver, and notes on any faster one that was passed over."""
-    stage, notes = cache(partial(Staged.of, job)), list[str]()
-    seen = job.observations
+    staged, notes = Staged(job), list[str]()
 
     def opened(chosen: str) -> tuple[str, Solver, list[str]]:
         if chosen == "numpy":
             return chosen, in_python(job), notes
         if chosen == "numba":
-            points = math.prod(seen.shape)
-            is_split = points >= (_MANY_POINTS if seen.count < _FEW_FITS else _HUGE)
-            return chosen, cpu.start(job, stage(is_split), stack), notes
+            return chosen, cpu.start(job, staged, stack), notes
         from optidyno.de.fitting.backends.cuda import start as on_gpu
 
-        return chosen, on_gpu.start(job, stage, chosen, device, stack), notes
+        return chosen, on_gpu.start(job, staged, chosen, device, stack), notes
 
     gpu = partial(first_usable, *(each for each in _TAKEN if each.on_gpu))
     if name != "auto" or (device or "").startswith("cuda"):
@@ -53,7 +48,7 @@ def start(
             return opened(name)
         except Unsupported as refusal:
             raise BackendUnavailable(
-                f"backend {name!r} cannot take the model: {refusal}; "
+                f"backend {name!r} cannot take the model: {_reason(refusal)}; "
                 "leave out backend and device, or see docs/objectives.md for what compiles"
             ) from None
     if device is None and _cpu_seconds(job) > _WORTH_A_GPU and not (best := gpu()).why_not():
@@ -64,7 +59,7 @@ def start(
     try:
         return opened("numba")
     except Unsupported as refusal:
-        notes = [f"The model runs in Python, with finite differences: {refusal}."]
+        notes = [f"The model runs in Python, with finite differences: {_reason(refusal)}."]
         return opened("numpy")
 
 
@@ -73,3 +68,8 @@ def _cpu_seconds(job: Job) -> float:
     seen, evaluations = job.observations, _USUAL_EVALUATIONS if job.effort else _LOCAL_EVALUATIONS
     each = _STEP_SECONDS + _ENTRY_SECONDS * seen.width * job.dim
     return seen.count * evaluations * each / (job.threads or usable_threads())
+
+
+def _reason(refusal: Unsupported) -> str:
+    """What the compiler calls x is the parameters."""
+    return str(refusal).replace(" on x", " on the parameters")

@@ -41,30 +41,28 @@ class Model:
         named = dict(zip(self.keywords, values[count:], strict=True))
         if call:
             return call(self.function, self.x, *values[:count], **named)
-        return self.function(self.x, *values[:count], **named)
+        return self.function(_copied(self.x), *values[:count], **named)
 
     def __call__(self, free: NDArray[np.float64]) -> NDArray[Any]:
-        """The curve, in Python. It is NaN where a function of `math` is outside its domain."""
+        """The curve, in Python. It is NaN where the model is outside its domain, or falls short."""
         with np.errstate(all="ignore"):
             curve = np.array(math_errors.or_nan(self.call, free))  # it may reuse its own array
         if curve.dtype.kind not in "biufc":
             raise ObjectiveError(f"the model must return numbers, not {curve.tolist()!r:.80}")
         if curve.ndim and self.spread is not None:
             curve = curve[self.spread]
-        if self.shape and curve.shape != self.shape:
-            if curve.ndim:
-                raise ObjectiveError(
-                    f"the model returned shape {self.shape}, and then {curve.shape}"
-                )
-            return np.full(self.shape, curve)
+        if self.shape and curve.shape != self.shape:  # a solver that gives up returns fewer points
+            return np.full(self.shape, np.nan if curve.ndim else curve)
         return curve
 
-    def example(self, box: NDArray[np.float64]) -> NDArray[Any]:
-        """A curve from inside a box. It has no axes only if the model's never has."""
-        for point in probes(box):
-            if (curve := self(point)).ndim:
-                break
-        return curve
+    def example(self, box: NDArray[np.float64], whole: tuple[int, ...]) -> NDArray[Any]:
+        """A curve from inside a box: one whose shape ends y's, or else the largest."""
+        found = []
+        for curve in map(self, probes(box)):
+            if curve.ndim and whole[-curve.ndim :] == curve.shape:
+                return curve
+            found.append(curve)
+        return max(found, key=np.size)
 
     def with_x(self, x: Any) -> "Model":
         return replace(self, x=x)
@@ -73,6 +71,13 @@ class Model:
         """It never sees those points of an x that is one array."""
         places = np.maximum(np.cumsum(~is_dropped) - 1, 0)
         return replace(self, x=self.x[..., ~is_dropped], spread=places)
+
+
+def _copied(x: Any) -> Any:
+    """A model may shift or scale its x in place."""
+    if type(x) is tuple:
+        return tuple(map(_copied, x))
+    return x.copy() if isinstance(x, np.ndarray) else x
 
 
 def probes(box: NDArray[np.float64]) -> Iterator[NDArray[np.float64]]:

@@ -53,6 +53,14 @@ class Observations:
     def most_in_piece(self) -> int:
         return max(PIECE_BYTES // (8 * self.width), 1)
 
+    @property
+    def is_ready(self) -> bool:
+        """Whether a piece is only a view of y."""
+        is_plain = (
+            type(self.y) is np.ndarray and self.y.dtype == float and self.y.flags.c_contiguous
+        )
+        return is_plain and self.sigma is None and self.omitted is None and self.whitening is None
+
     def spans(self) -> Iterator[tuple[int, int]]:
         for first in range(0, self.count, self.most_in_piece):
             yield first, min(first + self.most_in_piece, self.count)
@@ -89,10 +97,11 @@ class Observations:
         fit, *point = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
         return tuple(map(int, (*np.unravel_index(first + fit, self.fits), *point)))
 
-    def refuse_nan(self, first: int, end: int) -> None:
-        y = self.values(first, end)
-        if not self.may_omit and np.isnan(y.view(float).min() if y.flags.c_contiguous else y).any():
-            raise nan_refusal("y", self.place_of(first, np.isnan(y)))
+    def refuse_nan(self) -> None:
+        for first, end in () if self.may_omit else self.spans():
+            if (is_nan := np.isnan(self.values(first, end))).any():
+                raise nan_refusal("y", self.place_of(first, is_nan))
+            self.release_pages()
 
     def release_pages(self) -> None:
         """Lets the system take back the pages of a mapped file that have been read."""
@@ -107,11 +116,12 @@ class Observations:
         cls, y: Any, sigma: Any, curve: NDArray[Any], gaps: list[NDArray[np.bool_]], may_omit: bool
     ) -> "Observations":
         """`curve` is any that the model gives, and `gaps` are where its predictors are NaN."""
-        y = as_data("y", y)
         whole = tuple(y.shape)
         shape = curve.shape or whole[-1:]
         if not whole or whole[len(whole) - len(shape) :] != shape:
             hint = "; move the points' axes to the end" * (whole[: len(shape)] == shape)
+            if any(math.prod(whole[n:]) == curve.size for n in range(len(whole))):
+                hint = "; reshape one of them"
             raise InvalidInput(
                 f"the model returns shape {curve.shape}, but y has shape {whole}, "
                 f"which must end with the same{hint}"
@@ -121,6 +131,10 @@ class Observations:
         if curve.dtype.kind == "c" and y.dtype.kind != "c":
             raise InvalidInput(
                 "the model returns complex numbers, but y is real; return one part, or the modulus"
+            )
+        if curve.ndim and curve.dtype.kind != "c" and y.dtype.kind == "c":
+            raise InvalidInput(
+                "y is complex, but the model returns real numbers; fit one part of y"
             )
         may_omit |= np.ma.is_masked(y)
         found = cls(
@@ -167,8 +181,7 @@ class Observations:
             return self
         if np.isnan(sigma).any():
             raise nan_refusal("sigma for y", self.place_of(first, np.isnan(sigma)))
-        for span in self.spans():
-            self.refuse_nan(*span)
+        self.refuse_nan()
         return replace(self, may_omit=True)
 
     def _with_covariance(self, matrix: NDArray[Any]) -> "Observations":
@@ -191,6 +204,8 @@ def as_data(name: str, given: Any) -> Any:
     """An array, or something such as an HDF5 dataset that can be sliced into arrays."""
     if arrays.is_on_gpu(given) or arrays.is_tensor(given):
         given = given.detach().cpu().numpy() if arrays.is_tensor(given) else given.get()
+    if isinstance(given, list | tuple) and any(map(np.ma.isMaskedArray, given)):
+        given = np.ma.array(given)
     is_lazy = hasattr(given, "chunks") and isinstance(getattr(given, "dtype", None), np.dtype)
     with suppress(ValueError, TypeError):
         array = given if is_lazy or np.ma.isMaskedArray(given) else np.asarray(given)

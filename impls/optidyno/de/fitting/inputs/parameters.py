@@ -1,22 +1,22 @@
 """The parameters' names, bounds, scales and guesses, from the forms that `de.fit` takes."""
 
-import inspect
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.core.errors import InvalidInput
+from optidyno.de.fitting.inputs.names import names_of
 
-MOST_PARAMETERS = 500
-
-_PAIR = 'a (lower, upper) pair, (lower, upper, "log"), or one number to fix it'
+_PAIR = (
+    'a (lower, upper) pair, (lower, upper, "log"), or one number to fix it (for each fit, (v, v))'
+)
 _UNBOUNDED = -np.inf, np.inf
-_POSITIONAL = inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD
-_REST = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,10 @@ class Parameters:
 
     @classmethod
     def of(cls, model: Callable[..., Any], bounds: Any, p0: Any) -> "Parameters":
+        if bounds is None and p0 is None:
+            raise InvalidInput("give bounds for the parameters, or p0, or both")
         ranges, guesses = _by_parameter(bounds), _guesses(p0)
-        names, positional = _names(model, ranges, guesses)
+        names, positional = names_of(model, ranges, guesses)
         entries = [
             _range(name, _entry(ranges, n, name, _UNBOUNDED)) for n, name in enumerate(names)
         ]
@@ -71,7 +73,7 @@ class Parameters:
     def with_fixed(self, free: NDArray[np.float64]) -> NDArray[np.float64]:
         """All the parameters, from the free ones on the last axis."""
         if not self.fixed:
-            return free.copy()
+            return free
         whole = np.empty((*free.shape[:-1], len(self.names)))
         whole[..., self.free], whole[..., list(self.fixed)] = free, list(self.fixed.values())
         return whole
@@ -100,6 +102,8 @@ def _guesses(p0: Any) -> Any:
     """None, a mapping, or a list with an entry for each parameter."""
     if p0 is None or isinstance(p0, Mapping):
         return p0
+    if isinstance(p0, list | tuple) and len({np.ndim(each) for each in p0}) > 1:
+        return list(p0)
     return list(np.moveaxis(np.atleast_1d(_numbers("each entry of p0", p0)), -1, 0))
 
 
@@ -113,57 +117,16 @@ def _by_parameter(bounds: Any) -> Any:
         return [tuple(each) for each in np.moveaxis(bounds, (-2, -1), (0, 1))]
     if isinstance(bounds, str) or not np.iterable(bounds):
         raise InvalidInput(f"bounds must have {_PAIR} for each parameter, not {bounds!r:.80}")
-    return list(bounds)
+    entries = list(bounds)
+    if len(entries) == 2 and all(isinstance(each, Real) for each in entries):  # as curve_fit's
+        return defaultdict(lambda: entries)
+    return entries
 
 
 def _entry(entries: Any, place: int, name: str, default: Any) -> Any:
     if isinstance(entries, Mapping):
-        return entries.get(name, default)
+        return entries[name] if name in entries or isinstance(entries, defaultdict) else default
     return default if entries is None else entries[place]
-
-
-def _names(model: Callable[..., Any], bounds: Any, p0: Any) -> tuple[tuple[str, ...], int]:
-    """With no list to count, an argument that has a default and is not named keeps it."""
-    try:
-        declared = list(inspect.signature(model).parameters.values())
-    except ValueError:  # it is compiled
-        declared = [inspect.Parameter("p", _REST[0])]
-    rest = next((each.name for each in declared if each.kind is _REST[0]), None)
-    declared = declared[bool(declared) and declared[0].kind in _POSITIONAL :]
-    in_order = [each.name for each in declared if each.kind in _POSITIONAL]
-    needed = [n.name for n in declared if n.default is n.empty and n.kind not in _REST]
-    named = [key for each in (bounds, p0) if isinstance(each, Mapping) for key in each]
-    counts = {
-        n: len(each) for n, each in (("bounds", bounds), ("p0", p0)) if isinstance(each, list)
-    }
-    if not counts and not named:
-        raise InvalidInput("give bounds for the parameters, or p0, or both")
-    if max(counts.values(), default=len(set(named))) > MOST_PARAMETERS:
-        raise InvalidInput(f"a model may have at most {MOST_PARAMETERS} parameters")
-    names = [n.name for n in declared if n.name in (*needed, *named)]
-    if any(each.kind is _REST[1] for each in declared) or (rest and not counts):
-        names += [each for each in dict.fromkeys(named) if each not in names]
-    for what, count in counts.items():
-        names = (in_order + [f"{rest}[{n}]" for n in range(count) if rest])[:count]
-        if len(names) < count or not count or not set(needed) <= set(names):
-            hint = "; it takes a pair for each, unlike curve_fit's" * (
-                what == "bounds" and count == 2
-            )
-            raise InvalidInput(
-                f"{what} has {count} entries, but the model's parameters are "
-                f"({', '.join(dict.fromkeys([*in_order, *needed]))}){hint}"
-            )
-    if len(set(counts.values())) > 1:
-        raise InvalidInput(f"bounds has {counts['bounds']} entries, but p0 has {counts['p0']}")
-    if unknown := [each for each in named if each not in names or not isinstance(each, str)]:
-        known = ", ".join(names if counts else (n.name for n in declared))
-        raise InvalidInput(f"the model has no parameter {unknown[0]!r}; it has {known}")
-    leading = next(
-        (n for n, (a, b) in enumerate(zip(names, in_order, strict=False)) if a != b), len(in_order)
-    )
-    return tuple(names), len(names) if counts or (
-        rest and leading == len(in_order) and not any(n.kind is n.KEYWORD_ONLY for n in declared)
-    ) else min(leading, len(names))
 
 
 def _range(name: str, given: Any) -> tuple[NDArray[Any], NDArray[Any], bool]:
@@ -181,7 +144,7 @@ def _range(name: str, given: Any) -> tuple[NDArray[Any], NDArray[Any], bool]:
 
 def _check(name: str, is_log: bool, low: Any, high: Any, guess: Any) -> None:
     faults = {
-        "has a lower bound that is not below its upper": ~(low <= high),
+        "needs its (lower, upper) pair in that order, unlike curve_fit's bounds": ~(low <= high),
         "has a log scale, so its bounds must be above 0; give the least size that matters": is_log
         & (low <= 0),
         "needs finite bounds, or a p0": np.isnan(guess) & ~(np.isfinite(low) & np.isfinite(high)),

@@ -42,7 +42,7 @@ class LiveCurves(NamedTuple):
     answers: NDArray[np.float64]
 
     def _point(self, fit: int) -> NDArray[np.float64]:
-        return self.answers[fit, layout.FIRST_PARAMETER :][: self.job.dim].copy()
+        return layout.point_of(self.answers[fit], self.job.dim)
 
     def read(self, first: int, end: int) -> Curves:
         job, seen = self.job, self.job.observations

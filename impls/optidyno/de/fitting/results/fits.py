@@ -32,8 +32,10 @@ def stop_of(ending: float, unfinished: Stop) -> Stop:
 
 
 def falls_short(answers: NDArray[np.float64], target: float | None) -> Any:
+    """A search that was cut short counts only if nothing casts doubt on its minimum."""
     is_missed = target is not None and ~(answers[..., layout.VALUE] <= target)
-    return is_missed | (answers[..., layout.IS_MINIMUM] == 0)
+    is_whole = np.isin(answers[..., layout.ENDING], (layout.CONVERGED, layout.ON_TARGET))
+    return is_missed | (answers[..., layout.IS_MINIMUM] < np.where(is_whole, 1, layout.PLAUSIBLE))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -54,4 +54,5 @@ def panels(figure: Any, arrays: Mapping[str, NDArray[Any]]) -> None:
         low, high = np.percentile(known, (0.5, 99.5)) if len(known) else (0, 1)
         image = values.reshape(-1, values.shape[-1])
         aspect = "equal" if max(image.shape) <= 4 * min(image.shape) else "auto"
+        axes.locator_params(integer=True)
         figure.colorbar(axes.imshow(image, vmin=low, vmax=high, aspect=aspect), shrink=0.8)

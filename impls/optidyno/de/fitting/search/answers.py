@@ -16,6 +16,9 @@ from optidyno.de.fitting.search.state import (
 )
 from optidyno.devices.cpu.short_loops import inlined, internal
 
+EXACT = 1e4
+"""A parameter must matter so much more than rounding does, even where there is no noise."""
+
 
 @inlined
 def natural(v: Any, box: Any, row: int, k: int) -> Any:
@@ -50,13 +53,14 @@ def keep_errors(s: Any, v: Any, is_absolute: bool, answer: Any) -> Any:
     dim, is_sound = v.shape[1], True
     inverse, at = len(v) - dim, job.FIRST_PARAMETER + dim
     variance = s.variance if is_absolute else s.variance / s.freedom
+    least = variance if is_absolute else max(variance, EXACT * s.rounding)
     steps.invert(v)
     answer[job.IS_MINIMUM] = True
     for i in range(dim):
         chain = answer[job.FIRST_PARAMETER + i] if v[IS_LOG, i] else 1.0
         own, width = v[inverse + i, i] * variance, v[UPPER, i] - v[LOWER, i]
         is_on_bound = v[POINT, i] <= v[LOWER, i] or v[POINT, i] >= v[UPPER, i]
-        is_known = own < width * width and not is_on_bound
+        is_known = own == own and v[inverse + i, i] * least < width * width and not is_on_bound
         v[IS_UNKNOWN, i] = width > 0 and not is_known and not (is_on_bound and v[IS_LINEAR, i] > 0)
         is_sound &= not v[IS_UNKNOWN, i]
         v[RIGHT, i] = chain if is_known else math.nan if width else 0.0

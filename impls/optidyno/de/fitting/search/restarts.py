@@ -13,6 +13,7 @@ from optidyno.de.fitting.search.state import (
     IS_LOG,
     LOWER,
     POINT,
+    PUSHES,
     SCREENING,
     SPREAD,
     STARTING,
@@ -61,6 +62,8 @@ def _screen(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> An
     """Candidates are ranked by their cost once the linear parameters have been solved for."""
     if cost < math.inf:
         descent.read(v, POINT, sums, lane, point)
+        for k in range(v.shape[1]):
+            v[PUSHES, k] = steps.LINEAR_PUSHES  # so that they may go straight to a bound
         projected = cost - steps.propose(v, POINT, steps.LINEAR_ONLY)
         if projected < s.candidate:
             s.candidate = projected
@@ -89,6 +92,8 @@ def _keep_best(s: Any, v: Any, settings: Any, box: Any, answer: Any, is_minimum:
     s.is_sound = is_minimum and answers.keep_errors(s, v, settings.is_absolute > 0, answer)
     is_white = s.correlation * (s.freedom + s.free) < WHITE
     s.is_plausible = s.is_sound and is_white and 0 <= s.unexplained < EXPLAINED
+    if s.is_plausible:
+        answer[job.IS_MINIMUM] = job.PLAUSIBLE
     s.room = min(s.unexplained / SETTLED, 1.0) if s.is_plausible else 1.0
 
 

@@ -30,7 +30,7 @@ LINEAR_ONLY = 0.0
 """As a damping: only the linear parameters move."""
 LEAST_PIVOT = 1e-13  # of its diagonal entry; below that, rounding would show in an error
 LEAST_SHARE = 1e-9  # of a parameter in a direction that the data cannot see
-PART_WAY, PATIENT_PUSHES = 0.7, 2
+PART_WAY, PATIENT_PUSHES, LINEAR_PUSHES = 0.7, 2, 5
 
 
 @inlined
@@ -84,7 +84,8 @@ def propose(v: Any, q: int, damping: float) -> Any:
         v[STEP, k], v[RIGHT, k], v[TRIAL, k] = 0.0, -slope, point
     while True:
         _solve_free(v, q, damping)
-        first, least = np.intp(-1), 1.0  # the parameter that meets its bound first
+        first: Any = np.intp(-1)  # the parameter that meets its bound first
+        least = 1.0
         for k in range(dim):
             if v[IS_FREE, k]:
                 moved = v[q, k] + v[STEP, k]
@@ -96,7 +97,7 @@ def propose(v: Any, q: int, damping: float) -> Any:
         if first < 0:
             break
         # At a bound the model often degenerates, so only a parameter that keeps pushing gets there.
-        if not v[IS_LINEAR, first] and v[PUSHES, first] < PATIENT_PUSHES:
+        if v[PUSHES, first] < (LINEAR_PUSHES if v[IS_LINEAR, first] else PATIENT_PUSHES):
             v[TRIAL, first] += (1 - PART_WAY) * (v[q, first] - v[TRIAL, first])
         v[PUSHES, first] += 1
         v[IS_FREE, first], v[STEP, first] = False, v[TRIAL, first] - v[q, first]

@@ -3,7 +3,7 @@
 #include "state.cuh"
 
 __device__ __forceinline__ void set(const Search& s, int place, double value) {
-  if (s.answer) s.answer[place] = value;
+  if (s.answer) s.answer[(long long)place * s.answer_pitch] = value;
 }
 
 __device__ __noinline__ void clear_answer(const Search& s, int first) {
@@ -59,6 +59,7 @@ __device__ __forceinline__ void invert(const Search& s, double (&inverse)[DIM][D
 // For a minimum. Gives whether each parameter has an error, or is a linear one on a bound.
 __device__ __noinline__ bool keep_errors(Search& s, bool is_absolute) {
   const double variance = is_absolute ? s.variance : s.variance / s.freedom;
+  const double least = is_absolute ? variance : fmax(variance, EXACT * s.rounding);
   double inverse[DIM][DIM], chains[DIM];
   bool is_sound = true;
   invert(s, inverse);
@@ -66,7 +67,7 @@ __device__ __noinline__ bool keep_errors(Search& s, bool is_absolute) {
     const double point = s.here.point[i], chain = is_log(i) ? s.natural(i, point) : 1;
     const double own = inverse[i][i] * variance, width = s.upper[i] - s.lower[i];
     const bool is_on_bound = point <= s.lower[i] || point >= s.upper[i];
-    const bool is_known = own < width * width && !is_on_bound;
+    const bool is_known = own == own && inverse[i][i] * least < width * width && !is_on_bound;
     s.is_unknown[i] = width > 0 && !is_known && !(is_on_bound && is_linear(i));
     is_sound &= !s.is_unknown[i];
     chains[i] = is_known ? chain : width ? not_a_number() : 0;

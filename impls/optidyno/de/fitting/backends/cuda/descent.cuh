@@ -51,7 +51,7 @@ __device__ __noinline__ double propose(Search& s, const Quadratic& q, double dam
       if (share <= least) first = k, least = share;
     }
     if (first < 0) break;
-    if (!is_linear(first) && s.pushes[first] < PATIENT_PUSHES)
+    if (s.pushes[first] < (is_linear(first) ? LINEAR_PUSHES : PATIENT_PUSHES))
       s.trial[first] += (1 - PART_WAY) * (q.point[first] - s.trial[first]);
     ++s.pushes[first];
     const double cut = s.trial[first] - q.point[first];
@@ -109,7 +109,8 @@ __device__ __forceinline__ int next_trial(Search& s, bool is_rejected) {
     if (!is_linear(k))
       s.scale[k] = fmax(fmax(s.scale[k] * SCALE_MEMORY, s.here.curvature[entry(k, k)]), floor);
   }
-  const double enough = TOLERANCE * s.cost + s.rounding;
+  const double late = s.steps * s.steps / 64.0;
+  const double enough = TOLERANCE * fmin(1 + late * late, MOST_SLACK) * s.cost + s.rounding;
   s.predicted = propose(s, s.here, s.damping, false);
   if (!(s.predicted > enough)) {
     if (is_rejected || !(propose(s, s.here, LEAST_DAMPING, false) > enough)) return AT_MINIMUM;

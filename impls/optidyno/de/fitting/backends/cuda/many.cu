@@ -6,7 +6,7 @@
 // Matches PIECE in many.py.
 struct Piece {
   const double *rows, *boxes;
-  double* answers;
+  double* answers;  // by columns
   const double* reals;
   long long *ints, *memory;
   unsigned* taken;
@@ -22,6 +22,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) fit(const __grid_constant_
   const bool is_leader = true;
 #endif
   Search s;
+  s.answer_pitch = piece.count;
   const double* row = nullptr;
   while (true) {
     if (!row) {
@@ -33,7 +34,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) fit(const __grid_constant_
       row = piece.rows + place * WIDTH;
       s.key = draw(piece.settings.key, piece.first + place);
       s.box = piece.boxes + place * piece.box_pitch;
-      s.answer = is_leader ? piece.answers + place * ANSWER_SIZE : nullptr;
+      s.answer = is_leader ? piece.answers + place : nullptr;
       begin(s);
     }
     double point[DIM], sums[SUMS];

@@ -2,6 +2,8 @@
 
 import struct
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -21,49 +23,67 @@ PIECE = struct.Struct(f"7Q4q{layout.SETTINGS.itemsize}s")
 """Matches Piece in many.cu."""
 
 _WORK_IN_PIECE = 4e7  # for each multiprocessor, in one evaluation of all the fits
-_MEMORY_SHARE, _LINE = 0.25, 256
+_MEMORY_SHARE = 0.25
+
+
+class Rows:
+    """Room for a piece. Data that needs no conversion goes up while the model is staged."""
+
+    def __init__(self, job: Job, runtime: Runtime, stack: ExitStack) -> None:
+        seen, self._runtime = job.observations, runtime
+        self.most = min(seen.count, seen.most_in_piece)
+        self._address, self._row_bytes = (
+            runtime.allocate(8 * self.most * seen.width),
+            8 * seen.width,
+        )
+        self._sent, self._sender = range(0), stack.enter_context(ThreadPoolExecutor(1))
+        if seen.is_ready:
+            rows, self._sent = seen.piece(0, self.most), range(self.most)
+            self._sending = self._sender.submit(runtime.overwrite_from_thread, self._address, rows)
+
+    def address_of(self, piece: Piece) -> int:
+        if self._sent:
+            self._sending.result()
+        if piece.first + len(piece.rows) - 1 in self._sent:
+            return self._address + piece.first * self._row_bytes
+        self._sent = range(0)
+        self._runtime.overwrite(self._address, piece.rows)
+        return self._address
 
 
 class ManySolver(Solver):
-    def __init__(self, job: Job, source: Source, program: Program, runtime: Runtime) -> None:
-        seen, device = job.observations, runtime.device
+    def __init__(
+        self, job: Job, source: Source, program: Program, runtime: Runtime, rows: Rows
+    ) -> None:
         self._runtime, self._settings, self._source = runtime, job.settings().tobytes(), source
+        self._rows, self.is_smooth, device = rows, source.is_smooth, runtime.device
         cubin = nvrtc.compile_cubin(KERNEL, source.text, device.architecture)
         self._kernel = CooperativeKernel(cubin, "fit", source.threads, device)
         self._fits_in_block = 1 if source.team_bytes else source.threads
         roomy = _MEMORY_SHARE * device.memory / max(source.team_bytes, 1)
-        self._blocks = max(int(min(self._kernel.most_blocks, seen.count, roomy)), 1)
+        self._blocks = max(int(min(self._kernel.most_blocks, rows.most, roomy)), 1)
         enough = _WORK_IN_PIECE * device.multiprocessors / (source.work * device.float64_slowdown)
         self.fewest = max(int(enough), self._blocks * self._fits_in_block)
-        self.is_smooth, most = source.is_smooth, min(seen.count, seen.most_in_piece)
-        sizes = (
-            8 * most * seen.width,
-            8 * 3 * job.dim * most,
-            8 * most * layout.answer_size(job.dim),
-            program.reals.nbytes,
-            program.ints.nbytes,
-            self._blocks * source.team_bytes,
-            4,
-        )
+        words = 3 * job.dim, layout.answer_size(job.dim)
+        sizes = *(8 * rows.most * each for each in words), program.reals.nbytes, program.ints.nbytes
         # One allocation, since each takes as long as a few thousand fits.
-        *offsets, total = np.cumsum([0, *(-(-each // _LINE) * _LINE for each in sizes)]).tolist()
+        *offsets, total = np.cumsum([0, *sizes, self._blocks * source.team_bytes, 4]).tolist()
         start = runtime.allocate(total)
         self._addresses = [start + each for each in offsets]
-        runtime.overwrite(self._addresses[3], program.reals)
-        runtime.overwrite(self._addresses[4], program.ints)
+        runtime.overwrite(self._addresses[2], program.reals)
+        runtime.overwrite(self._addresses[3], program.ints)
 
     def solve(
         self, piece: Piece, answers: NDArray[np.float64], must_stop: Callable[[], bool]
     ) -> None:
-        runtime, (rows, boxes, found, *_, taken) = self._runtime, self._addresses
-        for address, array in (
-            (taken, np.zeros(1, np.uint32)),
-            (boxes, piece.boxes),
-            (rows, piece.rows),
-        ):
-            runtime.overwrite(address, array)
+        runtime, (boxes, found, *_, taken) = self._runtime, self._addresses
+        runtime.overwrite(taken, np.zeros(1, np.uint32))
+        runtime.overwrite(boxes, piece.boxes)
         count, pitch = len(answers), piece.boxes[0].size * (len(piece.boxes) > 1)
         sizes = piece.first, count, pitch, self._source.team_bytes // 8
-        blocks = min(self._blocks, -(-count // self._fits_in_block))
-        self._kernel.launch(blocks, PIECE.pack(*self._addresses, *sizes, self._settings), False)
-        runtime.read_into(answers, found)
+        argument = PIECE.pack(
+            self._rows.address_of(piece), *self._addresses, *sizes, self._settings
+        )
+        self._kernel.launch(min(self._blocks, -(-count // self._fits_in_block)), argument, False)
+        for place, columns in enumerate([answers.T] if answers.T.flags.c_contiguous else answers.T):
+            runtime.read_into(columns, found + 8 * count * place)

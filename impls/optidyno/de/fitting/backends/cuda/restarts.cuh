@@ -26,6 +26,7 @@ __device__ __forceinline__ double margin(const Search& s) {
 
 // Candidates are ranked by their cost once the linear parameters have been solved for.
 __device__ __forceinline__ int screen(Search& s, const Quadratic& tried, double cost) {
+  UNROLLED FOR_EACH(k) s.pushes[k] = LINEAR_PUSHES;  // so that they may go straight to a bound
   const double projected = cost < infinity() ? cost - propose(s, tried, LEAST_DAMPING, true) : cost;
   if (projected < s.candidate) {
     s.candidate = projected;
@@ -51,6 +52,7 @@ __device__ __forceinline__ void keep_best(Search& s, const Settings& settings, b
   s.is_sound = is_minimum && keep_errors(s, settings.is_absolute);
   const bool is_white = s.correlation * (s.freedom + s.free) < WHITE;
   s.is_plausible = s.is_sound && is_white && 0 <= s.unexplained && s.unexplained < EXPLAINED;
+  if (s.is_plausible) set(s, IS_MINIMUM, PLAUSIBLE);
   s.room = s.is_plausible ? fmin(s.unexplained / SETTLED, 1.0) : 1;
 }
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optidyno.compiler.codegen.gpu import cuda, team
+from optidyno.compiler.codegen.gpu import branchless, cuda, team
 from optidyno.compiler.ir import Program
 from optidyno.compiler.passes import splitting
 from optidyno.compiler.passes.derivatives import Differentiated
 from optidyno.de.fitting import job
-from optidyno.de.fitting.search import descent, restarts, starts, state, steps
+from optidyno.de.fitting.search import answers, descent, restarts, starts, state, steps
 
 THREADS = 64
 """In a block, with a fit to each."""
@@ -34,7 +34,7 @@ class Source(NamedTuple):
 def _constants() -> dict[str, object]:
     """The numbers that the CPU's search uses, but for its table's rows."""
     found = {n: getattr(state, n) for n in ("SCREENING", "STARTING", "DESCENDING", "MEMBERS")}
-    for module in (job, steps, descent, starts, restarts):
+    for module in (job, answers, steps, descent, starts, restarts):
         for name, value in vars(module).items():
             if (
                 name.isupper()
@@ -57,7 +57,7 @@ def _header(found: Differentiated, width: int, is_log: tuple[bool, ...], threads
 
 def for_threads(found: Differentiated, width: int, is_log: tuple[bool, ...]) -> Source:
     program = found.program
-    code = "\n".join(cuda.Writer(program, is_wider=False, has_own_data=True).lines)
+    code = "\n".join([branchless.PRELUDE, *branchless.OwnDataWriter(program).lines])
     text = cuda.prelude(_FLOAT64) + code + _header(found, width, is_log, THREADS)
     return Source(text, THREADS, program.work, program.working_bytes(8), *found[1:])
 

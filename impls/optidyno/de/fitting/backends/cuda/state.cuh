@@ -32,6 +32,7 @@ struct Quadratic {
 struct Search {
   const double* box;  // the lower bounds, the upper and the guesses, in the user's units
   double* answer;     // null in all but one of the threads that share a fit
+  int answer_pitch;
   u64 key;
   int draws, evaluations, free, nonlinear, phase;
   double lower[DIM], upper[DIM], guess[DIM], trial[DIM];

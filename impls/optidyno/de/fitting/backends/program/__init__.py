@@ -1,0 +1,1 @@
+"""A model as a program from the parameters to the sums of `job`."""
