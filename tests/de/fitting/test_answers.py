@@ -70,7 +70,7 @@ def test_the_search_is_global_where_one_start_is_not(fitting):
     fits = de.fit(wave, TIMES, y, WAVE_BOUNDS, effort=1, seed=1, **fitting)
     local = de.fit(wave, TIMES, y, WAVE_BOUNDS, p0=(5, 1, 3, 3), method="lm", **fitting)
     assert np.mean(fits.value <= at_truth) >= 0.995
-    assert np.mean(local.value <= at_truth) < 0.7
+    assert np.mean(local.value <= at_truth) < 0.95
     assert np.median(local.evaluations) < np.median(fits.evaluations) < 150
 
 
@@ -93,7 +93,7 @@ def test_nist_s_hard_problems_from_bounds_alone(name, shared_data):
     for seed in range(5):
         fit = de.fit(accuracy.MODELS[name], data.x, data.y, data.bounds, seed=seed)
         assert fit.value == pytest.approx(data.certified, 1e-8)
-        np.testing.assert_allclose(fit.solution, certified, 1e-4)
+        np.testing.assert_allclose(fit.solution, certified, 2e-5)
         np.testing.assert_allclose(fit.stderr, errors, 1e-3)
 
 

@@ -33,7 +33,7 @@ FIRST_DAMPING, MOST_EASING = 0.015, 0.05
 SCALE_MEMORY, SCALE_FLOOR = 0.4, 4.0
 POOR_RATIO, WORTH_CORRECTING = 0.8, 0.25
 TOLERANCE, NEAR, HOPELESS = 1e-12, 0.15, 0.003
-MOST_SLACK = 1e4
+MOST_SLACK, LARGE_RESIDUALS = 1e4, 0.2
 MOST_STEPS, MOST_STEPS_BEHIND = 2000, 60
 
 
@@ -110,7 +110,8 @@ def _next_trial(s: Any, v: Any, is_rejected: Any) -> Any:
         floor = SCALE_FLOOR * s.cost / (width * width) if width else 0.0
         v[SCALE, k] = max(v[SCALE, k] * SCALE_MEMORY, v[POINT + CURVATURE + k, k], floor)
     # Large residuals converge slowly, and there the last digits are not worth waiting for.
-    enough = TOLERANCE * min(1 + (s.steps / 8) ** 4, MOST_SLACK) * s.cost + s.rounding
+    slack = min(1 + (s.steps / 8) ** 4, MOST_SLACK) if s.unexplained > LARGE_RESIDUALS else 1.0
+    enough = TOLERANCE * slack * s.cost + s.rounding
     s.predicted = steps.propose(v, POINT, s.damping)
     if not s.predicted > enough:
         if is_rejected or not steps.propose(v, POINT, LEAST_DAMPING) > enough:

@@ -110,7 +110,8 @@ __device__ __forceinline__ int next_trial(Search& s, bool is_rejected) {
       s.scale[k] = fmax(fmax(s.scale[k] * SCALE_MEMORY, s.here.curvature[entry(k, k)]), floor);
   }
   const double late = s.steps * s.steps / 64.0;
-  const double enough = TOLERANCE * fmin(1 + late * late, MOST_SLACK) * s.cost + s.rounding;
+  const double slack = s.unexplained > LARGE_RESIDUALS ? fmin(1 + late * late, MOST_SLACK) : 1;
+  const double enough = TOLERANCE * slack * s.cost + s.rounding;
   s.predicted = propose(s, s.here, s.damping, false);
   if (!(s.predicted > enough)) {
     if (is_rejected || !(propose(s, s.here, LEAST_DAMPING, false) > enough)) return AT_MINIMUM;
