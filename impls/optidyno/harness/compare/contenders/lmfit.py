@@ -18,7 +18,8 @@ def fit_one(curve: Any, model: Any, x: Any, bounds: Any, p0: Any, seed: int) -> 
     import lmfit
 
     def residuals(parameters: Any) -> Any:
-        return model(x, *np.array(parameters)) - curve  # Python's floats raise at a bound of 0
+        # Python's own floats would raise an error where a model divides by a bound of 0.
+        return model(x, *map(np.float64, parameters.valuesdict().values())) - curve
 
     def finite_residuals(parameters: Any) -> Any:
         """lmfit raises an error at a NaN, which a wide box is apt to hold."""
