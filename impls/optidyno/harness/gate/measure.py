@@ -16,11 +16,10 @@ from optidyno.harness.gate.sampling.samples import BASE, HEAD, Samples
 from optidyno.harness.gate.selection import SelectedCase
 from optidyno.harness.gate.statistics.evidence import Evidence
 from optidyno.harness.gate.statistics.intervals import FEWEST_RESTARTS
-from optidyno.harness.gate.statistics.sequential import SequentialTest, Settled
+from optidyno.harness.gate.statistics.sequential import SequentialTest
 
 _FIRST_CALL_STANDS_OUT = 1.1  # a log ratio: three times
 _MOST_EFFORT = 3
-_STRETCH, _MOST_STRETCH, _LONGEST_TURN_SECONDS = 8, 64, 1.0
 
 
 class Measurement:
@@ -49,8 +48,9 @@ class Measurement:
         """Takes one restart's samples, and concludes if they settle it."""
         began = time.monotonic()
         self._sampler.next_restart()
-        # A case that is still undecided gets longer turns, as well as more restarts.
-        self._sampler.effort = min(1 + self.test.restarts // FEWEST_RESTARTS, _MOST_EFFORT)
+        # A case that is still undecided gets more turns, as well as more restarts.
+        effort = min(1 + self.test.restarts // FEWEST_RESTARTS, _MOST_EFFORT)
+        self._sampler.effort = _MOST_EFFORT if self._sampler.in_total else effort
         samples = self._sample(restart, deadline)
         self._seconds += time.monotonic() - began
         if samples.failures:
@@ -63,8 +63,11 @@ class Measurement:
             self._evidence.add(samples.calls, samples.waits)
             if samples.is_identical_over_seeds and self.test.restarts == 1:
                 self._conclude(Verdict.PASS, "")
+            elif self._hides_a_periodic_cost():
+                self._sampler.in_total = True
+                self._evidence = Evidence(self.selected.rule, self._cases)
             elif found := self._evidence.verdict():
-                self._conclude_or_stretch(*found)
+                self._conclude(*found[1], test=found[0])
 
     def find_causes(self, restart: Restart, show: Callable[[str], None]) -> list[Cause]:
         """Only time is profiled, and only where the benchmark can be called again and again."""
@@ -73,6 +76,7 @@ class Measurement:
         show(f"profiling {self.selected.case.name}")
         used = self._sampler
         sampler = profiles.ProfilingSampler(used.revisions, used.cases, used.seeds)
+        sampler.in_total = used.in_total
         sampler.next_restart()
         sampler.together(restart, math.inf)
         return profiles.causes(sampler.rounds)
@@ -83,17 +87,12 @@ class Measurement:
         test, settled = self._evidence.verdict(is_last=True) or unsettled
         self._conclude(*settled, test=test)
 
-    def _conclude_or_stretch(self, test: SequentialTest, settled: Settled) -> None:
-        """A periodic cost, such as a full garbage collection, shows in turns that each hold it."""
-        sampler, is_timed = self._sampler, self.selected.case.benchmark["is_timed"]
-        if is_timed and settled[0] is not Verdict.REGRESSION and self._evidence.is_worse_in_total:
-            stretch = sampler.stretch * _STRETCH
-            has_room = stretch <= _MOST_STRETCH and stretch * test.head[-1] <= _LONGEST_TURN_SECONDS
-            if has_room and not self._runs_apart:
-                sampler.stretch, self._evidence = stretch, Evidence(self.selected.rule, self._cases)
-                return
-            self._notes.append("a few calls were much slower on HEAD, which may be noise")
-        self._conclude(*settled, test=test)
+    def _hides_a_periodic_cost(self) -> bool:
+        """Such as a full garbage collection, which the middle turns do not hold."""
+        is_timed = self.selected.case.benchmark["is_timed"] and not self._runs_apart
+        if not is_timed or self._sampler.in_total or self.test.restarts < FEWEST_RESTARTS:
+            return False
+        return self._evidence.is_worse_in_total and not self.test.leans_to_regression
 
     def _sample(self, restart: Restart, deadline: float) -> Samples:
         samples = self._sample_together_or_apart(restart, deadline)

@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
 from optidyno.harness.gate.cases import Case
@@ -17,6 +16,7 @@ from optidyno.harness.gate.sampling.samples import HEAD, Samples
 
 _LEAST_ALLOWED_SECONDS = 0.15
 _MOST_BLOCKS = 8  # past this, processes differ by more than turns do, and a restart is worth more
+_LONGER_IN_TOTAL = 5
 
 
 class _Throttled(Exception):
@@ -33,8 +33,8 @@ class PairedSampler:
     may_pin: bool = True
     effort: int = 1
     """How many times as many turns a quick benchmark may take."""
-    stretch: int = 1
-    """Above 1, a timed turn is that many times as long, and its value is its mean."""
+    in_total: bool = False
+    """The turns go on for as long as they may, and make one sample, their mean."""
 
     def __post_init__(self) -> None:
         self._leader = self.seeds.randrange(2)
@@ -84,8 +84,9 @@ class PairedSampler:
             for index in workers.keys() - samples.failures.keys():
                 with noting_failure(samples, index):
                     workers[index].ask("finish")
-        tries_again = was_throttled and not samples.failures
-        return self.together(restart, deadline) if tries_again else samples
+        if was_throttled and not samples.failures:
+            return self.together(restart, deadline)
+        return samples.in_total() if self.in_total and all(samples.calls) else samples
 
     def calibrates(self) -> bool:
         return bool(self.cases[HEAD].benchmark["is_timed"])
@@ -100,8 +101,8 @@ class PairedSampler:
         """Blocks of ABBA or BAAB, which cancel a steady drift. A slow case gets half a block."""
         keys = plans[0].get("sizes", ())
         sizes = {key: min(plan["sizes"][key] for plan in plans) for key in keys}
-        if sizes:
-            sizes["repeat"] *= self.stretch
+        if self.in_total and sizes.get("lead_in"):  # which marks a quick benchmark
+            sizes["repeat"] *= _LONGER_IN_TOTAL
         cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
         shared_core = self._draws.choice(cores) if cores and self.may_pin else None
         core, latest, order, began = None, None, self._order(), time.monotonic()
@@ -115,8 +116,6 @@ class PairedSampler:
                 # Idle thread pools spin, and would take cores from the side being measured.
                 with _paused(workers[1 - index], is_parallel), noting_failure(samples, index):
                     reply = workers[index].ask("sample", seed=self._seed + turn, core=core, **asked)
-                    if self.stretch > 1:
-                        reply["values"] = [fmean(reply["values"])]
                     samples.add(index, reply)
                     replies.append(reply)
             if samples.failures or samples.is_identical_over_seeds:
@@ -126,7 +125,9 @@ class PairedSampler:
                 raise _Throttled
             ends_block = turn % 2 == 1
             now = time.monotonic()
-            if ends_block and (now >= until or samples.is_steady(self.effort)):
+            if ends_block and (
+                now >= until or (not self.in_total and samples.is_steady(self.effort))
+            ):
                 return
             if not turn and now >= max(until, began + 1):
                 return

@@ -13,6 +13,7 @@ from optidyno.harness.gate.sampling.samples import BASE, HEAD, Samples
 
 _SECONDS, _MOST_SECONDS = 1.0, 5.0
 _FEWEST_ROUNDS, _MOST_ROUNDS = 6, 40
+_LONGER_IN_TOTAL = 40  # so that each round holds a periodic cost
 _MANY_FUNCTIONS = 10
 _MOST_CAUSES = 5
 _LEAST_SHARE, _LEAST_OF_WHOLE = 0.05, 0.002  # of the growth, and of the profile
@@ -33,6 +34,8 @@ class ProfilingSampler(PairedSampler):
         self, workers: dict[int, Server], plans: list[Any], samples: Samples, until: float
     ) -> None:
         number = min(plan.get("sizes", {}).get("number", 1) for plan in plans)
+        if self.in_total and all(plan["sizes"]["lead_in"] for plan in plans):
+            number *= _LONGER_IN_TOTAL
         order, began, on_cpu = self._order(), time.monotonic(), False
         for turn in range(_MOST_ROUNDS):
             replies = {}

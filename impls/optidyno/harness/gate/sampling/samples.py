@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from statistics import median, quantiles
+from statistics import fmean, median, quantiles
 from typing import Any
 
 from optidyno.harness.gate.sampling.processes import Failure
@@ -35,6 +35,15 @@ class Samples:
         self.calls[index].append(list(reply["values"]))
         self.waits[index].append(reply.get("waited", 0.0))
         self.is_boolean |= reply.get("is_boolean", False)
+
+    def in_total(self) -> "Samples":
+        """As one call on each side, with the mean time of them all."""
+        total = Samples()
+        for index, (calls, waits) in enumerate(zip(self.calls, self.waits, strict=True)):
+            means = list(map(fmean, calls))
+            waited = fmean(waits, means) if any(waits) and min(means) > 0 else 0.0
+            total.add(index, {"values": [fmean(means)], "waited": waited})
+        return total
 
     @property
     def is_identical_over_seeds(self) -> bool:
