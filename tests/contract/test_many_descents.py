@@ -19,10 +19,10 @@ from tests.contract.helpers import assert_same_run
 CENTRES = np.random.default_rng(0).uniform(-1, 1, (4, 3))
 
 
-def valley(x, centre):
+def valley(x, centre, least=1):
     """Curved, and 10⁴ times as steep across as along. It rounds alike everywhere."""
     a, b, c = x[:, 0] - centre[0], x[:, 1] - centre[1], x[:, 2] - centre[2]
-    return 1e4 * (b - a * a) * (b - a * a) + (a + c) * (a + c) + 1e2 * c * c + 1
+    return 1e4 * (b - a * a) * (b - a * a) + (a + c) * (a + c) + 1e2 * c * c + least
 
 
 def holed(x, centre):
@@ -51,6 +51,7 @@ def test_a_valley_takes_far_fewer_evaluations(compiled):
         {"func": holed, "max_evals": 2500},
         {"target": 1.001, "x0": [[0, 0, 0], [2, 2, 2]]},
         {"bounds": [(-2, [2, 1, 1, 0]), ([0, 0, 0, 0.5], 0.5), (-2, 2)], "max_evals": 1200},
+        {"func": lambda x, c: valley(x, c, 0), "bounds": [(-2, 2), (-1, 200), (-200, 1)]},
         {"integrality": [0, 1, 0], "max_evals": 900},
         {"constraints": LinearConstraint([1, 0, 0], ub=-0.5), "max_evals": 1200},
     ],
@@ -58,7 +59,7 @@ def test_a_valley_takes_far_fewer_evaluations(compiled):
 )
 def test_each_backend_takes_the_course_that_numpy_takes_alone(exact, options):
     results, alone = solve(**options, **exact), dict(options)
-    if "bounds" in options:
+    if list(options)[:1] == ["bounds"]:
         alone["bounds"] = [[(-2, 0), (0.5, 0.5), (-2, 2)]]
     assert_same_run(results[3], solve(rows=slice(3, 4), backend="numpy", **alone)[0])
 
@@ -141,3 +142,24 @@ def test_the_kernels_compile_with_a_box_for_each_problem(kernel, options):
         solve(bounds=[(1, [2, 3, 4, 5], "log"), (0, 2), (0, 2)], x0=[1, 1, 1], **options)
     job = start.call_args.kwargs["job"]
     assert kernel.compile_kernel(job, job.objective.for_gpu(), 90).startswith(b"\x7fELF")
+
+
+TIMES = np.linspace(0, 4, 32)
+DECAYS = 3 * np.exp(-np.linspace(0.5, 2, 40)[:, None] * TIMES)
+
+
+def misfit(p, seen):
+    return np.sum((seen - p[0] * np.exp(-p[1] * TIMES) - p[2]) ** 2)
+
+
+def test_a_descent_does_not_crawl_at_a_cost_of_zero():
+    results = de.minimize_many(
+        misfit, [(0, 10), (0, 5), (-2, 2)], data=DECAYS, seed=0, backend="numba"
+    )
+    assert results.value.max() < 1e-18 and results.evaluations.mean() < 2000
+
+
+def test_a_box_that_is_nearly_all_plateau():
+    bounds = [(0, 1e3), (0, 1e4), (-1e3, 1e3)]
+    results = de.minimize_many(misfit, bounds, data=DECAYS, seed=0, backend="numba")
+    assert np.mean(results.value < 1e-12) >= 0.95

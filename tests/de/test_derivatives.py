@@ -142,3 +142,12 @@ def test_each_counts_as_an_evaluation(verdicts):
     assert sum(sizes) == result.evaluations <= 6000
     checked = [place for place, size in enumerate(sizes) if size == 2 * len(BOX)][19] + 1
     assert any(verdicts) and set(sizes[checked : checked + 30]) == {1, len(BOX)}
+
+
+def test_a_long_program_waits_for_a_long_run(monkeypatch, verdicts):
+    monkeypatch.setattr(derivatives, "_SHORT", 0)
+    solve()
+    assert not verdicts
+    monkeypatch.setattr(derivatives, "_WORK_TO_COMPILE", 1e4)
+    solve()
+    assert verdicts

@@ -36,6 +36,8 @@ class Problems:
     """None unless each has its own box and `x0`."""
 
     def __getitem__(self, rows: Any) -> "Problems":
+        if isinstance(rows, np.ndarray) and len(rows) and (np.diff(rows) == 1).all():
+            rows = slice(int(rows[0]), int(rows[-1]) + 1)  # which copies nothing
         variables = None if self.variables is None else self.variables[rows]
         return Problems([arrays.rows_of(each, rows) for each in self.data], variables)
 

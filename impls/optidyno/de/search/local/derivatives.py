@@ -29,6 +29,7 @@ STEPS_BY_DIFFERENCES = 20
 """A search that ends sooner would not repay the compiling."""
 _SHARE_OF_SLOPE, _SHARE_OF_BEND, _ROUNDINGS = 1e-3, 1e-2, 16
 _MOST_WORK_BESIDE_GPU = 2e6  # in a gradient; the GPU's differences would be quicker
+_SHORT, _WORK_TO_COMPILE, _WORK_OF_SEARCH = 250, 1.6e7, 5000  # statements; for each; for each point
 _OPERATIONS_PER_NANOSECOND = 8  # of the objective's, each with its derivative
 _WORDS_PER_THREAD, _SCRATCH = 2 * LANES, LANES  # as in backends/numba/batch_kernel.py
 
@@ -41,6 +42,15 @@ class Derivatives:
         # Under constraints, a local search takes the objective's own costs.
         self._objective = job.problem.plain if job.problem.constraints else job.objective
         self._axes = free_axes(job)
+
+    def is_due(self, evaluations: int) -> bool:
+        """A long program waits until the run has taken about as long as compiling it would."""
+        try:
+            program = self._objective.program()
+        except Unsupported:
+            return False
+        length, work = sum(1 for _ in program.values()), program.lane_work + _WORK_OF_SEARCH
+        return length <= _SHORT or evaluations * work >= length * _WORK_TO_COMPILE
 
     @cached_property
     def evaluator(self) -> Evaluator | None:

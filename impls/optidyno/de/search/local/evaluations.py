@@ -58,7 +58,11 @@ class Evaluations:
     ) -> tuple[Derivatives, NDArray[np.float64]] | None:
         """The objective's, if it has any, and their values there. A replay does as the log did."""
         log, derivatives = self._log or [], self._search.derivatives
-        if self.spent < len(log) and not math.isnan(log[self.spent]):
+        if self.spent < len(log):
+            is_due = math.isnan(log[self.spent])
+        else:
+            is_due = derivatives and derivatives.is_due(self._search.loop.tally.evaluations)
+        if not is_due:
             return None
         if derivatives is None or derivatives.evaluator is None:
             del log[self.spent :]  # which a backend that has them wrote

@@ -1,8 +1,8 @@
 """What an adaptive method does with many problems, round by round.
 
 With local searches, the first round is a few scouts, and a problem is solved if they all agree.
-Each other round is an epoch, twice as long as the last, and a polish of its best point. Those go on
-until two agree.
+Each other round is an epoch, at least twice as long as the last, and a polish of its best point.
+Those go on until two rounds agree.
 """
 
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ Flags = NDArray[np.bool_]
 
 _VOTES = 2
 _SAMPLE, _SAMPLE_GENES = 4096, 2**22
-_SCOUTS, _MOST_STARTS = 4, 8
+_SCOUTS, _SCOUTS_TO_VOTE, _MOST_STARTS = 4, 3, 8
 _SAMPLES_PER_VARIABLE, _MOST_SAMPLES = 64, 320  # for each scout
 _FEWEST_STEPS, _FEWEST_PER_VARIABLE = 10, 6  # with fewer, a scout is not begun
 _SCOUT_STEPS, _POLISH_STEPS, _STEPS_PER_VARIABLE = 100, 4000, 50
@@ -53,6 +53,12 @@ class _Scouts(NamedTuple):
     number: int
     samples: int
     allowance: int
+
+
+def _are_near(a: NDArray[Any], b: NDArray[Any], box: Any) -> Flags:
+    """Equal costs far apart may be on a plateau, which only a long epoch drifts off."""
+    lower, upper = box
+    return np.asarray((np.abs(a / 2 - b / 2) <= _SAME_BASIN * (upper / 2 - lower / 2)).all(axis=1))
 
 
 class Rounds:
@@ -109,8 +115,10 @@ class Rounds:
     def _descend(self, rows: Rows, descents: Descents, points: NDArray[Any]) -> None:
         assert self._descender
         self._descender.finish(descents, points, self._job.problems[rows], self._must_stop)
-        for column in reversed(range(descents.shape[1])):  # so that `x0` wins a tie
-            self._keep(rows, points[:, column], descents[:, column])
+        costs, spent = descents["best"], descents["evaluations"]
+        wins = np.arange(len(rows)), costs.argmin(axis=1)  # the first, which has begun if any has
+        rounded = self._job.problem.rounded(points[wins])
+        self._bests.keep(rows, rounded, costs[wins], spent.sum(axis=1))
 
     def _scout(self, rows: Rows, count: int, samples: int, allowance: int) -> Flags:
         """A descent from each of `x0`, and from the best of each of a few samples."""
@@ -122,23 +130,28 @@ class Rounds:
         points[:, :given] = job.x0 if own is None else own.x0[rows]
         self._descend(rows, descents, points)
 
-        (lower, upper), best = self._box(rows), (self._bests.costs[rows], self._bests.points[rows])
-        is_sure = np.full(len(rows), count == given + _SCOUTS) & job.problem.is_feasible(best[0])
+        box, best = self._box(rows), (self._bests.costs[rows], self._bests.points[rows])
+        # The scale of the costs, which an `x0` that is already good would hide.
+        first_bests = descents["first_best"][:, min(given, count - 1) :].min(axis=1)
+        at_best = np.zeros(len(rows), np.int64)
         for descent, point in zip(descents.T, points.swapaxes(0, 1), strict=True):
-            # Equal costs far apart may be a plateau, and so may a descent that gained nothing.
-            is_near = np.abs(point / 2 - best[1] / 2) <= _SAME_BASIN * (upper / 2 - lower / 2)
+            # A descent that gained nothing may be on a plateau.
             has_moved = (descent["best"] < descent["first_best"]) | (descent["samples"] == 0)
-            is_sure &= is_near.all(axis=1) & has_moved & (descent["ending"] == rules.CONVERGED)
-            is_sure &= self._are_level(best[0], descent["best"], descent["first_best"])
-        unsure, first_bests = rows[~is_sure], descents["first_best"][~is_sure].min(axis=1)
+            is_same = self._are_level(best[0], descent["best"], first_bests)
+            is_same &= _are_near(best[1], point, box)
+            at_best += is_same & has_moved & (descent["ending"] == rules.CONVERGED)
+        at_best *= job.problem.is_feasible(best[0])
+        self._votes[rows], is_sure = at_best >= _SCOUTS_TO_VOTE, at_best == given + _SCOUTS
+        unsure = rows[~is_sure]
         points, costs = self._bests.points[unsure], self._bests.costs[unsure]
-        self._polish(unsure, points, costs, first_bests, self.left(unsure) // 2)
+        self._polish(unsure, points, costs, first_bests[~is_sure], self.left(unsure) // 2)
         return np.asarray(is_sure)
 
     def _are_level(self, a: Any, b: Any, first_best: Any) -> Any:
         """Descents that stall at a kink end close together, but their costs show it."""
         with np.errstate(invalid="ignore", over="ignore"):
-            return np.abs(a - b) <= _LEVEL * planning.noise(self._job, b, first_best)
+            noise = _LEVEL * planning.noise(self._job, b, b)
+            return np.abs(a - b) <= noise + planning.noise(self._job, b, first_best)
 
     def _polish(
         self, rows: Rows, points: NDArray[Any], costs: NDArray[Any], first_bests: Any, left: Any
@@ -155,6 +168,7 @@ class Rounds:
             if not len(going := np.flatnonzero(is_gaining)) or self._must_stop():
                 return
             descents = new_descents(np.zeros((len(going), 1), np.int64), 0, left[going, None])
+            descents["first_best"][:, 0] = first_bests[going]
             self._descend(rows[going], descents, ends := points[going, None])
             found, gains = descents["best"][:, 0], costs[going] - descents["best"][:, 0]
             points[going[gains > 0]], costs[going[gains > 0]] = ends[gains > 0, 0], found[gains > 0]

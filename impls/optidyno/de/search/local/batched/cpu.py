@@ -48,6 +48,7 @@ class CpuDescender(Descender):
             "samples": np.zeros((SAMPLES, search.points.shape[1]), job.dtype),
             "sample_costs": np.zeros(SAMPLES),
             "target": math.nan if job.target is None else job.target,
+            "epsilon": state.epsilon,
             "ceiling": job.problem.ceiling,
         }
         own |= {

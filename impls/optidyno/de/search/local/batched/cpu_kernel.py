@@ -10,7 +10,9 @@ from optidyno.de.backends.numba import batch_kernel, team_kernel
 from optidyno.de.backends.numba import intrinsics as simd
 from optidyno.de.backends.numba.batch_kernel import Calls
 from optidyno.de.methods import rules
+from optidyno.de.search import scales
 from optidyno.de.search.local import bfgs, differences
+from optidyno.de.search.local.batched import plain
 from optidyno.devices.cpu import closures, jit
 
 
@@ -22,6 +24,7 @@ class Worker(NamedTuple):
     sample_costs: NDArray[np.float64]
     target: float  # NaN if there is none
     ceiling: float
+    epsilon: float
     points: NDArray[Any]
     costs: NDArray[np.float64]
     counts: NDArray[np.int64]
@@ -39,8 +42,19 @@ def _draw_samples(worker: Worker, descent: Any, box: Any) -> None:
     for sample in range(len(worker.samples)):
         key = jit.draw(descent.key, descent.evaluations + sample)
         for gene in range(box.shape[1]):
-            lower, upper = box[0, gene], box[1, gene]
-            share = np.float64(jit.draw(key, gene) >> np.uint64(11)) * 2.0**-53
+            lower, upper, word = (
+                np.float64(box[0, gene]),
+                np.float64(box[1, gene]),
+                jit.draw(key, gene),
+            )
+            share = np.float64(word >> np.uint64(11)) * 2.0**-53
+            if sample % plain.SMALL_PERIOD == 0 and word & np.uint64(1):
+                square = share * share
+                small = (square * square) * (square * square)
+                if abs(lower) < upper / scales.DECADES:
+                    share = small
+                elif abs(upper) < -lower / scales.DECADES:
+                    share = 1 - small
             value = lower * (1 - share) + upper * share
             worker.samples[sample, gene] = min(max(value, lower), upper)
 
@@ -61,14 +75,18 @@ def _start_from(worker: Worker, point: Any, box: Any) -> None:
 
 @jit.inlined
 def _take_in(worker: Worker, descent: Any, point: Any, rows: Any, costs: Any, count: int) -> None:
+    before = descent.best
     for place in range(count):
         if costs[place] < descent.best or descent.evaluations + place == 0:
             descent.best = costs[place]
             for gene in range(len(point)):
                 point[gene] = rows[place, gene]
         costs[place] = costs[place] if costs[place] <= worker.ceiling else np.inf
-    if descent.evaluations < max(descent.samples, 1):
+    if descent.evaluations < descent.samples or descent.first_best == np.inf:
         descent.first_best = descent.best
+    is_tiny = abs(descent.best) < worker.epsilon * abs(descent.first_best)
+    is_crawling = is_tiny and before - descent.best <= plain.LEAST_GAIN * abs(descent.best)
+    descent.stalls = (descent.stalls + 1) * is_crawling
     descent.evaluations += count
 
 
@@ -108,10 +126,13 @@ def _descend(
                 _take_in(worker, descent, point, rows, costs, count)
                 if descent.best <= worker.target:
                     descent.ending = rules.ON_TARGET
+                elif descent.stalls == plain.MOST_STALLS:
+                    descent.ending = rules.CONVERGED
     return len(descents)
 
 
 descend = jit.cached(
-    _descend, uses=(simd, rules, bfgs, differences, ir, batch_kernel, team_kernel, closures)
+    _descend,
+    uses=(simd, rules, plain, scales, bfgs, differences, ir, batch_kernel, team_kernel, closures),
 )
 jit.announce("the local searches of many problems", descend)

@@ -16,7 +16,7 @@ enum Phase { SAMPLING, TRYING, PROBING };
 // Matches DESCENT in plain.py.
 struct Descent {
   u64 key;
-  i64 samples, allowance, evaluations, ending;
+  i64 samples, allowance, evaluations, ending, stalls;
   double best, first_best;
 };
 
@@ -98,8 +98,17 @@ struct Search {
     if (state.phase == SAMPLING) {
       const u64 key = draw(descent.key, descent.evaluations + place);
       for (int gene = 0; gene < DIM; ++gene) {
-        const double share = uniform(draw(key, gene));
-        const real value = lowers[gene] * (1 - share) + uppers[gene] * share;
+        const u64 word = draw(key, gene);
+        const double low = lowers[gene], high = uppers[gene];
+        double share = uniform(word);
+        if (place % SMALL_PERIOD == 0 && word & 1) {
+          const double square = share * share, small = (square * square) * (square * square);
+          if (fabs(low) < high / DECADES)
+            share = small;
+          else if (fabs(high) < -low / DECADES)
+            share = 1 - small;
+        }
+        const real value = low * (1 - share) + high * share;
         x[gene] = fmin(fmax(value, lowers[gene]), uppers[gene]);
       }
       return;
@@ -132,8 +141,11 @@ struct Search {
       if (cost < least || descent.evaluations + place == 0) least = cost, winner = place;
       if (HAS_CEILING && cost > real(CEILING)) state.costs[place] = infinity();
     }
+    if (state.phase == SAMPLING || descent.first_best == infinity()) descent.first_best = least;
+    const bool is_tiny = fabs(least) < EPSILON * fabs(descent.first_best);
+    const bool is_crawling = is_tiny && descent.best - least <= LEAST_GAIN * fabs(least);
+    descent.stalls = is_crawling ? descent.stalls + 1 : 0;
     if (winner >= 0) descent.best = least, write_point(winner, best);
-    if (descent.evaluations == 0 || state.phase == SAMPLING) descent.first_best = least;
     descent.evaluations += state.count;
   }
 
@@ -264,6 +276,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       search.take_in();
       if (descent.best <= batch.target)
         descent.ending = ON_TARGET;
+      else if (descent.stalls == MOST_STALLS)
+        descent.ending = CONVERGED;
       else if (state.phase == SAMPLING && descent.evaluations == descent.samples)
         search.start();
       else if (state.phase == TRYING)

@@ -16,7 +16,9 @@ from optidyno.de.backends.cuda.launches import Launches
 from optidyno.de.backends.cuda.tables import Buffers, Tables
 from optidyno.de.job import Problems, Task
 from optidyno.de.methods import rules
+from optidyno.de.search import scales
 from optidyno.de.search.local import bfgs, differences
+from optidyno.de.search.local.batched import plain
 from optidyno.de.search.local.batched.plain import DESCENT, SAMPLES, Descender, Descents
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.runtime import Runtime
@@ -25,7 +27,8 @@ BATCH = struct.Struct("8Qd3Q")
 """Matches Batch in descents.cu."""
 
 _WARP, _MOST_WIDTH = 32, 128
-_SHARED_RULES = "FIRST_MOVE LONGEST_MOVE MOST_MISSES MOST_DOUBTS"
+_DESCENT_RULES = "SAMPLES SMALL_PERIOD MOST_STALLS LEAST_GAIN"
+_BFGS_RULES = "FIRST_MOVE LONGEST_MOVE MOST_MISSES MOST_DOUBTS"
 
 
 def _shape(job: Task) -> dict[str, int]:
@@ -44,11 +47,12 @@ def compile_kernel(job: Task, objective: DeviceObjective, architecture: int) -> 
         objective,
         HAS_CEILING=has_ceiling,
         CEILING=job.problem.ceiling if has_ceiling else 0.0,
-        SAMPLES=SAMPLES,
+        DECADES=scales.DECADES,
+        **{name: getattr(plain, name) for name in _DESCENT_RULES.split()},
         LEAST_SIZE=differences.LEAST_SIZE,
         PROBE_SHARE=float(np.finfo(job.dtype).eps) ** differences.CENTRAL_POWER,
         **_shape(job),
-        **{name: getattr(bfgs, name) for name in _SHARED_RULES.split()},
+        **{name: getattr(bfgs, name) for name in _BFGS_RULES.split()},
     )
     return nvrtc.compile_cubin(Path(__file__).with_name("descents.cu"), text, architecture)
 
