@@ -119,6 +119,34 @@ class Valley(Suite):
         return float(joules("cpu", lambda: self.run(0)) / self.run(0).evaluations)
 
 
+class LongPolish(Suite):
+    """Most of the evaluations are a polish's, with derivatives. Each sample is a seed."""
+
+    title = "Rosenbrock's valley to 10⁻¹⁰, 60 variables"
+    version, device, dim, max_evals, seeds = "1", "cpu", 60, 1_000_000, 15
+
+    def setup(self) -> None:
+        skip_without("de", "numba")
+        self.run(0)
+
+    def run(self, seed: int) -> Any:
+        problem, options = de.problems.rosenbrock, {"backend": "numba", "threads": 1, "seed": seed}
+        limits = {"max_evals": self.max_evals, "target": 1e-10}
+        return de.minimize(problem, problem.bounds(self.dim), **options, **limits)
+
+    @tracked("evaluations", "evaluations")
+    def track_evaluations(self) -> dict[str, Any]:
+        return samples(self.run(seed).evaluations for seed in range(self.seeds))
+
+    @tracked("time", "seconds/run")
+    def track_time(self) -> dict[str, Any]:
+        return samples(self.run(seed).seconds for seed in range(5))
+
+    @tracked_energy("cpu", "run")
+    def track_cpu_energy(self) -> float:
+        return joules("cpu", lambda: self.run(0))
+
+
 class NoBudget(Suite):
     """A decay with its rate in (0, `rate`). With a million, most of the box is a plateau."""
 
@@ -223,6 +251,10 @@ class _Fits(Suite):
     def track_runs_per_success(self, backend: str) -> float:
         return self.fits / (np.count_nonzero(self.run(backend, 0).value <= self.noise) or 0.5)
 
+    @tracked("evaluations until it stops", "evaluations")
+    def track_evaluations(self, backend: str) -> float:
+        return float(self.run(backend, 0).evaluations.mean())
+
 
 class CpuFits(_Fits):
     title = "100 curve fits, CPU"
@@ -234,3 +266,39 @@ class GpuFits(_Fits):
     title = "100,000 curve fits, GPU"
     params = (["cupy"],)
     device, fits = "cuda", 100_000
+
+
+class _OwnBoxes(_Fits):
+    """Each curve suggests its own box and start. The rate is on a log scale."""
+
+    def setup(self, backend: str) -> None:
+        super().setup(backend)
+        has_boxes = "polish" in inspect.signature(de.minimize_many).parameters
+        skip_if(None if has_boxes else "this commit's minimize_many has one box for all")
+
+    def run(self, backend: str, seed: int) -> Any:
+        first, last = self.curves[:, 0], self.curves[:, -1]
+        bounds = [(0, 2 * (first - last) + 1), (0.01, 100, "log"), (last - 4, last + 1)]
+        x0 = np.column_stack([first - last, np.ones_like(last), last])[:, None]
+        options = {"data": self.curves, "x0": x0, "seed": seed * self.fits, "backend": backend}
+        return de.minimize_many(problems.decay_residual, bounds, **options)
+
+
+class CpuOwnBoxes(_OwnBoxes):
+    title = "1,000 curve fits, each in its own box, CPU"
+    params = (["numba"],)
+    device, fits = "cpu", 1000
+
+    @tracked_energy("cpu", "fit")
+    def track_cpu_energy(self, backend: str) -> float:
+        return joules("cpu", lambda: self.run(backend, 0)) / self.fits
+
+
+class GpuOwnBoxes(_OwnBoxes):
+    title = "100,000 curve fits, each in its own box, GPU"
+    params = (["cupy"],)
+    device, fits = "cuda", 100_000
+
+    @tracked_energy("gpu", "fit")
+    def track_gpu_energy(self, backend: str) -> float:
+        return joules("gpu", lambda: self.run(backend, 0)) / self.fits
