@@ -9,8 +9,6 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from types import CodeType
 from typing import Any
 
@@ -36,17 +34,11 @@ def profile(benchmark: Prepared, number: int, roots: list[str], on_cpu: bool) ->
         profiles.append(own)
         own.enable()
 
-    @contextmanager
-    def profiled() -> Iterator[None]:
-        if sys.version_info < (3, 12):  # from then on, one profiler sees every thread
-            threading.setprofile(profile_thread)
-        with profiles[0]:
-            yield
-        threading.setprofile(None)
-
+    if sys.version_info < (3, 12):  # from then on, one profiler sees every thread
+        threading.setprofile(profile_thread)
     began, cpu = time.perf_counter(), time.thread_time()
     with Waits() as waits:
-        benchmark.run(number, profiled)
+        benchmark.run(number, lambda: profiles[0])
     busy = (time.thread_time() - cpu) / (time.perf_counter() - began) + waits.share
     graph = _CallGraph([entry for each in profiles for entry in each.getstats()], roots)
     return {"functions": graph.functions(1 / number), "is_busy": busy > _BUSY_SHARE}

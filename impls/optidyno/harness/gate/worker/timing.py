@@ -66,11 +66,12 @@ class Sampler:
 
     def _warm_up(self, seconds: float, turn: float) -> tuple[int, float]:
         """The calls that fill a turn, and the wall time of each, with its set-up."""
-        benchmark, number, until = self._benchmark, 1, time.perf_counter() + seconds
+        benchmark, now = self._benchmark, self._clock_without_waits
+        number, until = 1, now() + seconds
         while True:
-            began = time.perf_counter()
+            began = now()
             self._seconds_per_call = benchmark.time(number, benchmark.clock) / number
-            elapsed = time.perf_counter() - began
+            elapsed = now() - began
             if elapsed < turn and not benchmark.number and not benchmark.sets_up_each_call:
                 number = max(number + 1, int(number * min(10, 1.1 * turn / elapsed)))
             elif began + elapsed >= until:
