@@ -12,12 +12,12 @@ from typing import Any
 from asv.console import log
 from asv.runner import BenchmarkResult
 
-from optidyno.harness import units
 from optidyno.harness.builds.builder import Build, Builder, BuildFailed
 from optidyno.harness.gate import suites
 from optidyno.harness.gate.cases import Case
 from optidyno.harness.gate.sampling.processes import Failure, Server
 from optidyno.harness.gate.sampling.restarts import Restart, Revision
+from optidyno.harness.history.readings import Benchmark
 from optidyno.harness.history.store import StoredResults
 
 _RESTARTS, _SEED = 4, 0
@@ -69,8 +69,8 @@ class PytestSuite:
                     spent[name] += time.monotonic() - began
                     results.add_result(chosen[name], _value(samples[name]), record_samples=True)
                     if not (left and case.benchmark["is_timed"] and spent[name] < _SLOW_SECONDS):
-                        median = units.plain(statistics.median(samples.pop(name)))
-                        log.info(f"{name}: {median} {case.benchmark['unit']}")
+                        write = Benchmark(name, name, case.benchmark["unit"]).write
+                        log.info(f"{name}: {write(statistics.median(samples.pop(name)))}")
                     log.flush()
 
     def _sample(self, restart: Restart, case: Case, may_pin: bool = True) -> list[float]:
