@@ -19,10 +19,11 @@ PACKAGING = '[project]\nname = "Py-Toy"\nversion = "1"\n[tool.setuptools]\npacka
 ASV_SUITE = """
 import os, sys
 sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))
-import toy
+import sibling, toy
 
 async def track_value():
-    return toy.VALUE * int(os.environ["SCALE"]) * os.path.exists(sys.prefix + "/theirs")
+    assert os.path.exists(sys.prefix + "/theirs")
+    return (toy.VALUE + sibling.VALUE) * int(os.environ["SCALE"])
 """
 PYTEST_SUITE = """
 import pytest, time, toy
@@ -53,8 +54,11 @@ def flat(tmp_path, monkeypatch):
     hashes = []
     for value in (1, 20):
         write("toy/__init__.py", f"VALUE = {value}")
+        write("sibling.py", f"VALUE = {100 * value}")  # it is not packaged
+        write("benchmarks/suite.py", "raise ValueError('an older suite')")
         hashes.append(commit())
-    write("toy/__init__.py", "VALUE = 99")
+    for name in ("toy/__init__.py", "sibling.py"):
+        write(name, "VALUE = 99")
     return hashes
 
 
@@ -77,7 +81,7 @@ def test_a_flat_asv_project_in_its_own_environment_keeps_its_history(flat, tmp_p
     write("benchmarks/suite.py", ASV_SUITE.replace("():", '():  # why\n    """What."""'))
     assert main(["record", flat[1], "--python", str(theirs)]) == 0
 
-    assert values("track_value") == [3, 60]
+    assert values("track_value") == [303, 6060]
     listing = json.loads(Path("results/benchmarks.json").read_text())
     as_asv_sees = [(n.get_result_keys(listing), n.env_vars) for n in iter_results("results")]
     assert as_asv_sees == [({"suite.track_value"}, {"SCALE": "3"})] * 2

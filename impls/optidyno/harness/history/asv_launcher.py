@@ -1,6 +1,7 @@
 """Runs one of asv's commands in the environment being measured, with the project from its build.
 
-It is run by its path, with the arguments SITE MODULES SCRIPT COMMAND SUITE and the command's own.
+It is run by its path, with the arguments SITE MODULES CHECKOUT COPY, and then asv's own, from
+SCRIPT COMMAND SUITE on.
 Like the gate's worker, it imports no part of optidyno by name, and must run on Python 3.10.
 """
 
@@ -18,11 +19,20 @@ _HERE = os.path.dirname(os.path.abspath(__file__))
 _LAZY = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
 
 
-def main(site: str, modules: str, *arguments: str) -> None:
+def main(site: str, modules: str, checkout: str, copy: str, *arguments: str) -> None:
     sys.path[:] = [each for each in sys.path if each != _HERE]
     worker: Any = util.spec_from_file_location("_gate", f"{_HERE}/../gate/worker/__init__.py")
     sys.modules["_gate"] = util.module_from_spec(worker)
-    origin = import_module("_gate.origin").Origin(site, modules.split())
+    older_suite = os.path.normpath(f"{copy}/{os.path.relpath(arguments[2], checkout)}") + os.sep
+
+    class Origin(import_module("_gate.origin").Origin):  # type: ignore[misc]
+        """All of the repository comes from the commit, but for the suite."""
+
+        def find_spec(self, *details: Any) -> Any:
+            found = super().find_spec(*details)
+            return None if found and str(found.origin).startswith(older_suite) else found
+
+    origin = Origin(site, modules.split(), [checkout, copy])
     stray = "timeraw_" in arguments[3] and origin.stray_without_hook
     _complete_lazy_benchmarks()
     sys.argv[:] = arguments

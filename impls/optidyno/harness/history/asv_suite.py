@@ -29,7 +29,7 @@ class AsvSuite:
         self.config = copy.copy(builder.project.config)
         self.config.benchmark_dir = str(folder)
         modules = sorted(n for n in builder.modules if n.partition(".")[0] != folder.name)
-        self._environment = _Environment(self.config, build, modules)
+        self._environment = _Environment(self.config, build, modules, builder.project.repository)
         self.problems: list[str] = []
 
     def discover(self) -> dict[str, Any]:
@@ -53,7 +53,8 @@ class _Environment(ExistingEnvironment):  # type: ignore[misc]
     run in one of the gate's workers, which lasts for a module.
     """
 
-    def __init__(self, config: Any, build: Build, modules: list[str]) -> None:
+    def __init__(self, config: Any, build: Build, modules: list[str], checkout: Path) -> None:
+        self._launcher = [_LAUNCHER, build.site, " ".join(modules), checkout, build.source]
         self._build, self._modules, self._project_name = build, modules, config.project
         super().__init__(config, build.python, {}, {})
         self._server: Server | None = None
@@ -89,9 +90,9 @@ class _Environment(ExistingEnvironment):  # type: ignore[misc]
             self._server.close()
 
     def _run_alone(self, args: list[str], options: dict[str, Any]) -> Any:
-        launcher = [str(_LAUNCHER), str(self._build.site), " ".join(self._modules)]
+        command = [*map(str, self._launcher), *args]
         try:
-            return super().run([*launcher, *args], **options | {"env": self._build.variables})
+            return super().run(command, **options | {"env": self._build.variables})
         except util.ProcessError as error:  # only discovery raises, and asv would hide the cause
             printed = str(error.stderr or error).strip()
             faulty = self._project_name if str(self._build.site) in printed else "the suite"
