@@ -15,6 +15,8 @@ import yaml
 from optidyno.core.errors import InvalidInput
 from optidyno.harness.action import base, steps
 from optidyno.harness.action.event import Event
+from optidyno.harness.gate.report import Report, Row, Verdict
+from tests.harness.action.stand_in import BOT
 from tests.harness.scratch import commit, git, start, write
 
 ACTION = yaml.safe_load((Path(__file__).parents[3] / "action.yml").read_text())
@@ -107,6 +109,23 @@ def test_a_gate_that_cannot_start_is_reported_as_broken(
     assert Path("../outputs").read_text().startswith("verdict=broken\nreport=")
 
 
+@pytest.mark.parametrize(
+    ("verdict", "failing", "status", "level"),
+    [
+        ("pass", None, 0, ""),
+        ("inconclusive", None, 0, "::warning"),
+        ("inconclusive", "regression inconclusive", 1, "::error"),
+        ("regression", "", 0, "::warning"),
+    ],
+)
+def test_which_verdicts_fail(github, monkeypatch, capsys, verdict, failing, status, level):
+    report = Report("main", "topic", rows=[Row("time_a", Verdict(verdict))])
+    monkeypatch.setattr(steps, "_run_gate", lambda path: report)
+    default = ACTION["inputs"]["fail-on"]["default"]
+    monkeypatch.setenv("INPUT_FAIL_ON", default if failing is None else failing)
+    assert (steps.gate(), capsys.readouterr().out.partition(" ")[0]) == (status, level)
+
+
 def test_a_misspelt_verdict_does_not_switch_the_gate_off(github, monkeypatch):
     monkeypatch.setenv("INPUT_FAIL_ON", "regressions")
     with pytest.raises(InvalidInput, match="the verdicts are"):
@@ -130,7 +149,7 @@ def run_action(**given):
     return statuses, written["verdict"]
 
 
-def test_a_regression_fails_and_its_mending_updates_the_comment(github, origin, tmp_path):
+def test_a_regression_fails_the_step_and_updates_the_comment(github, origin, tmp_path):
     assert not any("${{" in each.get("run", "") for each in ACTION["runs"]["steps"])
     (tmp_path / "optidyno").symlink_to(sys.prefix)
     write("../event.json", json.dumps(origin.request))
@@ -138,10 +157,7 @@ def test_a_regression_fails_and_its_mending_updates_the_comment(github, origin, 
     origin.check_out("merge")
     write("msgspec.py", "raise SystemExit('the project stood in for a dependency')")
     inputs = {"token": "workflow", "python": sys.executable, "args": "-k 'cost or `id`'"}
-    assert run_action(**inputs) == ([1, 0], "regression")
+    github.add(BOT, "<!-- optidyno gate  -->\n### Benchmark gate: pass")
+    assert run_action(**inputs, base=BRANCH) == ([1, 0], "regression")
     assert ["gate: regression" in each for each in github.bodies()] == [True]
-
-    write("src/toy.py", "COST = 1")
-    assert run_action(**inputs, base=BRANCH) == ([0, 0], "pass")
-    assert ["gate: pass" in each for each in github.bodies()] == [True]
-    assert "gate: pass" in (tmp_path / "summary.md").read_text() and not Path("ran").exists()
+    assert "gate: regression" in (tmp_path / "summary.md").read_text() and not Path("ran").exists()
