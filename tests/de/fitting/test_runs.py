@@ -171,3 +171,19 @@ def test_a_search_that_is_cut_short_at_a_doubtful_minimum_is_no_success():
     y, at_truth = waves(200)
     fits = run(y, max_evals=20)
     assert 0.2 < fits.success.mean() < 0.9 and (fits.value <= at_truth)[fits.success].all()
+
+
+def test_a_model_that_raises_loses_no_evaluation(tmp_path):
+    def failing(x, *p):
+        calls.append(p)
+        if len(calls) == limit:
+            raise OSError("the simulator went away")
+        return wave(x, *p)
+
+    problem, calls, limit = (failing, TIMES, WAVES[0], WAVE_BOUNDS), [], 150
+    with pytest.raises(OSError, match="went away"):
+        de.fit(*problem, seed=1, checkpoint=tmp_path / "fit.zip")
+    seen = []
+    resumed = de.fit(*problem, checkpoint=tmp_path / "fit.zip", callback=seen.append)
+    assert seen[0].evaluations > 10
+    assert_same(resumed, de.fit(*problem, seed=1))

@@ -117,14 +117,18 @@ class OneFit(Run):
         return self._progress(self.answers[0])
 
     def state(self) -> Record | None:
-        if self.answers[0, layout.EVALUATIONS] != self.loop.tally.evaluations:
-            return None  # the model raised in the middle of a step
+        self._catch_up()
         if self.answers[0, layout.ENDING] == layout.NEEDS_PYTHON or not self.loop.tally.evaluations:
             return None
         search = {"search": self._searches.states[:1], "table": self._searches.tables[:1]}
         return self._identity | search | {"answers": self.answers}
 
+    def _catch_up(self) -> None:
+        """The loop has not counted a step that the model's exception cut short."""
+        self.loop.tally.evaluations = int(self.answers[0, layout.EVALUATIONS])
+
     def finish(self) -> None:
+        self._catch_up()
         self._fitter.check(self._piece, self.answers)
 
     def result(self, stop: Stop) -> Fit:
@@ -199,9 +203,8 @@ class ManyFits(Run):
         return self._progress(self._latest)
 
     def describe(self) -> tuple[float, str]:
-        return self._finished / len(
-            self.answers
-        ), f"{self._finished:,} of {len(self.answers):,} fits"
+        done, count = self._finished, len(self.answers)
+        return done / count, f"{done:,} of {count:,} fits"
 
     def state(self) -> Record:
         return self._identity | {"answers": self.answers[: self._finished]}

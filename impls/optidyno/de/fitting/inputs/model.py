@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from optidyno.compiler import math_errors
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.de.fitting.inputs.parameters import Parameters
+from optidyno.devices.cuda import arrays
 
 _PROBES = 0.618, 0.236, 0.854, 0.472, 0.09, 0.708, 0.326, 0.944
 
@@ -92,8 +93,16 @@ def probes(box: NDArray[np.float64]) -> Iterator[NDArray[np.float64]]:
         yield (lower * (1 - shares) + upper * shares).clip(lower, upper)
 
 
+def on_host(given: Any) -> Any:
+    """A tensor, or CuPy's array, as NumPy's."""
+    if arrays.is_tensor(given):
+        return given.detach().cpu().numpy()
+    return given.get() if arrays.is_on_gpu(given) else given
+
+
 def as_x(given: Any) -> Any:
     """Sequences of numbers become arrays of floats, as in `curve_fit`. Other objects pass."""
+    given = on_host(given)
     is_series = getattr(given, "ndim", 0) == 1 and hasattr(given, "iloc")
     if not (is_series or isinstance(given, list | tuple | range | np.ndarray)):
         return given

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.core.errors import InvalidInput
-from optidyno.de.fitting.inputs.model import located, nan_refusal
-from optidyno.devices.cuda import arrays
+from optidyno.de.fitting.inputs.model import located, nan_refusal, on_host
 
 PIECE_BYTES = 2**26
 
@@ -202,8 +201,7 @@ class Observations:
 
 def as_data(name: str, given: Any) -> Any:
     """An array, or something such as an HDF5 dataset that can be sliced into arrays."""
-    if arrays.is_on_gpu(given) or arrays.is_tensor(given):
-        given = given.detach().cpu().numpy() if arrays.is_tensor(given) else given.get()
+    given = on_host(given)
     if isinstance(given, list | tuple) and any(map(np.ma.isMaskedArray, given)):
         given = np.ma.array(given)
     is_lazy = hasattr(given, "chunks") and isinstance(getattr(given, "dtype", None), np.dtype)
@@ -219,7 +217,7 @@ def _rows(array: Any, fits: tuple[int, ...], first: int, end: int, dtype: Any) -
     """Some of the fits, in C's order, with no copy of the others. Masked entries are NaN."""
     shape, inner = array.shape[len(fits) :], math.prod(fits[1:])
     if not fits:
-        rows = array[...][None]
+        rows = np.asanyarray(array[...])[None]
     elif isinstance(array, np.ndarray) and inner > 1 and not array.flags.c_contiguous:
         rows = array[np.unravel_index(np.arange(first, end), fits)]
     else:
