@@ -8,21 +8,20 @@ import pytest
 from scipy import integrate, special
 from scipy.optimize import curve_fit
 
-from optidyno import de
+from optidyno import InvalidInput, de
 
 T, BOX, TRUTH = np.linspace(0, 4, 32), [(0, 10), (0, 5), (-2, 2)], (3, 1.2, 0.5)
-BACKENDS = ["numpy", "numba"]
 
 
 def decay(t, a, k, c):
     return a * np.exp(-k * t) + c
 
 
-def noisy(exact, noise=0.05, count=()):
-    return np.random.default_rng(0).normal(exact, noise, (*count, *np.shape(exact)))
+def noisy(exact, noise=0.05):
+    return np.random.default_rng(0).normal(exact, noise)
 
 
-Y, STACK = noisy(decay(T, *TRUTH)), noisy(decay(T, *TRUTH), count=(6,))
+Y = noisy(decay(T, *TRUTH))
 
 
 def fit(*args, **options):
@@ -104,3 +103,28 @@ def test_unsigned_data_does_not_wrap_round():
 
     found = fit(model, frames, counts, [(0, 500), (0, 5), (-99, 99)])
     assert_as_curve_fit(found, model, frames.astype(float), counts.astype(float), (150, 0.15, 25))
+
+
+def test_a_model_that_writes_to_x_gets_the_same_x_each_time():
+    def shifted(t, a, k, c):
+        t -= 1
+        return decay(t, a, k, c)
+
+    assert_as_curve_fit(fit(shifted, T + 1, Y, BOX), decay, T, Y, TRUTH)
+
+
+def test_an_ode_may_blow_up_in_part_of_the_box():
+    def model(t, a, b):
+        def slope(_, u):
+            return a * u * u - b * u
+
+        return integrate.solve_ivp(slope, (0, 4), [1.0], t_eval=t).y[0]
+
+    y = noisy(2 / (1 + np.exp(T)), 0.01)
+    found = fit(model, T, y, [(0, 3)] * 2, backend="numpy")
+    assert found.success and (abs(found.solution - (0.5, 1)) < 3 * found.stderr).all()
+
+
+def test_a_real_model_is_refused_for_complex_data():
+    with pytest.raises(InvalidInput, match="y is complex"):
+        fit(decay, T, Y + 1j, BOX)
