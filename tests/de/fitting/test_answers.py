@@ -321,3 +321,29 @@ def test_each_call_sees_the_present_data_and_globals(compiling):
         outer["gain"], x = gain, TIMES * stretch
         fit = de.fit(scaled, x, decays(2) * gain, DECAY_BOUNDS, sigma=SIGMA * sigma, **compiling)[1]
         assert_as_curve_fit(fit, scaled, x, decays(2)[1] * gain, DECAY, sigma=SIGMA * sigma)
+
+
+def test_one_local_search_does_not_end_with_two_components_merged(compiling):
+    def three(x, *p):
+        return sum(p[n] * np.exp(-p[n + 1] * x) for n in (0, 2, 4))
+
+    x, truth = np.linspace(0, 1.15, 24), (0.0951, 1, 0.8607, 3, 1.5576, 5)
+    y, p0 = [three(x, *truth)] * 2, (1.2, 0.3, 5.6, 5.5, 6.5, 7.6)
+    np.testing.assert_allclose(
+        de.fit(three, x, y, p0=p0, method="lm", **compiling).solution[0], truth, 1e-6
+    )
+
+
+def test_a_period_is_preferred_to_its_alias(compiling):
+    def cycle(x, height, period):
+        return height * np.cos(2 * np.pi * x / period)
+
+    problem = (
+        cycle,
+        np.arange(40),
+        noisy(cycle(np.arange(40), 1, 9), 20),
+        [(0, 5), (0.7, 10, "log")],
+    )
+    for p0, wanted in ((None, 9), ((1, 1.125), 9 / 8)):
+        fits = de.fit(*problem, p0=p0, effort=16, seed=1, **compiling)
+        assert np.isclose(fits.params["period"], wanted, 0.01).mean() >= 0.9

@@ -121,7 +121,7 @@ def _next_trial(s: Any, v: Any, is_rejected: Any) -> Any:
             s.predicted = steps.propose(v, POINT, s.damping)
     gap = s.cost - s.best
     if gap > 0:
-        is_level = s.cost - s.predicted > 0.9 * s.best
+        is_level = s.cost - s.predicted > 0.9 * s.best and (s.is_sound or s.descents > 1)
         if is_level and steps.distance(v, TRIAL, BEST) < NEAR * min(s.predicted, gap):
             return NEAR_BEST
         if max(s.predicted, s.gain) < HOPELESS * gap or s.steps > MOST_STEPS_BEHIND:

@@ -8,6 +8,7 @@ from optidyno.de.fitting.search import answers, descent, starts, steps
 from optidyno.de.fitting.search.state import (
     BEST,
     CANDIDATE,
+    CURVATURE,
     GUESS,
     IS_LINEAR,
     IS_LOG,
@@ -34,7 +35,7 @@ PLAUSIBLE_PATIENCE, DOUBTFUL_PATIENCE, LEAST_WAIT = 8.0, 150.0, 0.1
 @inlined
 def begin(s: Any, v: Any, key: Any, box: Any, kinds: Any, answer: Any) -> None:
     """`kinds` says which parameters have a log scale, and which are linear."""
-    s.key, s.phase, s.best, s.cost = key, STARTING, math.inf, math.inf
+    s.key, s.best = key, math.inf
     s.evaluations = s.draws = s.members = s.hits = s.misses = s.descents = s.improved_at = 0
     s.free, s.nonlinear, s.wraps, s.room = 0, 0, 0, 1.0
     s.is_bred = s.is_minimum = s.is_sound = s.is_plausible = False
@@ -44,11 +45,11 @@ def begin(s: Any, v: Any, key: Any, box: Any, kinds: Any, answer: Any) -> None:
         v[IS_LOG, k], v[IS_LINEAR, k] = is_log, kinds[1, k]
         for row in range(3):
             v[LOWER + row, k] = math.log(box[row, k]) if is_log else box[row, k]
-        guess, is_free = v[GUESS, k], box[0, k] < box[1, k]
-        v[TRIAL, k] = v[LOWER, k] / 2 + v[UPPER, k] / 2 if math.isnan(guess) else guess
+        is_free = box[0, k] < box[1, k]
         v[SPREAD, k] = starts.uniform(s)
         s.free += is_free
         s.nonlinear += is_free and not kinds[1, k]
+    starts.from_guess(s, v)
 
 
 @inlined
@@ -82,10 +83,19 @@ def _screen(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> An
 
 
 @inlined
+def _sharpness(v: Any) -> Any:
+    total = 0.0
+    for k in range(v.shape[1]):
+        if not v[IS_LINEAR, k] and math.isnan(v[GUESS, k]):  # a guess says which alias is meant
+            total += v[POINT + CURVATURE + k, k] * (v[UPPER, k] - v[LOWER, k]) ** 2
+    return total
+
+
+@inlined
 def _keep_best(s: Any, v: Any, settings: Any, box: Any, answer: Any, is_minimum: bool) -> None:
     if s.cost * (1 + 0.1 / max(s.freedom, 1)) < s.best:  # less is no news, next to the noise
         s.misses, s.hits, s.improved_at = s.misses + s.hits, 0, s.evaluations
-    s.best, s.is_minimum, s.wraps = s.cost, is_minimum, 0
+    s.best, s.is_minimum, s.wraps, s.sharpness = s.cost, is_minimum, 0, _sharpness(v)
     for k in range(v.shape[1]):
         v[BEST, k] = v[POINT, k]
     answers.keep_point(s, v, box, answer)
@@ -120,7 +130,9 @@ def _end_descent(s: Any, v: Any, settings: Any, box: Any, answer: Any, outcome: 
     is_hit = is_same or outcome == descent.NEAR_BEST
     if is_finite and not is_hit:
         starts.add_member(s, v)
-    if s.cost < s.best - margin(s) or (is_same and is_minimum and not s.is_minimum):
+    # Of two equal minima the broader is the natural one, and the other an alias.
+    is_preferred = is_same and is_minimum and (not s.is_minimum or 4 * _sharpness(v) < s.sharpness)
+    if s.cost < s.best - margin(s) or is_preferred:
         _keep_best(s, v, settings, box, answer, is_minimum)
         is_hit = True
         if s.cost <= settings.target:
@@ -131,6 +143,15 @@ def _end_descent(s: Any, v: Any, settings: Any, box: Any, answer: Any, outcome: 
     s.misses += not is_hit and not s.is_bred
     s.descents += 1
     if settings.effort and s.best < math.inf and starts.wrap(s, v):
+        return job.UNFINISHED
+    # Solving for the linear parameters at once can merge two components, so it tries without.
+    if (
+        not (settings.effort or s.is_sound)
+        and s.descents == 1
+        and is_finite
+        and s.nonlinear < s.free
+    ):
+        starts.from_guess(s, v)
         return job.UNFINISHED
     if not settings.effort or _has_enough(s, settings.effort):
         return job.CONVERGED if s.is_minimum else job.SPENT if s.best < math.inf else job.NOT_FINITE

@@ -49,6 +49,15 @@ def _is_nonlinear(v: Any, k: int) -> Any:
 
 
 @inlined
+def from_guess(s: Any, v: Any) -> None:
+    """Or from the middle of the box."""
+    s.phase, s.cost = STARTING, math.inf
+    for k in range(v.shape[1]):
+        guess = v[GUESS, k]
+        v[TRIAL, k] = v[LOWER, k] / 2 + v[UPPER, k] / 2 if math.isnan(guess) else guess
+
+
+@inlined
 def _near_guess(s: Any, v: Any, k: int) -> Any:
     """A multiple of it, or up to 12 times its size away."""
     guess, share = v[GUESS, k], 2 * uniform(s) - 1

@@ -47,6 +47,7 @@ STATE = np.dtype(
         ("is_minimum", "?"),
         ("is_sound", "?"),  # every parameter is determined
         ("is_plausible", "?"),  # and the residuals are small, and look like noise
+        ("sharpness", "f8"),  # its curvature, in units of the box
         ("room", "f8"),  # for a better minimum, from 0 to 1
         ("descents", "i8"),
         ("hits", "i8"),  # fresh starts that led to the best

@@ -122,7 +122,7 @@ __device__ __forceinline__ int next_trial(Search& s, bool is_rejected) {
   }
   const double gap = s.cost - s.best;
   if (gap > 0) {
-    const bool is_level = s.cost - s.predicted > 0.9 * s.best;
+    const bool is_level = s.cost - s.predicted > 0.9 * s.best && (s.is_sound || s.descents > 1);
     if (is_level && distance_to_best(s) < NEAR * fmin(s.predicted, gap)) return NEAR_BEST;
     if (fmax(s.predicted, s.gain) < HOPELESS * gap || s.steps > MOST_STEPS_BEHIND) return ABANDONED;
   }

@@ -6,17 +6,18 @@
 
 // Its key, box and answer must be set.
 __device__ __forceinline__ void begin(Search& s) {
-  s.phase = STARTING, s.best = s.cost = infinity(), s.rounding = 0, s.room = 1;
+  s.best = infinity(), s.rounding = 0, s.room = 1;
   s.evaluations = s.draws = s.members = s.hits = s.misses = s.descents = s.improved_at = 0;
   s.free = s.nonlinear = s.wraps = 0;
   s.is_bred = s.is_minimum = s.is_sound = s.is_plausible = false;
   UNROLLED FOR_EACH(k) {
-    const auto scaled = [&](int row) { return is_log(k) ? log(s.box[row * DIM + k]) : s.box[row * DIM + k]; };
-    s.lower[k] = scaled(0), s.upper[k] = scaled(1), s.guess[k] = scaled(2);
-    s.trial[k] = isnan(s.guess[k]) ? s.lower[k] / 2 + s.upper[k] / 2 : s.guess[k];
+    const auto scaled = [=](double value) { return is_log(k) ? log(value) : value; };
+    s.lower[k] = scaled(s.box[k]), s.upper[k] = scaled(s.box[DIM + k]);
+    s.guess[k] = scaled(s.box[2 * DIM + k]);
     s.spread[k] = s.random(), s.scale[k] = s.pushes[k] = 0;
     s.free += s.lower[k] < s.upper[k], s.nonlinear += s.is_nonlinear(k);
   }
+  from_guess(s);
 }
 
 // Costs that are nearer than this are those of one minimum.
@@ -43,10 +44,20 @@ __device__ __forceinline__ int screen(Search& s, const Quadratic& tried, double 
   return GOING;
 }
 
+__device__ __forceinline__ double sharpness(const Search& s) {
+  double total = 0;
+  UNROLLED FOR_EACH(k) {
+    const double width = s.upper[k] - s.lower[k];
+    if (!is_linear(k) && isnan(s.guess[k]))
+      total += s.here.curvature[entry(k, k)] * (width * width);
+  }
+  return total;
+}
+
 __device__ __forceinline__ void keep_best(Search& s, const Settings& settings, bool is_minimum) {
   if (s.cost * (1 + 0.1 / fmax(s.freedom, 1.0)) < s.best)
     s.misses += s.hits, s.hits = 0, s.improved_at = s.evaluations;
-  s.best = s.cost, s.is_minimum = is_minimum, s.wraps = 0;
+  s.best = s.cost, s.is_minimum = is_minimum, s.wraps = 0, s.sharpness = sharpness(s);
   FOR_EACH(k) s.best_point[k] = s.here.point[k];
   keep_point(s, is_minimum);
   s.is_sound = is_minimum && keep_errors(s, settings.is_absolute);
@@ -73,7 +84,9 @@ __device__ __noinline__ int end_descent(Search& s, const Settings& settings, int
   const bool is_same = is_finite && fabs(s.cost - s.best) <= margin(s);
   bool is_hit = is_same || outcome == NEAR_BEST;
   if (is_finite && !is_hit) add_member(s);
-  if (s.cost < s.best - margin(s) || (is_same && is_minimum && !s.is_minimum)) {
+  const bool is_preferred =
+      is_same && is_minimum && (!s.is_minimum || 4 * sharpness(s) < s.sharpness);
+  if (s.cost < s.best - margin(s) || is_preferred) {
     keep_best(s, settings, is_minimum);
     is_hit = true;
     if (s.cost <= settings.target) return ON_TARGET;
@@ -81,6 +94,10 @@ __device__ __noinline__ int end_descent(Search& s, const Settings& settings, int
   }
   s.hits += is_hit && !s.is_bred, s.misses += !is_hit && !s.is_bred, ++s.descents;
   if (settings.effort && s.best < infinity() && wrap(s)) return UNFINISHED;
+  if (!settings.effort && !s.is_sound && s.descents == 1 && is_finite && s.nonlinear < s.free) {
+    from_guess(s);
+    return UNFINISHED;
+  }
   if (!settings.effort || has_enough(s, settings.effort))
     return s.is_minimum ? CONVERGED : s.best < infinity() ? SPENT : NOT_FINITE;
   choose_start(s);

@@ -4,6 +4,12 @@
 
 __constant__ double strides[] = {STRIDES};
 
+// Or from the middle of the box.
+__device__ __forceinline__ void from_guess(Search& s) {
+  s.phase = STARTING, s.cost = infinity();
+  FOR_EACH(k) s.trial[k] = isnan(s.guess[k]) ? s.lower[k] / 2 + s.upper[k] / 2 : s.guess[k];
+}
+
 __device__ __forceinline__ double near_guess(Search& s, int k) {
   const double guess = s.guess[k], share = 2 * s.random() - 1, power = 5 * s.random() - 2.5;
   const bool has_size = guess != 0 && !is_log(k);
@@ -18,7 +24,8 @@ __device__ __forceinline__ double drawn(Search& s, int k, int rank) {
   if (!isnan(s.guess[k]) && (choice < 0.25 || upper - lower == infinity())) return near_guess(s, k);
   const double near = fmax(fmax(lower, -upper), 0.0), far = fmax(upper, -lower);
   if (choice > 1 - LOG_SHARE && !is_log(k) && far > 30 * near) {
-    const double size = far * exp(-s.random() * (near ? fmin(LOG_RANGE, log(far / near)) : LOG_RANGE));
+    const double range = near ? fmin(LOG_RANGE, log(far / near)) : LOG_RANGE;
+    const double size = far * exp(-s.random() * range);
     return size > upper || (-size >= lower && s.random() < 0.5) ? -size : size;
   }
   const bool is_random = is_linear(k) || rank >= sizeof(strides) / sizeof(double);
@@ -87,7 +94,8 @@ __device__ __forceinline__ bool wrap(Search& s) {
   while (s.wraps < DIM) {
     const int k = s.wraps++;
     const double lower = s.lower[k], upper = s.upper[k], best = s.best_point[k];
-    if (!s.is_nonlinear(k) || upper - lower == infinity() || (lower < best && best < upper)) continue;
+    if (!s.is_nonlinear(k) || upper - lower == infinity() || (lower < best && best < upper))
+      continue;
     FOR_EACH(j) s.trial[j] = s.best_point[j];
     s.trial[k] = best == lower ? upper : lower;
     s.phase = STARTING, s.cost = infinity(), s.is_bred = true;

@@ -48,12 +48,12 @@ struct Search {
   int unscreened, wraps;
   double candidate, candidate_point[DIM], spread[DIM];
 
-  double best, room, best_point[DIM];
+  double best, sharpness, room, best_point[DIM];
   bool is_minimum, is_sound, is_plausible, is_unknown[DIM];
   int descents, hits, misses, improved_at, members;
   double member_costs[MEMBERS], member_points[MEMBERS][DIM];
 
-  __device__ double inside(int k, double value) const { return fmin(fmax(value, lower[k]), upper[k]); }
+  __device__ double inside(int k, double x) const { return fmin(fmax(x, lower[k]), upper[k]); }
   __device__ bool is_nonlinear(int k) const { return !is_linear(k) && lower[k] < upper[k]; }
   __device__ double random() { return uniform(draw(key, ++draws)); }
 
