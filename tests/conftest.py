@@ -63,6 +63,7 @@ anywhere = placements()
 exact = placements(lambda backend: backend.parity == "exact" and backend.name != "numpy")
 adaptive = placements(lambda backend: backend.adapts)
 compiled = placements(lambda backend: backend.compiles)
+compiled_adaptive = placements(lambda backend: backend.compiles and backend.adapts)
 on_cuda = placements(lambda backend: backend.on_gpu)
 fused = placements(lambda backend: backend.is_fused)
 

@@ -36,8 +36,8 @@ def solve(func=valley, bounds=((-2, 2),) * 3, rows=slice(None), **options):
     )
 
 
-def test_a_valley_takes_far_fewer_evaluations(compiled):
-    results, without = solve(**compiled), solve(polish=False, **compiled)
+def test_a_valley_takes_far_fewer_evaluations(compiled_adaptive):
+    results, without = solve(**compiled_adaptive), solve(polish=False, **compiled_adaptive)
     np.testing.assert_allclose(results.solution, CENTRES, atol=1e-6)
     assert set(results.stop) == {"converged"}
     assert results.evaluations.sum() < without.evaluations.sum() / 2
@@ -92,13 +92,13 @@ def test_every_call_is_counted_and_the_best_is_kept(budget, starts, func):
     assert result.value == np.fmin(seen, np.inf).min()
 
 
-def test_a_start_is_followed_into_a_basin_that_no_sample_finds(compiled):
+def test_a_start_is_followed_into_a_basin_that_no_sample_finds(compiled_adaptive):
     def well(x, centre):
         return 0.01 * np.sum((x - 2) ** 2, axis=1) - np.exp(
             -1e4 * np.sum((x - centre) ** 2, axis=1)
         )
 
-    results = solve(well, x0=CENTRES[:, None] + 0.012, **compiled)
+    results = solve(well, x0=CENTRES[:, None] + 0.012, **compiled_adaptive)
     assert (results.value < -0.5).all()
 
 

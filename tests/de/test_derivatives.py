@@ -54,9 +54,9 @@ def verdicts(monkeypatch):
     return found
 
 
-def test_they_save_evaluations_and_find_more_digits(compiled):
+def test_they_save_evaluations_and_find_more_digits(compiled_adaptive):
     options = {"max_evals": 10**5, "target": 1e-12}
-    exact, differenced = solve(**options, **compiled), solve(**options, backend="numpy")
+    exact, differenced = solve(**options, **compiled_adaptive), solve(**options, backend="numpy")
     assert exact.success and exact.evaluations < 0.8 * differenced.evaluations
     assert_same_run(exact, solve(**options))
 

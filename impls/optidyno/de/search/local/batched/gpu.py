@@ -19,7 +19,7 @@ from optidyno.de.methods import rules
 from optidyno.de.search import scales
 from optidyno.de.search.local import bfgs, differences
 from optidyno.de.search.local.batched import plain
-from optidyno.de.search.local.batched.plain import DESCENT, SAMPLES, Descender, Descents
+from optidyno.de.search.local.batched.plain import SAMPLES, Descender, Descents
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.runtime import Runtime
 
@@ -107,9 +107,13 @@ class GpuDescender(Descender):
         kernel = self._runtime.kernel(self._cubin, "descend", parameters, blocks, threads)
         kernel(BATCH.pack(*addresses, self._genes, *rest), steps)
         before = own["evaluations"].sum()
-        own[:] = self._runtime.download(fields["descents"], own.size, DESCENT).reshape(own.shape)
+        words = own.view(np.int64)  # which NumPy copies several times as fast as records
+        words[:] = self._runtime.download(fields["descents"], words.size, np.int64).reshape(
+            words.shape
+        )
         self._tables.raise_fault()
-        # A trial and its probes are two steps. Some steps are trials alone, so this errs low.
-        ran = 2 * int(own["evaluations"].sum() - before) / (2 * self._shape["AXES"] + 1)
+        # A problem that goes on took every step. For the others, a trial and its probes are two.
         is_running = (own["ending"] == rules.RUNNING).any(axis=1)
-        return min(int(ran / own.shape[1]), steps * len(own)), is_running * own.shape[1] * width
+        spent = int(own["evaluations"].sum() - before) // own.shape[1]
+        ran = min(2 * spent // (2 * self._shape["AXES"] + 1), steps * len(own))
+        return max(ran, steps * int(is_running.sum())), is_running * own.shape[1] * width
