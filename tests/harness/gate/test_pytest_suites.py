@@ -95,9 +95,9 @@ def test_first_call(benchmark):
     benchmark.pedantic(lambda: calls.append(calls or toy.pause()), rounds=1)
     assert len(calls) == 1
 
-def test_coroutine(benchmark):
+def test_coroutine(request):
     async def work(): return toy.pause()
-    assert asyncio.run(benchmark(work)) == SEVEN
+    assert asyncio.run(request.getfixturevalue("benchmark")(work)) == SEVEN
 
 @pytest.mark.benchmark
 def test_marked(stock): assert stock.pop() and toy.pause()

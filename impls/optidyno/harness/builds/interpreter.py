@@ -25,7 +25,7 @@ def find_python(given: Path | None, checkout: Path = Path(), *, needs_pytest: bo
     if python is None:
         raise InvalidInput(f"there is no Python at {path}; name the project's with --python")
     try:
-        command = [python, "-c", _DESCRIBE]
+        command = [os.path.abspath(python), "-c", _DESCRIBE]
         done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
         major, minor, has_pytest, python = done.stdout.splitlines()[-1].split(" ", 3)
         version = int(major), int(minor)

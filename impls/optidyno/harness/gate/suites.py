@@ -22,7 +22,8 @@ _CONFIGURATION = re.compile(r"\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|set
 _TEST_FOLDER = re.compile(r"(\w+[_-]|unit)?tests?|testing|bench(es|marks?|marking)?|perf")
 _TEST_FILE = re.compile(r"(conftest|(test|bench)\w*|\w+_(test|bench)\w*)\.py")
 _USES_BENCHMARK = re.compile(
-    rb"def \w+\((?:[^()]|\([^()]*\))*?benchmark\b|mark\.((codspeed_)?benchmark|optidyno)\b"
+    rb"(def \w+|getfixturevalue)\((?:[^()]|\([^()]*\))*?benchmark\b"
+    rb"|mark\.((codspeed_)?benchmark|optidyno)\b"
 )
 
 

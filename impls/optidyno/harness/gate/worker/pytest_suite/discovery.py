@@ -15,6 +15,7 @@ from ..prepared import SETTINGS, as_setting
 from .stand_ins import MARKERS
 
 _FIXTURES = {"benchmark", "codspeed_benchmark"}
+_ASKS_FOR_FIXTURE = re.compile(r"getfixturevalue\(.(codspeed_)?benchmark.\)")
 
 Tests = dict[tuple[str, str], dict[str, Any]]
 """For each file and function, its tests by name."""
@@ -34,7 +35,9 @@ def benchmarks_among(items: list[Any], tree: str) -> Tests:
 
 
 def uses_fixture(item: Any) -> bool:
-    return not _FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))
+    names = getattr(item, "fixturenames", ())
+    is_asked_for = "request" in names and _ASKS_FOR_FIXTURE.search(_source(item)[0])
+    return bool(is_asked_for) or not _FIXTURES.isdisjoint(names)
 
 
 def describe(tests: Tests) -> Iterator[dict[str, Any]]:

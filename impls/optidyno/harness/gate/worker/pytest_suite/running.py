@@ -60,6 +60,9 @@ class Runner:
         served = []
 
         def serve_once(benchmark: Prepared) -> None:
+            if self._serve is None:  # a plugin is running the test again
+                return
+            self._serve = None
             serve(benchmark)
             served.append(benchmark)
 
@@ -93,12 +96,13 @@ class _WholeTest(Prepared):
         self._item, self._runner, self._runtest = item, runner, item.runtest
         # Those of a parameter hold no state, and plugins' automatic ones are not the test's.
         given = getattr(getattr(item, "callspec", None), "params", {})
-        self.sets_up_each_call = any(
-            each.scope == "function"
-            and (name not in given or each.func.__module__[:7] != "_pytest")
+        asked = item._fixtureinfo.argnames
+        stateful = (
+            each.scope == "function" and not (name in given and _is_pytest_s(each.func))
             for name, (*_, each) in item._fixtureinfo.name2fixturedefs.items()
-            if name in item._fixtureinfo.argnames or each.baseid
-        ) or hasattr(item.cls, "setUp")
+            if name in asked or each.baseid
+        )
+        self.sets_up_each_call = any(stateful) or "request" in asked or hasattr(item.cls, "setUp")
         self._is_unused = True
 
     def stand_in_for_its_call(self, serve: Serve) -> None:
@@ -116,6 +120,10 @@ class _WholeTest(Prepared):
             return self._runtest  # type: ignore[no-any-return]
         arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
         return partial(item.obj, **arguments)  # pytest's hooks would add microseconds
+
+
+def _is_pytest_s(function: Any) -> bool:
+    return bool(function.__module__.startswith("_pytest."))
 
 
 class Figure(Prepared):
