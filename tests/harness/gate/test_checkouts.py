@@ -179,6 +179,7 @@ def test_asv_environments(gate):
         def track_cost():
             assert sys.prefix == os.environ["ASV_ENV_DIR"] and os.environ["COLOUR"] == "red"
             return toy.COST
+        def mem_list(): return [0] * 1000 * toy.COST  # asv does not install what sizes it
     """
     start("COST = 1", suite)
     configure(
@@ -188,7 +189,9 @@ def test_asv_environments(gate):
     )
     write("src/toy.py", "COST = 2")
     before = everything_here()
-    assert gate("HEAD", "--asv-env").verdicts == {"track_cost": "regression"}
+    assert gate("HEAD", "--asv-env").verdicts == dict.fromkeys(
+        ("track_cost", "mem_list"), "regression"
+    )
     assert everything_here() == before
 
 

@@ -104,7 +104,9 @@ class Builder:
     def _install_with_pip(self, builds: list[Build]) -> None:
         """Without their dependencies. A pytest project that is not a package runs as it stands."""
         config, installations = self.project.config, {}
-        variables = commits.plain_environment() | search_path() | self.variables.building
+        programs = Path(self.python).parent  # build backends look for theirs on the PATH
+        variables = commits.plain_environment() | search_path() | _programs_from(programs)
+        variables |= self.variables.building
         for index, build in enumerate(builds):
             source = build.source / config.repo_subdir
             if self.project.pytest is None or _is_package(source):
@@ -117,7 +119,7 @@ class Builder:
             if index in installations and (problem := installations[index].problem):
                 raise _failure(build, problem)
             members = [] if index in installations else _members(build.source / config.repo_subdir)
-            build.variables |= _programs_from(build.site / "bin", Path(self.python).parent)
+            build.variables |= _programs_from(build.site / "bin", programs)
             build.variables |= search_path(build.site, *members, *lent)
 
     def _install_with_asv(self, build: Build, spec: str) -> None:
@@ -129,6 +131,8 @@ class Builder:
             printed = f"{getattr(error, 'stdout', '')}\n{getattr(error, 'stderr', '')}\n{error}"
             raise _failure(build, printed) from None
         build.variables |= _programs_from(Path(build.python).parent) | variables
+        folders = [build.variables["PYTHONPATH"], str(lend_libraries(self.scratch / "lent"))]
+        build.variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
 
 
 def _programs_from(*folders: Path) -> dict[str, str]:

@@ -21,7 +21,7 @@ _LACKS_TOOLS = re.compile(
     r"Some build dependencies for .* are missing: (?P<missing>.*)\.$"
     r"|Some build dependencies for .* conflict with .*?: (?P<other>.*)\.$"
     r"|invalid command 'bdist_(?P<wheel>wheel)'"
-    r"|BackendUnavailable: .*?'(?P<backend>[\w.]+)'",
+    r"|BackendUnavailable: (?s:.*?)'(?P<backend>[\w.]+)'",
     re.MULTILINE,
 )
 _NOT_FETCHED = re.compile(
