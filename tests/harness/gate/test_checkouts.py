@@ -21,6 +21,7 @@ def everything_here():
 
 
 def test_head_is_the_working_tree_which_is_left_alone(gate, monkeypatch):
+    write("setup.py", "import setuptools; setuptools.setup()")
     start("COST = 1", SUITE)
     write("src/toy.py", "from untracked import COST")
     write("src/untracked.py", "COST = 2")

@@ -8,21 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.scratch import commit, git, write
+from tests.harness.scratch import BACKEND, BUILT_BY, commit, git, write
 
 TOY = "import time\nSLOW = {}\ndef pause(): time.sleep(0.004 if SLOW else 0.0002); return 7"
-BACKEND = r"""
-import zipfile
-def build_wheel(folder, *_, **__):
-    with zipfile.ZipFile(f"{folder}/toy-1-py3-none-any.whl", "w") as wheel:
-        wheel.write("toy/__init__.py")
-        about = {"METADATA": "Metadata-Version: 2.1\nName: toy\nVersion: 1"}
-        about |= {"WHEEL": "Wheel-Version: 1.0", "RECORD": "toy/__init__.py,,"}
-        for name, text in about.items():
-            wheel.writestr(f"toy-1.dist-info/{name}", text)
-    return "toy-1-py3-none-any.whl"
-"""
-BUILT_BY = '[build-system]\nrequires = {}\nbuild-backend = "backend"\nbackend-path = ["."]'
 
 
 @pytest.fixture(autouse=True)
@@ -120,7 +108,7 @@ def test_every_form_of_benchmark_sees_a_regression(gate):
     start(
         {
             "pyproject.toml": BUILT_BY.format([]) + CONFIGURATION,
-            "backend.py": BACKEND,
+            "tool/backend.py": BACKEND,
             "tests/__init__.py": "",
             "tests/conftest.py": CONFTEST,
             "tests/helpers.py": "SEVEN = 7",
@@ -234,6 +222,12 @@ def test_all_of_the_checkout_s_code_is_each_side_s_own(gate, environment):
     assert [(row["base"], row["head"]) for row in result.rows.values()] == [(1, 2)] * 4
 
 
+def test_a_backend_that_nothing_declares_is_named_too(gate, monkeypatch):
+    start({"setup.py": "", "test_it.py": BENCHMARK})
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    assert "could not fetch it: setuptools" in gate("main").err.splitlines()[-1]
+
+
 def test_an_asv_suite_needs_nothing_of_ours_in_that_environment(gate, environment, monkeypatch):
     suite = f"""
         import sys, toy
@@ -244,7 +238,7 @@ def test_an_asv_suite_needs_nothing_of_ours_in_that_environment(gate, environmen
         {
             "asv.conf.json": '{"version": 1, "repo": "."}',
             "pyproject.toml": BUILT_BY.format([]),
-            "backend.py": BACKEND,
+            "tool/backend.py": BACKEND,
             "benchmarks/__init__.py": "",
             "benchmarks/suite.py": suite,
         }

@@ -21,11 +21,11 @@ _LACKS_TOOLS = re.compile(
     r"Some build dependencies for .* are missing: (?P<missing>.*)\.$"
     r"|Some build dependencies for .* conflict with .*?: (?P<other>.*)\.$"
     r"|invalid command 'bdist_(?P<wheel>wheel)'"
-    r"|BackendUnavailable: (?s:.*?)'(?P<backend>[\w.]+)'",
+    r"|(?:No module named|Cannot import|Cannot import build backend) '(?P<backend>[\w.]+)'",
     re.MULTILINE,
 )
 _NOT_FETCHED = re.compile(
-    r"install(ing)? build dependencies.* did not run|BackendUnavailable", re.I
+    r"install(ing)? build dependencies.* did not run|Backend-?Unavailable", re.I
 )
 
 
