@@ -103,10 +103,10 @@ def test_constraints_see_each_problems_own_scale(compiled):
 
 
 def test_the_code_is_valid_in_every_box(compiled):
-    """In the first box alone, the compiler would prove the branch dead."""
-    bounds = [[(1, 2)], [(-2, -1)]]
-    results = de.minimize_many(lambda x: x[0] if x[0] > 0 else -x[0], bounds, seed=0, **compiled)
-    np.testing.assert_allclose(results.value, 1)
+    """For the first box alone, the compiler would not wrap a negative index round."""
+    table, bounds = np.array([5.0, 7.0, 3.0, 9.0]), [[(1, 1.9)], [(-2.9, -2)]]
+    results = de.minimize_many(lambda x: table[int(x[0])], bounds, max_evals=100, **compiled)
+    assert results.value.tolist() == [7, 3]
 
 
 def test_cuda_c(fused):
