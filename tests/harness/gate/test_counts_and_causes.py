@@ -10,6 +10,8 @@ from contextlib import closing
 
 import pytest
 
+from optidyno.harness.gate import counted
+from optidyno.harness.gate.report import Row, Verdict
 from optidyno.harness.gate.sampling import counts
 from optidyno.harness.gate.worker import counters, heap, waits
 from tests.harness.scratch import commit, start
@@ -58,6 +60,13 @@ def test_counts_show_a_small_change_and_timing_still_shows_a_sleep(gate):
     assert (sleeps["verdict"], sleeps["beside"]["verdict"]) == ("regression", "pass")
     assert "only timed, since it uses threads" in rows["time_threaded"]["note"]
     assert rows["track_other"]["beside"] is None
+
+
+@pytest.mark.parametrize(("ratio", "verdict"), [(1.0, "pass"), (1.04, "inconclusive")])
+def test_a_count_that_was_cut_short_still_counts_if_it_looked_bad(ratio, verdict):
+    timing = Row("it", Verdict.PASS, ratio=1.0, threshold=0.02)
+    count = Row("it", Verdict.INCONCLUSIVE, "why", ratio=ratio, threshold=0.02, is_worse=ratio > 1)
+    assert counted.combined(timing, count).verdict == verdict
 
 
 @on_linux

@@ -30,6 +30,9 @@ class CountMeasurement(Measurement):
         if self.row is None and self.test.restarts >= _MOST_RESTARTS:
             self.give_up("its count varies too much")
 
+    def give_up(self, why: str = "time ran out for counting") -> None:
+        super().give_up(why)
+
     def _sample_together_or_apart(self, restart: Restart, deadline: float) -> Samples:
         return self._sampler.together(restart, deadline)
 
@@ -56,7 +59,8 @@ def combined(timing: Row, count: Row | None) -> Row:
     """The one with the worse verdict, and the other beside it."""
     if count is None or timing.ratio is None:
         return timing
-    if not _is_decided(count):
+    is_suspect = count.is_worse and (count.ratio or 0) > 1 + (count.threshold or 0)
+    if not _is_decided(count) and not is_suspect:
         note = f"only timed, since {count.note}" if count.note else "only timed"
         return replace(timing, note="; ".join(filter(None, (timing.note, note))))
     first, second = sorted((count, timing), key=_gravity)
