@@ -50,7 +50,7 @@ def test_counts_show_a_small_change_and_timing_still_shows_a_sleep(gate):
         def track_other(): return 1
     """
     base, head = start(COUNTED % {"is_head": False}, suite), commit(COUNTED % {"is_head": True})
-    rows = gate(base, head, "--count", "--threshold", "2%", "--max-seconds", "300").rows
+    rows = gate(base, head, "--count", "--threshold", "2%", "--max-seconds", "150").rows
     small, same, sleeps = (rows[f"time_{name}"] for name in ("three_percent", "same", "sleeps"))
     assert (small["verdict"], small["unit"]) == ("regression", "instructions")
     assert small["ratio"] == pytest.approx(1.03, abs=0.003)
@@ -98,6 +98,7 @@ def test_the_kernel_s_counter_counts_only_within_its_blocks(event):
 
 PROFILED = """
 import copy, time
+IS_HEAD = %(is_head)s
 DATA = [{"a": [n]} for n in range(40)]
 
 def steady(): return sum(n * n for n in range(2000))
@@ -120,16 +121,19 @@ def test_a_regression_is_traced_to_its_function(gate, tmp_path):
         def time_library(): toy.steady(); toy.Tree().clone()
         def time_calls(): toy.steady(); toy.walk()
         async def time_sleep(): toy.steady(); await toy.fetch()
+        def timeraw_apart(): return f"import time; time.sleep({0.001 + 0.03 * toy.IS_HEAD})"
     """
     base = start(PROFILED % {"is_head": False}, suite)
     head = commit("# Every line moves.\n" + PROFILED % {"is_head": True})
     result = gate(base, head, "--markdown", str(tmp_path / "gate.md"))
+    apart = result.rows.pop("timeraw_apart")
+    assert (apart["verdict"], apart["causes"]) == ("regression", [])
     first = {name: row["causes"][0] for name, row in result.rows.items()}
     expected = {"time_library": "Tree.clone", "time_calls": "leaf", "time_sleep": "fetch"}
     assert {name: each["function"] for name, each in first.items()} == expected
     assert (first["time_calls"]["calls"], first["time_calls"]["caller"]) == ([20, 220], "walk")
-    assert "Tree.clone (toy.py:10)" in result.out
-    assert "Tree.clone (toy.py:10)" in (tmp_path / "gate.md").read_text()
+    assert "Tree.clone (toy.py:11)" in result.out
+    assert "Tree.clone (toy.py:11)" in (tmp_path / "gate.md").read_text()
 
 
 def test_a_cost_that_falls_on_a_few_calls_is_a_regression(gate):
@@ -141,7 +145,7 @@ def test_a_cost_that_falls_on_a_few_calls_is_a_regression(gate):
             def timer(self): return self.now
             def time_it(self):
                 self.calls += 1
-                self.now += 0.001 + toy.PAUSE * (self.calls % 5 == 0)
+                self.now += 0.001 + 1e-12 * self.calls + toy.PAUSE * (self.calls % 5 == 0)
     """
     row = gate(start("PAUSE = 0", suite), commit("PAUSE = 0.005")).rows["Periodic.time_it"]
     assert (row["verdict"], row["ratio"]) == ("regression", pytest.approx(2, rel=0.2))

@@ -12,7 +12,7 @@ from collections import defaultdict
 from types import CodeType
 from typing import Any
 
-from .prepared import Prepared
+from .prepared import Prepared, Skipped
 from .waits import Waits
 
 _OWN_FOLDER = os.path.dirname(__file__) + os.sep
@@ -26,6 +26,8 @@ def profile(benchmark: Prepared, number: int, roots: list[str], on_cpu: bool) ->
     `roots` are the folders of the project's code and of its benchmarks. `on_cpu` uses the thread's
     CPU time, which other programs do not disturb; `is_busy` says whether that would miss nothing.
     """
+    if not benchmark.is_in_process:
+        raise Skipped("its work is in another process")
     clock: Any = {"timer": time.thread_time_ns, "timeunit": 1e-9} if on_cpu else {}
     profiles = [cProfile.Profile(builtins=False, **clock)]
 
