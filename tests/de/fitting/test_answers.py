@@ -347,3 +347,45 @@ def test_a_period_is_preferred_to_its_alias(compiling):
     for p0, wanted in ((None, 9), ((1, 1.125), 9 / 8)):
         fits = de.fit(*problem, p0=p0, effort=16, seed=1, **compiling)
         assert np.isclose(fits.params["period"], wanted, 0.01).mean() >= 0.9
+
+
+@pytest.mark.parametrize(("start", "degree"), [(1.7e9, 1), (1990, 3)])
+def test_a_polynomial_far_from_zero_has_its_errors(start, degree):
+    x = start + np.arange(31.0)
+    y = noisy(np.sin(np.arange(31) / 9))
+    centred, covariance = np.polyfit(x - x.mean(), y, degree, cov=True)
+    fit = de.fit(lambda x, *p: np.polyval(p, x), x, y, p0=np.zeros(degree + 1), effort=0.1, seed=1)
+    assert fit.solution[0] == pytest.approx(centred[0], 1e-3)
+    assert fit.stderr[0] == pytest.approx(covariance[0, 0] ** 0.5, 1e-2)
+
+
+def test_a_point_that_is_pinned_by_its_sigma_leaves_the_errors_right():
+    sigma = np.r_[1e-9, [0.05] * 31]
+    fit = de.fit(decay, TIMES, decays(), DECAY_BOUNDS, sigma=sigma, effort=0.1, seed=1)
+    _, covariance = optimize.curve_fit(
+        lambda x, a, b: decay(x, a, b, decays()[0] - a), TIMES[1:], decays()[1:]
+    )
+    np.testing.assert_allclose(fit.stderr[:2], np.sqrt(np.diag(covariance)), 1e-2)
+
+
+def test_a_minimum_at_the_edge_of_the_domain_is_kept(fitting):
+    counts = np.random.default_rng(0).poisson(np.maximum(20 - 8 * TIMES, 0))
+    fits = de.fit(
+        lambda x, a, b: a - b * x,
+        TIMES,
+        [counts] * 2,
+        [(0, 99)] * 2,
+        loss="poisson",
+        seed=1,
+        **fitting,
+    )
+    slope = counts.sum() / (4 - TIMES).sum()
+    np.testing.assert_allclose(fits.solution, [(4 * slope, slope)] * 2, 1e-4)
+
+
+def test_a_descent_that_stalls_against_nan_is_no_success(fitting):
+    def walled(x, slope, base):
+        return slope * x + base + 0 * np.sqrt(1 - slope - base)
+
+    fits = de.fit(walled, TIMES, [2 * TIMES + 1] * 2, p0=(0, 0), method="lm", **fitting)
+    assert set(fits.stop) == {"stalled"} and not fits.success.any() and np.isnan(fits.stderr).all()

@@ -38,6 +38,13 @@ def changed(array, place, value):
         {"model": lambda x, *p: decay(x[: 32 if p[1] < 2 else 9], *p)},
         {"x": list(TIMES), "y": list(Y)},
         {"x": pd.Series(TIMES), "y": pd.Series(Y, index=range(5, 37))},
+        {"x": pd.Series(TIMES), "model": lambda x, *p: decay(x.to_numpy(), *p)},
+        {
+            "x": pd.DataFrame({"t": TIMES, "spare": np.nan}),
+            "model": lambda x, *p: decay(x["t"], *p),
+        },
+        {"bounds": [(-1e30, 1e30)] * 3, "p0": [1, 1, 1], "backend": "numpy"},
+        {"model": lambda x, a, b, c: np.ma.masked_greater(decay(x, a, b, c), 4)},
         {"x": {"t": TIMES}, "model": lambda x, *p: decay(x["t"], *p)},
         {"model": lambda x, a, b, c, scale=1: scale * decay(x, a, b, c)},
         {
@@ -125,6 +132,10 @@ def test_a_constant_model_is_the_mean():
         ({"model": lambda x, a, b, c: 1j * x}, "complex numbers, but y is real"),
         ({"y": Y * 1j}, "y is complex, but the model returns real"),
         ({"y": Y[:, None]}, "reshape one of them"),
+        (
+            {"x": {"t": changed(TIMES, 7, np.nan)}, "model": lambda x, *p: decay(x["t"], *p)},
+            r"x\['t'\]\[7\] is NaN",
+        ),
         ({"loss": "l2"}, "unknown loss"),
         ({"f_scale": 0}, "f_scale must be"),
         ({"effort": 0}, "effort must be above 0"),
@@ -146,3 +157,11 @@ def test_rows_keep_their_masks_and_guesses_may_mix_arrays_with_numbers():
     row = np.ma.masked_equal(changed(Y, 3, 999), 999)
     fits = de.fit(decay, TIMES, [row, row], p0=[np.array([2, 3]), 1, 0])
     np.testing.assert_allclose(fits.solution, [DECAY] * 2, 0.05)
+
+
+def test_bounds_that_come_from_a_dead_pixel_mark_only_its_fit(fitting):
+    y = changed(decays(3), (0, 5), np.nan)
+    fits = de.fit(
+        decay, TIMES, y, [(0, 2 * y.max(1)), *DECAY_BOUNDS[1:]], nan_policy="omit", **fitting
+    )
+    assert fits.success.tolist() == [False, True, True] and np.isnan(fits.solution[0]).all()

@@ -30,4 +30,5 @@ def test_each_kernel_compiles(kernel, target):
         else staged.compiled(source.for_threads, *layout)
     )
     assert ("across_lanes" in made.text) == bool(target) and made.is_linear == (True, False, True)
+    assert len(splitting.plan_for(staged.split().program, target or splitting.CPU).splits) == 2
     assert nvrtc.compile_cubin(kernel.KERNEL, made.text, 75).startswith(b"\x7fELF")

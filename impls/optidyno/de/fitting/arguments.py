@@ -43,16 +43,21 @@ def make_job(
     if not 1e-150 < checks.real("f_scale", f_scale) < 1e150:
         raise InvalidInput(f"f_scale must be a finite number above 0, not {f_scale!r}")
     parameters = Parameters.of(function, bounds, p0)
-    model = Model.of(function, as_x(x), parameters)
-    gaps = missing_x(model.x, may_omit)
+    model, y = Model.of(function, as_x(x), parameters), as_data("y", y)
+    box = parameters.rows(parameters.box.shape[:-2])[0]
+    gaps = missing_x(model, box, may_omit)
     if gaps and isinstance(model.x, np.ndarray) and gaps[0].ndim == 1:
         model = model.without(gaps[0])
-    y = as_data("y", y)
-    curve = model.example(parameters.rows(parameters.box.shape[:-2])[0], tuple(y.shape))
+    try:
+        curve = model.example(box, tuple(y.shape))
+    except AttributeError:  # an array is much quicker, but this model needs the series itself
+        curve = (model := Model.of(function, x, parameters)).example(box, tuple(y.shape))
     seen = Observations.of(y, sigma, curve, gaps, may_omit)
     if loss == "poisson" and (sigma is not None or seen.is_complex):
         raise InvalidInput('loss="poisson" is for real counts, and takes no sigma')
     boxes = parameters.rows(seen.fits)
+    if parameters.is_undefined.any():
+        seen = replace(seen, excluded=np.broadcast_to(parameters.is_undefined, seen.fits).ravel())
     _check_data(seen, int((boxes[:, 0] < boxes[:, 1]).sum(1).min()), loss)
     if effort is not None and not checks.real("effort", effort, 0, _MOST_EFFORT):
         raise InvalidInput('effort must be above 0; for one local search, use method="lm"')

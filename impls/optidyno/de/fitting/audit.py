@@ -13,7 +13,7 @@ from optidyno.de.fitting.backends.selection import in_python
 from optidyno.de.fitting.inputs.model import probes
 from optidyno.de.fitting.job import Job, Piece
 
-_VALUES, _DERIVATIVES, _EVALUATIONS = 2, 5, 4
+_VALUES, _DERIVATIVES, _EVALUATIONS = 1, 5, 4
 _LOWER, _VARIANCES = 1e-3, 0.2
 
 
@@ -51,14 +51,14 @@ def check_derivatives(job: Job, piece: Piece, answers: NDArray[np.float64]) -> N
     """In most of a sample, differences must give the same errors, and find no way down."""
     job = replace(job, slow_effort=0, most_evaluations=_EVALUATIONS, target=None)
     solver, found, wrong = in_python(job), np.empty((1, answers.shape[1])), 0
-    variances = layout.FIRST_PARAMETER + job.dim + layout.triangle(np.arange(1, job.dim + 1)) - 1
     for n in (chosen := set(sample(answers[:, layout.IS_MINIMUM] > 0, _DERIVATIVES))):
         fit, answer = piece.only(n, n + 1), answers[n]
         box = np.array([*fit.boxes[0, :2], layout.point_of(answer, job.dim)])
         solver.solve(replace(fit, boxes=box[None]), found, lambda: False)
         if answer[layout.VALUE] > 1e6 * Fitted(job, fit).summary(box[2])[layout.ROUNDING]:
             is_lower = found[0, layout.VALUE] < (1 - _LOWER) * answer[layout.VALUE]
-            is_close = np.isclose(found[0, variances], answer[variances], _VARIANCES, 0, True).all()
+            theirs, ours = (layout.variances_of(each, job.dim) for each in (found[0], answer))
+            is_close = np.isclose(theirs, ours, _VARIANCES, 0, True).all()
             wrong += is_lower or (found[0, layout.IS_MINIMUM] > 0 and not is_close)
     if 2 * wrong > len(chosen):
         raise Disagreement("has derivatives that finite differences do not bear out")

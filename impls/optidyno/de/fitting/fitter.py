@@ -12,6 +12,7 @@ from optidyno.de.fitting import job as layout
 from optidyno.de.fitting.backends import selection
 from optidyno.de.fitting.backends.contract import Solver
 from optidyno.de.fitting.job import Job, Piece
+from optidyno.de.fitting.refinement import refine
 
 HANDED_OVER = "Python took the fits that came to a point which compiled code cannot evaluate."
 
@@ -38,6 +39,7 @@ class Fitter:
         for n in faulted.tolist():
             if not must_stop():
                 self._python.solve(piece.only(n, n + 1), answers[n : n + 1], must_stop)
+        refine(self._job, piece, answers)
 
     def check(self, piece: Piece, answers: NDArray[np.float64]) -> None:
         """Raises `Disagreement`."""

@@ -35,7 +35,7 @@ VALUE, REDUCED_CHI_SQUARE, FREEDOM, EVALUATIONS, ENDING, IS_MINIMUM, FIRST_PARAM
 PLAUSIBLE = 2
 
 # How a fit ended.
-UNFINISHED, CONVERGED, ON_TARGET, SPENT, NOT_FINITE, BAD_DATA, NEEDS_PYTHON = range(7)
+UNFINISHED, CONVERGED, ON_TARGET, SPENT, STALLED, NOT_FINITE, BAD_DATA, NEEDS_PYTHON = range(8)
 
 
 def triangle(size: Any) -> Any:
@@ -58,6 +58,10 @@ def new_answers(count: int, dim: int) -> NDArray[np.float64]:
 def point_of(answer: NDArray[np.float64], dim: int) -> NDArray[np.float64]:
     """The free parameters, of one answer or of several."""
     return answer[..., FIRST_PARAMETER : FIRST_PARAMETER + dim]
+
+
+def variances_of(answer: NDArray[np.float64], dim: int) -> NDArray[np.float64]:
+    return answer[..., FIRST_PARAMETER + dim + triangle(np.arange(dim) + 1) - 1]
 
 
 def clear(answers: NDArray[np.float64]) -> None:

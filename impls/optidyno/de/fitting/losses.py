@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _EPSILON = float(np.finfo(float).eps)
-_LEAST_MEAN = 1e-12  # of a count; it keeps the information finite
+_LEAST_MEAN = 1e-8  # of a count; it keeps the information finite
 
 
 def _soft_l1(z: Any) -> tuple[Any, Any, Any]:
@@ -114,11 +114,15 @@ def _robust_summary(loss: Loss, points: Any, serial: Any, cost: Any, *totals: An
 
 
 def _poisson(curve: Any, y: Any, weights: Any) -> tuple[Any, ...]:
-    """The deviance, and Fisher's scoring."""
+    """The deviance, and Fisher's scoring.
+
+    Where nothing was counted, a negative mean has a steep penalty, along which a search can slide.
+    """
     inverse, excess = 1 / np.maximum(curve, _LEAST_MEAN), curve - y
-    deviance = 2 * (excess - np.where(y > 0, y * np.log(curve / y), 0.0))
-    cost = np.where(curve >= 0, np.maximum(deviance, 0.0), np.nan)
-    residuals, score = excess * np.sqrt(inverse), np.where(y > 0, excess * inverse, 1.0)
+    below = np.minimum(curve, 0.0) / _LEAST_MEAN
+    deviance = np.maximum(2 * (excess - y * np.log(curve / y)), 0.0)
+    cost = np.where(y > 0, deviance, curve * (2 + below))
+    residuals, score = excess * np.sqrt(inverse), np.where(y > 0, excess * inverse, 1 + below)
     return score, inverse, residuals, cost, residuals**2, np.where(y >= 0, y, np.nan), y * y
 
 
@@ -126,4 +130,4 @@ def _poisson_summary(loss: Loss, points: Any, serial: Any, cost: Any, *totals: A
     pearson, total, size = totals
     unexplained = pearson / (size * points / total - total)
     signs = 4 * _EPSILON * total, (serial / pearson) ** 2, unexplained
-    return cost, points, *signs, pearson, 1.0
+    return np.maximum(cost, 0.0), points, *signs, pearson, 1.0

@@ -21,6 +21,7 @@ from optidyno.de.fitting.backends.host import HostSolver
 from optidyno.de.fitting.fitter import Fitter
 from optidyno.de.fitting.inputs.parameters import Parameters
 from optidyno.de.fitting.job import Job
+from optidyno.de.fitting.refinement import refine
 from optidyno.de.fitting.results.curves import LiveCurves
 from optidyno.de.fitting.results.fits import Fit, Fits, falls_short, stop_of
 from optidyno.de.fitting.results.notes import notes_on
@@ -130,6 +131,8 @@ class OneFit(Run):
     def finish(self) -> None:
         self._catch_up()
         self._fitter.check(self._piece, self.answers)
+        if not self.loop.clock.is_interrupted:
+            refine(self.job, self._piece, self.answers)
 
     def result(self, stop: Stop) -> Fit:
         answer, curves = self.answers[0], LiveCurves(self.job, self.answers)

@@ -13,8 +13,8 @@ from optidyno.de.fitting.backends.contract import CalledBack
 from optidyno.de.fitting.inputs.model import probes
 from optidyno.de.fitting.job import Job, Piece
 
-_STEP, _FURTHER_STEPS = 1e-5, (1e-2, 1e2, 1e-4, 1e4, 1e-6, 1e6)
-_SMOOTH, _BROKEN = 1e-3, 0.3  # second differences, as a share of the first
+_STEP, _FURTHER_STEPS = 1e-5, (1e-2, 1e2, 1e-4, 1e4, 1e-6)
+_SMOOTH, _BROKEN = 1e-4, 0.3  # second differences, as a share of the first
 _EPSILON, _SHARE = np.finfo(float).eps, 0.37
 
 
@@ -63,23 +63,29 @@ class Fitted:
         return self._totals(self.curve(point))[2]
 
     @np.errstate(all="ignore")
+    def linearised(self, point: NDArray[np.float64]) -> tuple[Any, Any, Any, list[Any]]:
+        """The Jacobian's transpose, which is 0 where the cost is not finite, and `_totals`."""
+        score, curvature, sums = self._totals(curve := self.curve(point))
+        slopes = np.zeros((len(point), len(curve)))
+        for place in range(len(point) * bool(sums[layout.COST] < math.inf)):
+            slopes[place] = self._slope(point, curve, place)
+        return slopes, score, curvature, sums
+
+    @np.errstate(all="ignore")
     def sums(self, point: NDArray[np.float64]) -> NDArray[np.float64]:
-        found, curve = np.zeros(layout.count_sums(dim := len(point))), self.curve(point)
-        score, curvature, found[: layout.FIRST_GRADIENT] = self._totals(curve)
-        if found[layout.COST] < math.inf:
-            slopes = np.array([self._slope(point, curve, n) for n in range(dim)])
-            matrix = (slopes * curvature) @ slopes.T
-            found[layout.FIRST_GRADIENT :] = *slopes @ score, *matrix[np.tri(dim, dtype=bool)]
-        return found
+        slopes, score, curvature, sums = self.linearised(point)
+        matrix = (slopes * curvature) @ slopes.T
+        return np.concatenate([sums, slopes @ score, matrix[np.tri(len(point), dtype=bool)]])
 
     def _slope(self, point: NDArray[np.float64], curve: Any, place: int) -> NDArray[np.float64]:
         """From three values. Their second difference shows a step too long, or lost in noise."""
         (lower, upper, _), value = self._box[:, place], point[place]
-        width = upper - lower if upper - lower < math.inf else max(abs(value), 1)
-        usual = _STEP * max(abs(value), 0 if self._job.is_log[place] else 1e-3 * width)
-        usual, rounding = min(usual, 1e-3 * width), _EPSILON * np.linalg.norm(curve * self._weights)
+        size, width = abs(value), upper - lower if upper - lower < math.inf else max(abs(value), 1)
+        scales = size, min(1e-3 * width, 1), 1e-3 * width, width
+        further = (size * each for each in _FURTHER_STEPS)
+        rounding = _EPSILON * np.linalg.norm(curve * self._weights)
         best, least = np.zeros(len(curve)), _BROKEN
-        for step in (usual * each for each in (1, *_FURTHER_STEPS)):
+        for step in (_STEP * each for each in dict.fromkeys([*scales, *further])):
             step = (value + step) - value
             if not 0 < step <= 0.02 * width:
                 continue
@@ -97,8 +103,8 @@ class Fitted:
             )
             if np.count_nonzero(is_kinked) <= 1 + np.count_nonzero(first) // 10:
                 first[is_kinked] = second[is_kinked] = 0
-            error, size = (np.linalg.norm(each * self._weights) for each in (second, first))
-            if (share := (error + rounding) / size) < least:
+            error, change = (np.linalg.norm(each * self._weights) for each in (second, first))
+            if (share := (error + rounding) / change) < least:
                 best, least = (first / 2 - side * second) / step, share
             if least <= _SMOOTH:
                 break

@@ -47,7 +47,10 @@ class Model:
     def __call__(self, free: NDArray[np.float64]) -> NDArray[Any]:
         """The curve, in Python. It is NaN where the model is outside its domain, or falls short."""
         with np.errstate(all="ignore"):
-            curve = np.array(math_errors.or_nan(self.call, free))  # it may reuse its own array
+            given = math_errors.or_nan(self.call, free)
+        curve = np.array(given)  # a copy, since it may reuse its own array
+        if np.ma.is_masked(given):
+            curve = np.where(given.mask, np.nan, curve)
         if curve.dtype.kind not in "biufc":
             raise ObjectiveError(f"the model must return numbers, not {curve.tolist()!r:.80}")
         if curve.ndim and self.spread is not None:
@@ -64,6 +67,19 @@ class Model:
                 return curve
             found.append(curve)
         return max(found, key=np.size)
+
+    def reads(self, column: Any, box: NDArray[np.float64]) -> bool:
+        """Whether it needs that column of an x that is a table or a mapping."""
+        others = (
+            self.x.drop(columns=column)
+            if hasattr(self.x, "columns")
+            else {n: self.x[n] for n in self.x if n != column}
+        )
+        with suppress(Exception):  # whatever the lack of it causes
+            return not all(
+                np.array_equal(self(n), self.with_x(others)(n), True) for n in probes(box)
+            )
+        return True
 
     def with_x(self, x: Any) -> "Model":
         return replace(self, x=x)
@@ -118,22 +134,20 @@ def as_x(given: Any) -> Any:
     return np.array(array.astype(np.result_type(array, float)).filled(np.nan))
 
 
-def missing_x(x: Any, may_omit: bool) -> list[NDArray[np.bool_]]:
+def missing_x(model: Model, box: NDArray[np.float64], may_omit: bool) -> list[NDArray[np.bool_]]:
     """Where each predictor that has a NaN has it. Unless it `may_omit` those, it raises."""
-    predictors = {"x": x}
-    if isinstance(x, Mapping) or hasattr(x, "columns"):
-        predictors = {f"x[{key!r}]": as_x(x[key]) for key in x}
-    elif isinstance(x, tuple):
-        predictors = {f"x[{n}]": each for n, each in enumerate(x)}
+    x = model.x
+    is_table = isinstance(x, Mapping) or hasattr(x, "columns")
+    keys = list(x) if is_table else range(len(x)) if isinstance(x, tuple) else [None]
     found = []
-    for name, each in predictors.items():
-        if (
-            isinstance(each, np.ndarray)
-            and each.dtype.kind in "fc"
-            and (is_nan := np.isnan(each)).any()
-        ):
+    for key in keys:
+        each = as_x(x if key is None else x[key])
+        is_nan = (
+            np.isnan(each) if isinstance(each, np.ndarray) and each.dtype.kind in "fc" else None
+        )
+        if is_nan is not None and is_nan.any() and (not is_table or model.reads(key, box)):
             if not may_omit:
-                raise nan_refusal(name, np.argwhere(is_nan)[0])
+                raise nan_refusal("x" if key is None else f"x[{key!r}]", np.argwhere(is_nan)[0])
             found.append(is_nan)
     return found
 

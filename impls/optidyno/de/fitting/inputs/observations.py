@@ -27,6 +27,8 @@ class Observations:
     """A point may be NaN, and is then left out."""
     omitted: NDArray[np.bool_] | None = None
     """Points that are left out of every fit."""
+    excluded: NDArray[np.bool_] | None = None
+    """Fits that count as having bad data, whatever it is."""
     weights: NDArray[np.float64] | None = None
     """1 / sigma, of `layout`, if all the fits share it."""
     sigma: Any = None
@@ -58,7 +60,8 @@ class Observations:
         is_plain = (
             type(self.y) is np.ndarray and self.y.dtype == float and self.y.flags.c_contiguous
         )
-        return is_plain and self.sigma is None and self.omitted is None and self.whitening is None
+        changes = self.sigma, self.omitted, self.excluded, self.whitening
+        return is_plain and all(each is None for each in changes)
 
     def spans(self) -> Iterator[tuple[int, int]]:
         for first in range(0, self.count, self.most_in_piece):
@@ -79,6 +82,8 @@ class Observations:
                 self.whitening.any(1), np.where(np.isnan(y), 0, y) @ self.whitening.T, np.nan
             )
         rows = np.ascontiguousarray(y).view(float).reshape(end - first, -1)
+        if self.excluded is not None:
+            rows = np.where(self.excluded[first:end, None], np.inf, rows)
         if self.sigma is None:
             return rows
         weights = self._weights_of(_rows(self.sigma, self.fits, first, end, None))

@@ -29,6 +29,8 @@ class Parameters:
     is_log: NDArray[np.bool_]
     fixed: dict[int, Any]
     """By place, those that have one value in every fit, as it was given."""
+    is_undefined: NDArray[np.bool_]
+    """Fits whose own bounds, or needed guess, are NaN. They have been given another's box."""
 
     @property
     def free(self) -> list[int]:
@@ -57,6 +59,10 @@ class Parameters:
                 f"bounds and p0 are for different numbers of fits: {shapes}"
             ) from None
         box = np.stack(flat, -1, dtype=float).reshape(*flat[0].shape, 3, len(names))
+        has_no_start = np.isinf(box[..., :2, :]).any(-2) & np.isnan(box[..., 2, :])
+        is_undefined = (np.isnan(box[..., :2, :]).any(-2) | has_no_start).any(-1)
+        if is_undefined.any() and not is_undefined.all():  # they may come from a dead pixel's data
+            box[is_undefined] = box[~is_undefined][0]
         for place, (name, entry) in enumerate(zip(names, entries, strict=True)):
             _check(name, entry[2], *np.moveaxis(box[..., place], -1, 0))
         is_pinned = box[..., 0, :] == box[..., 1, :]
@@ -68,7 +74,9 @@ class Parameters:
         }
         if len(fixed) == len(names):
             raise InvalidInput("bounds fix every parameter, so there is nothing to fit")
-        return cls(names, positional, box, np.array([each[2] for each in entries]), fixed)
+        return cls(
+            names, positional, box, np.array([each[2] for each in entries]), fixed, is_undefined
+        )
 
     def with_fixed(self, free: NDArray[np.float64]) -> NDArray[np.float64]:
         """All the parameters, from the free ones on the last axis."""

@@ -33,9 +33,7 @@ class Estimates:
     def stderr(self) -> NDArray[np.float64]:
         """The standard errors: NaN on a bound, infinite if undetermined, and 0 if fixed."""
         found = np.zeros(self.solution.shape)
-        found[..., self._free] = self._triangle[
-            ..., layout.triangle(np.arange(len(self._free)) + 1) - 1
-        ]
+        found[..., self._free] = layout.variances_of(self._answers, len(self._free))
         return np.sqrt(found)
 
     @cached_property

@@ -22,6 +22,7 @@ _STOPS = {
     layout.CONVERGED: Stop.CONVERGED,
     layout.ON_TARGET: Stop.TARGET,
     layout.SPENT: Stop.MAX_EVALS,
+    layout.STALLED: Stop.STALLED,
     layout.NOT_FINITE: Stop.NOT_FINITE,
     layout.BAD_DATA: Stop.NOT_FINITE,
 }
@@ -162,7 +163,7 @@ class Fits(Estimates):
         for is_so, what in (
             (
                 endings == layout.BAD_DATA,
-                "had bad data: infinities, negative counts or too few points",
+                "had bad data: infinities, negative counts, NaN bounds or too few points",
             ),
             (endings == layout.NOT_FINITE, "found no point at which the model is finite"),
             ((endings == layout.UNFINISHED) & (self.evaluations == 0), "were never started"),

@@ -33,7 +33,7 @@ FIRST_DAMPING, MOST_EASING = 0.015, 0.05
 SCALE_MEMORY, SCALE_FLOOR = 0.4, 4.0
 POOR_RATIO, WORTH_CORRECTING = 0.8, 0.25
 TOLERANCE, NEAR, HOPELESS = 1e-12, 0.15, 0.003
-MOST_SLACK, LARGE_RESIDUALS = 1e4, 0.2
+MOST_SLACK, LARGE_RESIDUALS = 1e6, 0.2
 MOST_STEPS, MOST_STEPS_BEHIND = 2000, 60
 
 
@@ -98,7 +98,9 @@ def advance(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> An
             s.damping = max(s.damping * max(MOST_EASING, 1 - (2 * ratio - 1) ** 3), LEAST_DAMPING)
         s.growth, s.gain = 2.0, s.cost - cost
         _accept(s, v, sums, lane, point)
-    return _next_trial(s, v, is_rejected)
+    outcome = _next_trial(s, v, is_rejected)
+    # Against the edge of the model's domain, the lowest point may be further along.
+    return ABANDONED if outcome == AT_MINIMUM and cost == math.inf else outcome
 
 
 @internal
@@ -110,7 +112,7 @@ def _next_trial(s: Any, v: Any, is_rejected: Any) -> Any:
         floor = SCALE_FLOOR * s.cost / (width * width) if width else 0.0
         v[SCALE, k] = max(v[SCALE, k] * SCALE_MEMORY, v[POINT + CURVATURE + k, k], floor)
     # Large residuals converge slowly, and there the last digits are not worth waiting for.
-    slack = min(1 + (s.steps / 8) ** 4, MOST_SLACK) if s.unexplained > LARGE_RESIDUALS else 1.0
+    slack = min(1 + (s.steps / 8) ** 6, MOST_SLACK) if s.unexplained > LARGE_RESIDUALS else 1.0
     enough = TOLERANCE * slack * s.cost + s.rounding
     s.predicted = steps.propose(v, POINT, s.damping)
     if not s.predicted > enough:

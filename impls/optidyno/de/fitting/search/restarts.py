@@ -6,6 +6,7 @@ from typing import Any
 from optidyno.de.fitting import job
 from optidyno.de.fitting.search import answers, descent, starts, steps
 from optidyno.de.fitting.search.state import (
+    AS_DRAWN,
     BEST,
     CANDIDATE,
     CURVATURE,
@@ -35,7 +36,7 @@ PLAUSIBLE_PATIENCE, DOUBTFUL_PATIENCE, LEAST_WAIT = 8.0, 150.0, 0.1
 @inlined
 def begin(s: Any, v: Any, key: Any, box: Any, kinds: Any, answer: Any) -> None:
     """`kinds` says which parameters have a log scale, and which are linear."""
-    s.key, s.best = key, math.inf
+    s.key, s.best, s.candidate = key, math.inf, math.inf
     s.evaluations = s.draws = s.members = s.hits = s.misses = s.descents = s.improved_at = 0
     s.free, s.nonlinear, s.wraps, s.room = 0, 0, 0, 1.0
     s.is_bred = s.is_minimum = s.is_sound = s.is_plausible = False
@@ -69,7 +70,7 @@ def _screen(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> An
         if projected < s.candidate:
             s.candidate = projected
             for k in range(v.shape[1]):
-                v[CANDIDATE, k] = v[TRIAL, k]
+                v[CANDIDATE, k], v[AS_DRAWN, k] = v[TRIAL, k], v[POINT, k]
     s.unscreened -= 1
     if s.unscreened > 0:
         starts.draw_candidate(s, v)
@@ -80,6 +81,14 @@ def _screen(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> An
     else:
         return descent.ABANDONED
     return descent.GOING
+
+
+@inlined
+def _retreat(s: Any, v: Any) -> Any:
+    """Solving for the linear parameters may have left the model's domain."""
+    for k in range(v.shape[1]):
+        v[TRIAL, k] = v[AS_DRAWN, k]
+    return descent.GOING if s.candidate < math.inf else descent.ABANDONED
 
 
 @inlined
@@ -154,7 +163,9 @@ def _end_descent(s: Any, v: Any, settings: Any, box: Any, answer: Any, outcome: 
         starts.from_guess(s, v)
         return job.UNFINISHED
     if not settings.effort or _has_enough(s, settings.effort):
-        return job.CONVERGED if s.is_minimum else job.SPENT if s.best < math.inf else job.NOT_FINITE
+        return (
+            job.CONVERGED if s.is_minimum else job.STALLED if s.best < math.inf else job.NOT_FINITE
+        )
     starts.choose(s, v)
     return job.UNFINISHED
 
@@ -179,7 +190,8 @@ def advance(
     if s.phase == SCREENING:
         outcome = _screen(s, v, cost, sums, lane, point)
     elif s.phase == STARTING:
-        outcome = descent.start(s, v, sums, lane, point) if cost < math.inf else descent.ABANDONED
+        outcome = descent.start(s, v, sums, lane, point) if cost < math.inf else _retreat(s, v)
+        s.candidate = math.inf
     else:
         outcome = descent.advance(s, v, cost, sums, lane, point)
     ending = job.UNFINISHED

@@ -27,6 +27,8 @@ from optidyno.devices.cpu.short_loops import inlined, internal
 
 BRED_SHARE, MUTANT_SHARE, RUN_SHARE, LOG_SHARE = 0.55, 0.3, 0.55, 0.2
 FEWEST_SCREENED, MOST_SCREENED = 3, 12
+NO_BOUND = 1e12
+"""A range so much wider than its guess, as 1e30 is, says nothing."""
 LOG_RANGE = math.log(1e6)
 STRIDES = (5**0.5 / 2 - 0.5, *(n**0.5 % 1 for n in (2, 3, 7, 11, 13, 17, 19, 23, 29, 31, 37)))
 """Of Weyl's sequences, which cover a range more evenly than random draws do."""
@@ -71,7 +73,8 @@ def _near_guess(s: Any, v: Any, k: int) -> Any:
 def _drawn(s: Any, v: Any, k: int, rank: Any) -> Any:
     """`rank` counts the nonlinear parameters before it."""
     lower, upper, choice = v[LOWER, k], v[UPPER, k], uniform(s)
-    if not math.isnan(v[GUESS, k]) and (choice < 0.25 or upper - lower == math.inf):
+    is_open = upper - lower > NO_BOUND * max(abs(v[GUESS, k]), 1.0)
+    if not math.isnan(v[GUESS, k]) and (choice < 0.25 or is_open):
         return _near_guess(s, v, k)
     # Wide bounds say little of a parameter's size, so some draws are even in its logarithm.
     near, far = max(lower, -upper, 0.0), max(upper, -lower)

@@ -62,7 +62,7 @@ STATE = np.dtype(
 # The table's rows.
 LOWER, UPPER, GUESS, IS_LOG, IS_LINEAR = range(5)
 TRIAL, SCALE, PUSHES, STEP, IS_FREE, PIVOTS, RIGHT = range(5, 12)
-SPREAD, CANDIDATE, IS_REDRAWN, BEST, IS_UNKNOWN, FIRST_MEMBER = range(12, 18)
+SPREAD, CANDIDATE, AS_DRAWN, IS_REDRAWN, BEST, IS_UNKNOWN, FIRST_MEMBER = range(12, 19)
 
 POINT: Any = np.intp(FIRST_MEMBER + MEMBERS)  # for a plain int, Numba compiles a callee again
 """The first row of the cost's quadratic there. The trial's follows, then a matrix to work in."""

@@ -110,7 +110,8 @@ __device__ __forceinline__ int next_trial(Search& s, bool is_rejected) {
       s.scale[k] = fmax(fmax(s.scale[k] * SCALE_MEMORY, s.here.curvature[entry(k, k)]), floor);
   }
   const double late = s.steps * s.steps / 64.0;
-  const double slack = s.unexplained > LARGE_RESIDUALS ? fmin(1 + late * late, MOST_SLACK) : 1;
+  const double slack =
+      s.unexplained > LARGE_RESIDUALS ? fmin(1 + late * late * late, MOST_SLACK) : 1;
   const double enough = TOLERANCE * slack * s.cost + s.rounding;
   s.predicted = propose(s, s.here, s.damping, false);
   if (!(s.predicted > enough)) {
@@ -153,7 +154,6 @@ __device__ __forceinline__ bool correct(Search& s, const Quadratic& tried, doubl
 __device__ __forceinline__ int descend(Search& s, const Quadratic& tried, double cost,
                                        const double* sums) {
   const bool is_first = s.phase == STARTING, is_rejected = !(cost < s.cost);
-  if (is_first && is_rejected) return ABANDONED;
   s.is_corrected = is_first ? start_descent(s, tried, sums) : correct(s, tried, cost);
   if (s.is_corrected) return GOING;
   if (is_rejected) {
@@ -165,5 +165,6 @@ __device__ __forceinline__ int descend(Search& s, const Quadratic& tried, double
     s.growth = 2, s.gain = s.cost - cost;
     accept(s, tried, sums);
   }
-  return next_trial(s, is_rejected);
+  const int outcome = next_trial(s, is_rejected);
+  return outcome == AT_MINIMUM && cost == infinity() ? ABANDONED : outcome;
 }

@@ -85,5 +85,6 @@ class ManySolver(Solver):
             self._rows.address_of(piece), *self._addresses, *sizes, self._settings
         )
         self._kernel.launch(min(self._blocks, -(-count // self._fits_in_block)), argument, False)
+        answers[:] = 0  # the system then maps their pages while the kernel runs
         for place, columns in enumerate([answers.T] if answers.T.flags.c_contiguous else answers.T):
             runtime.read_into(columns, found + 8 * count * place)

@@ -6,7 +6,7 @@
 
 // Its key, box and answer must be set.
 __device__ __forceinline__ void begin(Search& s) {
-  s.best = infinity(), s.rounding = 0, s.room = 1;
+  s.best = s.candidate = infinity(), s.rounding = 0, s.room = 1;
   s.evaluations = s.draws = s.members = s.hits = s.misses = s.descents = s.improved_at = 0;
   s.free = s.nonlinear = s.wraps = 0;
   s.is_bred = s.is_minimum = s.is_sound = s.is_plausible = false;
@@ -31,7 +31,7 @@ __device__ __forceinline__ int screen(Search& s, const Quadratic& tried, double 
   const double projected = cost < infinity() ? cost - propose(s, tried, LEAST_DAMPING, true) : cost;
   if (projected < s.candidate) {
     s.candidate = projected;
-    UNROLLED FOR_EACH(k) s.candidate_point[k] = s.trial[k];
+    UNROLLED FOR_EACH(k) s.candidate_point[k] = s.trial[k], s.as_drawn[k] = tried.point[k];
   }
   if (--s.unscreened > 0) {
     draw_candidate(s);
@@ -42,6 +42,12 @@ __device__ __forceinline__ int screen(Search& s, const Quadratic& tried, double 
     return ABANDONED;
   }
   return GOING;
+}
+
+// Solving for the linear parameters may have left the model's domain.
+__device__ __forceinline__ int retreat(Search& s) {
+  UNROLLED FOR_EACH(k) s.trial[k] = s.as_drawn[k];
+  return s.candidate < infinity() ? GOING : ABANDONED;
 }
 
 __device__ __forceinline__ double sharpness(const Search& s) {
@@ -99,7 +105,7 @@ __device__ __noinline__ int end_descent(Search& s, const Settings& settings, int
     return UNFINISHED;
   }
   if (!settings.effort || has_enough(s, settings.effort))
-    return s.is_minimum ? CONVERGED : s.best < infinity() ? SPENT : NOT_FINITE;
+    return s.is_minimum ? CONVERGED : s.best < infinity() ? STALLED : NOT_FINITE;
   choose_start(s);
   return UNFINISHED;
 }
@@ -116,7 +122,14 @@ __device__ __forceinline__ int advance(Search& s, const Settings& settings, cons
   const double cost = sums[COST] + trace < infinity() ? sums[COST] : infinity();
   Quadratic tried;
   read(s, tried, sums, point);
-  const int outcome = s.phase == SCREENING ? screen(s, tried, cost) : descend(s, tried, cost, sums);
+  int outcome;
+  if (s.phase == SCREENING) {
+    outcome = screen(s, tried, cost);
+  } else {
+    const bool is_outside = s.phase == STARTING && cost == infinity();
+    outcome = is_outside ? retreat(s) : descend(s, tried, cost, sums);
+    s.candidate = infinity();
+  }
   const int ending = outcome == GOING ? UNFINISHED : end_descent(s, settings, outcome);
   return ending == UNFINISHED && s.evaluations >= settings.most_evaluations ? SPENT : ending;
 }

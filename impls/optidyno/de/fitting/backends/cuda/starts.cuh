@@ -21,7 +21,8 @@ __device__ __forceinline__ double near_guess(Search& s, int k) {
 // `rank` counts the nonlinear parameters before it.
 __device__ __forceinline__ double drawn(Search& s, int k, int rank) {
   const double lower = s.lower[k], upper = s.upper[k], choice = s.random();
-  if (!isnan(s.guess[k]) && (choice < 0.25 || upper - lower == infinity())) return near_guess(s, k);
+  const bool is_open = upper - lower > NO_BOUND * fmax(fabs(s.guess[k]), 1.0);
+  if (!isnan(s.guess[k]) && (choice < 0.25 || is_open)) return near_guess(s, k);
   const double near = fmax(fmax(lower, -upper), 0.0), far = fmax(upper, -lower);
   if (choice > 1 - LOG_SHARE && !is_log(k) && far > 30 * near) {
     const double range = near ? fmin(LOG_RANGE, log(far / near)) : LOG_RANGE;

@@ -46,7 +46,7 @@ struct Search {
 
   bool is_bred, is_redrawn[DIM];
   int unscreened, wraps;
-  double candidate, candidate_point[DIM], spread[DIM];
+  double candidate, candidate_point[DIM], as_drawn[DIM], spread[DIM];
 
   double best, sharpness, room, best_point[DIM];
   bool is_minimum, is_sound, is_plausible, is_unknown[DIM];

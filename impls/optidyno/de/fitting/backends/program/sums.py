@@ -82,7 +82,7 @@ class _Sums:
         points, *totals = self._through(body, start)[: self._count]
         lagged: Any = totals[:2]
         if is_split:
-            lagged = scalars.fold(max(size - 2 * parts, 0), lagged, self._add_lags, True)
+            lagged = scalars.fold(max(size - 2 * parts, 0), [0.0] * 2, self._add_lags, True)
         serial = scalars.call("sqrt", _fma(lagged[0], lagged[0], scalars.mul(lagged[1], lagged[1])))
         own = points if may_omit else size, serial, *totals[2 : self._gradient - 1]
         return _staged(loss.summary(), loss, *map(_real, own)) + totals[self._gradient - 1 :]
