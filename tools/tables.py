@@ -15,6 +15,7 @@ from optidyno.harness import machine, units
 from optidyno.harness.compare import store
 from optidyno.harness.compare.measures import measure
 from optidyno.harness.compare.store import Comparison
+from optidyno.harness.compare.workloads.fitting.further import SIMULATIONS
 from optidyno.harness.report import peers, published, sources
 from optidyno.harness.report.cards import Card, Table, pivot
 
@@ -293,6 +294,18 @@ def fit_stacks() -> Table:
         if found := re.fullmatch(r"(.*), fitting [\d,]+ ([a-z ]+)", work.name):
             for _, name, text in _cells([work], FITS, "good", "gpu_joules_per_fit"):
                 cells.append((f"{found[1]}: {name}", found[2], text))
+    return pivot("", cells)
+
+
+def fit_further() -> Table:
+    """Fits a second and the share that is good, with a row for each model."""
+    rate, good = measure("de", FITS), measure("de", "good")
+    cells = (
+        (name, score.name, f"{rate.write(fits)}, {good.write(share)}")
+        for work in _with("de", FITS, "further models")
+        for score in work.having(FITS)
+        for name, fits, share in zip(SIMULATIONS, score.runs[FITS], score.runs["good"], strict=True)
+    )
     return pivot("", cells)
 
 

@@ -11,7 +11,14 @@ from optidyno.harness.compare import runner
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import BadAnswer, Fitted
 from optidyno.harness.compare.workloads import accuracy
-from optidyno.harness.compare.workloads.fitting import answers, coverage, memory, models, speed
+from optidyno.harness.compare.workloads.fitting import (
+    answers,
+    coverage,
+    further,
+    memory,
+    models,
+    speed,
+)
 from tests.harness.compare.helpers import entered
 
 LOOPS = [speed.CURVE_FIT, speed.LEAST_SQUARES, speed.LMFIT]
@@ -73,6 +80,15 @@ def test_the_runner_judges_the_point_and_its_errors(rat42, shift, scale, verdict
 
     (run,) = answers.solved(answers._hard, users(mine, "de.fit_one"), (rat42, 1))
     assert (run["solved"], run["certified"], run["evaluations"]) == (*verdicts, 2)
+
+
+@pytest.mark.parametrize("name", further.SIMULATIONS)
+def test_a_further_model_s_box_holds_its_truth_and_its_best_fit_leaves_the_noise(name):
+    simulation = further.SIMULATIONS[name]
+    (lower, upper), (least, most) = np.transpose(simulation.bounds), np.transpose(simulation.truths)
+    assert (lower <= least).all() and (most <= upper).all()
+    problem = further._single((name, 1))
+    assert 0.1 < problem.least / (problem.curve.size * simulation.noise**2) < 1.5
 
 
 def test_coverage_is_of_each_parameter_and_an_endless_interval_misses():

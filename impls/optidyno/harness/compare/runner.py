@@ -28,7 +28,8 @@ Pairing = list[tuple[Workload, list[Contender]]]
 _TIMEOUT, _QUICK_TIMEOUT = 600, 30
 _MODULES = {
     "de": [
-        *("throughput", "costly", "fits", "fitting.speed"),  # timings first, while it is quiet
+        # Timings first, while it is quiet.
+        *("throughput", "costly", "fits", "fitting.speed", "fitting.further"),
         *("accuracy", "fitting.answers", "fitting.coverage", "fitting.memory"),
     ]
 }
