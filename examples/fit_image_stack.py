@@ -4,6 +4,7 @@ python examples/fit_image_stack.py [maps.png]
 """
 
 import sys
+import tempfile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +20,12 @@ def decay(t: NDArray, brightness: float, lifetime: float, background: float) -> 
 delays = np.linspace(0, 16, 48)  # nanoseconds
 radius = np.hypot(*np.mgrid[-1:1:64j, -1:1:64j])
 brightness, lifetime = 400 - 200 * radius, np.where(radius < 0.4, 3.2, 1.8)
-frames = np.random.default_rng(0).poisson(decay(delays[:, None, None], brightness, lifetime, 5))
-frames = frames.astype(float)
+counts = np.random.default_rng(0).poisson(decay(delays[:, None, None], brightness, lifetime, 5))
+
+# The frames lie in a file, which is read in pieces, so it could be larger than memory.
+with tempfile.TemporaryFile() as file:
+    frames = np.memmap(file, np.float32, "w+", shape=counts.shape)
+frames[:] = counts
 frames[:, 10, 20] = np.nan  # a dead pixel
 frames[7, :32] = np.nan  # half of a frame was lost
 
