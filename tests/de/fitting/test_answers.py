@@ -366,6 +366,10 @@ def test_a_point_that_is_pinned_by_its_sigma_leaves_the_errors_right():
         lambda x, a, b: decay(x, a, b, decays()[0] - a), TIMES[1:], decays()[1:]
     )
     np.testing.assert_allclose(fit.stderr[:2], np.sqrt(np.diag(covariance)), 1e-2)
+    stack = de.fit(
+        decay, TIMES, [decays()] * 1001, DECAY_BOUNDS, p0=fit.solution, sigma=sigma, method="lm"
+    )
+    assert (stack.stderr >= 0.99 * fit.stderr).all()
 
 
 def test_a_minimum_at_the_edge_of_the_domain_is_kept(fitting):

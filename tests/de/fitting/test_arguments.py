@@ -136,6 +136,14 @@ def test_a_constant_model_is_the_mean():
             {"x": {"t": changed(TIMES, 7, np.nan)}, "model": lambda x, *p: decay(x["t"], *p)},
             r"x\['t'\]\[7\] is NaN",
         ),
+        (
+            {
+                "x": changed(TIMES, 7, np.nan),
+                "model": lambda x, *p: np.cumsum(decay(x, *p)),
+                "nan_policy": "omit",
+            },
+            "depends on the other points",
+        ),
         ({"loss": "l2"}, "unknown loss"),
         ({"f_scale": 0}, "f_scale must be"),
         ({"effort": 0}, "effort must be above 0"),

@@ -87,3 +87,14 @@ def test_notes_name_a_point_that_is_never_finite_and_too_small_a_scale():
 def test_flat_data_determines_no_rate():
     fit = de.fit(decay, TIMES, np.ones(32), [(-9, 9), *DECAY_BOUNDS[1:]])
     assert fit.undetermined[1] and fit.params["base"] == pytest.approx(1)
+
+
+def test_the_estimates_outlive_the_data():
+    fits = de.fit(decay, TIMES, y := decays(4), DECAY_BOUNDS)
+    y += 1
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(fits))[2].stderr, fits[2].stderr)
+
+
+def test_a_fit_that_determines_nothing_is_no_success():
+    fit = de.fit(lambda x, a, b: a * np.exp(-((x - b) ** 2)), TIMES + 500, decays(), p0=(1, 1))
+    assert fit.undetermined.all() and not fit.success

@@ -1,10 +1,11 @@
 """Recognises the variables that a loop only sums, or takes the extreme of, in any order."""
 
 import math
+from collections import defaultdict
 from enum import Enum, auto
+from typing import Any
 
-from optidyno.compiler.ir import Kind, Loop, Op, Value, walk
-from optidyno.compiler.passes.dependence import dependents
+from optidyno.compiler.ir import Carried, Kind, Loop, Op, Value, walk
 
 
 class Reduction(Enum):
@@ -30,8 +31,10 @@ _ADDEND = {Op.SUB: 0, Op.FMA: 2}
 def reductions_of(loop: Loop) -> list[Reduction] | None:
     """One for each of its variables. None if it does anything else, such as read a running sum."""
     found, seen = list[Reduction](), set[Value | Loop]()
+    loops = [step for step in walk(loop.body) if isinstance(step, Loop)]
+    users, inner = _users(loop), {each.current: each for step in loops for each in step.carried}
     for carried in loop.carried:
-        chain = _Chain(loop, carried.current)
+        chain = _Chain(_readers(users, carried.current), inner, carried.current)
         if not chain.follows(carried.following) or len(chain.reductions) != 1:
             return None
         if chain.readers - chain.links - chain.tests or chain.readers & seen:
@@ -43,23 +46,40 @@ def reductions_of(loop: Loop) -> list[Reduction] | None:
     return found
 
 
-def _readers(loop: Loop, variable: Value) -> set[Value | Loop]:
-    """All that depends on the variable within one pass, the loops that it can end included."""
-    values = dependents(loop.body, {variable})
-    loops = (step for step in walk([loop]) if isinstance(step, Loop))
-    return {*values, *(each for each in loops if each.count in values or each.running in values)}
+def _users(loop: Loop) -> dict[Value | Loop, list[Value | Loop]]:
+    """What reads each value within one pass. A loop reads what can end it."""
+    users: dict[Any, list[Value | Loop]] = defaultdict(list)
+    for step in walk([loop]):
+        for each in step.args if isinstance(step, Value) else (step.count, step.running):
+            users[each].append(step)
+        for carried in step.carried if isinstance(step, Loop) and step is not loop else ():
+            users[carried.initial].append(carried.current)
+            users[carried.following].append(carried.current)
+    return users
+
+
+def _readers(users: dict[Value | Loop, list[Value | Loop]], variable: Value) -> set[Value | Loop]:
+    """The variable, and all that depends on it."""
+    found: set[Value | Loop] = set()
+    waiting: list[Value | Loop] = [variable]
+    while waiting:
+        if (each := waiting.pop()) not in found:
+            found.add(each)
+            waiting += users[each]
+    return found
 
 
 class _Chain:
     """The operations that lead from a variable to its next value."""
 
-    def __init__(self, loop: Loop, variable: Value) -> None:
-        self.readers, self.links = _readers(loop, variable), {variable}
+    def __init__(
+        self, readers: set[Value | Loop], inner: dict[Value, Carried], variable: Value
+    ) -> None:
+        """`inner` has the variables of the loops inside this one."""
+        self.readers, self._inner, self.links = readers, inner, {variable}
         self.reductions: set[Reduction] = set()
         self.tests: set[Value] = set()
         """The comparisons of the extremes."""
-        inner = (step for step in walk(loop.body) if isinstance(step, Loop))
-        self._inner = {each.current: each for step in inner for each in step.carried}
 
     def follows(self, last: Value) -> bool:
         """Whether every way back from that value adds to the variable, or compares with it."""

@@ -174,16 +174,16 @@ def split(program: Program, target: Target) -> SplitProgram:
     return known[target]
 
 
-def cpu_work(program: Program) -> float:
+def cpu_work(program: Program, target: Target = CPU) -> float:
     """As `Program.lane_work`, when it is split."""
-    return plan_for(program, CPU).time.total * CPU.lanes
+    return plan_for(program, target).time.total * target.lanes
 
 
-def pays_on_cpu(program: Program) -> bool:
+def pays_on_cpu(program: Program, target: Target = CPU) -> bool:
     """Against a point to each lane, which small batches leave half idle, and threads too."""
     if (work := program.work) < _LEAST_WORK:
         return False
-    return cpu_work(program) < program.lane_work * (2 if work < _WORTH_THREADS else 4)
+    return cpu_work(program, target) < program.lane_work * (2 if work < _WORTH_THREADS else 4)
 
 
 class _Planner:

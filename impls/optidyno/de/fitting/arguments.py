@@ -15,7 +15,9 @@ from optidyno.de.fitting.inputs.parameters import Parameters
 from optidyno.de.fitting.job import Job
 from optidyno.de.fitting.losses import LOSSES, NOT_CONVEX, Loss
 
-_MOST_EFFORT, _EFFORT_ALONE, _MANY_FITS, _USUAL_POINTS, _SLOWER = 1e6, 16, 1000, 250, 4
+_MOST_EFFORT, _EFFORT_ALONE = 1e6, 16
+_MANY_FITS, _USUAL_POINTS = 1000, 250  # from so much data on, the effort is 1
+_SLOWER = 4  # a model in Python gets so much less
 
 
 def make_job(
@@ -43,16 +45,7 @@ def make_job(
     if not 1e-150 < checks.real("f_scale", f_scale) < 1e150:
         raise InvalidInput(f"f_scale must be a finite number above 0, not {f_scale!r}")
     parameters = Parameters.of(function, bounds, p0)
-    model, y = Model.of(function, as_x(x), parameters), as_data("y", y)
-    box = parameters.rows(parameters.box.shape[:-2])[0]
-    gaps = missing_x(model, box, may_omit)
-    if gaps and isinstance(model.x, np.ndarray) and gaps[0].ndim == 1:
-        model = model.without(gaps[0])
-    try:
-        curve = model.example(box, tuple(y.shape))
-    except AttributeError:  # an array is much quicker, but this model needs the series itself
-        curve = (model := Model.of(function, x, parameters)).example(box, tuple(y.shape))
-    seen = Observations.of(y, sigma, curve, gaps, may_omit)
+    model, seen = _model_and_data(function, x, as_data("y", y), sigma, parameters, may_omit)
     if loss == "poisson" and (sigma is not None or seen.is_complex):
         raise InvalidInput('loss="poisson" is for real counts, and takes no sigma')
     boxes = parameters.rows(seen.fits)
@@ -64,7 +57,7 @@ def make_job(
     usual = _usual_effort(seen, loss)
     efforts = (0.0, 0.0) if is_local else (effort or usual, effort or max(usual / _SLOWER, 1))
     return Job(
-        replace(model, shape=seen.shape),
+        model,
         seen,
         Loss(loss, float(f_scale), bool(absolute_sigma) or loss == "poisson", len(parameters.free)),
         boxes,
@@ -77,6 +70,23 @@ def make_job(
         loop.controls.target,
         checks.threads(threads),
     ), parameters
+
+
+def _model_and_data(
+    function: Any, x: Any, y: Any, sigma: Any, parameters: Parameters, may_omit: bool
+) -> tuple[Model, Observations]:
+    """A call of the model shows which of y's axes are one fit's."""
+    model = Model.of(function, as_x(x), parameters)
+    box = parameters.rows(parameters.box.shape[:-2])[0]
+    gaps = missing_x(model, box, may_omit)
+    if gaps and isinstance(model.x, np.ndarray) and gaps[0].ndim == 1:
+        model = model.without(gaps[0], box)
+    try:
+        curve = model.example(box, tuple(y.shape))
+    except AttributeError:  # an array is much quicker, but this model needs the series itself
+        curve = (model := Model.of(function, x, parameters)).example(box, tuple(y.shape))
+    seen = Observations.of(y, sigma, curve, gaps, may_omit)
+    return replace(model, shape=seen.shape), seen
 
 
 def _usual_effort(seen: Observations, loss: str) -> float:

@@ -139,7 +139,7 @@ class OneFit(Run):
         if answer[layout.ENDING] == layout.BAD_DATA:
             raise InvalidInput("y over sigma is too large: the sum of its squares overflows")
         outcome = self._outcome(stop_of(answer[layout.ENDING], stop))
-        outcome["fell_short"] = bool(falls_short(answer, self.job.target))
+        outcome["fell_short"] = bool(falls_short(answer, self.job.dim, self.job.target))
         outcome["value"], model = float(answer[layout.VALUE]), partial(curves.between, 0)
         found = Fit(**outcome, **self._estimates(), _curves=curves.read(0, 1), _model=model)
         doubts = {"ended on a bound": found.on_bound, "cannot be determined": found.undetermined}

@@ -3,6 +3,7 @@
 import ctypes
 import math
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ from optidyno.devices.cpu.threads import usable_threads
 
 _WORK_IN_PIECE, _STEP_WORK = 2e6, 2000  # for each thread, in one round of all its fits
 _WORTH_THREADS = 1e6
+_TARGET = replace(splitting.CPU, lanes=16)  # its many sums hide latency, and it compiles sooner
 _FEW_FITS, _MANY_POINTS, _HUGE = 8, 128, 100_000
 
 
@@ -70,8 +72,8 @@ def start(job: Job, staged: Staged, stack: ExitStack) -> HostSolver:
     threads = job.threads or usable_threads()
     seen = job.observations
     may_split = math.prod(seen.shape) >= (_MANY_POINTS if seen.count < _FEW_FITS else _HUGE)
-    if may_split and splitting.pays_on_cpu((found := staged.split()).program):
-        phases = Phases(splitting.split(found.program, splitting.CPU))
+    if may_split and splitting.pays_on_cpu((found := staged.split()).program, _TARGET):
+        phases = Phases(splitting.split(found.program, _TARGET))
         code, work = machine_code(phases, 8, 8), found.program.work
         made = _Code(code, phases.scratch_bytes, 1, 0, work, *found[1:])
         sums = _CompiledSums(job, made, phases.split.program)

@@ -84,10 +84,19 @@ class Model:
     def with_x(self, x: Any) -> "Model":
         return replace(self, x=x)
 
-    def without(self, is_dropped: NDArray[np.bool_]) -> "Model":
-        """It never sees those points of an x that is one array."""
+    def without(self, is_dropped: NDArray[np.bool_], box: NDArray[np.float64]) -> "Model":
+        """It never sees those points of an x that is one array. The others must not need them."""
         places = np.maximum(np.cumsum(~is_dropped) - 1, 0)
-        return replace(self, x=self.x[..., ~is_dropped], spread=places)
+        model = replace(self, x=self.x[~is_dropped], spread=None)
+        is_kept = (np.arange(len(model.x)) % 3 != 1) | (np.arange(len(model.x)) == len(model.x) - 1)
+        point = next(probes(box))
+        whole, thinned = model(point), model.with_x(model.x[is_kept])(point)
+        if whole.ndim and (np.abs(whole[is_kept] - thinned) > 1e-2 * np.abs(whole).max()).any():
+            raise InvalidInput(
+                "x has NaN, but the model's value at a point depends on the other points; "
+                "fill in x, and put the NaN in y"
+            )
+        return replace(model, spread=places)
 
 
 def _copied(x: Any) -> Any:

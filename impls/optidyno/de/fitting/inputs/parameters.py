@@ -42,41 +42,21 @@ class Parameters:
             raise InvalidInput("give bounds for the parameters, or p0, or both")
         ranges, guesses = _by_parameter(bounds), _guesses(p0)
         names, positional = names_of(model, ranges, guesses)
-        entries = [
-            _range(name, _entry(ranges, n, name, _UNBOUNDED)) for n, name in enumerate(names)
-        ]
-        columns = [
-            (*entry[:2], _numbers(f"p0 for {name}", _entry(guesses, n, name, np.nan)))
-            for n, (name, entry) in enumerate(zip(names, entries, strict=True))
-        ]
-        try:
-            flat = np.broadcast_arrays(
-                *(each for rows in zip(*columns, strict=True) for each in rows)
-            )
-        except ValueError:
-            shapes = sorted({each.shape for column in columns for each in column if each.ndim})
-            raise InvalidInput(
-                f"bounds and p0 are for different numbers of fits: {shapes}"
-            ) from None
-        box = np.stack(flat, -1, dtype=float).reshape(*flat[0].shape, 3, len(names))
-        has_no_start = np.isinf(box[..., :2, :]).any(-2) & np.isnan(box[..., 2, :])
-        is_undefined = (np.isnan(box[..., :2, :]).any(-2) | has_no_start).any(-1)
-        if is_undefined.any() and not is_undefined.all():  # they may come from a dead pixel's data
-            box[is_undefined] = box[~is_undefined][0]
-        for place, (name, entry) in enumerate(zip(names, entries, strict=True)):
-            _check(name, entry[2], *np.moveaxis(box[..., place], -1, 0))
-        is_pinned = box[..., 0, :] == box[..., 1, :]
-        box[..., 2, :][is_pinned] = box[..., 0, :][is_pinned]
+        entries = [_range(name, _entry(ranges, n, name)) for n, name in enumerate(names)]
+        lows, highs, is_log = zip(*entries, strict=True)
+        starts = [_guess(name, _entry(guesses, n, name)) for n, name in enumerate(names)]
+        box = _stacked([*lows, *highs, *starts])
+        is_undefined = _replace_undefined(box)
+        for place, name in enumerate(names):
+            _check(name, is_log[place], *np.moveaxis(box[..., place], -1, 0))
+        np.copyto(box[..., 2, :], box[..., 0, :], where=box[..., 0, :] == box[..., 1, :])
+        pairs = enumerate(zip(lows, highs, strict=True))
         fixed = {
-            n: low.item()
-            for n, (low, high, _) in enumerate(entries)
-            if low.ndim == 0 and high.ndim == 0 and low == high
+            n: low.item() for n, (low, high) in pairs if low.ndim == high.ndim == 0 and low == high
         }
         if len(fixed) == len(names):
             raise InvalidInput("bounds fix every parameter, so there is nothing to fit")
-        return cls(
-            names, positional, box, np.array([each[2] for each in entries]), fixed, is_undefined
-        )
+        return cls(names, positional, box, np.array(is_log), fixed, is_undefined)
 
     def with_fixed(self, free: NDArray[np.float64]) -> NDArray[np.float64]:
         """All the parameters, from the free ones on the last axis."""
@@ -97,6 +77,28 @@ class Parameters:
                 + (f"fits of shape {fits}" if fits else "one fit")
             ) from None
         return np.array(box.reshape(-1, *box.shape[-2:]), order="C")
+
+
+def _stacked(columns: list[NDArray[Any]]) -> NDArray[np.float64]:
+    try:
+        spread = np.broadcast_arrays(*columns)
+    except ValueError:
+        shapes = sorted({each.shape for each in columns if each.ndim})
+        raise InvalidInput(f"bounds and p0 are for different numbers of fits: {shapes}") from None
+    return np.stack(spread, -1, dtype=float).reshape(*spread[0].shape, 3, -1)
+
+
+def _replace_undefined(box: NDArray[np.float64]) -> Any:
+    """They may come from a dead pixel's data, which must not refuse the other fits."""
+    has_no_start = np.isinf(box[..., :2, :]).any(-2) & np.isnan(box[..., 2, :])
+    is_undefined = (np.isnan(box[..., :2, :]).any(-2) | has_no_start).any(-1)
+    if is_undefined.any() and not is_undefined.all():
+        box[is_undefined] = box[~is_undefined][0]
+    return is_undefined
+
+
+def _guess(name: str, given: Any) -> NDArray[Any]:
+    return _numbers(f"p0 for {name}", np.nan if given is None else given)
 
 
 def _numbers(what: str, given: Any) -> NDArray[Any]:
@@ -131,10 +133,10 @@ def _by_parameter(bounds: Any) -> Any:
     return entries
 
 
-def _entry(entries: Any, place: int, name: str, default: Any) -> Any:
+def _entry(entries: Any, place: int, name: str) -> Any:
     if isinstance(entries, Mapping):
-        return entries[name] if name in entries or isinstance(entries, defaultdict) else default
-    return default if entries is None else entries[place]
+        return entries[name] if isinstance(entries, defaultdict) else entries.get(name)
+    return entries and entries[place]
 
 
 def _range(name: str, given: Any) -> tuple[NDArray[Any], NDArray[Any], bool]:
@@ -151,20 +153,17 @@ def _range(name: str, given: Any) -> tuple[NDArray[Any], NDArray[Any], bool]:
 
 
 def _check(name: str, is_log: bool, low: Any, high: Any, guess: Any) -> None:
+    has_no_guess, is_outside = np.isnan(guess), (guess < low) | (guess > high) | np.isinf(guess)
     faults = {
         "needs its (lower, upper) pair in that order, unlike curve_fit's bounds": ~(low <= high),
-        "has a log scale, so its bounds must be above 0; give the least size that matters": is_log
-        & (low <= 0),
-        "needs finite bounds, or a p0": np.isnan(guess) & ~(np.isfinite(low) & np.isfinite(high)),
+        "has a log scale, so its bounds must be above 0": is_log & (low <= 0),
+        "needs finite bounds, or a p0": has_no_guess & (np.isinf(low) | np.isinf(high)),
         "is fixed at infinity": (low == high) & np.isinf(low),
-        "has a p0 outside its bounds": (low < high)
-        & ((guess < low) | (guess > high) | np.isinf(guess)),
+        "has a p0 outside its bounds": (low < high) & is_outside,
     }
     for what, is_wrong in faults.items():
         if is_wrong.any():
             fit = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
-            given = f"bounds ({low[fit]}, {high[fit]})" + f", p0 {guess[fit]}" * (
-                not np.isnan(guess[fit])
-            )
-            place = f", in fit {list(map(int, fit))}" * bool(fit)
-            raise InvalidInput(f"{name} {what}: {given}{place}")
+            start = "" if has_no_guess[fit] else f", p0 {guess[fit]}"
+            place = f", in fit {list(map(int, fit))}" if fit else ""
+            raise InvalidInput(f"{name} {what}: bounds ({low[fit]}, {high[fit]}){start}{place}")

@@ -13,7 +13,7 @@ from optidyno.de.fitting import audit
 from optidyno.de.fitting import job as layout
 from optidyno.de.fitting.job import Job
 
-_MOST_PICKLED = 2**25  # points
+_MOST_KEPT = 2**25  # points
 _SMOOTH_POINTS = 400
 
 
@@ -31,8 +31,8 @@ class Curves(NamedTuple):
     def between(self, fit: int) -> None:
         """The model is not kept."""
 
-    def stored(self) -> "Curves":
-        return self
+    def kept(self, first: int, end: int) -> "Curves":
+        return self.read(first, end)
 
 
 class LiveCurves(NamedTuple):
@@ -74,14 +74,10 @@ class LiveCurves(NamedTuple):
                 return finer, curve
         return None
 
-    def stored(self) -> Curves | None:
-        """For a pickle, which then needs no model. Very large data is left out."""
-        seen = self.job.observations
-        return (
-            self.read(0, seen.count)
-            if seen.count * math.prod(seen.shape) <= _MOST_PICKLED
-            else None
-        )
+    def kept(self, first: int, end: int) -> Curves | None:
+        """For a result that then needs no model. Very large data is left out."""
+        points = (end - first) * math.prod(self.job.observations.shape)
+        return self.read(first, end) if points <= _MOST_KEPT else None
 
 
 def is_logarithmic(x: NDArray[np.float64]) -> bool:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,7 @@ from optidyno.de.fitting import job as layout
 from optidyno.de.fitting.results.estimates import Estimates
 
 _VERSION = 1
+_SHARED = "seconds", "compile_seconds", "backend", "seed", "names"
 _STOPS = {
     layout.CONVERGED: Stop.CONVERGED,
     layout.ON_TARGET: Stop.TARGET,
@@ -32,11 +34,21 @@ def stop_of(ending: float, unfinished: Stop) -> Stop:
     return _STOPS.get(int(ending), unfinished)
 
 
-def falls_short(answers: NDArray[np.float64], target: float | None) -> Any:
-    """A search that was cut short counts only if nothing casts doubt on its minimum."""
+def falls_short(answers: NDArray[np.float64], dim: int, target: float | None) -> Any:
+    """A search that was cut short counts only if nothing casts doubt on its minimum.
+
+    None counts if it determined no parameter, as where the model is flat all round its start.
+    """
     is_missed = target is not None and ~(answers[..., layout.VALUE] <= target)
     is_whole = np.isin(answers[..., layout.ENDING], (layout.CONVERGED, layout.ON_TARGET))
-    return is_missed | (answers[..., layout.IS_MINIMUM] < np.where(is_whole, 1, layout.PLAUSIBLE))
+    is_empty = np.isinf(layout.variances_of(answers, dim)).all(-1) & (
+        answers[..., layout.FREEDOM] > 0
+    )
+    return (
+        is_missed
+        | is_empty
+        | (answers[..., layout.IS_MINIMUM] < np.where(is_whole, 1, layout.PLAUSIBLE))
+    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -69,22 +81,15 @@ class Fit(Estimates, optidyno.Result):
         return plots.drawn(lambda figure: one_fit(figure, curves, finer), path)
 
     def _summary(self) -> dict[str, object]:
-        lines = super()._summary()
+        message, success, value, _, *rest = super()._summary().items()
         freedom = f"with {self.degrees_of_freedom:,} degrees of freedom"
-        solution = {"reduced chi-square": f"{self.reduced_chi_square:.6g}, {freedom}"}
-        return {
-            k: v
-            for n, line in lines.items()
-            for k, v in (solution if n == "solution" else {n: line}).items()
-        }
+        chi_square = "reduced chi-square", f"{self.reduced_chi_square:.6g}, {freedom}"
+        return dict([message, success, value, chi_square, *rest])
 
     def __repr__(self) -> str:
         rows = [("parameter", "value", "stderr", "")]
         for place, (name, value) in enumerate(self.params.items()):
-            error, remark = (
-                self.stderr[place],
-                "" if self.stderr[place] or place in self._free else "fixed",
-            )
+            error, remark = self.stderr[place], "" if place in self._free else "fixed"
             remark = "on a bound" if self.on_bound[place] else remark
             remark = "cannot be determined" if self.undetermined[place] else remark
             has_error = math.isfinite(error) and not remark
@@ -116,7 +121,13 @@ class Fits(Estimates):
 
     def __getstate__(self) -> dict[str, Any]:
         own = {name: vars(self)[name] for name in self.__dataclass_fields__}
-        return own | {"_curves": self._curves and self._curves.stored(), "version": _VERSION}
+        return own | {"_curves": self._kept(0, self.value.size), "version": _VERSION}
+
+    def _kept(self, first: int, end: int) -> Any:
+        """Those fits' curves, or None. The estimates must not be lost for lack of them."""
+        with suppress(InvalidInput):
+            return self._curves and self._curves.kept(first, end)
+        return None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -143,15 +154,13 @@ class Fits(Estimates):
     def success(self) -> NDArray[np.bool_]:
         """Whether each search ended at a minimum, and met any `target`."""
         is_finished = self._answers[..., layout.ENDING] != layout.UNFINISHED
-        return np.asarray(is_finished & ~falls_short(self._answers, self._target))
+        return np.asarray(is_finished & ~falls_short(self._answers, len(self._free), self._target))
 
     @property
     def message(self) -> str:
         """How many ended for each reason."""
-        counts = dict[Stop, int]()
-        for ending, count in enumerate(
-            np.bincount(self._column(layout.ENDING).astype(int).ravel())
-        ):
+        counts, endings = dict[Stop, int](), self._column(layout.ENDING).astype(int).ravel()
+        for ending, count in enumerate(np.bincount(endings)):
             stop = stop_of(ending, self._stop)
             counts[stop] = counts.get(stop, 0) + count
         return ", ".join(f"{count:,} {stop}" for stop, count in counts.items() if count)
@@ -160,14 +169,12 @@ class Fits(Estimates):
     def notes(self) -> tuple[str, ...]:
         """Anything else worth knowing, such as how many fits had bad data."""
         endings, found = self._column(layout.ENDING), list(self._notes)
-        for is_so, what in (
-            (
-                endings == layout.BAD_DATA,
-                "had bad data: infinities, negative counts, NaN bounds or too few points",
-            ),
-            (endings == layout.NOT_FINITE, "found no point at which the model is finite"),
-            ((endings == layout.UNFINISHED) & (self.evaluations == 0), "were never started"),
-        ):
+        flags = {
+            "had bad data, NaN bounds or too few points": endings == layout.BAD_DATA,
+            "found no point at which the model is finite": endings == layout.NOT_FINITE,
+            "were never started": (endings == layout.UNFINISHED) & (self.evaluations == 0),
+        }
+        for what, is_so in flags.items():
             if count := np.count_nonzero(is_so):
                 first = [int(n) for n in np.unravel_index(is_so.argmax(), self.shape)]
                 found.append(f"{count:,} of the fits {what}; the first is {first}.")
@@ -210,14 +217,12 @@ class Fits(Estimates):
             value=float(answer[layout.VALUE]),
             evaluations=int(answer[layout.EVALUATIONS]),
             stop=stop_of(answer[layout.ENDING], self._stop),
-            fell_short=bool(falls_short(answer, self._target)),
-            **{
-                n: vars(self)[n] for n in ("seconds", "compile_seconds", "backend", "seed", "names")
-            },
+            fell_short=bool(falls_short(answer, len(self._free), self._target)),
+            **{name: vars(self)[name] for name in _SHARED},
             _answers=answer.copy(),
             _free=self._free,
             _is_absolute=self._is_absolute,
-            _curves=curves and curves.read(place, place + 1),
+            _curves=self._kept(place, place + 1),
             _model=lambda: curves.between(place),
         )
 
@@ -225,15 +230,11 @@ class Fits(Estimates):
         rows = [("parameter", "median", "median stderr", "")]
         flags = {"on a bound": self.on_bound, "undetermined": self.undetermined}
         for place, name in enumerate(self.names):
-            columns = (each[..., place] for each in (self.solution, self.stderr))
-            value, error = (
-                np.median(n) if len(n := a[np.isfinite(a)]) else np.nan for a in columns
-            )
+            value, error = (_median(each[..., place]) for each in (self.solution, self.stderr))
             counts = {what: np.count_nonzero(each[..., place]) for what, each in flags.items()}
             remark = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-            rows.append(
-                (name, f"{value:.6g}", f"{error:.3g}", remark if place in self._free else "fixed")
-            )
+            remark = remark if place in self._free else "fixed"
+            rows.append((name, f"{value:.6g}", f"{error:.3g}", remark))
         lines: list[tuple[str, object]] = [
             ("message", self.message),
             ("success", f"{np.count_nonzero(self.success):,} of {self.value.size:,}"),
@@ -247,9 +248,14 @@ class Fits(Estimates):
 def _read(curves: Any, first: int, end: int) -> Any:
     if curves is None:
         raise InvalidInput(
-            "the data was too large to be pickled with these fits; subtract the model from y"
+            "the data had changed, or was too large to keep, so there are no residuals"
         )
     return curves.read(first, end)
+
+
+def _median(values: NDArray[np.float64]) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if len(known) else math.nan
 
 
 def _table(rows: list[tuple[str, str, str, str]]) -> str:

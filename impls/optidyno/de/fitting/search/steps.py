@@ -29,7 +29,7 @@ LEAST_DAMPING, LEAST_CURVATURE = 1e-15, 1e-290
 LINEAR_ONLY = 0.0
 """As a damping: only the linear parameters move."""
 LEAST_PIVOT = 1e-13  # of its diagonal entry; below that, rounding would show in an error
-LEAST_SHARE = 1e-9  # of a parameter in a direction that the data cannot see
+LEAST_SHARE = 1e-20  # of a parameter in a direction that the data cannot see
 PART_WAY, PATIENT_PUSHES, LINEAR_PUSHES = 0.7, 2, 5
 
 
