@@ -26,8 +26,8 @@ jobs:
           python-version: "3.11"
           cache: pip
 
-      - name: Install the tools that check exported circuits
-        run: sudo apt-get update -qq && sudo apt-get install -y -qq berkeley-abc iverilog
+      - name: Install the tools that check exported circuits and count instructions
+        run: sudo apt-get update -qq && sudo apt-get install -y -qq berkeley-abc iverilog valgrind
 
       - name: Test
         run: make test
