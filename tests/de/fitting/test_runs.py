@@ -187,3 +187,11 @@ def test_a_model_that_raises_loses_no_evaluation(tmp_path):
     resumed = de.fit(*problem, checkpoint=tmp_path / "fit.zip", callback=seen.append)
     assert seen[0].evaluations > 10
     assert_same(resumed, de.fit(*problem, seed=1))
+
+
+def test_a_stack_of_several_megabytes_is_fitted_alike_by_any_number_of_threads(compiling):
+    y, options = decays(20_000), {"p0": (5, 2, 0), "method": "lm", **compiling}
+    alone, shared = (de.fit(decay, TIMES, y, DECAY_BOUNDS, threads=n, **options) for n in (1, 5))
+    assert alone.success.all() and np.array_equal(alone.covariance, shared.covariance)
+    squares = ((y - decay(TIMES, *shared.solution.T[..., None])) ** 2).sum(1)
+    assert np.allclose(shared.value, squares)

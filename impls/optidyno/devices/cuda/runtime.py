@@ -69,11 +69,6 @@ class Runtime(ABC):
     def overwrite(self, address: int, array: NDArray[Any]) -> None:
         self._copy_in(address, np.ascontiguousarray(array))
 
-    def overwrite_from_thread(self, address: int, array: NDArray[Any]) -> None:
-        """On a thread that has not opened this runtime, and ends before it is closed."""
-        with type(self)(self.device.ordinal) as own:
-            own.overwrite(address, array)
-
     def download(self, address: int, count: int, dtype: Any) -> NDArray[Any]:
         """Waits for the queued kernels first."""
         array = np.empty(count, dtype)

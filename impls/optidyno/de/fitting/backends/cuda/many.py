@@ -2,8 +2,7 @@
 
 import struct
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +13,11 @@ from optidyno.de.fitting import job as layout
 from optidyno.de.fitting.backends.contract import Solver
 from optidyno.de.fitting.backends.cuda.source import Source
 from optidyno.de.fitting.job import Job, Piece
+from optidyno.devices.cpu.threads import usable_threads
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.cooperative import CooperativeKernel
 from optidyno.devices.cuda.runtime import Runtime
+from optidyno.devices.cuda.transfers import Transfers
 
 KERNEL = Path(__file__).with_name("many.cu")
 PIECE = struct.Struct(f"7Q4q{layout.SETTINGS.itemsize}s")
@@ -30,24 +31,22 @@ class Rows:
     """Room for a piece. Data that needs no conversion goes up while the model is staged."""
 
     def __init__(self, job: Job, runtime: Runtime, stack: ExitStack) -> None:
-        seen, self._runtime = job.observations, runtime
-        self.most = min(seen.count, seen.most_in_piece)
-        self._address, self._row_bytes = (
-            runtime.allocate(8 * self.most * seen.width),
-            8 * seen.width,
-        )
-        self._sent, self._sender = range(0), stack.enter_context(ThreadPoolExecutor(1))
+        seen, threads = job.observations, job.threads or usable_threads()
+        self.most, self._row_bytes = min(seen.count, seen.most_in_piece), 8 * seen.width
+        self.transfers = stack.enter_context(closing(Transfers(runtime, threads)))
+        self._address = runtime.allocate(self.most * self._row_bytes)
+        self._sent, self._unfinished = range(0), list[Callable[[], None]]()
         if seen.is_ready:
-            rows, self._sent = seen.piece(0, self.most), range(self.most)
-            self._sending = self._sender.submit(runtime.overwrite_from_thread, self._address, rows)
+            self._sent, rows = range(self.most), seen.piece(0, self.most)
+            self._unfinished.append(self.transfers.begin_upload(self._address, rows))
 
     def address_of(self, piece: Piece) -> int:
-        if self._sent:
-            self._sending.result()
+        if self._unfinished:
+            self._unfinished.pop()()
         if piece.first + len(piece.rows) - 1 in self._sent:
             return self._address + piece.first * self._row_bytes
         self._sent = range(0)
-        self._runtime.overwrite(self._address, piece.rows)
+        self.transfers.begin_upload(self._address, piece.rows)()
         return self._address
 
 
@@ -85,6 +84,5 @@ class ManySolver(Solver):
             self._rows.address_of(piece), *self._addresses, *sizes, self._settings
         )
         self._kernel.launch(min(self._blocks, -(-count // self._fits_in_block)), argument, False)
-        answers[:] = 0  # the system then maps their pages while the kernel runs
         for place, columns in enumerate([answers.T] if answers.T.flags.c_contiguous else answers.T):
-            runtime.read_into(columns, found + 8 * count * place)
+            self._rows.transfers.read_into(columns, found + 8 * count * place)
