@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from optidyno import de
 from optidyno.core.errors import BackendUnavailable, InvalidInput
@@ -189,9 +191,23 @@ def test_a_model_that_raises_loses_no_evaluation(tmp_path):
     assert_same(resumed, de.fit(*problem, seed=1))
 
 
-def test_a_stack_of_several_megabytes_is_fitted_alike_by_any_number_of_threads(compiling):
-    y, options = decays(20_000), {"p0": (5, 2, 0), "method": "lm", **compiling}
-    alone, shared = (de.fit(decay, TIMES, y, DECAY_BOUNDS, threads=n, **options) for n in (1, 5))
-    assert alone.success.all() and np.array_equal(alone.covariance, shared.covariance)
-    squares = ((y - decay(TIMES, *shared.solution.T[..., None])) ** 2).sum(1)
-    assert np.allclose(shared.value, squares)
+@pytest.mark.parametrize("dtype", ["f8", ">f4", "u2"])
+def test_a_large_stack_of_frames_is_fitted_alike_by_any_number_of_threads(compiling, dtype):
+    frames = np.moveaxis(100 * decays(100, 200), -1, 0).astype(dtype, order="C")
+    y, bounds = np.moveaxis(frames, 0, -1), [(0, 1000), (0, 5), (-200, 200)]
+    options = {"p0": (500, 2, 0), "method": "lm", **compiling}
+    plain = de.fit(decay, TIMES, np.ascontiguousarray(y, float), bounds, threads=1, **options)
+    assert_same(shared := de.fit(decay, TIMES, y, bounds, threads=5, **options), plain)
+    squares = ((y - decay(TIMES, *np.moveaxis(shared.solution, -1, 0)[..., None])) ** 2).sum(-1)
+    assert shared.success.all() and np.allclose(shared.value, squares)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.permutations(range(4)), st.lists(st.sampled_from([1, 2, -1, 9]), min_size=4, max_size=4))
+def test_the_table_is_never_a_copy(order, steps):
+    y = np.arange(360.0).reshape(3, 4, 5, 6).transpose(order)
+    y = y[tuple(slice(None, None, each) for each in steps)]
+    seen = observations.Observations(y, y.shape[:2], y.shape[2:], False, False)
+    rows = y.reshape(seen.count, -1)
+    assert (seen.table is not None) == np.shares_memory(rows, y)
+    assert seen.table is None or np.array_equal(seen.table, seen.piece(0, seen.count))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,9 @@ class Job:
 
     def piece(self, first: int, end: int) -> "Piece":
         boxes = self.boxes if len(self.boxes) == 1 else self.boxes[first:end]
-        return Piece(first, self.observations.piece(first, end), boxes)
+        seen = self.observations
+        stored = seen.piece(first, end) if seen.table is None else seen.table[first:end]
+        return Piece(first, stored, boxes)
 
     def without_data(self) -> "Job":
         """For a worker, which is sent pieces."""
@@ -123,13 +126,18 @@ class Job:
 
 @dataclass(frozen=True)
 class Piece:
-    """Some neighbouring fits, with their data in memory."""
+    """Some neighbouring fits, with their data."""
 
     first: int
-    rows: NDArray[np.float64]
-    """As `Observations.piece` gives them."""
+    stored: NDArray[Any]
+    """The rows, of any real type and any strides, so that each thread can convert its own."""
     boxes: NDArray[np.float64]
+
+    @cached_property
+    def rows(self) -> NDArray[np.float64]:
+        """As `Observations.piece` gives them."""
+        return np.ascontiguousarray(self.stored, float)
 
     def only(self, first: int, end: int) -> "Piece":
         boxes = self.boxes if len(self.boxes) == 1 else self.boxes[first:end]
-        return Piece(self.first + first, self.rows[first:end], boxes)
+        return Piece(self.first + first, self.stored[first:end], boxes)

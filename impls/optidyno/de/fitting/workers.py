@@ -27,7 +27,7 @@ def _solve(task: bytes, piece: Piece) -> Outcome:
     import cloudpickle
 
     job, backend, device = cloudpickle.loads(task)
-    answers = layout.new_answers(len(piece.rows), job.dim)
+    answers = layout.new_answers(len(piece.stored), job.dim)
     with ExitStack() as stack:
         (fitter := Fitter(job, backend, device, stack)).solve(piece, answers, lambda: False)
     return answers, fitter.backend, fitter.notes

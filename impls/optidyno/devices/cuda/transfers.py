@@ -7,7 +7,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from functools import cache, partial
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,25 +17,32 @@ from numpy.typing import NDArray
 from optidyno.devices.cuda.pinned import pinned
 from optidyno.devices.cuda.runtime import Runtime
 
-BUFFER_BYTES = 2**26
-_LEAST_PART, _MOST_THREADS = 2**19, 8
+Finish = Callable[[], None]
+"""Completes a transfer. Until it is called, the caller is free for other work."""
+
+# In numbers. Waking a thread takes about as long as copying the least part.
+_BUFFER_SIZE, _LEAST_PART = 2**23, 2**16
+_MOST_THREADS = 4
 
 # Locking pages takes longer than copying them, so the buffers last as long as the process.
 _kept = ExitStack()
-_idle: list[NDArray[np.uint8]] = []
+_idle: list[NDArray[np.float64]] = []
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS, "optidyno-copy")
+    return ThreadPoolExecutor(2 * _MOST_THREADS, "optidyno-copy")
 
 
 class Transfers:
-    """One at a time, of contiguous arrays. Any that is small or very large goes by the driver."""
+    """Of tables that are contiguous float64 on the GPU. Small and very large ones go directly.
+
+    A download may begin at any time, but nothing else may begin or finish during an upload.
+    """
 
     def __init__(self, runtime: Runtime, threads: int) -> None:
         self._runtime, self._threads = runtime, min(threads, _MOST_THREADS)
-        self._buffer: NDArray[np.uint8] | None = None
+        self._buffer: NDArray[np.float64] | None = None
         self._copies: list[Future[None]] = []
 
     def close(self) -> None:
@@ -43,56 +51,62 @@ class Transfers:
             _idle.append(self._buffer)
             self._buffer = None
 
-    def begin_upload(self, address: int, array: NDArray[Any]) -> Callable[[], None]:
-        """The caller may do other work, and then calls the result to finish."""
-        if not self._suits(array):
-            return partial(self._runtime.overwrite, address, array)
-        self._begin_copy(buffer := self._buffer_like(array), array)
+    def begin_upload(self, address: int, table: NDArray[Any]) -> Finish:
+        """The table may have any real type and any strides."""
+        if not self._suits(table):
+            return lambda: self._runtime.overwrite(address, np.asarray(table, float))
+        copies = self._begin_copy(buffer := self._buffer_like(table), table)
 
         def finish() -> None:
-            self._finish_copies()
+            self._finish(copies)
             self._runtime.overwrite(address, buffer)
 
         return finish
 
-    def read_into(self, array: NDArray[Any], address: int) -> None:
-        """Waits for the queued kernels."""
-        if not self._suits(array):
-            self._runtime.read_into(array, address)
-            return
-        # Writing makes the system map a new array's pages, which it can do while the kernels run.
-        self._begin_copy(array, np.broadcast_to(array.dtype.type(0), array.shape))
-        self._runtime.read_into(buffer := self._buffer_like(array), address)
-        self._begin_copy(array, buffer)
-        self._finish_copies()
+    def begin_download(self, table: NDArray[np.float64], address: int) -> Finish:
+        """Each row must be contiguous. The GPU is read at the finish, after any queued kernels."""
 
-    def _suits(self, array: NDArray[Any]) -> bool:
-        return self._threads > 1 and 2 * _LEAST_PART <= array.nbytes <= BUFFER_BYTES
+        def read_directly() -> None:
+            for place, part in enumerate([table] if table.flags.c_contiguous else table):
+                self._runtime.read_into(part, address + place * part.nbytes)
 
-    def _buffer_like(self, array: NDArray[Any]) -> NDArray[Any]:
+        if not self._suits(table):
+            return read_directly
+        # The first write to a new array makes the system map its pages, which is slow.
+        clearing = self._begin_copy(table, np.broadcast_to(0.0, table.shape))
+
+        def finish() -> None:
+            self._runtime.read_into(buffer := self._buffer_like(table), address)
+            self._finish(clearing)
+            self._finish(self._begin_copy(table, buffer))
+
+        return finish
+
+    def _suits(self, table: NDArray[Any]) -> bool:
+        return self._threads > 1 and 2 * _LEAST_PART <= table.size <= _BUFFER_SIZE
+
+    def _buffer_like(self, table: NDArray[Any]) -> NDArray[np.float64]:
         if self._buffer is None:
             try:
                 self._buffer = _idle.pop()
             except IndexError:
-                self._buffer = _kept.enter_context(pinned(BUFFER_BYTES))
-        return self._buffer[: array.nbytes].view(array.dtype).reshape(array.shape)
+                self._buffer = _kept.enter_context(pinned(8 * _BUFFER_SIZE)).view(float)
+        return self._buffer[: table.size].reshape(table.shape)
 
-    def _begin_copy(self, target: NDArray[Any], source: NDArray[Any]) -> None:
-        self._finish_copies()
-        size = -(-target.size // min(self._threads, target.nbytes // _LEAST_PART))
-        target, source, begun = target.reshape(-1), source.reshape(-1), threading.Semaphore(0)
+    def _begin_copy(self, target: NDArray[Any], source: NDArray[Any]) -> list[Future[None]]:
+        count, begun = min(self._threads, target.size // _LEAST_PART), threading.Semaphore(0)
 
-        def copy(first: int) -> None:
-            parts = target[first : first + size], source[first : first + size]
+        def copy(first: int, end: int) -> None:
             begun.release()
-            np.copyto(*parts)
+            np.copyto(target[first:end], source[first:end])
 
-        for first in range(0, target.size, size):
-            self._copies.append(_pool().submit(copy, first))
-        for _ in self._copies:  # else they would wait for the GIL until the caller blocked
+        spans = pairwise(len(target) * n // count for n in range(count + 1))
+        self._copies += (copies := [_pool().submit(copy, *each) for each in spans])
+        for _ in copies:  # else they would wait for the GIL until the caller blocked
             begun.acquire()
+        return copies
 
-    def _finish_copies(self) -> None:
-        for each in self._copies:
+    def _finish(self, copies: list[Future[None]]) -> None:
+        for each in copies:
             each.result()
-        self._copies.clear()
+            self._copies.remove(each)

@@ -5,6 +5,8 @@ import mmap
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -54,14 +56,15 @@ class Observations:
     def most_in_piece(self) -> int:
         return max(PIECE_BYTES // (8 * self.width), 1)
 
-    @property
-    def is_ready(self) -> bool:
-        """Whether a piece is only a view of y."""
-        is_plain = (
-            type(self.y) is np.ndarray and self.y.dtype == float and self.y.flags.c_contiguous
-        )
+    @cached_property
+    def table(self) -> NDArray[Any] | None:
+        """A view of y that differs from a `piece` of all the fits only in type and strides."""
         changes = self.sigma, self.omitted, self.excluded, self.whitening
-        return is_plain and all(each is None for each in changes)
+        if type(self.y) not in (np.ndarray, np.memmap) or any(n is not None for n in changes):
+            return None
+        axes, split = list(zip(self.y.shape, self.y.strides, strict=True)), len(self.fits)
+        is_view = not self.is_complex and _can_merge(axes[:split]) and _can_merge(axes[split:])
+        return np.asarray(self.y).reshape(self.count, -1) if is_view else None
 
     def spans(self) -> Iterator[tuple[int, int]]:
         for first in range(0, self.count, self.most_in_piece):
@@ -103,8 +106,9 @@ class Observations:
 
     def refuse_nan(self) -> None:
         for first, end in () if self.may_omit else self.spans():
-            if (is_nan := np.isnan(self.values(first, end))).any():
-                raise nan_refusal("y", self.place_of(first, is_nan))
+            y = self.values(first, end) if self.table is None else self.table[first:end]
+            if (is_nan := np.isnan(y)).any():
+                raise nan_refusal("y", self.place_of(first, is_nan.reshape(-1, *self.shape)))
             self.release_pages()
 
     def release_pages(self) -> None:
@@ -229,6 +233,12 @@ def _rows(array: Any, fits: tuple[int, ...], first: int, end: int, dtype: Any) -
         rows = np.asanyarray(array[first // inner : -(-end // inner)]).reshape(-1, *shape)
         rows = rows[first % inner :][: end - first]
     return np.asarray(np.ma.filled(np.asanyarray(rows, dtype), np.nan))
+
+
+def _can_merge(axes: list[tuple[int, int]]) -> bool:
+    """Whether axes of these lengths and strides can become one with no copy."""
+    pairs = pairwise(each for each in axes if each[0] > 1)
+    return all(outer == length * inner for (_, outer), (length, inner) in pairs)
 
 
 def _broadcasts(given: tuple[int, ...], whole: tuple[int, ...]) -> bool:

@@ -17,7 +17,7 @@ from optidyno.devices.cpu.threads import usable_threads
 from optidyno.devices.cuda import nvrtc
 from optidyno.devices.cuda.cooperative import CooperativeKernel
 from optidyno.devices.cuda.runtime import Runtime
-from optidyno.devices.cuda.transfers import Transfers
+from optidyno.devices.cuda.transfers import Finish, Transfers
 
 KERNEL = Path(__file__).with_name("many.cu")
 PIECE = struct.Struct(f"7Q4q{layout.SETTINGS.itemsize}s")
@@ -28,25 +28,25 @@ _MEMORY_SHARE = 0.25
 
 
 class Rows:
-    """Room for a piece. Data that needs no conversion goes up while the model is staged."""
+    """Room for a piece. Data that is fitted as it is stored goes up while the model is staged."""
 
     def __init__(self, job: Job, runtime: Runtime, stack: ExitStack) -> None:
         seen, threads = job.observations, job.threads or usable_threads()
         self.most, self._row_bytes = min(seen.count, seen.most_in_piece), 8 * seen.width
         self.transfers = stack.enter_context(closing(Transfers(runtime, threads)))
         self._address = runtime.allocate(self.most * self._row_bytes)
-        self._sent, self._unfinished = range(0), list[Callable[[], None]]()
-        if seen.is_ready:
-            self._sent, rows = range(self.most), seen.piece(0, self.most)
+        self._sent, self._unfinished = range(0), list[Finish]()
+        if seen.table is not None:
+            self._sent, rows = range(self.most), seen.table[: self.most]
             self._unfinished.append(self.transfers.begin_upload(self._address, rows))
 
     def address_of(self, piece: Piece) -> int:
         if self._unfinished:
             self._unfinished.pop()()
-        if piece.first + len(piece.rows) - 1 in self._sent:
+        if piece.first + len(piece.stored) - 1 in self._sent:
             return self._address + piece.first * self._row_bytes
         self._sent = range(0)
-        self.transfers.begin_upload(self._address, piece.rows)()
+        self.transfers.begin_upload(self._address, piece.stored)()
         return self._address
 
 
@@ -76,6 +76,7 @@ class ManySolver(Solver):
         self, piece: Piece, answers: NDArray[np.float64], must_stop: Callable[[], bool]
     ) -> None:
         runtime, (boxes, found, *_, taken) = self._runtime, self._addresses
+        download = self._rows.transfers.begin_download(answers.T, found)
         runtime.overwrite(taken, np.zeros(1, np.uint32))
         runtime.overwrite(boxes, piece.boxes)
         count, pitch = len(answers), piece.boxes[0].size * (len(piece.boxes) > 1)
@@ -84,5 +85,4 @@ class ManySolver(Solver):
             self._rows.address_of(piece), *self._addresses, *sizes, self._settings
         )
         self._kernel.launch(min(self._blocks, -(-count // self._fits_in_block)), argument, False)
-        for place, columns in enumerate([answers.T] if answers.T.flags.c_contiguous else answers.T):
-            self._rows.transfers.read_into(columns, found + 8 * count * place)
+        download()
