@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
-from optidyno.harness.gate.sampling.paired import PairedSampler, noting_failure
+from optidyno.harness.gate.sampling.paired import PairedSampler
 from optidyno.harness.gate.sampling.processes import Failure, Server
 from optidyno.harness.gate.sampling.restarts import Launcher
-from optidyno.harness.gate.sampling.samples import HEAD, Samples
+from optidyno.harness.gate.sampling.samples import HEAD, Samples, noting_failure
 from optidyno.harness.gate.worker import counters
 
 _LEAST_INSTRUCTIONS = 2e6  # in a sample, so that one growth of the heap is lost in it

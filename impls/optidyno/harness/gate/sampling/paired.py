@@ -2,25 +2,21 @@
 
 import os
 import random
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 from optidyno.harness.gate.cases import Case
-from optidyno.harness.gate.sampling.processes import Failure, Server
+from optidyno.harness.gate.sampling.processes import Server
 from optidyno.harness.gate.sampling.restarts import Restart, Revision
-from optidyno.harness.gate.sampling.samples import HEAD, Samples
+from optidyno.harness.gate.sampling.samples import HEAD, Samples, noting_failure
+from optidyno.harness.gate.sampling.turns import Throttled, Turns, is_undisturbed
 
 _LEAST_ALLOWED_SECONDS = 0.15
 _MOST_BLOCKS = 8  # past this, processes differ by more than turns do, and a restart is worth more
 _LONGER_IN_TOTAL = 5
-
-
-class _Throttled(Exception):
-    """A pinned worker started threads, which are confined to its core."""
+_TRIALS_OF_SLICING = 2  # noise can spoil one
 
 
 @dataclass
@@ -38,6 +34,7 @@ class PairedSampler:
 
     def __post_init__(self) -> None:
         self._leader = self.seeds.randrange(2)
+        self._is_slicing_sound, self._trials_left = False, _TRIALS_OF_SLICING
 
     def next_restart(self) -> None:
         """Draws a new seed, and lets the other side go first."""
@@ -61,6 +58,7 @@ class PairedSampler:
     def together(self, restart: Restart, deadline: float) -> Samples:
         """Both sides set up, then take turns until the ratio is steady or as long as that took."""
         samples, began, was_throttled = Samples(), time.monotonic(), False
+        self._has_sliced = False
         for revision, case in zip(self.revisions, self.cases, strict=True):
             restart.server(revision, case.module)
         with ExitStack() as stack:
@@ -79,11 +77,14 @@ class PairedSampler:
             try:
                 if not samples.failures:
                     self.take_turns(workers, plans, samples, until)
-            except _Throttled:
+            except Throttled:
                 self.may_pin, samples, was_throttled = False, Samples(), True
             for index in workers.keys() - samples.failures.keys():
                 with noting_failure(samples, index):
                     workers[index].ask("finish")
+        if self._has_sliced and samples.failures:  # the sides may share a file
+            self._is_slicing_sound, self._trials_left = False, 0
+            return self.together(restart, deadline)
         if was_throttled and not samples.failures:
             return self.together(restart, deadline)
         return samples.in_total() if self.in_total and all(samples.calls) else samples
@@ -105,33 +106,40 @@ class PairedSampler:
             sizes["repeat"] *= _LONGER_IN_TOTAL
         cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
         shared_core = self._draws.choice(cores) if cores and self.may_pin else None
-        core, latest, order, began = None, None, self._order(), time.monotonic()
-        is_parallel = any(plan.get("is_parallel", True) for plan in plans)
+        turns = Turns(workers, sizes, shared_core, any(n.get("is_parallel", True) for n in plans))
+        may_slice = shared_core is not None and all(n.get("can_share_core") for n in plans)
+        order, began = self._order(), time.monotonic()
+        least_seconds = self.effort * _LEAST_ALLOWED_SECONDS
         for turn in range(2 * _MOST_BLOCKS * self.effort):
-            core = core if is_parallel else shared_core
-            replies = []
-            for index in order:
-                asked = sizes | {"lead_in": False} if sizes and index == latest else sizes
-                latest = index
-                # Idle thread pools spin, and would take cores from the side being measured.
-                with _paused(workers[1 - index], is_parallel), noting_failure(samples, index):
-                    reply = workers[index].ask("sample", seed=self._seed + turn, core=core, **asked)
-                    samples.add(index, reply)
-                    replies.append(reply)
+            if may_slice and self._is_slicing_sound:
+                self._has_sliced = True
+                samples.extend(turns.time_sliced(order, self._seed + turn))
+            elif may_slice and self._trials_left and not turn:
+                samples.extend(self._try_slicing(turns, order))
+            else:
+                samples.extend(turns.alternating(order, self._seed + turn))
             if samples.failures or samples.is_identical_over_seeds:
                 return
-            is_parallel = any(reply["is_parallel"] for reply in replies)
-            if is_parallel and core is not None:
-                raise _Throttled
-            ends_block = turn % 2 == 1
-            now = time.monotonic()
+            ends_block, now = turn % 2 == 1, time.monotonic()
+            # A long turn in slices is itself many short ones.
+            is_long = may_slice and self._is_slicing_sound and now - began > least_seconds
             if ends_block and (
-                now >= until or (not self.in_total and samples.is_steady(self.effort))
+                now >= until or (not self.in_total and samples.is_steady(self.effort, is_long))
             ):
                 return
             if not turn and now >= max(until, began + 1):
                 return
             order = self._draws.sample(order, 2) if ends_block else order[::-1]
+
+    def _try_slicing(self, turns: Turns, order: list[int]) -> Samples:
+        """A turn of each kind. Gives the one of the kind that the rest will be."""
+        if (alone := turns.alternating(order, self._seed)).failures:
+            return alone
+        self._has_sliced, self._trials_left = True, self._trials_left - 1
+        if (sliced := turns.time_sliced(order, self._seed)).failures:
+            return sliced
+        self._is_slicing_sound = is_undisturbed(alone, sliced)
+        return sliced if self._is_slicing_sound else alone
 
     def _order(self) -> list[int]:
         return [self._leader, 1 - self._leader]
@@ -152,20 +160,3 @@ class PairedSampler:
             seed=self._seed,
             calibrate=calibrate,
         )
-
-
-@contextmanager
-def noting_failure(samples: Samples, index: int) -> Iterator[None]:
-    try:
-        yield
-    except Failure as failure:
-        samples.failures[index] = failure
-
-
-@contextmanager
-def _paused(worker: Server, wanted: bool) -> Iterator[None]:
-    if wanted:
-        worker.signal_worker(signal.SIGSTOP)
-    yield
-    if wanted:
-        worker.signal_worker(signal.SIGCONT)

@@ -7,9 +7,9 @@ from statistics import median
 from typing import Any
 
 from optidyno.harness.gate.report import Cause
-from optidyno.harness.gate.sampling.paired import PairedSampler, noting_failure
+from optidyno.harness.gate.sampling.paired import PairedSampler
 from optidyno.harness.gate.sampling.processes import Server
-from optidyno.harness.gate.sampling.samples import BASE, HEAD, Samples
+from optidyno.harness.gate.sampling.samples import BASE, HEAD, Samples, noting_failure
 
 _SECONDS, _MOST_SECONDS = 1.0, 5.0
 _FEWEST_ROUNDS, _MOST_ROUNDS = 6, 40

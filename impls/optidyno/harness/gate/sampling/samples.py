@@ -1,6 +1,8 @@
 """The samples of one restart, and the tests of whether it has taken enough."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from statistics import fmean, median, quantiles
 from typing import Any
@@ -36,6 +38,13 @@ class Samples:
         self.waits[index].append(reply.get("waited", 0.0))
         self.is_boolean |= reply.get("is_boolean", False)
 
+    def extend(self, other: "Samples") -> None:
+        for index in (BASE, HEAD):
+            self.calls[index].extend(other.calls[index])
+            self.waits[index].extend(other.waits[index])
+        self.failures |= other.failures
+        self.is_boolean |= other.is_boolean
+
     def in_total(self) -> "Samples":
         """As one call on each side, with the mean time of them all."""
         total = Samples()
@@ -52,12 +61,20 @@ class Samples:
         is_telling = bool(base) and (len(set(base[0])) > 2 or len(base[0]) >= _MANY_SEEDS)
         return is_telling and base == head
 
-    def is_steady(self, effort: int) -> bool:
+    def is_steady(self, effort: int, are_few_enough: bool) -> bool:
         """More turns in these two processes would add little."""
         if all(calls[-1] == calls[-2] for calls in self.calls):
             return True
         base, head = ([median(call) for call in calls] for calls in self.calls)
-        if len(base) < _FEWEST_TURNS or min(base + head) <= 0:
+        if (len(base) < _FEWEST_TURNS and not are_few_enough) or min(base + head) <= 0:
             return False
         low, _, high = quantiles(math.log(h) - math.log(b) for b, h in zip(base, head, strict=True))
         return high - low < _STEADY_ERROR * math.sqrt(len(base) / effort) * _QUARTILES_APART
+
+
+@contextmanager
+def noting_failure(samples: Samples, index: int) -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        samples.failures[index] = failure

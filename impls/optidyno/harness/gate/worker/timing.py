@@ -11,7 +11,7 @@ from typing import Any
 
 from . import heap
 from .prepared import Prepared
-from .waits import Waits
+from .waits import Waits, thread_ids
 
 _WARM_UP_SECONDS = 0.002
 _TURNS_PER_SAMPLE_TIME = 5  # the machine's speed drifts, so short turns are better matched
@@ -21,7 +21,7 @@ _SAMPLES_ALONE, _WARM_UP_ALONE_SECONDS = 5, 0.1
 _LONGEST_SAMPLE_SECONDS = 0.1  # a benchmark's own `number` is cut down to this, set-up included
 # Reading the scheduler's clock costs microseconds. Shorter samples are seldom interrupted anyway.
 _SHORTEST_CORRECTED_SECONDS = 5e-4
-_PARALLEL_SHARE = 0.03
+_PARALLEL_SHARE, _BUSY_SHARE = 0.03, 0.9
 _CLOCK_SLACK_SECONDS = 5e-5
 
 
@@ -39,14 +39,17 @@ class Sampler:
         warm_up = max(benchmark.warmup_time, least_warm_up)
         benchmark.run(1)  # this call may compile
         self._filling = heap.fill_gaps()
+        began, cpu = self._clock_without_waits(), time.thread_time()
         with OtherWork() as others:
             number, elapsed_per_call = self._warm_up(warm_up, turn)
+        is_busy = time.thread_time() - cpu > _BUSY_SHARE * (self._clock_without_waits() - began)
         if benchmark.number:
             number = max(1, min(benchmark.number, int(_LONGEST_SAMPLE_SECONDS / elapsed_per_call)))
         repeat = max(1, min(int(turn / (number * elapsed_per_call)), _MOST_SAMPLES))
         is_quick = number * elapsed_per_call < _QUICK_TURNS * turn
         sizes = {"number": number, "repeat": repeat, "lead_in": is_quick}
-        return {"sizes": sizes, "is_parallel": others.seen}
+        can_share = is_busy and not is_quick and not others.seen and self._is_self_contained()
+        return {"sizes": sizes, "is_parallel": others.seen, "can_share_core": can_share}
 
     def sample(self, seed: int, core: int | None = None, **sizes: Any) -> dict[str, Any]:
         """Without `sizes`, a timed benchmark is running alone, and chooses its own."""
@@ -63,6 +66,11 @@ class Sampler:
                 values = benchmark.values(seed, lambda: self._waits)
         reply = {"values": values, "waited": self._waits.share, "is_parallel": others.seen}
         return reply | {"is_boolean": benchmark.is_boolean}
+
+    def _is_self_contained(self) -> bool:
+        """Whether its work stops while it waits for the core, as a GPU's would not."""
+        is_corrected = self._benchmark.clock is time.perf_counter is not self._clock_without_waits
+        return is_corrected and len(thread_ids()) == 1
 
     def _warm_up(self, seconds: float, turn: float) -> tuple[int, float]:
         """The calls that fill a turn, and the wall time of each, with its set-up."""

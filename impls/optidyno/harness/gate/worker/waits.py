@@ -33,14 +33,14 @@ class Waits:
             end_thread(ending)
 
         thread._delete = note_and_end
-        self._before = _waited(_threads())
+        self._before = _waited(thread_ids())
         self._began, self._cpu = time.perf_counter(), time.process_time()
         return self
 
     def __exit__(self, *details: object) -> None:
         seconds, cpu = time.perf_counter() - self._began, time.process_time() - self._cpu
         threading.Thread._delete = self._end_thread  # type: ignore[attr-defined]
-        after = self._after | _waited(_threads())
+        after = self._after | _waited(thread_ids())
         if after and seconds > 0:
             waited = sum(total - self._before.get(each, 0) for each, total in after.items())
             self._lost += seconds * _lost_share(seconds, cpu, waited, len(os.sched_getaffinity(0)))
@@ -54,7 +54,7 @@ def _lost_share(seconds: float, cpu: float, waited: float, cores: int) -> float:
     return min(share, _MOST_SHARE) if share > _LEAST_SHARE else 0.0
 
 
-def _threads() -> list[int]:
+def thread_ids() -> list[int]:
     return list(map(int, os.listdir(_THREADS))) if os.path.isdir(_THREADS) else []
 
 
