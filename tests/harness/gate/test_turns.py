@@ -49,7 +49,7 @@ def test_only_plain_computation_is_time_sliced(gate, tmp_path):
     assert [overlaps(name) for name in ("computes", "sleeps", "thread")] == [True, False, False]
 
 
-@pytest.mark.parametrize(("factor", "expected"), [(1.1, True), (0.5, False), (2, False)])
-def test_slices_must_not_change_either_side_s_time(factor, expected):
-    alone, sliced = Samples(([[1.0]], [[3.0]])), Samples(([[1.0]], [[3.0 * factor]]))
+@pytest.mark.parametrize(("factor", "expected"), [(1.1, True), (0.5, False), (1.35, False)])
+def test_slices_must_not_change_the_calls_time(factor, expected):
+    alone, sliced = Samples(([[1.0]], [[3.0]])), Samples(([[factor]], [[3.0 * factor]]))
     assert is_undisturbed(alone, sliced) == expected

@@ -1,5 +1,6 @@
 """One sample from each side: one after the other, or both at once on one core."""
 
+import math
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +11,9 @@ from typing import Any
 from optidyno.harness.gate.sampling.processes import Server
 from optidyno.harness.gate.sampling.samples import Samples, noting_failure
 
-# Of a call's time in slices over its time alone. A loop that watches the clock gives a half, and
-# work that holds a lock, or whose data no longer fits in a cache, gives two or more.
-_LEAST_IN_SLICES, _MOST_IN_SLICES = 0.65, 1.5
+# Of a call's time in slices over its time alone. A loop that watches the clock gives a half. Work
+# whose data no longer fits in a cache gives more than 1, and its slowdowns shrink in proportion.
+_LEAST_IN_SLICES, _MOST_IN_SLICES = 0.7, 1.2
 
 
 class Throttled(Exception):
@@ -60,10 +61,9 @@ class Turns:
 
 
 def is_undisturbed(alone: Samples, sliced: Samples) -> bool:
-    """Whether each side's call takes about as long in time slices as it does alone."""
-    pairs = zip(alone.calls, sliced.calls, strict=True)
-    times = ((median(own[0]), median(shared[0])) for own, shared in pairs)
-    return all(_LEAST_IN_SLICES * own < shared < _MOST_IN_SLICES * own for own, shared in times)
+    """Whether the calls take about as long in time slices as they do alone."""
+    own, shared = (math.prod(median(call) for (call,) in each.calls) for each in (alone, sliced))
+    return _LEAST_IN_SLICES**2 * own < shared < _MOST_IN_SLICES**2 * own
 
 
 @contextmanager
