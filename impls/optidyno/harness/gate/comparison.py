@@ -51,7 +51,8 @@ class Comparer:
         for restart, group in self._batches(slower, 0, PLAINLY):
             with closing(restart):
                 for each in group:
-                    rows[each] = replace(rows[each], causes=each.find_causes(restart, self.show))
+                    causes = each.find_causes(restart, rows[each].ratio, self.show)
+                    rows[each] = replace(rows[each], causes=causes)
         return list(rows.values())
 
     def _count(self, selected: list[SelectedCase], head: Revision) -> dict[str, Row]:

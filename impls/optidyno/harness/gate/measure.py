@@ -69,7 +69,9 @@ class Measurement:
             elif found := self._evidence.verdict():
                 self._conclude(*found[1], test=found[0])
 
-    def find_causes(self, restart: Restart, show: Callable[[str], None]) -> list[Cause]:
+    def find_causes(
+        self, restart: Restart, ratio: float | None, show: Callable[[str], None]
+    ) -> list[Cause]:
         """Only time is profiled, and only where the benchmark can be called again and again."""
         if self._runs_apart or not self.selected.rule.power_of_time:
             return []
@@ -79,7 +81,11 @@ class Measurement:
         sampler.in_total = used.in_total
         sampler.next_restart()
         sampler.together(restart, math.inf)
-        return profiles.causes(sampler.rounds)
+        found = profiles.causes(sampler.rounds)
+        if not (ratio and self.selected.case.benchmark["is_timed"] and self.test.base):
+            return found
+        growth = median(self.test.base) * (ratio - 1)  # without the profiler's own cost
+        return [replace(each, seconds=each.share * growth) for each in found]
 
     def give_up(self, why: str = "") -> None:
         """There will be no more restarts."""

@@ -40,7 +40,7 @@ class Cause:
     share: float
     """Of the growth in all the functions."""
     seconds: float
-    """What it added to one call of the benchmark, under the profiler."""
+    """What it added to one call of the benchmark. For one that times itself, under the profiler."""
     calls: tuple[float, float]
     """On BASE and on HEAD."""
     caller: str | None = None
