@@ -45,7 +45,7 @@ GATE = gate $(BASELINE) --suite benchmarks --max-seconds $(GATE_SECONDS)
 
 # An inconclusive run, status 3, only warns.
 gate: .venv/with-dev
-	$(BIN)/optidyno $(GATE) -k $(GATED) $(ARGS) || \
+	$(BIN)/optidyno $(GATE) --python .venv -k $(GATED) $(ARGS) || \
 	  { test $$? -eq 3 && echo "$${GITHUB_ACTIONS:+::warning::}Warning: the gate was inconclusive"; }
 
 # The kernels' time and energy. Needs a GPU, and a $(PYTHON) that has optidyno[gate] and CuPy.

@@ -132,6 +132,8 @@ def test_a_regression_is_traced_to_its_function(gate, tmp_path):
     expected = {"time_library": "Tree.clone", "time_calls": "leaf", "time_sleep": "fetch"}
     assert {name: each["function"] for name, each in first.items()} == expected
     assert (first["time_calls"]["calls"], first["time_calls"]["caller"]) == ([20, 220], "walk")
+    row = result.rows["time_calls"]
+    assert sum(n["seconds"] for n in row["causes"]) <= 1.001 * row["base"] * (row["ratio"] - 1)
     assert "Tree.clone (toy.py:11)" in result.out
     assert "Tree.clone (toy.py:11)" in (tmp_path / "gate.md").read_text()
 

@@ -46,7 +46,8 @@ def leads(workloads: Sequence[Comparison]) -> Iterator[Lead]:
     for each in workloads:
         if (ours := each.ours) and (theirs := each.best_peer):
             key = each.measures[0].key
-            yield Lead(each, theirs.name, ours.figures[key], theirs.figures[key])
+            if key != "least_covered":  # an interval that covers too often is no better
+                yield Lead(each, theirs.name, ours.figures[key], theirs.figures[key])
 
 
 def beside_the_best_peer(found: Iterable[Lead]) -> Table:
