@@ -6,7 +6,6 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,20 +33,15 @@ _HEADLINES = {
     "rand1bin, which is not the default, one core": ("de", RATE, "core, float64, 256 ×"),
     "rand1bin, 256 members, {gpu}": ("de", RATE, "GPU, float32, 256 ×"),
     "rand1bin, 2²⁰ members, {gpu}": ("de", RATE, "float32, 1048576"),
-    "Curve fits, one core": ("de", FITS, "core, 1,000 curve"),
-    "Curve fits, beside curve_fit in a loop": ("de", FITS, "core, 1,000 curve", "scipy curve_fit"),
-    "100,000 curve fits, {gpu}": ("de", FITS, "GPU, 100,000 curve"),
     "Damped waves with no starting guess, one core": (
         "de",
         FITS,
         "core, fitting 10,000 damped",
         "scipy curve_fit",
     ),
-    "100,000 damped waves with no starting guess, {gpu}": (
-        "de",
-        FITS,
-        "GPU, fitting 100,000 damped",
-    ),
+    "Ten further models with no starting guess, one core": ("de", FITS, "further models"),
+    "100,000 decays with no starting guess, {gpu}": ("de", FITS, "GPU, fitting 100,000 decays"),
+    "One small fit, one core": ("de", "seconds_per_fit", "fitting one decay"),
     "NIST's hard fits by de.fit, 40 runs from bounds alone": ("de", "solved", "Fitting NIST's"),
     "BBOB, 10 variables, 1,000 evaluations": ("de", "share", "D=10, 100D"),
     "BBOB, 10 variables, 10,000 evaluations": ("de", "share", "D=10, 1000D"),
@@ -162,7 +156,7 @@ def files() -> Table:
         if "command" in stored:
             ran = (n for each in stored["systems"].values() for work in each for n in work["rows"])
             versions = {
-                n["contender"].removeprefix("plain ").split()[0]: n["version"]
+                n["contender"].removeprefix("plain ").split()[0].rstrip(","): n["version"]
                 for n in ran
                 if n["is_peer"] and n["runs"]
             }
@@ -223,19 +217,36 @@ def headline() -> Table:
     )
     cells = f"{ours:.0%}", f"the best for each table: {theirs:.0%}", _verdict(ours, theirs)
     rows.append([f"Tuning, on {len(tuned)} tables", "Runs that find the best trade-off", *cells])
-    gate = gate_on_a_cpu()
-    for row in gate.rows[1:3]:
-        caught = [row[gate.headings.index(f"{tool}, loaded")] for tool in ("gate", "asv")]
-        verdict = _verdict(*(Fraction(each.replace(" of ", "/")) for each in caught))
-        rows.append(
-            ["The gate, on a busy machine", row[0], caught[0], f"asv: {caught[1]}", verdict]
-        )
+    for label, figure, work, count, total, sign in (
+        ("by time", "7% slowdowns caught", "7% slowdowns by time", "caught", "planted", 1),
+        ("by count", "3% slowdowns caught", "3% slowdowns by count", "caught", "planted", 1),
+        ("by time", "Red runs on identical code", "identical code by time", "red", "gates", -1),
+    ):
+        shares = {
+            who: (sign * n[count] / n[total], f"{n[count]:.0f} of {n[total]:.0f}")
+            for (name, who), n in _gate_totals().items()
+            if name == f"{work}, idle"
+        }
+        own, peer = shares.pop("optidyno"), max(shares, key=shares.__getitem__)
+        cells = own[1], f"{peer}: {shares[peer][1]}", _verdict(own[0], shares[peer][0])
+        rows.append([f"The gate, {label}", figure, *cells])
     return Table(["Work", "Figure", "optidyno", "The peer", ""], rows)
 
 
 def behind() -> Table:
-    """Every workload on which a peer is ahead."""
-    found = peers.leads([replace(n, name=n.name.replace("GPU", _card(n))) for n in _comparisons()])
+    """Every workload on which a peer is ahead, unless a later run has all the same peers."""
+
+    def rivals(work: Comparison) -> set[str]:
+        return {each.name for each in work.scores if each.is_peer}
+
+    works = [each for each in _comparisons() if each.system != "gate"]
+    found = peers.leads(
+        [
+            replace(each, name=each.name.replace("GPU", _card(each)))
+            for place, each in enumerate(works, 1)
+            if not any(n.name == each.name and rivals(n) >= rivals(each) for n in works[place:])
+        ]
+    )
     return peers.beside_the_best_peer(each for each in found if not each.is_level)
 
 
@@ -281,10 +292,6 @@ def de_no_budget() -> Table:
     return _by_measure(
         _with("de", "solved", "no budget"), "solved", "usual_evaluations", "evaluations"
     )
-
-
-def de_fits() -> Table:
-    return _by_measure(_with("de", "right"), FITS, "right", "compile_seconds")
 
 
 def fit_stacks() -> Table:
@@ -483,29 +490,7 @@ def nemo_own_kernels() -> Table:
     return pivot("Against the start", cells)
 
 
-def gate_on_a_cpu() -> Table:
-    runs, cells = _stored("gate-epyc")["runs"], []
-    for tool, condition in dict.fromkeys((each["tool"], each["condition"]) for each in runs):
-        column = f"{tool}, {condition}"
-        own = [each for each in runs if (each["tool"], each["condition"]) == (tool, condition)]
-        for size in (1.25, 1.1, 1.05):
-            planted = [
-                (n, name) for n in own for name in n["planted"] if n["planted"][name] == size
-            ]
-            caught = sum(n["verdicts"].get(name) == "regression" for n, name in planted)
-            cells.append(
-                (f"{size - 1:.0%} slowdowns caught", column, f"{caught} of {len(planted)}")
-            )
-        same = [each for each in own if not each["planted"]]
-        red = sum(each["status"] == 1 for each in same)
-        cells.append(("Red runs on identical code", column, f"{red} of {len(same)}"))
-        changed = [each for each in own if each["planted"]]
-        for name, some in (("identical code", same), ("with slowdowns", changed)):
-            cells.append((f"Mean time, {name}", column, _mean_time(some)))
-    return pivot("", cells)
-
-
-def gate_beside_its_peers() -> Table:
+def _gate_totals() -> dict[tuple[str, str], Counter[str]]:
     """The batches of `optidyno bench gate` in all the files, added up."""
     totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for each in (each for each in _comparisons() if each.system == "gate"):
@@ -513,6 +498,10 @@ def gate_beside_its_peers() -> Table:
             seconds = score.figures["gate_time"] * score.figures["gates"]
             key = each.name.rpartition(", batch")[0], score.name
             totals[key].update(score.figures | {"seconds": seconds})
+    return totals
+
+
+def gate_beside_its_peers() -> Table:
     rows = [
         [
             *key,
@@ -520,7 +509,7 @@ def gate_beside_its_peers() -> Table:
             *(f"{n[count]:.0f} of {n['gates']:.0f}" for count in ("red", "inconclusive")),
             f"{n['seconds'] / n['gates']:.0f} s",
         ]
-        for key, n in sorted(totals.items())
+        for key, n in sorted(_gate_totals().items())
     ]
     return Table(["HEAD has", "Gate", "Caught", "Falsely red", "Inconclusive", "Mean time"], rows)
 
@@ -530,11 +519,11 @@ def _mean_time(runs: Sequence[dict[str, Any]]) -> str:
 
 
 def gate_on_a_gpu() -> Table:
-    runs, rows = _stored("gate-h100")["runs"], []
+    runs, rows = _stored("gate-h200")["runs"], []
     for condition in dict.fromkeys(each["condition"] for each in runs):
         own = [each for each in runs if each["condition"] == condition]
         right = sum(n["verdicts"] == dict.fromkeys(n["planted"], "regression") for n in own)
         ratios = sorted(ratio for each in own for ratio in each["ratios"].values())
-        measured = f"{ratios[0]:.3f} to {ratios[-1]:.3f}" if ratios else ""
+        measured = " to ".join(dict.fromkeys(f"{n:.3f}" for n in ratios[:1] + ratios[-1:]))
         rows.append([condition, f"{right} of {len(own)}", measured, _mean_time(own)])
     return Table(["Planted", "Right verdicts", "Measured ratio", "Mean time"], rows)
