@@ -187,8 +187,8 @@ def test_no_gap_is_left_in_the_heap():
 
 @on_linux
 def test_the_waits_of_a_thread_that_has_ended_still_count(monkeypatch):
-    known = waits._threads()
-    monkeypatch.setattr(waits, "_threads", lambda: known)  # it may linger in the listing
+    known = waits.thread_ids()
+    monkeypatch.setattr(waits, "thread_ids", lambda: known)  # it may linger in the listing
     monkeypatch.setattr(waits, "_waited", lambda ids: {n: 0.0 if n in known else 0.01 for n in ids})
     with waits.Waits() as waited:
         thread = threading.Thread(target=time.sleep, args=[0.02])
