@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from optidyno.boolgp.circuits import aig, programs, words
+from optidyno.boolgp.circuits.interface import Latch, Port
 from optidyno.boolgp.circuits.netlist import Builder, Netlist
 from optidyno.boolgp.formats import writers
 from optidyno.boolgp.problems.problem import check_names, default_outputs
@@ -26,6 +27,11 @@ class Circuit:
     _netlist: Netlist
     _remark: str = field(default="", compare=False)
     """For the head of each exported file."""
+    _ports: tuple[Port, ...] = field(default=(), compare=False, kw_only=True)
+    """The header of the Verilog module that it was read from."""
+    _latches: tuple[Latch, ...] = ()
+    """Their outputs follow the netlist's inputs. Their next states follow its outputs, and then
+    come their clocks and resets."""
 
     @staticmethod
     def from_programs(
@@ -45,6 +51,11 @@ class Circuit:
         return Circuit(name, tuple(inputs), outputs, builder.finish(signals))
 
     @property
+    def latches(self) -> tuple[str, ...]:
+        """The names of its latches. Its counts and its depth are of the logic between them."""
+        return tuple(latch.name for latch in self._latches)
+
+    @property
     def gate_count(self) -> int:
         """How many gates it has."""
         return len(self._netlist.gates)
@@ -60,7 +71,7 @@ class Circuit:
         levels = [0] * self._netlist.first_gate
         for gate in self._netlist.gates:
             levels.append(1 + max(levels[each] for each in gate.operands))
-        return max(levels[each] for each in self._netlist.outputs)
+        return max((levels[each] for each in self._netlist.outputs), default=0)
 
     def __call__(self, cases: ArrayLike) -> NDArray[np.bool_]:
         """The outputs for one case of 0s and 1s, or a row of outputs for each row of cases."""

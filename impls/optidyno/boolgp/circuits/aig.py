@@ -2,7 +2,20 @@
 
 from typing import NamedTuple
 
-from optidyno.boolgp.circuits.gates import AND, IF, NAND, NOR, NOT, OR, XNOR
+from optidyno.boolgp.circuits import lookups
+from optidyno.boolgp.circuits.gates import (
+    AND,
+    ANDNOT,
+    ARITY,
+    IF,
+    LUT,
+    NAND,
+    NOR,
+    NOT,
+    OR,
+    ORNOT,
+    XNOR,
+)
 from optidyno.boolgp.circuits.netlist import Netlist
 
 
@@ -29,19 +42,28 @@ def from_netlist(netlist: Netlist) -> Aig:
     def choose(condition: int, then: int, otherwise: int) -> int:
         return both(both(condition, then) ^ 1, both(condition ^ 1, otherwise) ^ 1) ^ 1
 
+    def gate(code: int, a: int, *rest: int) -> int:
+        if code == NOT:
+            return a ^ 1
+        if code == IF:
+            return choose(a, *rest)
+        if code in (AND, NAND, ANDNOT):
+            return both(a, rest[0] ^ (code == ANDNOT)) ^ (code == NAND)
+        if code in (OR, NOR, ORNOT):
+            return both(a ^ 1, rest[0] ^ (code != ORNOT)) ^ (code != NOR)
+        if code < LUT:
+            return choose(a, rest[0] ^ 1, rest[0]) ^ (code == XNOR)
+        stack: list[int] = []
+        for step in lookups.recipe(code, xor_cost=3):
+            if arity := ARITY[step]:
+                stack[-arity:] = [gate(step, *stack[-arity:])]
+            else:
+                stack.append((a, *rest)[step])
+        return stack[0]
+
     literals = [*range(2, 2 * netlist.inputs + 1, 2), 0, 1]
     for code, operands in netlist.gates:
-        a, *rest = (literals[each] for each in operands)
-        if code == NOT:
-            literals.append(a ^ 1)
-        elif code == IF:
-            literals.append(choose(a, *rest))
-        elif code in (AND, NAND):
-            literals.append(both(a, rest[0]) ^ (code == NAND))
-        elif code in (OR, NOR):
-            literals.append(both(a ^ 1, rest[0] ^ 1) ^ (code == OR))
-        else:
-            literals.append(choose(a, rest[0] ^ 1, rest[0]) ^ (code == XNOR))
+        literals.append(gate(code, *[literals[each] for each in operands]))
     outputs = [literals[each] for each in netlist.outputs]
     return _without_dead_gates(Aig(netlist.inputs, list(known), outputs))
 

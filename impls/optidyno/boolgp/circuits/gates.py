@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from optidyno.core import checks
@@ -13,11 +13,30 @@ AND, OR, NAND, NOR, XOR, XNOR, NOT, IF = range(248, 256)
 MAX_INPUTS = AND
 """Every lower byte is an input."""
 
+ANDNOT, ORNOT = 256, 257
+"""`a & ~b` and `a | ~b`. These and lookups occur only in netlists, never in programs."""
+LUT = 512
+"""Code `LUT + table` is a lookup, whose table is the imm8 of vpternlog and lop3."""
+LUT_OPERANDS = (0xF0, 0xCC, 0xAA)
+"""A lookup's table is its function of these."""
+
 CODES = dict(
     zip(("and", "or", "nand", "nor", "xor", "xnor", "not", "if"), range(AND, 256), strict=True)
 )
 NAMES = {code: name for name, code in CODES.items()}
-ARITY = (0,) * MAX_INPUTS + (2, 2, 2, 2, 2, 2, 1, 3)
+ARITY = (0,) * MAX_INPUTS + (2, 2, 2, 2, 2, 2, 1, 3) + (2, 2) + (0,) * 254 + (3,) * 256
+
+
+def _choose(condition: Any, then: Any, otherwise: Any) -> Any:
+    return otherwise ^ (condition & (then ^ otherwise))
+
+
+def _look_up(table: int, a: Any, b: Any, c: Any) -> Any:
+    zero = c ^ c
+    of_c = (zero, ~c, c, ~zero)
+    neither, only_b, only_a, both = (of_c[table >> shift & 3] for shift in (0, 2, 4, 6))
+    return _choose(a, _choose(b, both, only_a), _choose(b, only_b, neither))
+
 
 FUNCTIONS: dict[int, Callable[..., Any]] = {
     AND: lambda a, b: a & b,
@@ -27,7 +46,10 @@ FUNCTIONS: dict[int, Callable[..., Any]] = {
     XOR: lambda a, b: a ^ b,
     XNOR: lambda a, b: ~(a ^ b),
     NOT: lambda a: ~a,
-    IF: lambda condition, then, otherwise: otherwise ^ (condition & (then ^ otherwise)),
+    IF: _choose,
+    ANDNOT: lambda a, b: a & ~b,
+    ORNOT: lambda a, b: a | ~b,
+    **{LUT + table: partial(_look_up, table) for table in range(256)},
 }
 """Bit by bit, for integers and for arrays of words."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optidyno.boolgp.circuits.gates import ARITY, FUNCTIONS, IF, NOT, THREE_INPUTS
+from optidyno.boolgp.circuits.gates import ARITY, FUNCTIONS, NOT, THREE_INPUTS
 from optidyno.boolgp.circuits.words import ONES, Words
 
 
@@ -68,7 +68,7 @@ class Builder:
         self._signals: dict[Gate, int] = {}
 
     def add(self, code: int, *operands: int) -> int:
-        if code != IF:
+        if code < NOT:  # the gates whose operands commute
             operands = tuple(sorted(operands))
         constants = (self.zero, self.one)
         if len({*operands, *constants}) < len(operands) + 2:

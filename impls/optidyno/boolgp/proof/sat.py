@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
-from optidyno.boolgp.circuits.gates import AND, IF, NAND, NOR, NOT, OR, XNOR
+from optidyno.boolgp.circuits.gates import AND, ANDNOT, IF, LUT, NAND, NOR, NOT, OR, ORNOT, XNOR
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.core.errors import BackendUnavailable
 
@@ -26,7 +26,13 @@ def _clauses(netlist: Netlist) -> Iterator[list[int]]:
     for signal, (code, operands) in netlist.numbered():
         a, *rest = (each + 1 for each in operands)
         value = -(signal + 1) if code in (NAND, NOR, XNOR, NOT) else signal + 1
-        if code == NOT:
+        if code in (ANDNOT, ORNOT):
+            code, rest = AND if code == ANDNOT else OR, [-rest[0]]
+        if code >= LUT:
+            for row, signs in enumerate(itertools.product((1, -1), repeat=3)):
+                other_rows = [sign * each for sign, each in zip(signs, (a, *rest), strict=True)]
+                yield [*other_rows, value if (code - LUT) >> row & 1 else -value]
+        elif code == NOT:
             yield from ([a, -value], [-a, value])
         elif code in (AND, NAND):
             yield from ([a, -value], [rest[0], -value], [-a, -rest[0], value])

@@ -25,9 +25,11 @@ def write(circuit: Named) -> bytes:
     for signal, (code, operands) in netlist.numbered():
         distinct = list(dict.fromkeys(operands))  # readers refuse a table that repeats a name
         lines.append(f".names {' '.join(names[each] for each in [*distinct, signal])}")
-        for bits in itertools.product((0, 1), repeat=len(distinct)):
-            if FUNCTIONS[code](*(bits[distinct.index(each)] for each in operands)) & 1:
-                lines.append(f"{''.join(map(str, bits))} 1")
+        lines += [
+            f"{''.join(map(str, bits))} 1"
+            for bits in itertools.product((0, 1), repeat=len(distinct))
+            if FUNCTIONS[code](*(bits[distinct.index(each)] for each in operands)) & 1
+        ] or [f"{'-' * len(distinct)} 0"]
     for name, signal in zip(outputs, netlist.outputs, strict=True):
         lines += [f".names {names[signal]} {name}", "1 1"]
     return "\n".join([*lines, ".end", ""]).encode()

@@ -1,20 +1,8 @@
 """C: one function, which works on 64 cases at once."""
 
-from optidyno.boolgp.circuits.gates import AND, IF, NAND, NOR, NOT, OR, XNOR, XOR
 from optidyno.boolgp.circuits.netlist import Netlist
+from optidyno.boolgp.formats.writers.expressions import expression
 from optidyno.boolgp.formats.writers.names import Named, identifier
-
-EXPRESSIONS = {
-    AND: "{0} & {1}",
-    OR: "{0} | {1}",
-    NAND: "~({0} & {1})",
-    NOR: "~({0} | {1})",
-    XOR: "{0} ^ {1}",
-    XNOR: "~({0} ^ {1})",
-    NOT: "~{0}",
-    IF: "({0} & {1}) | (~{0} & {2})",
-}
-"""The same in Verilog."""
 
 _ENDS_A_COMMENT = r"[*?\\]"  # or, as a trigraph or a backslash, joins lines
 
@@ -25,8 +13,8 @@ def statements(netlist: Netlist, word: str, inputs: str) -> tuple[list[str], lis
     values += f"({word})0", f"~({word})0"
     lines = []
     for place, (code, operands) in enumerate(netlist.gates):
-        expression = EXPRESSIONS[code].format(*(values[each] for each in operands))
-        lines.append(f"    const {word} n{place} = {expression};")
+        value = expression(code).format(*(values[each] for each in operands))
+        lines.append(f"    const {word} n{place} = {value};")
         values.append(f"n{place}")
     return lines, [values[each] for each in netlist.outputs]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from optidyno.boolgp.formats.writers.c import EXPRESSIONS
+from optidyno.boolgp.formats.writers.expressions import expression
 from optidyno.boolgp.formats.writers.names import Named, identifier, unused_prefix
 
 # Of Verilog and SystemVerilog, and three that Icarus adds. Escaping a name does not change it.
@@ -51,8 +51,8 @@ def write(circuit: Named) -> bytes:
         *(f"  wire {name};" for name in wires),
     ]
     for wire, (code, operands) in zip(wires, netlist.gates, strict=True):
-        expression = EXPRESSIONS[code].format(*(values[each] for each in operands))
-        lines.append(f"  assign {wire} = {expression};")
+        value = expression(code).format(*(values[each] for each in operands))
+        lines.append(f"  assign {wire} = {value};")
     for name, signal in zip(outputs, netlist.outputs, strict=True):
         lines.append(f"  assign {name} = {values[signal]};")
     return "\n".join([*lines, "endmodule", ""]).encode()
