@@ -10,6 +10,7 @@ from optidyno.boolgp.evolution import checkpoint, driver
 from optidyno.boolgp.evolution.checkpoint import State
 from optidyno.boolgp.evolution.parts import Part
 from optidyno.boolgp.problems.problem import Problem, spec_of
+from optidyno.boolgp.problems.spec import Table
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.result import Result
 from optidyno.boolgp.settings import TOURNAMENT, Settings
@@ -69,7 +70,8 @@ def evolve(
         subtree_mutation: The share with a new subtree. The rest have one node changed.
         parsimony: Whether a tie in a tournament goes to the program with fewer nodes.
         patience: The generations without fewer errors after which a population has stalled.
-        split: Whether to split on an input after a stall. By default, unless rows are held out.
+        split: Whether to split on an input after a stall. By default, unless rows are held out
+            or contradict each other.
         interpreter: "tuned", or the published "branching" or "branchless".
         word_bits: 1, 32 or 64 cases at a time, for a published interpreter on the numba backend.
         threads: For the numba backend.
@@ -99,6 +101,8 @@ def evolve(
 def _begin(loop: Loop, problem: Problem, given: dict[str, Any]) -> State:
     """The checkpoint's state, or a new one."""
     spec = spec_of(problem)
+    if spec.table is not None and spec.has_contradictions:
+        given = _for_noise(loop, spec.table, given)
     if loop.checkpoint and loop.saved:
         state = checkpoint.to_state(loop.checkpoint, loop.saved, problem)
         saved = settings.to_arguments(state.settings)
@@ -121,6 +125,15 @@ def _begin(loop: Loop, problem: Problem, given: dict[str, Any]) -> State:
             + ", or lower population" * (budget >= TOURNAMENT)
         )
     return State(problem, chosen, [Part(output) for output in range(spec.outputs)])
+
+
+def _for_noise(loop: Loop, table: Table, given: dict[str, Any]) -> dict[str, Any]:
+    """The settings for rows that contradict each other, which no split could set apart."""
+    if given.get("split"):
+        raise InvalidInput("split fits every row, and these contradict each other; leave it off")
+    least = f"{100 * table.least_wrong / table.cares.sum():.3g}%"
+    loop.notes.append(f"Rows contradict each other, so any circuit has at least {least} wrong.")
+    return given | {"split": False}
 
 
 def _typical_work(state: State, loop: Loop) -> float:

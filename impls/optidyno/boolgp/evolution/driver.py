@@ -7,7 +7,6 @@ import numpy as np
 
 from optidyno.boolgp import draws
 from optidyno.boolgp.circuit import Circuit
-from optidyno.boolgp.circuits import words
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.evolution import parts
 from optidyno.boolgp.evolution.checkpoint import State
@@ -87,11 +86,11 @@ def _hold_out(spec: Spec, share: float, key: int) -> tuple[Spec, Table | None]:
         return spec, None
     if spec.table is None:
         raise InvalidInput("holdout needs a table of rows, and this problem is a formula")
-    rows = len(spec.table)
+    rows = spec.table.distinct
     if not 0 < (count := round(share * rows)) < rows:
-        raise InvalidInput(f"holdout={share} of {rows:,} rows leaves none to test or to learn on")
-    order = words.shuffled(key, rows)
-    kept, held = spec.table.take(order[count:]), spec.table.take(order[:count])
+        unit = "rows" if rows == len(spec.table) else "cases"
+        raise InvalidInput(f"holdout={share} of {rows:,} {unit} leaves none to test or to learn on")
+    kept, held = spec.table.hold_out(count, key)
     return replace(spec, table=kept, formula=None), held
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from optidyno.boolgp.circuits import words
 from optidyno.boolgp.circuits.gates import AND, OR, XOR
@@ -34,7 +35,10 @@ class Cases(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Listed cases, a column for each, with their answers and which of those matter."""
+    """Listed cases, a column for each, with their answers and which of those matter.
+
+    A case is listed more than once only in noisy samples.
+    """
 
     inputs: Bits
     answers: Bits
@@ -49,6 +53,41 @@ class Table:
     @cached_property
     def packed(self) -> Cases:
         return Cases(*map(words.pack, (self.inputs, self.answers, self.cares)))
+
+    @cached_property
+    def case_numbers(self) -> NDArray[np.intp]:
+        """For each column, a number that only its repeats share. They count up as cases appear."""
+        packed = np.ascontiguousarray(np.packbits(self.inputs, axis=0).T)
+        keys = packed.view(f"V{packed.shape[1]}").ravel()
+        _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(firsts))[numbers]
+
+    @property
+    def distinct(self) -> int:
+        """The count of cases, without repeats."""
+        return int(self.case_numbers.max(initial=-1)) + 1
+
+    @cached_property
+    def least_wrong(self) -> int:
+        """How many answers the best circuit gets wrong: those that their repeats outvote."""
+        if (distinct := self.distinct) == len(self):
+            return 0
+        votes = (
+            [np.bincount(self.case_numbers[cares & side], minlength=distinct) for side in (y, ~y)]
+            for y, cares in zip(self.answers, self.cares, strict=True)
+        )
+        return sum(int(np.minimum(ones, zeros).sum()) for ones, zeros in votes)
+
+    @property
+    def has_contradictions(self) -> bool:
+        """Whether two columns give one case different answers, so that no circuit fits."""
+        return self.least_wrong > 0
+
+    def hold_out(self, count: int, key: int) -> tuple["Table", "Table"]:
+        """The rest, and `count` random cases. Repeats stay together, so those are truly unseen."""
+        ranks = np.argsort(words.shuffled(key, self.distinct))[self.case_numbers]
+        order, held = np.argsort(ranks, kind="stable"), int((ranks < count).sum())
+        return self.take(order[held:]), self.take(order[:held])
 
 
 @dataclass(frozen=True)
@@ -106,6 +145,11 @@ class Spec:
         if inputs <= MOST_TABULATED_INPUTS:
             table = formula.tabulate(words.pack(words.every_case(inputs)), 2**inputs)
         return Spec(inputs, len(formula.netlist.outputs) // 2, table, formula, settings=settings)
+
+    @property
+    def has_contradictions(self) -> bool:
+        """Whether it is a table of noisy samples that no circuit can fit."""
+        return self.table is not None and self.table.has_contradictions
 
     def as_answered_by(self, netlist: Netlist) -> "Spec | None":
         """A table's cases with that netlist's answers, right or wrong."""
