@@ -68,6 +68,12 @@ def test_each_type(read, kind, wanted):
         PLA.replace("1-0 10", "1x0\n1~").replace("00- 01", "00-01"),
         "# about it\nMy function\n" + PLA.removesuffix("\n.e\n"),
         PLA.replace(".i 3\n.o 2\n", "").replace(".p 3", ".phase 01"),
+        PLA.replace("1-0 10", "1-0 43").replace("00- 01", "002 34"),
+        PLA.replace(".p 3", ".author A. N. Other .i 9\n.pair 1 (a b)\n.label var=0 no yes"),
+        PLA.replace(".i 3\n.o 2", ".mv 4 3 2"),
+        PLA.replace(".i 3\n.o 2\n", ".i 3 .o 2 "),
+        ".mv 4 1 2 2 2\n1 11 10 10\n0|01|01|1-\n0 10 11 01\n1 00 11 11\n",
+        PLA + "Written on Monday\n",
         PLA.encode("utf-16"),
         PLA.encode("utf-8-sig"),
     ],
@@ -111,6 +117,31 @@ def test_cubes_mean_the_same_in_narrow_and_wide_files(tmp_path_factory, kind, cu
         )
     else:
         assert meaning(boolgp.read(path)) == [wanted]
+
+
+@pytest.mark.parametrize("kind", ["f", "fd", "fr", "fdr", "r", "dr"])
+def test_the_output_digits_2_3_and_4_are_a_dash_0_and_1(read, kind):
+    digits, plain = (
+        meaning(read(f".type {kind}\n00 {a}\n01 {b}\n1- {c}\n", "a.pla"))
+        for a, b, c in ("234", "-01")
+    )
+    assert digits == plain
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (".i 3\n.o 2\n.ilb a\n.ob f", "a x1 x2 f y1"),
+        (".i 3\n.o 2\n.ilb x1\n.ob", "x1 x1_ x2_ y0 y1"),
+        (".i 3\n.o 2\n.ilb x0\n x1\n x2\n.ob\nf\ng", "x0 x1 x2 f g"),
+        (".i 3 .o 2 .ilb a .e c", "a .e c y0 y1"),
+        (".mv 4 3 2\n.ilb a b c\n.label var=3 f g", "a b c f g"),
+    ],
+)
+def test_lists_of_names_may_be_short_or_run_on(read, header, names):
+    problem = read(f"{header}\n1-0 10\n011 1-\n00- 01\n", "a.pla")
+    assert [*problem.inputs, *problem.outputs] == names.split()
+    assert meaning(problem) == ["01010010", "100010-0"]
 
 
 def test_a_wide_pla_is_learnt_from_its_cubes_and_proved(read):
@@ -197,11 +228,23 @@ def test_a_csvs_outputs_can_be_any_columns(read):
         ("a.pla", PLA.replace("011 1-", "011\n"), "line 7 is not a row"),
         ("a.pla", PLA.replace("011", "0z1"), "line 7 has 'z'"),
         ("a.pla", PLA.replace("00- 01\n", ""), "promises 3 rows, but there are 2"),
-        ("a.pla", PLA.replace("a b c", "a b"), "line 3: .ilb has 2 names"),
+        ("a.pla", PLA.replace("a b c", "a b c d"), "line 3: .ilb has 4 names"),
+        ("a.pla", ".i 3\n.o 2\n.ob f\nz-0 10\n", "line 4 has 'z'"),
+        ("a.pla", PLA.replace("011", "041"), "line 7 is not a row"),
+        ("a.pla", PLA.replace("011", ".011"), "line 7: '.011' is neither a keyword nor a row"),
+        ("a.pla", ".tpye fr\n" + PLA, "line 1: '.tpye' looks like a type"),
+        ("a.pla", ".type=fr\n" + PLA, "line 1: '.type=fr' looks like a type"),
+        ("a.pla", ".kiss\n" + PLA, "line 1: '.kiss' is not supported"),
+        ("a.pla", ".symbolic a b ; ;\n" + PLA, "line 1: '.symbolic' is not supported"),
+        ("a.pla", PLA.replace(".p 3", ".exdc"), "line 5: '.exdc' is not supported"),
+        ("a.pla", PLA + "And another:\n" + PLA, "line 11 comes after the end"),
+        ("a.pla", ".mv 3 2 2\n" + PLA, "line 1: .mv disagrees"),
+        ("a.pla", ".mv 3 1 3 1\n", "line 1: .mv gives 3 values to variable 1"),
+        ("a.pla", ".mv 3 1 -2 1\n", "symbolic values to variable 1"),
         ("a.pla", PLA + "111 11\n", "line 10 comes after the end"),
         ("a.pla", ".i 2\n" + PLA, "lines 1 and 2 give different values of .i"),
         ("a.pla", ".type q\n" + PLA, "line 1: .type must be"),
-        ("a.pla", ".mv 3 2 4\n", "'.mv' is not supported"),
+        ("a.pla", ".mv 3 3\n", "line 1: .mv needs"),
         ("a.pla", ".i 99999999999\n.o 1\n", "from 1 to 248"),
         ("a.pla", ".i three\n", "one whole number"),
         ("a.pla", ("-" * 17 + " 1\n") * 9000, "the limit is 8,192"),
@@ -216,6 +259,68 @@ def test_a_csvs_outputs_can_be_any_columns(read):
 def test_bad_files_are_refused_with_the_cause(read, name, content, message):
     with pytest.raises(InvalidInput, match=f"{name}: .*{message}"):
         read(content, name)
+
+
+NOTED = 'id,who,a,b,c,y,note\n7,Al,0,1,1,1,"late, 1"\n#8,Bo,0,1,0,0,\n9,,1,1,0,1,note\n'
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (NOTED, {"inputs": list("abc")}),
+        (NOTED.replace(",y,", ",f,"), {"inputs": list("ABC")}),
+        (NOTED.replace("who", "note").replace("id,", ","), {"inputs": list("abc"), "outputs": "y"}),
+        ("Run,1\n" + NOTED, {"ignore": ["id", "who", "note"]}),
+        (NOTED.replace("7,", "s7,").replace(",", ";"), {"ignore": ["note", "who", "id"]}),
+        ("c,b,a,y\n1,1,0,1\n0,1,0,0\n0,1,1,1\n", {"inputs": list("abc")}),
+        (CSV.replace("a,b,c,y", "0,1,2,3"), {"inputs": [0, 1, 2]}),
+    ],
+)
+def test_columns_that_are_left_out_may_hold_any_text(read, content, options):
+    assert meaning(read(content.replace("#8", "8"), "a.csv", **options)) == ["--01--1-"]
+
+
+def test_an_id_may_start_with_a_hash(read):
+    content = NOTED.replace("7,", "#7,").replace("9,", "#9,")
+    assert meaning(read(content, "a.csv", inputs=list("abc"))) == ["--01--1-"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (NOTED, {}, "line 2 has '7' for 'id'.*--ignore.*--inputs"),
+        ("id,who,a,y\ns1,Al,0,1\n", {}, "line 2 has 's1' for 'id'.*--inputs"),
+        ("a,y,note\n0,1,\n", {}, "'note' has no 0s or 1s.*--ignore"),
+        ("a,b,f,note\n0,1,1,ok\n", {"inputs": "a"}, "'ok' for 'note'.*--outputs"),
+        (NOTED, {"inputs": ["a", "q"]}, "'q' must name one column, of 'id'"),
+        (NOTED, {"inputs": "a", "ignore": "a"}, "both chosen and left out"),
+        (CSV, {"inputs": list("abcy")}, "no column is left"),
+        (CSV, {"inputs": "a", "outputs": "a"}, "'a' is used 2 times"),
+        (CSV, {"inputs": 3}, "inputs must be a list"),
+        (PLA, {"inputs": "a"}, "only a CSV file's inputs"),
+    ],
+)
+def test_a_bad_choice_of_columns(read, content, options, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(content, "a.txt", **options)
+
+
+@pytest.mark.parametrize(
+    ("extension", "content", "kind"),
+    [
+        ("AIG", b"aig 3 2 0 1 1\n6\n\x02\x02c\n\0", "AIGER"),
+        ("aag", "aag 3 2 0 1 1\n2\n4\n6\n6 2 4\n", "AIGER"),
+        ("Blif", "# x\n.model m\n.inputs a b\n.outputs y\n.names a b y\n11 1\n.end\n", "BLIF"),
+        ("blif", ".inputs a b\r\n.outputs y\r\n.names a b y\r\n11 1\r\n".encode("utf-16"), "BLIF"),
+        ("v", "/* x */\nmodule m(a, y);\ninput a;\noutput y;\nassign y = a;\nendmodule", "Verilog"),
+    ],
+)
+def test_a_netlist_is_sent_to_shrink(read, extension, content, kind):
+    files = [(content, f"a.{each}") for each in (extension, "txt", "pla", "csv", "truth")]
+    for file in [*files, ("cut short", f"a.{extension}")]:
+        with pytest.raises(InvalidInput, match=f"{kind} netlist.*optidyno shrink.*read_circuit"):
+            read(*file)
+    assert read(PLA, f"a.{extension}").inputs == tuple("abc")
 
 
 def test_a_large_or_missing_file(read, tmp_path, monkeypatch):

@@ -53,6 +53,33 @@ def test_a_csv_with_chosen_outputs_and_held_out_rows(capsys):
     assert "held-out rows: 100%" in printed and "gates: 1 " in printed
 
 
+def test_noisy_samples_with_an_id_are_learnt_from_when_a_rule_is_asked_for(capsys):
+    rows = [f"s{n},{','.join(f'{n % 16:04b}')},{n & n >> 1 & 1 ^ (n == 5)}" for n in range(64)]
+    Path("a.csv").write_text("\n".join(["id,a,b,c,d,y", *rows]))
+
+    def run(flags):
+        quick = "evolve a.csv --seed 1 --population 256 --patience 3 --shrink 0"
+        return main(f"{quick} {flags}".split()), "".join(capsys.readouterr())
+
+    for flags, status, message in (
+        ("--holdout 0.25", 2, "--inputs"),
+        ("--ignore id", 2, "lines 7 and 23 contradict each other"),
+        ("--ignore id --holdout 0 --target 0", 2, "give --holdout"),
+        ("--ignore id --holdout 0.25", 1, "accuracy on held-out rows"),
+        ("--inputs c,d --target 0.02", 0, "NOT solved, 1.56% wrong"),
+        ("--inputs c,d --no-split --checkpoint run", 1, "at least 1.56% wrong"),
+        ("--inputs c,d --checkpoint run", 1, "NOT solved, 1.56% wrong"),
+    ):
+        got, printed = run(flags)
+        assert got == status and message in printed, flags
+
+
+def test_a_netlist_is_sent_to_shrink(capsys):
+    Path("x.aig").write_bytes(b"aig 3 2 0 1 1\n6\n\x02\x02")
+    assert main(["evolve", "x.aig"]) == 2
+    assert "optidyno shrink" in capsys.readouterr().err
+
+
 def test_ctrl_c_writes_the_best_so_far_and_a_checkpoint():
     script = (
         "import sys; from optidyno.core.run import loop; from optidyno.cli import main;"
@@ -84,6 +111,7 @@ def test_ctrl_c_writes_the_best_so_far_and_a_checkpoint():
     ("arguments", "message"),
     [
         ("absent.pla", "not a file, or a built-in"),
+        ("mux6 --inputs a0", "--inputs is for a CSV file"),
         ("mux12", "a multiplexer has one of"),
         ("mux70 -o out.txt", "cannot tell the format"),
         ("mux70 -o no/out.c", "no folder"),

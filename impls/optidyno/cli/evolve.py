@@ -37,6 +37,11 @@ _PASSED_ON = {
     "threads": (int, "N", "for the numba backend"),
     "device": (str, "NAME", "cpu, cuda or cuda:N"),
 }
+_COLUMNS = {
+    "inputs": "a CSV's input columns, with commas; unused columns may hold any text",
+    "outputs": "a CSV's output columns, with commas",
+    "ignore": "a CSV's columns to leave out, such as an id or a comment",
+}
 _REMEDIES = {
     "max_seconds": "time ran out; raise --max-seconds",
     "max_evals": "the evaluations ran out; raise --max-evals",
@@ -55,7 +60,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "comparator4, adder4 or multiplier3",
     )
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=".c, .v, .blif or .aig")
-    parser.add_argument("--outputs", metavar="LIST", help="a CSV's output columns, with commas")
+    for name, text in _COLUMNS.items():
+        parser.add_argument(f"--{name}", metavar="LIST", help=text)
     for name, (kind, metavar, text) in _PASSED_ON.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
     parser.add_argument(
@@ -73,7 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from optidyno import boolgp
 
-    problem, destination = _problem(arguments.problem, arguments.outputs), arguments.output
+    problem, destination = _problem(arguments), arguments.output
     options = {name: getattr(arguments, name) for name in (*_PASSED_ON, "split")}
     if destination and _check_destination(arguments) == "aiger" and options["gates"] is None:
         options["cost"] = options["cost"] or "ands"
@@ -99,15 +105,23 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _problem(name: str, outputs: str | None) -> Problem:
+def _problem(arguments: argparse.Namespace) -> Problem:
     from optidyno.boolgp import read
     from optidyno.boolgp.problems import builtin
 
+    name, lists = arguments.problem, {key: getattr(arguments, key) for key in _COLUMNS}
+    columns = {k: [n.strip() for n in v.split(",")] for k, v in lists.items() if v is not None}
     if not Path(name).exists() or Path(name).is_dir():
-        if outputs is None and (built_in := builtin.by_name(name)):
-            return built_in
-        raise InvalidInput(f"{name} is not a file, or a built-in problem such as mux11 or adder4")
-    return read(name, outputs=None if outputs is None else [n.strip() for n in outputs.split(",")])
+        if not (built_in := builtin.by_name(name)):
+            raise InvalidInput(
+                f"{name} is not a file, or a built-in problem such as mux11 or adder4"
+            )
+        if columns:
+            raise InvalidInput(f"--{min(columns)} is for a CSV file, and {name} is built in")
+        return built_in
+    wants_a_rule = bool(arguments.holdout or arguments.target or arguments.split is False)
+    is_resumed = bool(arguments.checkpoint and arguments.checkpoint.is_file())  # with its settings
+    return read(name, **columns, noisy=wants_a_rule or is_resumed)
 
 
 def _check_destination(arguments: argparse.Namespace) -> str:

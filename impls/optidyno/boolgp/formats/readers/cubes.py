@@ -32,15 +32,22 @@ class Cover(NamedTuple):
     names: Sequence[str]
 
 
-def to_spec(cover: Cover, kind: str) -> Spec:
+def to_spec(cover: Cover, kind: str, noisy: bool) -> Spec:
     on, off, free = (
         (cover.outputs == symbol) & (letter in kind)
         for symbol, letter in ((_ONE, "f"), (_ZERO, "r"), (_DASH, "d"))
     )
     inputs, outputs = cover.inputs.shape[1], len(cover.names)
-    if kind == "fr" and len(on) and not (cover.inputs == _DASH).any():
-        table = rows.merge(cover.inputs == _ONE, on, off, cover.names, "lines", cover.lines)
-        return Spec(inputs, outputs, table)
+    if kind in ("fr", "fdr") and len(on) and not (cover.inputs == _DASH).any():
+        cases = cover.inputs == _ONE
+        table = rows.merge(cases, on, off, cover.names, "lines", cover.lines, noisy)
+        if kind == "fr":
+            return Spec(inputs, outputs, table)
+        if table.has_contradictions:
+            numbers, is_free = Table(cases.T, on.T, off.T).case_numbers, np.zeros_like(free)
+            np.logical_or.at(is_free, numbers, free)
+            cares = ~is_free[numbers]
+            return Spec(inputs, outputs, rows.every_row(cases, on & cares, off & cares))
     if inputs <= MOST_TABULATED_INPUTS:
         return Spec(inputs, outputs, _tabulate(cover, kind, on, off, free))
     if len(on) > MAX_WIDE_CUBES:
