@@ -1,0 +1,44 @@
+"""Sums of products for truth tables, where bit n is the case whose input i is bit i of n."""
+
+from functools import lru_cache
+
+Cube = tuple[int, int]
+"""A mask of the inputs that are 1, and a mask of those that are 0."""
+
+
+def isop(lower: int, upper: int, variables: int) -> list[Cube]:
+    """An irredundant sum of prime products that holds all of `lower` and only cases of `upper`.
+
+    By Minato and Morreale's recursion. No cube means constant 0, and (0, 0) is constant 1.
+    """
+    if lower & ~upper or upper >> (1 << variables):
+        raise ValueError(f"lower must lie within upper, a table of {variables} variables")
+    return list(_cover(lower, upper, variables)[0])
+
+
+def _cover(lower: int, upper: int, variables: int) -> tuple[tuple[Cube, ...], int]:
+    """The cubes, and the table of their sum."""
+    if not lower:
+        return (), 0
+    if upper.bit_count() == 1 << variables:
+        return ((0, 0),), upper
+    return (_split_small if variables <= 5 else _split)(lower, upper, variables - 1)
+
+
+def _split(lower: int, upper: int, top: int) -> tuple[tuple[Cube, ...], int]:
+    half = 1 << top  # the cases in a cofactor, and also the top variable's mask
+    low = (1 << half) - 1
+    lower0, lower1, upper0, upper1 = lower & low, lower >> half, upper & low, upper >> half
+    cubes0, sum0 = _cover(lower0 & ~upper1, upper0, top)
+    cubes1, sum1 = _cover(lower1 & ~upper0, upper1, top)
+    shared, both = _cover(lower0 & ~sum0 | lower1 & ~sum1, upper0 & upper1, top)
+    cubes = (
+        *[(ones, zeros | half) for ones, zeros in cubes0],
+        *[(ones | half, zeros) for ones, zeros in cubes1],
+        *shared,
+    )
+    return cubes, sum0 | both | (sum1 | both) << half
+
+
+# Most calls are on small tables, which recur.
+_split_small = lru_cache(2**14)(_split)
