@@ -7,7 +7,7 @@ After W. B. Langdon, "A Many Threaded CUDA Interpreter for Genetic Programming",
 from optidyno.boolgp import moved  # noqa: F401
 from optidyno.boolgp.api import evolve
 from optidyno.boolgp.checking import Proof, count_errors, prove
-from optidyno.boolgp.circuit import Circuit
+from optidyno.boolgp.circuit import Circuit, read_circuit
 from optidyno.boolgp.formats.readers import from_table, read
 from optidyno.boolgp.problems.builtin import (
     adder,
@@ -40,5 +40,6 @@ __all__ = [
     "parity",
     "prove",
     "read",
+    "read_circuit",
     "score",
 ]

@@ -10,6 +10,7 @@ from optidyno.boolgp.backends import selection
 from optidyno.boolgp.backends.job import Sweep
 from optidyno.boolgp.circuit import Circuit
 from optidyno.boolgp.circuits import words
+from optidyno.boolgp.circuits.interface import check_combinational
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.problems.problem import Problem, spec_of
 from optidyno.boolgp.problems.spec import Spec
@@ -100,6 +101,7 @@ def _matched(circuit: Circuit, problem: Problem) -> tuple[Netlist, Spec]:
     spec = spec_of(problem)
     if not isinstance(circuit, Circuit):
         raise InvalidInput(f"expected a circuit, such as a result's solution, not {circuit!r:.80}")
+    check_combinational(circuit.latches, "be held to a problem")
     if (len(circuit.inputs), len(circuit.outputs)) != (spec.inputs, spec.outputs):
         raise InvalidInput(f"{circuit!r} does not have the inputs and outputs of {problem!r}")
     return circuit._netlist, spec

@@ -1,4 +1,4 @@
-"""A circuit with named inputs and outputs: what `evolve` returns."""
+"""A circuit with named inputs and outputs: what `evolve` and `read_circuit` return."""
 
 import os
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from optidyno.boolgp.circuits import aig, programs, words
-from optidyno.boolgp.circuits.interface import Latch, Port
+from optidyno.boolgp.circuits.interface import Declarations, Latch, check_combinational
 from optidyno.boolgp.circuits.netlist import Builder, Netlist
-from optidyno.boolgp.formats import writers
+from optidyno.boolgp.formats import netlists, writers
 from optidyno.boolgp.problems.problem import check_names, default_outputs
-from optidyno.core import files
+from optidyno.core import checks, files
 from optidyno.core.errors import InvalidInput
 
 
@@ -27,8 +27,8 @@ class Circuit:
     _netlist: Netlist
     _remark: str = field(default="", compare=False)
     """For the head of each exported file."""
-    _ports: tuple[Port, ...] = field(default=(), compare=False, kw_only=True)
-    """The header of the Verilog module that it was read from."""
+    _declarations: Declarations | None = field(default=None, compare=False, kw_only=True)
+    """None unless it was read from a file."""
     _latches: tuple[Latch, ...] = ()
     """Their outputs follow the netlist's inputs. Their next states follow its outputs, and then
     come their clocks and resets."""
@@ -75,6 +75,7 @@ class Circuit:
 
     def __call__(self, cases: ArrayLike) -> NDArray[np.bool_]:
         """The outputs for one case of 0s and 1s, or a row of outputs for each row of cases."""
+        check_combinational(self.latches, "be called")
         bits = words.as_bits(cases, "cases")
         if bits.ndim not in (1, 2) or bits.shape[-1] != len(self.inputs):
             raise InvalidInput(
@@ -85,16 +86,31 @@ class Circuit:
         return values[0] if bits.ndim == 1 else values
 
     def export(self, form: str) -> bytes:
-        """The content of its file, as "c", "verilog", "blif" or "aiger"."""
-        named = writers.Named(self.name, self.inputs, self.outputs, self._netlist, self._remark)
+        """The content of its file, as "c", "verilog", "blif", "aiger" or "aag".
+
+        A format that cannot hold its latches or its names is refused.
+        """
+        ends = (self.name, self.inputs, self.outputs)
+        named = writers.Named(*ends, self._netlist, self._remark, self._latches, self._declarations)
         return writers.write(named, form)
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Saves it. The extension picks the format: .c, .v, .blif or .aig."""
+        """Saves it. The extension picks the format: .c, .v, .blif, .aig or .aag."""
         form = writers.form_of(Path(path))
         files.check_writable(Path(path))
         files.write_atomically(Path(path), self.export(form))
 
     def __repr__(self) -> str:
         ends = f"{len(self.inputs)} in, {len(self.outputs)} out"
-        return f"<Circuit {self.name}: {ends}, {self.gate_count} gates>"
+        latches = f", {len(self._latches)} latches" if self._latches else ""
+        return f"<Circuit {self.name}: {ends}{latches}, {self.gate_count} gates>"
+
+
+def read_circuit(path: str | os.PathLike[str]) -> Circuit:
+    """Read a netlist in AIGER, BLIF or structural Verilog, as ABC and Yosys write them.
+
+    Names, the order of ports and latches are kept. Inverters are folded into the gates.
+    """
+    read = netlists.read(checks.path("path", path))
+    ends = (read.name, read.inputs, read.outputs)
+    return Circuit(*ends, read.netlist, _latches=read.latches, _declarations=read.declarations)

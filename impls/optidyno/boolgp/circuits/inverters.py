@@ -42,9 +42,6 @@ class FoldingBuilder:
         # that was asked of it, whose polarity the gate keeps unless an output needs the other.
         self._literals: dict[tuple[int, ...], int] = {}
 
-    def __len__(self) -> int:
-        return len(self._literals)
-
     def add(self, code: int, *literals: int) -> int:
         signals = sorted({each >> 1 for each in literals} - {self.inputs})
         shape = [

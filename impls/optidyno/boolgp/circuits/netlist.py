@@ -51,7 +51,8 @@ class Netlist:
             values[signal] = FUNCTIONS[code](*[values[each] for each in operands])
             for each in spent:
                 del values[each]
-        return np.array([values[each] for each in self.outputs])
+        rows = np.array([values[each] for each in self.outputs])
+        return rows if self.outputs else inputs[:0]
 
     def only(self, outputs: Iterable[int]) -> "Netlist":
         """Those outputs, by place, and the gates that they need."""

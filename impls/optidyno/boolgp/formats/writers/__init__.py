@@ -1,4 +1,4 @@
-"""Circuits as C, Verilog, BLIF and binary AIGER."""
+"""Circuits as C, Verilog, BLIF and AIGER."""
 
 from pathlib import Path
 
@@ -9,8 +9,14 @@ from optidyno.core.errors import InvalidInput
 
 __all__ = ["Named", "form_of", "write"]
 
-_WRITERS = {"c": c.write, "verilog": verilog.write, "blif": blif.write, "aiger": aiger.write}
-_EXTENSIONS = {".c": "c", ".v": "verilog", ".blif": "blif", ".aig": "aiger"}
+_WRITERS = {
+    "c": c.write,
+    "verilog": verilog.write,
+    "blif": blif.write,
+    "aiger": aiger.write,
+    "aag": aiger.write_ascii,
+}
+_EXTENSIONS = {".c": "c", ".v": "verilog", ".blif": "blif", ".aig": "aiger", ".aag": "aag"}
 
 
 def form_of(path: Path) -> str:

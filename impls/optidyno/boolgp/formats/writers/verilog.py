@@ -1,58 +1,136 @@
-"""Structural Verilog: one module of continuous assignments."""
+"""Structural Verilog: one module of continuous assignments, and a block for each register."""
 
 import re
+from collections import Counter
 
+from optidyno.boolgp.circuits.interface import Latch, Port
+from optidyno.boolgp.formats.keywords import RESERVED
 from optidyno.boolgp.formats.writers.expressions import expression
-from optidyno.boolgp.formats.writers.names import Named, identifier, unused_prefix
+from optidyno.boolgp.formats.writers.names import Named, cleaned, shared_name, unused_prefix
+from optidyno.core.errors import InvalidInput
 
-# Of Verilog and SystemVerilog, and three that Icarus adds. Escaping a name does not change it.
-_KEYWORDS = """accept_on alias always always_comb always_ff always_latch and assert assign assume
-    automatic before begin bind bins binsof bit bool break buf bufif0 bufif1 byte case casex casez
-    cell chandle checker class clocking cmos config const constraint context continue cover
-    covergroup coverpoint cross deassign default defparam design disable dist do edge else end
-    endcase endchecker endclass endclocking endconfig endfunction endgenerate endgroup endinterface
-    endmodule endpackage endprimitive endprogram endproperty endsequence endspecify endtable endtask
-    enum event eventually expect export extends extern final first_match for force foreach forever
-    fork forkjoin function generate genvar global highz0 highz1 if iff ifnone ignore_bins
-    illegal_bins implements implies import incdir include initial inout input inside instance int
-    integer interconnect interface intersect join join_any join_none large let liblist library local
-    localparam logic longint macromodule matches medium modport module nand negedge nettype new
-    nexttime nmos nor noshowcancelled not notif0 notif1 null or output package packed parameter pmos
-    posedge primitive priority program property protected pull0 pull1 pulldown pullup
-    pulsestyle_ondetect pulsestyle_onevent pure rand randc randcase randsequence rcmos real realtime
-    ref reg reject_on release repeat restrict return rnmos rpmos rtran rtranif0 rtranif1 s_always
-    s_eventually s_nexttime s_until s_until_with scalared sequence shortint shortreal showcancelled
-    signed small soft solve specify specparam static string strong strong0 strong1 struct super
-    supply0 supply1 sync_accept_on sync_reject_on table tagged task this throughout time
-    timeprecision timeunit tran tranif0 tranif1 tri tri0 tri1 triand trior trireg type typedef union
-    unique unique0 unsigned until until_with untyped use uwire var vectored virtual void wait
-    wait_order wand weak weak0 weak1 while wildcard wire with within wone wor wreal xnor xor"""
-_RESERVED = frozenset(_KEYWORDS.split())
 # An escaped name is printable ASCII, but preprocessors still see quotes, macros and comments in it.
 _FORBIDDEN = r'[^!-~]|["`\\]|/(?=[/*])'
 
 
 def _spelled(name: str) -> str:
-    is_plain = re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name) and name not in _RESERVED
+    """Escaping a name does not change it."""
+    is_plain = re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name) and name not in RESERVED
     return name if is_plain else f"\\{name} "
 
 
 def write(circuit: Named) -> bytes:
-    netlist, names = circuit.netlist, circuit.ports(_FORBIDDEN)
-    prefix = unused_prefix([*names[0], *names[1]])
-    inputs, outputs = ([_spelled(name) for name in side] for side in names)
+    circuit.check_unconstrained("Verilog")
+    netlist, ports = circuit.netlist, _ports(circuit)
+    inputs, outputs = (
+        [bit for port in ports if port.is_output == side for bit in _bits(port)]
+        for side in (False, True)
+    )
+    taken = {port.name for port in ports}
+    states, registers = _registers(circuit, ports, taken)
+    clock = ""
+    if any(latch.clock is None for latch in circuit.latches):
+        clock = _unused("clock", taken)
+        ports.insert(0, Port(clock, False, 0))
+    prefix = unused_prefix(list(taken))
     wires = [f"{prefix}{place}" for place in range(len(netlist.gates))]
-    values = [*inputs, "1'b0", "1'b1", *wires]
+    values = [*inputs, *states, "1'b0", "1'b1", *wires]
+    assignments = [
+        (wire, expression(code).format(*(values[each] for each in operands)))
+        for wire, (code, operands) in zip(wires, netlist.gates, strict=True)
+    ]
+    results = [values[signal] for signal in netlist.outputs]
+    assignments += [pair for pair in zip(outputs, results, strict=False) if pair[0] != pair[1]]
+    for place in range(len(outputs), len(results)):
+        if results[place].startswith("1'b"):  # ABC takes only a net in an always block
+            wires.append(wire := f"{prefix}{len(wires)}")
+            assignments.append((wire, results[place]))
+            results[place] = wire
+    header = ", ".join(_spelled(port.name) for port in ports)
     lines = [
         f"// {circuit.heading}",
-        f"module {_spelled(identifier(circuit.name))} ({', '.join(inputs + outputs)});",
-        *(f"  input {name};" for name in inputs),
-        *(f"  output {name};" for name in outputs),
+        f"module {_spelled(circuit.title(_FORBIDDEN))} ({header});",
+        *(_declaration("output" if port.is_output else "input", port) for port in ports),
+        *(_declaration("reg", port) for port in registers),
         *(f"  wire {name};" for name in wires),
+        *(f"  assign {name} = {value};" for name, value in assignments),
     ]
-    for wire, (code, operands) in zip(wires, netlist.gates, strict=True):
-        value = expression(code).format(*(values[each] for each in operands))
-        lines.append(f"  assign {wire} = {value};")
-    for name, signal in zip(outputs, netlist.outputs, strict=True):
-        lines.append(f"  assign {name} = {values[signal]};")
+    latches = list(zip(circuit.latches, states, results[len(outputs) :], strict=False))
+    lines += [_always(*each, results, clock) for each in latches]
+    if starts := [
+        f"    {name} <= 1'b{each.initial};" for each, name, _ in latches if each.initial < 2
+    ]:
+        lines += ["  initial begin", *starts, "  end"]
     return "\n".join([*lines, "endmodule", ""]).encode()
+
+
+def _ports(circuit: Named) -> list[Port]:
+    """Those of the module that it was read from, or else one for each input and output."""
+    ports = (circuit.declarations and circuit.declarations.ports) or [
+        Port(name, is_output, place)
+        for is_output, names in ((False, circuit.inputs), (True, circuit.outputs))
+        for place, name in enumerate(names)
+    ]
+    names = [port.name for port in ports]
+    for name, uses in Counter(names).items():
+        if uses > 1:
+            raise shared_name(name, "Verilog", "BLIF or AIGER")
+    legal = cleaned(names, _FORBIDDEN)
+    return [port._replace(name=name) for port, name in zip(ports, legal, strict=True)]
+
+
+def _bits(port: Port) -> list[str]:
+    return port._replace(name=_spelled(port.name)).bit_names
+
+
+def _declaration(keyword: str, port: Port) -> str:
+    bounds = f" [{port.bounds[0]}:{port.bounds[1]}]" if port.bounds else ""
+    return f"  {keyword}{' signed' * port.is_signed}{bounds} {_spelled(port.name)};"
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def _registers(circuit: Named, ports: list[Port], taken: set[str]) -> tuple[list[str], list[Port]]:
+    """How each latch is spelled, and what to declare as a `reg`. Their names join `taken`.
+
+    An output is itself the register if all its bits are the latches with their names.
+    """
+    names = dict(enumerate(circuit.latch_names(_FORBIDDEN), len(circuit.inputs)))
+    spelled, registers = dict[int, str](), []
+    for port in ports:
+        bits = port.bit_names
+        signals = circuit.netlist.outputs[port.first : port.first + len(bits)]
+        if port.is_output and [names.get(each) for each in signals] == bits:
+            spelled |= dict(zip(signals, _bits(port), strict=True))
+            registers.append(port)
+        taken.update(bits)  # to ABC, an escaped name with brackets is that bit of the bus
+    for signal, name in names.items():
+        if signal not in spelled:
+            registers.append(Port(_unused(name, taken), False, 0))
+            spelled[signal] = _spelled(registers[-1].name)
+    return [spelled[signal] for signal in names], registers
+
+
+def _always(latch: Latch, name: str, following: str, results: list[str], clock: str) -> str:
+    """`clock` serves a latch that has none."""
+    if latch.kind == "as":
+        raise InvalidInput(
+            f"the latch {latch.name!r} is asynchronous, which Verilog cannot hold; write BLIF"
+        )
+    control = clock if latch.clock is None else results[latch.clock]
+    if latch.kind in ("ah", "al"):
+        return f"  always @* if ({'!' * (latch.kind == 'al')}{control}) {name} <= {following};"
+    edge = f"{'negedge' if latch.kind == 'fe' else 'posedge'} {control}"
+    if not latch.reset:
+        return f"  always @ ({edge}) begin {name} <= {following}; end"
+    signal, level, value = latch.reset
+    return (
+        f"  always @ ({edge}, {'posedge' if level else 'negedge'} {results[signal]}) "
+        f"if ({'' if level else '!'}{results[signal]}) {name} <= 1'b{value}; "
+        f"else {name} <= {following};"
+    )

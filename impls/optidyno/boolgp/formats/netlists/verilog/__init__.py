@@ -1,0 +1,1 @@
+"""Structural Verilog, as synthesis tools write it."""
