@@ -6,6 +6,7 @@ import pytest
 
 from optidyno import InvalidInput, boolgp
 from optidyno.boolgp.circuits.gates import IF, XOR
+from tests.boolgp.helpers import every_case
 from tests.boolgp.netlists.samples import AAG, AIG, BLIF, VERILOG, logic, read
 from tests.boolgp.test_exports import abc
 
@@ -32,6 +33,14 @@ def test_blif(tmp_path):
     assert (circuit.name, circuit.latches) == ("top-1", ("q", "r"))
     codes = [gate.code for gate in circuit._netlist.gates]
     assert (codes.count(XOR), codes.count(IF)) == (4, 1)
+
+
+def test_a_table_that_lists_every_one_takes_few_gates(tmp_path):
+    wanted = every_case(6).sum(1) + every_case(6)[:, 1] > 3
+    rows = "".join(f"{''.join(map(str, case))} 1\n" for case in every_case(6)[wanted])
+    text = f".inputs a b c d e f\n.outputs y\n.names a b c d e f y\n{rows}.end"
+    circuit = read(tmp_path, "x.blif", text)
+    assert (circuit(every_case(6))[:, 0] == wanted).all() and circuit.gate_count < 16
 
 
 def test_yosys_cells_and_constants(tmp_path):

@@ -58,8 +58,7 @@ def test_blif_has_a_table_for_each_gate_and_keeps_its_latches(tmp_path):
 
 def test_a_reset_goes_to_blif_and_a_clock_is_added_to_verilog(tmp_path):
     circuit = read(tmp_path, "x.v", VERILOG)
-    latches = read(tmp_path, "x.blif", circuit.export("blif"))._latches
-    assert sorted(latches) == sorted(circuit._latches)
+    assert read(tmp_path, "x.blif", circuit.export("blif"))._latches == circuit._latches
     written = read(tmp_path, "x.v", read(tmp_path, "x.aig", AIG).export("verilog"))
     assert written.inputs == ("clock", "a", "b[0]")
 

@@ -2,13 +2,20 @@
 
 import io
 from collections.abc import Iterator
-from functools import cache
 
 from optidyno.boolgp.circuits.gates import AND, OR, XOR
 from optidyno.boolgp.circuits.interface import UNKNOWN
 from optidyno.boolgp.formats.netlists import hierarchy
 from optidyno.boolgp.formats.netlists.assembly import assemble
-from optidyno.boolgp.formats.netlists.modules import WIRE, Instance, Module, Pin, error_at, shown
+from optidyno.boolgp.formats.netlists.modules import (
+    MAX_SELECTS,
+    WIRE,
+    Instance,
+    Module,
+    Pin,
+    error_at,
+    shown,
+)
 from optidyno.boolgp.formats.writers.names import Named
 
 _Row = tuple[int, list[str]]
@@ -124,15 +131,16 @@ def _cover(model: Module, inputs: list[int], rows: list[_Row]) -> int:
 
 
 def _any_of(model: Module, inputs: list[int], cubes: list[str]) -> int:
-    if len(inputs) <= 3:
-        table = 0
-        for cube in cubes:
-            table |= _table_of(cube)
-        return model.lookup(table, inputs)
-    if len(set(cubes)) == 2 ** (len(inputs) - 1) and not any("-" in cube for cube in cubes):
-        parities = {cube.count("0") % 2 for cube in cubes}
+    width = len(inputs)
+    if width > 3 and len(set(cubes)) == 2 ** (width - 1) and "-" not in "".join(cubes):
+        parities = {cube.count("1") % 2 for cube in cubes}
         if len(parities) == 1:
-            return model.tree(XOR, inputs) ^ (parities.pop() + len(inputs) + 1) % 2
+            return model.tree(XOR, inputs) ^ parities.pop() ^ 1
+    # Yosys lists a lookup table's every 1. A tree of choices takes about six ANDs for eight cases.
+    if width <= 3 or (
+        width <= MAX_SELECTS and sum(width - cube.count("-") for cube in cubes) > 6 << width - 3
+    ):
+        return model.lookup(_table_of(cubes), inputs)
     products = []
     for cube in cubes:
         literals = [net ^ (bit == "0") for net, bit in zip(inputs, cube, strict=True) if bit != "-"]
@@ -140,12 +148,14 @@ def _any_of(model: Module, inputs: list[int], cubes: list[str]) -> int:
     return model.tree(OR, products or [0])
 
 
-@cache
-def _table_of(cube: str) -> int:
-    return sum(
-        all(bit in ("-", str(row >> place & 1)) for place, bit in enumerate(cube)) << row
-        for row in range(2 ** len(cube))
-    )
+def _table_of(cubes: list[str]) -> int:
+    table = 0
+    for cube in cubes:
+        cases = 1
+        for place, bit in enumerate(cube):
+            cases = (bit != "1") * cases | (bit != "0") * cases << 2**place
+        table |= cases
+    return table
 
 
 def _add_latch(model: Module, words: list[str]) -> None:

@@ -47,6 +47,7 @@ def flatten(modules: Sequence[Module], likely_top: Module | None) -> Module:
             waiting += ((each, depth + 1) for each in inner)
         else:
             cells.add(top, instance)
+    top.latches.sort(key=lambda latch: latch.line)
     return top
 
 
