@@ -1,7 +1,9 @@
 """AIGER and BLIF files are read as their formats define them."""
 
 import pickle
+import random
 
+import numpy as np
 import pytest
 
 from optidyno import InvalidInput, boolgp
@@ -41,6 +43,22 @@ def test_a_table_that_lists_every_one_takes_few_gates(tmp_path):
     text = f".inputs a b c d e f\n.outputs y\n.names a b c d e f y\n{rows}.end"
     circuit = read(tmp_path, "x.blif", text)
     assert (circuit(every_case(6))[:, 0] == wanted).all() and circuit.gate_count < 16
+
+
+def test_random_tables(tmp_path):
+    pick = random.Random(1)
+    for width in [*range(1, 9)] * 8:
+        names, cases, value = " ".join("abcdefgh"[:width]), every_case(width), pick.randrange(2)
+        cubes = [pick.choices("01--", k=width) for _ in range(pick.randint(1, 9))]
+        rows = "".join(f"{''.join(cube)} {value}\n" for cube in cubes)
+        text = f".inputs {names}\n.outputs y\n.names {names} y\n{rows}.end"
+        misses = (np.array(cubes)[:, None] == (1 - cases).astype(str)).any(2).all(0)
+        assert (read(tmp_path, "x.blif", text)(cases)[:, 0] == (misses != value)).all(), text
+
+
+def test_a_shared_literal_is_factored_out(tmp_path):
+    text = ".inputs a b c d\n.outputs y\n.names a b c d y\n11-- 1\n1-1- 1\n1--1 1\n.end"
+    assert read(tmp_path, "x.blif", text).and_count == 3
 
 
 def test_yosys_cells_and_constants(tmp_path):

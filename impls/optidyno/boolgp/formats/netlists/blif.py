@@ -1,7 +1,9 @@
 """Berkeley Logic Interchange Format, with Yosys's additions."""
 
 import io
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from optidyno.boolgp.circuits.gates import AND, OR, XOR
 from optidyno.boolgp.circuits.interface import UNKNOWN
@@ -19,6 +21,8 @@ from optidyno.boolgp.formats.netlists.modules import (
 from optidyno.boolgp.formats.writers.names import Named
 
 _Row = tuple[int, list[str]]
+
+_WIDEST_FACTORED = 64  # which bounds its time and its recursion
 
 # Yosys's labels, and timing. No model or cell that is read here takes a parameter.
 _IGNORED = """.cname .attr .param .area .delay .wire_load_slope .wire .input_arrival
@@ -141,11 +145,26 @@ def _any_of(model: Module, inputs: list[int], cubes: list[str]) -> int:
         width <= MAX_SELECTS and sum(width - cube.count("-") for cube in cubes) > 6 << width - 3
     ):
         return model.lookup(_table_of(cubes), inputs)
-    products = []
-    for cube in cubes:
-        literals = [net ^ (bit == "0") for net, bit in zip(inputs, cube, strict=True) if bit != "-"]
-        products.append(model.tree(AND, literals or [1]))
-    return model.tree(OR, products or [0])
+    products = [
+        [net ^ (bit == "0") for net, bit in zip(inputs, cube, strict=True) if bit != "-"]
+        for cube in cubes
+    ]
+    return _sum_of(model, products, may_factor=width <= _WIDEST_FACTORED)
+
+
+def _sum_of(model: Module, products: list[list[int]], may_factor: bool = True) -> int:
+    """A sum of products, with the commonest literal taken out for as long as one repeats."""
+    terms = []
+    while may_factor and len(products) > 1 and all(products):
+        ((common, uses),) = Counter(chain.from_iterable(products)).most_common(1)
+        if uses == 1:
+            break
+        inner = [[each for each in one if each != common] for one in products if common in one]
+        terms.append(model.gate(AND, common, _sum_of(model, inner)))
+        products = [one for one in products if common not in one]
+    if not all(products):
+        return 1
+    return model.tree(OR, [*terms, *(model.tree(AND, one) for one in products)] or [0])
 
 
 def _table_of(cubes: list[str]) -> int:
