@@ -2,7 +2,7 @@
 
 import time
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from optidyno.boolgp.backends import selection
 from optidyno.boolgp.backends.job import Sweep
 from optidyno.boolgp.circuit import Circuit
 from optidyno.boolgp.circuits import words
-from optidyno.boolgp.circuits.interface import check_combinational
+from optidyno.boolgp.circuits.interface import DONT_CARE, Latch, check_combinational
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.problems.problem import Problem, spec_of
-from optidyno.boolgp.problems.spec import Spec
-from optidyno.boolgp.proof import compiled, exhaustive, sat
+from optidyno.boolgp.problems.spec import Formula, Spec
+from optidyno.boolgp.proof import compiled, equivalence, exhaustive, sat
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 
@@ -27,7 +27,8 @@ class Proof:
 
     method: str
     counterexample: dict[str, int] | None
-    """The inputs of the first case that the circuit gets wrong."""
+    """The inputs of the first case that the circuit gets wrong. Between two circuits it has the
+    latches too, and "sat" may find any such case."""
     seconds: float
     """Compilation included."""
 
@@ -42,7 +43,7 @@ class Proof:
 
 def prove(
     circuit: Circuit,
-    problem: Problem,
+    problem: Problem | Circuit,
     *,
     method: str = "auto",
     backend: str = "auto",
@@ -53,12 +54,22 @@ def prove(
 
     `method` is "exhaustive", for a table or up to 37 inputs; "sat"; or "c", which compiles the
     exported C and runs it on every case. "auto" is the first where it can be, or else "sat".
+
+    Given a second circuit in place of a problem, it proves the two equivalent, and "auto" is "sat",
+    which sweeps them. Latches are matched by their order, must start and be clocked alike, and
+    count as inputs: every state is compared, reachable or not.
     """
-    began, (netlist, spec) = time.perf_counter(), _matched(circuit, problem)
+    began = time.perf_counter()
+    if isinstance(problem, Circuit):
+        (netlist, spec), names = _paired(circuit, problem), problem.inputs + problem.latches
+    else:
+        (netlist, spec), names = _matched(circuit, problem), problem.inputs
     method = checks.one_of("method", method, _METHODS)
     if method == "auto":
-        method = "exhaustive" if is_enumerable(problem) else "sat"
-    if method == "sat":
+        method = "exhaustive" if isinstance(problem, Problem) and is_enumerable(problem) else "sat"
+    if method == "sat" and isinstance(problem, Circuit):
+        case = equivalence.counterexample(netlist, _logic(problem), pause=lambda: None)
+    elif method == "sat":
         if spec.formula is None:
             raise InvalidInput(f'{problem.name} is a table of rows; use method="exhaustive"')
         case = sat.first_case(spec.formula.miter(netlist), pause=lambda: None)
@@ -71,7 +82,7 @@ def prove(
     else:
         with _sweep(netlist, spec, method, backend, threads, device) as sweep:
             case = exhaustive.first_case(sweep, spec.inputs, pause=lambda: None)
-    named = None if case is None else {name: case >> n & 1 for n, name in enumerate(problem.inputs)}
+    named = None if case is None else {name: case >> n & 1 for n, name in enumerate(names)}
     return Proof(method=method, counterexample=named, seconds=time.perf_counter() - began)
 
 
@@ -99,12 +110,50 @@ def is_enumerable(problem: Problem) -> bool:
 
 def _matched(circuit: Circuit, problem: Problem) -> tuple[Netlist, Spec]:
     spec = spec_of(problem)
-    if not isinstance(circuit, Circuit):
-        raise InvalidInput(f"expected a circuit, such as a result's solution, not {circuit!r:.80}")
+    _check_circuit(circuit)
     check_combinational(circuit.latches, "be held to a problem")
     if (len(circuit.inputs), len(circuit.outputs)) != (spec.inputs, spec.outputs):
         raise InvalidInput(f"{circuit!r} does not have the inputs and outputs of {problem!r}")
     return circuit._netlist, spec
+
+
+def _paired(circuit: Circuit, other: Circuit) -> tuple[Netlist, Spec]:
+    _check_circuit(circuit)
+    shapes = {(len(c.inputs), len(c.outputs), len(c.latches)) for c in (circuit, other)}
+    if len(shapes) > 1:
+        raise InvalidInput(
+            f"{circuit!r} does not have the inputs, outputs and latches of {other!r}"
+        )
+    for ours, theirs in zip(circuit._latches, other._latches, strict=True):
+        if _behaviour(ours) != _behaviour(theirs):
+            raise InvalidInput(
+                f"the latches {ours.name} and {theirs.name} differ in their initial value, "
+                f"or in their kind of clock or reset"
+            )
+    wanted = _logic(other)
+    cares = (wanted.first_gate - 1,) * len(wanted.outputs)
+    return _logic(circuit), Spec.of_formula(
+        Formula(replace(wanted, outputs=wanted.outputs + cares))
+    )
+
+
+def _behaviour(latch: Latch) -> tuple[object, ...]:
+    """AIGER has one value for both "don't care" and "unknown"."""
+    reset = latch.reset and (latch.reset.level, latch.reset.value)
+    return min(latch.initial, DONT_CARE), latch.kind, latch.clock is None, reset
+
+
+def _logic(circuit: Circuit) -> Netlist:
+    """The outputs and next states, then a clock and a reset for each latch, shared or not."""
+    places = list(range(len(circuit.outputs) + len(circuit.latches)))
+    places += [latch.clock for latch in circuit._latches if latch.clock is not None]
+    places += [latch.reset.signal for latch in circuit._latches if latch.reset]
+    return replace(circuit._netlist, outputs=tuple(circuit._netlist.outputs[n] for n in places))
+
+
+def _check_circuit(circuit: object) -> None:
+    if not isinstance(circuit, Circuit):
+        raise InvalidInput(f"expected a circuit, such as a result's solution, not {circuit!r:.80}")
 
 
 def _sweep(

@@ -4,20 +4,40 @@ import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
+from typing import Any
 
 from optidyno.boolgp.circuits.gates import AND, ANDNOT, IF, LUT, NAND, NOR, NOT, OR, ORNOT, XNOR
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.core.errors import BackendUnavailable
 
-_CONFLICTS_PER_TURN = 5000
+CONFLICTS_PER_TURN = 5000
 
 
 class Undecided(Exception):
-    """The solver used up its turns."""
+    """The solver used up its turns, or its effort."""
 
 
 def why_no_solver() -> str | None:
     return None if find_spec("pysat") else "PySAT is not installed; run pip install python-sat"
+
+
+def new_solver(name: str) -> Any:
+    """One of PySAT's, by the name of its class."""
+    if reason := why_no_solver():
+        raise BackendUnavailable(reason)
+    from pysat import solvers
+
+    return getattr(solvers, name)()
+
+
+def take_turn(
+    solver: Any, aside: ThreadPoolExecutor, assumptions: list[int], conflicts: int
+) -> bool | None:
+    """Whether the assumptions can hold, or None if that many conflicts did not settle it."""
+    solver.conf_budget(conflicts)
+    # On the main thread, PySAT would take over Ctrl-C.
+    outcome: bool | None = aside.submit(solver.solve_limited, assumptions).result()
+    return outcome
 
 
 def _clauses(netlist: Netlist) -> Iterator[list[int]]:
@@ -46,18 +66,13 @@ def _clauses(netlist: Netlist) -> Iterator[list[int]]:
 
 def first_case(miter: Netlist, pause: Callable[[], None], turns: int | None = None) -> int | None:
     """The lowest-numbered case that gives 1, so the answer does not depend on the solver's luck."""
-    if reason := why_no_solver():
-        raise BackendUnavailable(reason)
-    from pysat.solvers import Cadical195
-
-    # On the main thread, PySAT would take over Ctrl-C.
-    with Cadical195(bootstrap_with=_clauses(miter)) as solver, ThreadPoolExecutor(1) as aside:
+    with new_solver("Cadical195") as solver, ThreadPoolExecutor(1) as aside:
+        solver.append_formula(_clauses(miter))
 
         def solve(assumptions: list[int]) -> set[int] | None:
             for _ in itertools.count() if turns is None else range(turns):
                 pause()
-                solver.conf_budget(_CONFLICTS_PER_TURN)
-                outcome = aside.submit(solver.solve_limited, assumptions).result()
+                outcome = take_turn(solver, aside, assumptions, CONFLICTS_PER_TURN)
                 if outcome is not None:
                     return set(solver.get_model()[: miter.inputs]) if outcome else None
             raise Undecided
