@@ -60,6 +60,8 @@ SYSTEMS: dict[str, tuple[Any, dict[str, list[int]], list[Work]]] = {
             "most_words": [2, 4, 8],
             "enough_warps": [4, 7, 10, 16, 24],
             "most_warps": [8, 12, 16, 24, 32],
+            "most_held": [7, 9, 12, 16],
+            "spare_registers": [16, 24],
             "idle_turns": [0, 1, 4],
         },
         [partial(_evolve_programs, 20, 200), partial(_evolve_programs, 37, 150)],

@@ -18,25 +18,25 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
   const u32 end = min(first + search.programs_per_block, search.population);
 
   const u64 sample = offset / search.programs_per_sample;
-  const u32* cases = search.samples + sample * FIRST_SLOT * search.padded_columns + first_column;
+  const u32* cases = search.samples + sample * SAMPLE_ROWS * search.padded_columns + first_column;
 #pragma unroll 4
-  for (u32 place = threadIdx.x; place < FIRST_SLOT * ROW_WORDS; place += 32 * WARPS)
+  for (u32 place = threadIdx.x; place < SAMPLE_ROWS * ROW_WORDS; place += 32 * WARPS)
     rows[place] = cases[place / ROW_WORDS * search.padded_columns + place % ROW_WORDS];
+  for (u32 column = threadIdx.x; column < ROW_WORDS; column += 32 * WARPS) {
+    const int remaining = int(search.cases) - 32 * int(first_column + column);
+    const u32 real = remaining >= 32 ? ALL_LANES : remaining > 0 ? (1u << remaining) - 1 : 0;
+    rows[REAL_CASES * ROW_WORDS + column] = real;
+  }
   __shared__ u32 unclaimed;
   if (threadIdx.x == 0) unclaimed = first + WARPS;
   __syncthreads();
 
-  Value real;  // the bits that are cases, and not padding
-  for (u32 word = 0; word < WORDS; ++word) {
-    const int remaining = int(search.cases) - 32 * int(first_column + column_of(word));
-    real[word] = remaining >= 32 ? ALL_LANES : remaining > 0 ? (1u << remaining) - 1 : 0;
-  }
-
   const Rows own;
-  for (u32 member = first + warp(); member < end;) {
+  // The shuffles tell the compiler that all lanes agree, so it need not plan for them to diverge.
+  for (u32 member = __shfl_sync(ALL_LANES, first + warp(), 0); member < end;) {
     Value value =
         interpret(own, search.children + u64(member) * search.pitch, search.lengths[member]);
-    Value answers = own.load(ANSWERS);
+    Value answers = own.load(ANSWERS), real = own.load(REAL_CASES);
     u32 errors = 0;
     for (u32 word = 0; word < WORDS; ++word)
       errors += __popc((value[word] ^ answers[word]) & real[word]);

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from optidyno.boolgp.backends.job import Job
 from optidyno.boolgp.circuits import words
-from optidyno.boolgp.circuits.gates import ARITY, IF, NOR
+from optidyno.boolgp.circuits.gates import IF, NOT, XNOR, XOR
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.formats.writers import c
 from optidyno.boolgp.settings import TOURNAMENT
@@ -19,6 +19,8 @@ KERNELS = Path(__file__).parent
 _MOST_PROGRAMS_PER_BLOCK = 256
 _STATIC_SHARED_BYTES = 16
 _BRANCHLESS_SLOTS = 8 + 3  # see published.cuh
+_LONGEST_COPIED = 4096  # see nodes.cuh
+_REGISTERS_PER_LANE = 2048  # of a multiprocessor, for its warps to share
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,11 @@ class Tuning:
 
     most_words: int = 8
     enough_warps: int = 4
-    most_warps: int = 24
+    most_warps: int = 32
+    most_held: int = 12
+    """The most heights of the stack to keep in registers. More leave room for fewer warps."""
+    spare_registers: int = 24
+    """What a lane needs besides its values."""
     idle_turns: int = 4
     """What starting and ending a block costs a warp, in programs."""
 
@@ -42,7 +48,12 @@ class Layout:
     words: int
     """For each lane."""
     warps: int
+    held_values: int
+    """The heights of the stack that are in registers."""
     slots: int
+    """For each warp: the rows of its stack that are not in registers."""
+    copy_bytes: int
+    """For each warp's copy of its program, or 0 if it makes none."""
     shared_bytes: int
     tiles: int
     programs_per_sample: int
@@ -56,19 +67,20 @@ class Layout:
 def choose_layout(job: Job, device: Device) -> Layout:
     """Gives a lane the most words that leave room for enough warps to hide memory's latency."""
     is_tuned, height = job.engine.interpreter == "tuned", job.stack_height
-    slots, decoder_bytes = height + _BRANCHLESS_SLOTS * (job.engine.interpreter == "branchless"), 0
+    held, copy_bytes = 0, 0
+    slots = height + _BRANCHLESS_SLOTS * (job.engine.interpreter == "branchless")
     if is_tuned:
-        # A value is stored only to make way for a gate's leaves, which stand above it.
-        slots = max(height - min(ARITY[code] for code in job.settings.gates), 1)
-        step_bytes = 8 if job.settings.gates[-1] > NOR else 4
-        decoder_bytes = 33 * step_bytes + 2 * (height + 2) + step_bytes  # with its padding
+        held = max(min(height, TUNING.most_held), 2)  # a gate needs two
+        slots = max(height - held, 0)
+        if job.pitch <= _LONGEST_COPIED:
+            copy_bytes = job.pitch + 16  # it reads one node past the end
     per_sample = TOURNAMENT * job.tournaments_per_sample
     most_per_block = per_sample if job.fitness.is_sampled else _MOST_PROGRAMS_PER_BLOCK
 
     for width in (n for n in (8, 4, 2, 1) if n <= (TUNING.most_words if is_tuned else 1)):
-        case_bytes = (job.fitness.inputs + 1) * 128 * width
-        warp_bytes = slots * 128 * width + decoder_bytes
-        warps = (device.shared_bytes - _STATIC_SHARED_BYTES - case_bytes) // warp_bytes
+        case_bytes = (job.fitness.inputs + 2) * 128 * width
+        warp_bytes = slots * 128 * width + copy_bytes
+        warps = (device.shared_bytes - _STATIC_SHARED_BYTES - case_bytes) // max(warp_bytes, 1)
         if warps >= min(TUNING.enough_warps, most_per_block) and job.fitness.columns > 16 * width:
             break
     if warps < 1:
@@ -77,7 +89,8 @@ def choose_layout(job: Job, device: Device) -> Layout:
             "use a smaller max_depth, or the numba backend"
         )
     tiles = words.columns_for(job.fitness.cases, 32 * width) // (32 * width)
-    warps = min(warps, TUNING.most_warps)
+    operands = (slots > 0) * (1 + (IF in job.settings.gates))  # that a gate loads from the slots
+    warps = min(warps, TUNING.most_warps, _warps_with_registers_for((held + operands) * width))
 
     def turns(per_block: int) -> float:
         """Programs that a warp runs in turn."""
@@ -91,7 +104,13 @@ def choose_layout(job: Job, device: Device) -> Layout:
     if not job.fitness.is_sampled:
         per_sample = -(-job.settings.population // per_block) * per_block
     shared_bytes = case_bytes + warps * warp_bytes
-    return Layout(width, warps, slots, shared_bytes, tiles, per_sample, per_block)
+    return Layout(width, warps, held, slots, copy_bytes, shared_bytes, tiles, per_sample, per_block)
+
+
+def _warps_with_registers_for(held_words: int) -> int:
+    """Registers are given out eight at a time, from four separate files."""
+    registers = 8 * math.ceil((held_words + TUNING.spare_registers) / 8)
+    return _REGISTERS_PER_LANE // registers // 4 * 4
 
 
 def compile_kernel(
@@ -114,11 +133,12 @@ def compile_evaluation(job: Job, layout: Layout, device: Device) -> bytes:
         WORDS=layout.words,
         WARPS=layout.warps,
         SLOTS=layout.slots,
-        STACK_HEIGHT=job.stack_height,
-        HEIGHT_BITS=job.stack_height.bit_length(),
+        HELD_VALUES=layout.held_values,
+        COPY_BYTES=layout.copy_bytes,
         TUNED=job.engine.interpreter == "tuned",
         BRANCHLESS=job.engine.interpreter == "branchless",
-        EXTENDED=job.settings.gates[-1] > NOR,
+        HAS_XOR=XOR in job.settings.gates or XNOR in job.settings.gates,
+        HAS_NOT=NOT in job.settings.gates,
         HAS_IF=IF in job.settings.gates,
     )
 

@@ -16,7 +16,7 @@ __device__ Value interpret(const Rows& own, const u8* __restrict__ program, u32 
     cell(result(OR)) = a | b;
     cell(result(NAND)) = ~(a & b);
     cell(result(NOR)) = ~(a | b);
-    if (EXTENDED) {
+    if (HAS_XOR || HAS_NOT || HAS_IF) {
       cell(result(XOR)) = a ^ b;
       cell(result(XNOR)) = ~(a ^ b);
       cell(result(NOT)) = ~b;

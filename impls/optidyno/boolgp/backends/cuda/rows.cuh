@@ -1,11 +1,12 @@
-// A block's shared memory is rows of fitness cases: the inputs, the answers, then SLOTS rows of
-// stack for each warp. A lane holds WORDS words of a row.
+// A block's shared memory is rows of fitness cases: the inputs, the answers, the bits that are
+// cases and not padding, then SLOTS rows of stack for each warp. A lane has WORDS words of a row.
 #pragma once
 #include "search.cuh"
 #include "problem.cuh"
 
 constexpr u32 ROW_WORDS = 32 * WORDS, ROW_BYTES = 4 * ROW_WORDS;
-constexpr u32 ANSWERS = INPUTS, FIRST_SLOT = INPUTS + 1;
+constexpr u32 ANSWERS = INPUTS, SAMPLE_ROWS = INPUTS + 1;
+constexpr u32 REAL_CASES = SAMPLE_ROWS, FIRST_SLOT = REAL_CASES + 1;
 constexpr u32 ROWS = FIRST_SLOT + WARPS * SLOTS;
 
 extern __shared__ __align__(16) u32 rows[];
@@ -23,10 +24,6 @@ struct Value {
     return pieces[word / PIECE_WORDS].words[word % PIECE_WORDS];
   }
 };
-
-__device__ __forceinline__ u32 column_of(u32 word) {
-  return (word / PIECE_WORDS * 32 + lane()) * PIECE_WORDS + word % PIECE_WORDS;
-}
 
 // An address in shared memory. The shuffle hides its origin from the compiler, which would
 // otherwise work it out again at each gate.
