@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.boolgp.backends.annealing.batch import Annealer, Options
 from optidyno.boolgp.circuits.gates import ARITY
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.circuits.words import Words, columns_for
@@ -177,3 +178,13 @@ class BoolBackend(Listed):
     def sweep(self, netlist: Netlist, engine: Engine) -> AbstractContextManager[Sweep]:
         sweep: AbstractContextManager[Sweep] = self.call("sweep", netlist, engine)
         return sweep
+
+    def annealer(
+        self, engine: Engine, set_aside: Callable[[float], None] = lambda _: None
+    ) -> AbstractContextManager[Annealer]:
+        """One with no annealer of its own takes Numba's, which gives the same circuits."""
+        kind = self.module.partition(".")[0]
+        module = f"annealing.{kind if kind in ('reference', 'cuda') else 'numba'}.run"
+        options = Options(engine.threads, engine.device, set_aside)
+        annealer: AbstractContextManager[Annealer] = self.call("start", options, module=module)
+        return annealer

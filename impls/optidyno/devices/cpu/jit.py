@@ -2,18 +2,23 @@
 
 import pickle
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import caching, event, serialize
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 
 from optidyno.core import rng
 from optidyno.devices import cache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No reference counts: kernels allocate nothing, and they would cost an atomic for each call.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -24,6 +29,28 @@ internal = numba.njit(**INTERNAL)
 inlined = numba.njit(forceinline=True, **INTERNAL)
 expanded = numba.njit(inline="always", **INTERNAL)
 """Slower to compile, but the only way for a function to return part of an array."""
+
+
+def once(function: Function, is_inlined: bool = False) -> Function:
+    """As `internal`, with each signed integer passed as an int64.
+
+    Numba would compile it again for each narrower type, and for each constant that it is given.
+    """
+    compiled = (inlined if is_inlined else internal)(function)
+    template_for = compiled.get_call_template
+
+    def widened(kind: Any) -> Any:
+        if isinstance(kind, numba.types.BaseAnonymousTuple):
+            return numba.types.Tuple([widened(each) for each in kind])
+        is_signed = isinstance(kind, numba.types.Integer) and kind.signed
+        return numba.int64 if is_signed else numba.types.unliteral(kind)
+
+    compiled.get_call_template = lambda args, named: template_for([*map(widened, args)], named)
+    return cast(Function, compiled)
+
+
+def once_inlined(function: Function) -> Function:
+    return once(function, is_inlined=True)
 
 
 class Notice(event.Listener):  # type: ignore[misc]
@@ -41,6 +68,26 @@ class Notice(event.Listener):  # type: ignore[misc]
 
     def on_end(self, _: Any) -> None:
         pass
+
+
+class _Timer(event.Listener):  # type: ignore[misc]
+    def __init__(self, note: Callable[[float], None]) -> None:
+        self._note, self._depth, self._began = note, 0, 0.0
+
+    def on_start(self, _: Any) -> None:
+        self._began = self._began if self._depth else time.perf_counter()
+        self._depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._note(time.perf_counter() - self._began)
+
+
+def timing(note: Callable[[float], None]) -> AbstractContextManager[Any]:
+    """In the block, `note` gets the seconds of each wait for a kernel to compile or load."""
+    timer: AbstractContextManager[Any] = event.install_listener("numba:compiler_lock", _Timer(note))
+    return timer
 
 
 def announce(what: str, *kernels: Any) -> None:
@@ -116,3 +163,11 @@ def draw(key: Any, counter: int) -> Any:
 def below(bits: Any, limit: int) -> Any:
     """A number from 0 to `limit` - 1, from the low 32 bits."""
     return (np.int64(np.uint32(bits)) * limit) >> 32
+
+
+@intrinsic
+def count_ones(typing: Any, word: Any) -> Any:
+    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        return code.ctpop(args[0])
+
+    return word(word), write

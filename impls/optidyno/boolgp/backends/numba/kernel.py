@@ -10,7 +10,6 @@ from optidyno.boolgp.backends.numba import breeding, interpreters, sampling, sta
 from optidyno.boolgp.backends.numba.interpreters import word_of
 from optidyno.boolgp.backends.numba.sampling import PATTERNS
 from optidyno.boolgp.backends.numba.state import BRANCHING, Rules, Source, Winners, Workspace
-from optidyno.boolgp.backends.numba.vectors import count_ones
 from optidyno.boolgp.circuits import gates, words
 from optidyno.boolgp.circuits.gates import NOR
 from optidyno.boolgp.circuits.words import ONES, WORD
@@ -36,7 +35,7 @@ def _count_errors_tuned(own: Workspace, rules: Rules, errors: Any) -> None:
             value, answer, wrong = tile[own.counts[entrant, _VALUE]], tile[inputs], np.uint32(0)
             for column in range(len(real)):
                 differing = np.uint32((value[column] ^ answer[column]) & real[column])
-                wrong = np.uint32(wrong + count_ones(differing))
+                wrong = np.uint32(wrong + jit.count_ones(differing))
             errors[entrant] += wrong
 
 
@@ -60,7 +59,7 @@ def _count_errors_published(
                 )
             answer = word_of(own.tiles[tile, rules.inputs], pair) >> shift
             real = word_of(own.real[tile], pair) >> shift & mask
-            errors[entrant] += count_ones((value ^ answer) & real)
+            errors[entrant] += jit.count_ones((value ^ answer) & real)
 
 
 def _run_tournaments(
@@ -137,9 +136,9 @@ def _sweep(tile: Any, steps: Any, inputs: int, first: int, end: int) -> tuple[An
         for pair in range(width // 2):
             word = word_of(tile[inputs], pair)
             if word and first_one < 0:
-                below_it = count_ones(~word & (word - np.uint64(1)))
+                below_it = jit.count_ones(~word & (word - np.uint64(1)))
                 first_one = WORD * (start + 2 * pair) + np.int64(below_it)
-            ones += count_ones(word)
+            ones += jit.count_ones(word)
     return np.int64(ones), first_one
 
 

@@ -14,7 +14,7 @@ from optidyno.boolgp.backends.job import INTERPRETERS, Engine, Job, Run, Sweep
 from optidyno.boolgp.backends.numba import kernel
 from optidyno.boolgp.backends.numba.interpreters import MEDIUM, NARROW, WIDE
 from optidyno.boolgp.backends.numba.state import STEP_WIDTH, Rules, Source, Winners, Workspace
-from optidyno.boolgp.circuits import programs, words
+from optidyno.boolgp.circuits import lookups, programs, words
 from optidyno.boolgp.circuits.gates import AND, XNOR, XOR
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.circuits.words import Words
@@ -176,7 +176,7 @@ def start(name: str, job: Job) -> Iterator[Run]:
 
 @contextmanager
 def sweep(name: str, netlist: Netlist, engine: Engine) -> Iterator[Sweep]:
-    steps, rows = _steps_of(netlist)
+    steps, rows = _steps_of(lookups.with_program_gates(netlist))
     width = _tile_width(WIDE, rows)
 
     def run(first: int, columns: int) -> tuple[int, int | None]:

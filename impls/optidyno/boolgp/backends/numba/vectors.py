@@ -66,11 +66,3 @@ def _choice(code: Any, condition: Any, then: Any, otherwise: Any) -> Any:
 and_or_gate = _on_rows(_and_or, rows=2)
 symmetric_gate = _on_rows(_symmetric, rows=2)
 if_gate = _on_rows(_choice, rows=3)
-
-
-@intrinsic
-def count_ones(typing: Any, word: Any) -> Any:
-    def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
-        return code.ctpop(args[0])
-
-    return word(word), write

@@ -1,0 +1,1 @@
+"""Annealing chains on a GPU, with a warp for each."""

@@ -1,0 +1,1 @@
+"""Annealing chains on the CPU's threads."""

@@ -1,0 +1,1 @@
+"""The definition of an annealing chain, on Python's integers."""
