@@ -30,6 +30,13 @@ class Netlist:
     def first_gate(self) -> int:
         return self.inputs + 2
 
+    @property
+    def depth(self) -> int:
+        levels = [0] * self.first_gate
+        for gate in self.gates:
+            levels.append(1 + max(levels[each] for each in gate.operands))
+        return max((levels[each] for each in self.outputs), default=0)
+
     def numbered(self) -> Iterator[tuple[int, Gate]]:
         return enumerate(self.gates, self.first_gate)
 
