@@ -2,9 +2,10 @@ PYTHON ?= python3
 GATE_SECONDS ?= 180
 BASELINE ?= $(shell tail -n 1 .ci/baseline)
 BIN := .venv/bin
-SANITIZED := tests/contract tests/boolgp/test_contract.py -k "(cupy or pycuda) and (every_shape or \
+SANITIZED := tests/contract tests/boolgp/test_contract.py tests/boolgp/shrinking/test_parity.py \
+  -k "(cupy or pycuda) and (every_shape or \
   same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case or \
-  same_members or one_that_minimize or own_data)"
+  same_members or one_that_minimize or own_data or definition)"
 GATED := "short_runs.Cpu or de_answers.Valley.track_evaluations or \
   de.Defaults.track_evaluations and (rosenbrock or rastrigin) or \
   boolgp.Unsolved11 or bayes.EarlyRegret or \

@@ -120,7 +120,7 @@ def test_a_record_that_only_creeps_is_a_stall():
 def test_no_errors_on_a_sample_is_not_solved():
     names = [f"x{place}" for place in range(60)]
     problem = helpers.formula_problem(helpers.with_one_mistake("x0", names, 2**59 + 12345), 60)
-    result = boolgp.evolve(problem, seed=1, population=256, max_generations=3)
+    result = boolgp.evolve(problem, seed=1, population=256, initial_depth=(2, 5), max_generations=3)
     assert not result.solved and result.value > 0 and result.counterexamples > 0
 
 

@@ -20,7 +20,7 @@ def test_solves_and_writes(capsys):
     assert main(["evolve", "mux6", "--seed", "1", "-o", "out.BLIF", "--check-c"]) == 0
     printed, written = capsys.readouterr().out, Path("out.BLIF").read_text()
     assert ".inputs a0 a1 d0 d1 d2 d3\n.outputs y\n" in written
-    assert f"gates: {written.count('.names') - 1} " in printed
+    assert f"gates: {written.count('.names')} " in printed
     assert "solved, and proved" in printed and "compiled C: right on every case" in printed
 
 

@@ -21,6 +21,7 @@ from optidyno.boolgp.problems.problem import Problem
 from optidyno.boolgp.progress import Progress
 from optidyno.boolgp.result import Result
 from optidyno.boolgp.scoring import Scores, score
+from optidyno.boolgp.shrinking.api import shrink
 
 __all__ = [
     "Circuit",
@@ -42,4 +43,5 @@ __all__ = [
     "read",
     "read_circuit",
     "score",
+    "shrink",
 ]

@@ -6,14 +6,17 @@ from typing import Any, Unpack
 
 from optidyno.boolgp import settings
 from optidyno.boolgp.backends import selection
+from optidyno.boolgp.circuits import gates as gate_names
 from optidyno.boolgp.evolution import checkpoint, driver
 from optidyno.boolgp.evolution.checkpoint import State
 from optidyno.boolgp.evolution.parts import Part
+from optidyno.boolgp.evolution.plan import METHODS, Plan
 from optidyno.boolgp.problems.problem import Problem, spec_of
 from optidyno.boolgp.problems.spec import Table
 from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.result import Result
 from optidyno.boolgp.settings import TOURNAMENT, Settings
+from optidyno.boolgp.shrinking.costs import UNITS, Cost
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 from optidyno.core.run.controls import Controls, RunControls, takes
@@ -28,6 +31,7 @@ _GENERATIONS_ON_A_SMALL_BUDGET = 16
 def evolve(
     problem: Problem,
     *,
+    method: str = "auto",
     gates: str | Iterable[str] | None = None,
     max_generations: int | None = None,
     shrink: float = 1.0,
@@ -55,23 +59,25 @@ def evolve(
 
     Args:
         problem: From `read`, `from_table` or a built-in such as `multiplexer`.
+        method: "evolution" alone, as published; "construction", which builds a right circuit and
+            shrinks that; or "auto", which constructs one where evolution stalls or would be slow.
         gates: Any of and, or, nand, nor, xor, xnor, not and if.
         max_generations: Over all outputs and resumes. Without `max_evals`, 100,000 by default.
         shrink: The effort spent on evolving for size. 0 only merges and prunes gates.
-        cost: What shrinking counts: "gates", or "ands" for AND gates with free inverters.
+        cost: What shrinking counts: "gates", or any other cost of `shrink`.
         holdout: The share of a table's rows to keep back, and to report the accuracy on.
         population: A multiple of 4.
         cases: The size of a sample, a multiple of 32. A table with no more is used whole.
         sampler: "splitmix", or the published "park-miller".
         max_nodes: In a program, leaves included.
-        max_depth: The most gates between a leaf and the root.
+        max_depth: The most gates between a leaf and the root. If given, shrinking keeps to it too.
         initial_depth: The least and most depth of the first programs.
         crossover: The share of children made by subtree crossover.
         subtree_mutation: The share with a new subtree. The rest have one node changed.
         parsimony: Whether a tie in a tournament goes to the program with fewer nodes.
         patience: The generations without fewer errors after which a population has stalled.
-        split: Whether to split on an input after a stall. By default, unless rows are held out
-            or contradict each other.
+        split: Whether to split on an input after a stall. Either value rules out construction.
+            By default "evolution" splits, unless rows are held out or contradict each other.
         interpreter: "tuned", or the published "branching" or "branchless".
         word_bits: 1, 32 or 64 cases at a time, for a published interpreter on the numba backend.
         threads: For the numba backend.
@@ -83,19 +89,28 @@ def evolve(
     arguments = dict(locals())
     given = {k: v for k, v in arguments.items() if k in Settings.__annotations__ and v is not None}
     effort = float(shrink) if isinstance(shrink, bool) else checks.real("shrink", shrink, 0, 1e6)
-    cost = checks.one_of("cost", cost, ("gates", "ands"))
+    cost, method = checks.one_of("cost", cost, UNITS), checks.one_of("method", method, METHODS)
     watcher = controls.pop("progress") if callable(controls.get("progress")) else None
     checked = Controls.of({**controls, "progress": False} if watcher else controls)
-    if max_generations is None and checked.max_evals is None:
-        max_generations = _MAX_GENERATIONS
+    is_budgeted = max_generations is not None or checked.max_evals is not None
     loop = Loop(checked, checkpoint.FORMAT)
-    loop.limits = Limits.of(checked, max_generations)
+    loop.limits = Limits.of(checked, max_generations if is_budgeted else _MAX_GENERATIONS)
     state = _begin(loop, problem, given)
+    chosen, spec = state.settings, spec_of(problem)
+    usual = gate_names.parse(settings.defaults(spec, 0)["gates"])
+    has_gates = cost == "gates" or gates is not None or (cost == "ands" and chosen.gates != usual)
+    counted = Cost.of(
+        cost,
+        chosen.gates if has_gates else None,
+        None if max_depth is None else chosen.max_depth,
+    )
+    plan = Plan.of(method, spec, chosen, split, is_budgeted, checked.target, counted, effort)
     engine = selection.engine(interpreter, word_bits, threads, checked.device)
-    backend = selection.backend(checked.backend, engine, _typical_work(state, loop), loop.notes)
+    work = _typical_work(state, loop, plan.generations)
+    backend = selection.backend(checked.backend, engine, work, loop.notes)
     with loop.showing(), loop.clock.catching_ctrl_c():
         prover = Prover(backend, engine, loop.clock.halt_if_due)
-        return driver.run(loop, state, prover, effort, cost, watcher)
+        return driver.run(loop, state, prover, plan, watcher)
 
 
 def _begin(loop: Loop, problem: Problem, given: dict[str, Any]) -> State:
@@ -136,10 +151,10 @@ def _for_noise(loop: Loop, table: Table, given: dict[str, Any]) -> dict[str, Any
     return given | {"split": False}
 
 
-def _typical_work(state: State, loop: Loop) -> float:
+def _typical_work(state: State, loop: Loop, most: float) -> float:
     """A guess at the operations, for the choice of a backend."""
     spec, chosen = spec_of(state.problem), state.settings
     cases = chosen.cases if spec.table is None else min(chosen.cases, len(spec.table))
-    generations = min(_TYPICAL_GENERATIONS * spec.outputs, loop.limits.generations)
+    generations = min(_TYPICAL_GENERATIONS * spec.outputs, loop.limits.generations, most)
     programs = min(generations * chosen.population, loop.limits.evaluations)
     return programs * chosen.max_nodes / 2 * cases

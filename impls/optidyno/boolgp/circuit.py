@@ -68,10 +68,7 @@ class Circuit:
     @property
     def depth(self) -> int:
         """The most gates between an input and an output."""
-        levels = [0] * self._netlist.first_gate
-        for gate in self._netlist.gates:
-            levels.append(1 + max(levels[each] for each in gate.operands))
-        return max((levels[each] for each in self._netlist.outputs), default=0)
+        return self._netlist.depth
 
     def __call__(self, cases: ArrayLike) -> NDArray[np.bool_]:
         """The outputs for one case of 0s and 1s, or a row of outputs for each row of cases."""

@@ -1,4 +1,4 @@
-"""What `evolve` returns."""
+"""What `evolve` and `shrink` return."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +9,15 @@ from optidyno.boolgp.circuit import Circuit
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(optidyno.Result):
-    """An evolved circuit. `value` is its share of wrong answers; `evaluations` counts programs."""
+    """A circuit, and how it was found.
+
+    From `evolve`, `value` is its share of wrong answers, and `evaluations` counts programs. From
+    `shrink`, they are its cost and the moves made.
+    """
 
     solution: Circuit
     proof: str | None
-    """"exhaustive" or "sat" if solved."""
+    """"exhaustive" or "sat" if solved. "stepwise" if each change to a right circuit was proved."""
     generations: int
     operations: int
     """Nodes, leaves included, times the cases that each was run on. Proofs are not counted."""
@@ -24,10 +28,14 @@ class Result(optidyno.Result):
     evolved_nodes: int
     """In the programs that the circuit was made from."""
     shrink_seconds: float
-    """Not part of `seconds`."""
+    """Constructing and shrinking. From `evolve`, it is not part of `seconds`."""
     holdout_accuracy: float | None
     interrupted: bool
     """Whether Ctrl-C was pressed, even after the circuit was found. A loop of runs should end."""
+    origin: str = "evolution"
+    """Where the circuit that was shrunk came from: "evolution", "given", or a construction."""
+    chains: int = 1
+    """How many were annealed at once. With `seed` and `evaluations`, it repeats a `shrink`."""
 
     @property
     def solved(self) -> bool:
@@ -37,7 +45,7 @@ class Result(optidyno.Result):
     @property
     def message(self) -> str:
         """Why the run ended, and what it did not achieve."""
-        if self.stop == optidyno.Stop.TARGET and self.fell_short:
+        if self.stop == optidyno.Stop.TARGET and self.fell_short and not self.solved:
             return "The circuit fits every row that it learned from, but not every one held out."
         return super().message
 
@@ -49,6 +57,7 @@ class Result(optidyno.Result):
         circuit, lines = self.solution, super()._summary()
         lines["proof"] = self.proof or "none: not solved"
         lines["gates"] = f"{circuit.gate_count:,}, in a depth of {circuit.depth:,}"
+        lines["origin"] = self.origin
         if self.holdout_accuracy is not None:
             lines["held out"] = f"{self.holdout_accuracy:.2%} right"
         return lines

@@ -14,6 +14,16 @@ SAMPLERS = ("splitmix", "park-miller")
 MAX_POPULATION, MAX_NODES, MAX_DEPTH, MAX_CASES = 2**24, 2**16 - 1, 255, 2**20
 MAX_INITIAL_DEPTH = 16
 
+_SIZES = ("population", "cases", "max_nodes", "initial_depth", "patience")
+_FOR_ONE_OUTPUT = {
+    11: (2**12, 2048, 255, (2, 5), 100),
+    17: (2**14, 2048, 511, (4, 5), 500),
+    29: (2**16, 8192, 1023, (5, 7), 1000),
+    54: (2**18, 8192, 2047, (5, 7), 750),
+    103: (2**18, 16384, 4095, (5, 7), 1500),
+}
+"""From that many inputs up. They were tuned on multiplexers."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -51,9 +61,13 @@ def defaults(spec: Spec, holdout: Any) -> dict[str, Any]:
         "split": not holdout,
         "holdout": 0.0,
     }
-    if spec.table is None:
+    is_complete = spec.table is None or 2 * spec.table.distinct > 2**spec.inputs
+    if spec.outputs == 1 and spec.inputs >= min(_FOR_ONE_OUTPUT) and is_complete and not holdout:
+        fewest = max(inputs for inputs in _FOR_ONE_OUTPUT if inputs <= spec.inputs)
+        general.update(zip(_SIZES, _FOR_ONE_OUTPUT[fewest], strict=True))
+    elif spec.table is None:
         general |= {"population": 2**13, "max_nodes": 511, "patience": 300}
-    elif 2 * len(spec.table) > 2**spec.inputs and not holdout:  # no unseen cases to get right
+    elif is_complete and not holdout:  # no unseen cases to get right
         general |= {"population": 2**10, "max_nodes": 127, "patience": 50}
     return general | spec.settings
 

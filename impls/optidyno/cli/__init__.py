@@ -5,7 +5,7 @@ import os
 import sys
 
 import optidyno
-from optidyno.cli import bench, doctor, evolve, gate, record, report, tune
+from optidyno.cli import bench, doctor, evolve, gate, record, report, shrink, tune
 from optidyno.core.errors import OptidynoError
 
 _BAD_INPUT, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
@@ -22,7 +22,7 @@ def _parser() -> argparse.ArgumentParser:
         help="print the version",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (doctor, evolve, tune, bench, gate, record, report):
+    for module in (doctor, evolve, shrink, tune, bench, gate, record, report):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

@@ -8,34 +8,28 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from optidyno.cli import circuits
 from optidyno.core.errors import BackendUnavailable, InvalidInput
-from optidyno.core.files import check_writable
 
 if TYPE_CHECKING:
     from optidyno.boolgp import Problem, Result
 
 _NOT_SOLVED, _INTERRUPTED = 1, 130
-_PASSED_ON = {
-    "seed": (int, "N", "one seed gives one run on every backend"),
-    "backend": (str, "NAME", "auto, scalar, numpy, numba, cupy or pycuda"),
-    "gates": (str, "LIST", "from and,or,nand,nor,xor,xnor,not,if"),
-    "max_seconds": (float, "S", "stop after this long"),
+_PASSED_ON = circuits.FLAGS | {
+    "method": (str, "NAME", "auto, evolution as published, or construction"),
     "max_evals": (float, "N", "evaluate at most this many programs"),
     "target": (float, "SHARE", "stop once at most this share of answers is wrong, such as 0.01"),
     "max_generations": (int, "N", "stop after this many, over all outputs"),
     "holdout": (float, "SHARE", "keep back this share of a table's rows, and report the accuracy"),
     "shrink": (float, "EFFORT", "how hard to evolve for size; default 1, and 0 for not at all"),
-    "cost": (str, "KIND", "shrink the count of gates, or of ands; default ands for a .aig file"),
-    "checkpoint": (Path, "FILE", "save here as it goes, and resume from it if it exists"),
+    "cost": (str, "KIND", "gates, ands, ands+xors, free-xors or lut3; ands for a .aig file"),
     "population": (int, "N", "a multiple of 4"),
     "cases": (int, "N", "the size of a sample, a multiple of 32"),
     "max_nodes": (int, "N", "in a program"),
-    "max_depth": (int, "N", "of a program"),
+    "max_depth": (int, "N", "of a program, and then of the circuit"),
     "patience": (int, "N", "generations without a gain before a population has stalled"),
     "sampler": (str, "NAME", "splitmix or park-miller"),
     "interpreter": (str, "NAME", "tuned, branching or branchless"),
-    "threads": (int, "N", "for the numba backend"),
-    "device": (str, "NAME", "cpu, cuda or cuda:N"),
 }
 _COLUMNS = {
     "inputs": "a CSV's input columns, with commas; unused columns may hold any text",
@@ -59,11 +53,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a .pla, .truth or .csv file, or a built-in such as mux11, parity5, majority7, "
         "comparator4, adder4 or multiplier3",
     )
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=".c, .v, .blif or .aig")
     for name, text in _COLUMNS.items():
         parser.add_argument(f"--{name}", metavar="LIST", help=text)
-    for name, (kind, metavar, text) in _PASSED_ON.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+    circuits.add_flags(parser, _PASSED_ON)
     parser.add_argument(
         "--split", action=argparse.BooleanOptionalAction, help="split on an input after a stall"
     )
@@ -81,19 +73,14 @@ def run(arguments: argparse.Namespace) -> int:
 
     problem, destination = _problem(arguments), arguments.output
     options = {name: getattr(arguments, name) for name in (*_PASSED_ON, "split")}
-    if destination and _check_destination(arguments) == "aiger" and options["gates"] is None:
+    form = circuits.check_destination(destination, arguments.problem, arguments.checkpoint)
+    if form in ("aiger", "aag") and options["gates"] is None:
         options["cost"] = options["cost"] or "ands"
     if arguments.check_c:
         _check_c_is_possible(problem)
 
     result = boolgp.evolve(problem, **{k: v for k, v in options.items() if v is not None})
-    try:
-        if destination:
-            result.solution.write(destination)
-    finally:  # the seed repeats a run that could not be written
-        print(*_summary(problem, result), sep="\n")
-    if destination:
-        print(f"wrote {destination}" + ("" if result.solved else ": the best so far"))
+    circuits.write_and_print(result, destination, _summary(problem, result))
     if not result.success:
         return _INTERRUPTED if result.stop == "interrupted" else _NOT_SOLVED
     if arguments.check_c and not result.solved:
@@ -124,20 +111,6 @@ def _problem(arguments: argparse.Namespace) -> Problem:
     return read(name, **columns, noisy=wants_a_rule or is_resumed)
 
 
-def _check_destination(arguments: argparse.Namespace) -> str:
-    """Before the work that would be lost with it. Returns its format."""
-    from optidyno.boolgp.formats.writers import form_of
-
-    form = form_of(arguments.output)
-    check_writable(arguments.output)
-    for other in filter(None, (arguments.problem, arguments.checkpoint)):
-        if Path(other).resolve() == arguments.output.resolve():
-            raise InvalidInput(
-                f"writing {arguments.output} would replace the problem or checkpoint"
-            )
-    return form
-
-
 def _check_c_is_possible(problem: Problem) -> None:
     from optidyno.boolgp.checking import is_enumerable
     from optidyno.boolgp.proof.compiled import why_no_compiler
@@ -159,12 +132,14 @@ def _summary(problem: Problem, result: Result) -> Iterator[str]:
         yield f"{problem.name}: NOT solved, {wrong}: {why}"
     outputs = textwrap.shorten(", ".join(map(repr, problem.outputs)), 70, placeholder=" ...")
     yield f"{len(problem.inputs)} inputs; outputs {outputs}"
-    yield f"gates: {circuit.gate_count} (depth {circuit.depth}; {circuit.and_count} ANDs as an AIG)"
+    yield f"gates: {circuits.size_of(circuit)}"
+    if result.origin != "evolution":
+        yield f"origin: constructed, by {result.origin}"
     if result.holdout_accuracy is not None:
         yield f"accuracy on held-out rows: {100 * result.holdout_accuracy:.6g}%"
     yield (
         f"search: {result.generations:,} generations and {result.splits:,} splits "
-        f"in {result.seconds:.3g} s, {result.operations / result.seconds:.2e} GPop/s "
+        f"in {result.seconds:.3g} s, {result.operations / max(result.seconds, 1e-9):.2e} GPop/s "
         f"on {result.backend}, seed {result.seed}"
     )
     yield f"shrinking: {result.shrink_seconds:.3g} s; compiling: {result.compile_seconds:.3g} s"

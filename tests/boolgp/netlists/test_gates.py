@@ -67,7 +67,6 @@ def test_a_long_chain_is_folded():
     assert named(without_inverters(builder.finish([signal]))).depth == 3000
 
 
-@pytest.mark.xfail(reason="the Numba sweep's steps need lookups.with_program_gates", run=False)
 def test_a_sweep_runs_lookups():
     builder, signal = Builder(19), 0
     for place in range(1, 19, 2):

@@ -1,16 +1,19 @@
-"""One call of `evolve`: the search, then shrinking, then a proof or a measure of the circuit."""
+"""One call of `evolve`: a search or a construction, then shrinking, then a proof or a measure."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from optidyno.boolgp import draws
+from optidyno.boolgp import construction, draws
 from optidyno.boolgp.circuit import Circuit
+from optidyno.boolgp.circuits import gate_sets
 from optidyno.boolgp.circuits.netlist import Netlist
+from optidyno.boolgp.construction import Start
 from optidyno.boolgp.evolution import parts
 from optidyno.boolgp.evolution.checkpoint import State
 from optidyno.boolgp.evolution.error_rate import ErrorRate
+from optidyno.boolgp.evolution.plan import Plan
 from optidyno.boolgp.evolution.search import Evolution
 from optidyno.boolgp.problems.problem import spec_of
 from optidyno.boolgp.problems.spec import Spec, Table
@@ -30,29 +33,36 @@ def run(
     loop: Loop,
     state: State,
     prover: Prover,
-    effort: float,
-    cost: str,
+    plan: Plan,
     watcher: Callable[[Progress], object] | None,
 ) -> Result:
-    """`effort`, `cost` and `watcher` are `evolve`'s `shrink`, `cost` and `progress` function."""
+    """`watcher` is `evolve`'s `progress` function."""
     loop.clock.start()
     problem, whole, target = state.problem, spec_of(state.problem), loop.controls.target
     root = rng.root_key(loop.seed) % 2**64
     search_key, holdout_key, shrink_key, value_key = (draws.draw(root, n) for n in range(4))
     spec, held_out = _hold_out(whole, state.settings.holdout, holdout_key)
     error_rate = ErrorRate(whole, value_key, state.parts, is_quick=target is None)
-    search = Evolution(loop, spec, state, search_key, prover, error_rate, watcher)
+    search = Evolution(loop, spec, state, search_key, prover, error_rate, watcher, plan)
     stop = search.run()
 
-    netlist = parts.join(state.parts, spec.inputs, state.settings.gates)
-    if effort and netlist.gates and stop not in _CUT_SHORT:
-        if held_out and loop.is_on_target:  # other answers on held-out rows could miss the target
-            kept = whole.as_answered_by(netlist)
-        else:
-            kept = spec if stop == Stop.SOLVED else spec.as_answered_by(netlist)
-        netlist = _shrink(search, netlist, kept, effort, cost, shrink_key) if kept else netlist
+    start = Start(parts.join(state.parts, spec.inputs, state.settings.gates), "evolution")
+    kept, others = None, list[Start]()
+    if stop == Stop.STALLED and plan.constructs:
+        others, stop = _construct(search, spec, shrink_key)
+    if others:
+        kept, start = spec, others[0]
+    elif held_out and loop.is_on_target:  # other answers on held-out rows could miss the target
+        kept = whole.as_answered_by(start.netlist)
+    else:
+        kept = spec if stop == Stop.SOLVED else spec.as_answered_by(start.netlist)
+    (netlist, origin), chains, proof = start, 1, None
+    if kept and plan.effort and netlist.gates and stop not in _CUT_SHORT:
+        with loop.clock.timing("compile"):
+            from optidyno.boolgp.evolution.shrinking import shrink
+        netlist, origin, chains, proof = shrink(search, kept, start, others, shrink_key)
 
-    value, proof = _assess(search, netlist, stop == Stop.SOLVED, value_key)
+    value, proof = _assess(search, netlist, stop == Stop.SOLVED, proof, value_key)
     is_on_target = target is not None and value <= target
     if proof or is_on_target:
         stop = Stop.SOLVED if proof else Stop.TARGET
@@ -68,6 +78,8 @@ def run(
         solution=Circuit(problem.name, problem.inputs, problem.outputs, netlist, remark),
         backend=prover.backend.name,
         proof=proof,
+        origin=origin,
+        chains=chains,
         generations=loop.tally.generations,
         operations=state.operations,
         counterexamples=state.counterexamples,
@@ -94,28 +106,29 @@ def _hold_out(spec: Spec, share: float, key: int) -> tuple[Spec, Table | None]:
     return replace(spec, table=kept, formula=None), held
 
 
-def _shrink(
-    search: Evolution, netlist: Netlist, spec: Spec, effort: float, cost: str, key: int
-) -> Netlist:
-    loop, gates = search.loop, search.work.settings.gates if cost == "gates" else None
-    with loop.clock.timing("compile"):
-        from optidyno.boolgp.shrinking.annealing import Annealer
-
-        annealer = Annealer(netlist, spec, gates, search.prover, key)
+def _construct(search: Evolution, spec: Spec, key: int) -> tuple[list[Start], Stop]:
+    """Right circuits, the smallest first, and how the search has then ended."""
+    clock, gates, found, stop = search.loop.clock, search.plan.cost.gates, [], Stop.STALLED
     try:
-        with loop.clock.timing("shrink"):
-            annealer.run(effort, lambda size: search.report("shrink", size))
-    except Halt:
-        loop.notes.append("Shrinking was cut short, so the circuit may be larger than need be.")
-    return annealer.best
+        with clock.timing("shrink"):
+            for each in construction.starts(spec, key, clock.halt_if_due):
+                if netlist := gate_sets.expressed(each.netlist, gates) if gates else each.netlist:
+                    # Shrinking does better from the gates that the construction chose.
+                    kept = each if search.plan.effort else each._replace(netlist=netlist)
+                    found.append((len(netlist.gates), kept))
+    except Halt as halt:
+        stop = halt.stop
+    found.sort(key=lambda each: each[0])
+    return [each for _, each in found], Stop.SOLVED if found else stop
 
 
 def _assess(
-    search: Evolution, netlist: Netlist, is_proved: bool, key: int
+    search: Evolution, netlist: Netlist, is_proved: bool, proof: str | None, key: int
 ) -> tuple[float, str | None]:
     """The share of wrong answers, and the method of proof if there are none.
 
-    `is_proved` says that the search proved each part, and shrinking each change.
+    `is_proved` says that the search proved each part, and shrinking each change. With a
+    `proof`, a formula's circuit has been proved whole already.
     """
     spec, value = spec_of(search.work.problem), 0.0
     if spec.table is not None:
@@ -128,6 +141,8 @@ def _assess(
     search.report("prove", len(netlist.gates))
     if value or spec.table is not None:
         return value, None if value else "exhaustive"
+    if proof:
+        return 0.0, proof
     assert spec.formula
     miter = spec.formula.miter(netlist)
     try:

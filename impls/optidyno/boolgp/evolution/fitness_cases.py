@@ -14,7 +14,7 @@ from optidyno.boolgp.proof.prover import Prover
 from optidyno.boolgp.settings import Settings
 
 _SHUFFLE, _SURVEY = 2**62, 2**62 + 1  # places in the part's tree of keys that no generation has
-_SURVEY_COLUMNS = 2**11
+_SURVEY_COLUMNS, _RAREST = 2**11, 1 / 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +40,13 @@ class Oracle:
         for place, value in part.fixed:
             inputs[place] = ONES * value
         cases = Part(0).cases(formula.tabulate(inputs, WORD * _SURVEY_COLUMNS))
-        if spec.examples is not None and (examples := part.cases(spec.examples)).size:
-            cases = np.hstack([cases, examples])
+        # Examples are few, and favour some cases, so random ones are better wherever they will do.
+        is_mixed = (
+            cases.shape[1] == WORD * _SURVEY_COLUMNS and _RAREST < cases[-1].mean() < 1 - _RAREST
+        )
+        examples = cases[:, :0] if spec.examples is None else part.cases(spec.examples)
+        cases = np.hstack([cases, examples])
+        if examples.size and not is_mixed:
             fitness = _from_table(examples, settings, key, must_sample=True)
         else:
             fitness = FitnessCases(

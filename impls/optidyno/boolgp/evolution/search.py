@@ -15,6 +15,7 @@ from optidyno.boolgp.evolution import checkpoint, parts
 from optidyno.boolgp.evolution.checkpoint import Population, State
 from optidyno.boolgp.evolution.error_rate import ErrorRate
 from optidyno.boolgp.evolution.fitness_cases import Oracle
+from optidyno.boolgp.evolution.plan import Plan
 from optidyno.boolgp.problems.spec import Spec
 from optidyno.boolgp.progress import Progress
 from optidyno.boolgp.proof.prover import Prover
@@ -41,12 +42,15 @@ class Evolution(Search):
     error_rate: ErrorRate
     watcher: Callable[[Progress], object] | None
     """The function given as `progress`."""
+    plan: Plan
     _run: Run | None = None
 
     def run(self) -> Stop:
         """Searches until every part is solved or has stalled, or the loop stops it."""
         self._details: dict[str, Any] = {}
         self.record(self.error_rate.value)
+        if not self.plan.generations:
+            return Stop.STALLED
         with closing(self._all_steps()) as self._steps:
             return self.loop.run(self)
 
@@ -57,6 +61,11 @@ class Evolution(Search):
             return step
         is_solved = all(part.state == "solved" for part in self.work.parts)
         return Stop.SOLVED if is_solved else Stop.STALLED
+
+    def generations_left(self, size: int) -> float | Stop:
+        left, loop = self.plan.generations - self.loop.tally.generations, self.loop
+        is_late = loop.clock.seconds > self.plan.share_of_time * loop.limits.seconds > 0
+        return Stop.STALLED if left < 1 or is_late else left
 
     def state(self) -> Record:
         self._fetch_parents()
@@ -111,6 +120,8 @@ class Evolution(Search):
                 self._change(place, replace(part, program=program))
                 self.record(self.error_rate.value)
             is_solved = program or (yield from self._evolve(place, oracle))
+            if self.plan.gives_up and not is_solved:
+                return
             part, work.population = listed[place], None
             # Unfinished work goes to the back, so that each output has had a turn if time runs out.
             if is_solved:
@@ -144,6 +155,8 @@ class Evolution(Search):
             advance, most = partial(self._advance, run, population, place, oracle), 1
             while not self._is_proved(run, population, oracle):
                 if not (patience := self._patience_left(run.status, population, oracle)):
+                    if self.plan.gives_up:  # so that evolution alone can go on from a checkpoint
+                        self._fetch_parents()
                     return False
                 before = run.status.generations
                 yield Step(advance, work.settings.population, min(most, patience))

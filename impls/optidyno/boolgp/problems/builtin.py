@@ -14,15 +14,6 @@ from optidyno.core.errors import InvalidInput
 _ADDRESS_BITS = {bits + 2**bits: bits for bits in range(1, 8)}
 _MOST_MULTIPLIER_BITS = 16
 
-_TUNED = ("population", "cases", "max_nodes", "initial_depth", "patience")
-_FOR_MULTIPLEXERS = {
-    11: (2**12, 2048, 255, (2, 5), 100),
-    20: (2**14, 2048, 511, (4, 5), 500),
-    37: (2**16, 8192, 1023, (5, 7), 1000),
-    70: (2**18, 8192, 2047, (5, 7), 750),
-    135: (2**18, 16384, 4095, (5, 7), 1500),
-}
-
 
 def multiplexer(inputs: int) -> Problem:
     """Address bits a0, a1, ... choose which of the data bits d0, d1, ... is the output."""
@@ -37,9 +28,8 @@ def multiplexer(inputs: int) -> Problem:
         choices = [builder.add(IF, bit, odd, even) for odd, even in pairs]
     names = numbered("a", bits) + numbered("d", 2**bits)
     # The published gates and tournaments. With IF, it would be no test.
-    tuned: dict[str, Any] = {"gates": "and,or,nand,nor", "parsimony": False}
-    tuned.update(zip(_TUNED, _FOR_MULTIPLEXERS.get(inputs, ()), strict=False))
-    return _problem(f"mux{inputs}", names, ("y",), builder, choices, **tuned)
+    published = {"gates": "and,or,nand,nor", "parsimony": False}
+    return _problem(f"mux{inputs}", names, ("y",), builder, choices, **published)
 
 
 def parity(inputs: int) -> Problem:

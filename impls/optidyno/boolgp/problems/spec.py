@@ -137,7 +137,7 @@ class Spec:
     examples: Table | None = None
     """Cases to learn a formula from, where random ones would hardly ever set an output."""
     settings: dict[str, Any] = field(default_factory=dict)
-    """Defaults that are known to suit it."""
+    """Defaults that are part of the problem as it was published, such as its gates."""
 
     @staticmethod
     def of_formula(formula: Formula, **settings: Any) -> "Spec":

@@ -1,1 +1,1 @@
-"""Evolution for size, on a circuit that is already right."""
+"""Simulated annealing for size, on a circuit that is already right."""

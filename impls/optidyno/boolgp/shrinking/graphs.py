@@ -1,72 +1,161 @@
-"""Converts between a netlist and the arrays that `moves.py` works on."""
+"""Circuits in the annealer's arrays, which `backends/annealing/batch.py` describes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from optidyno.boolgp.circuits import aig, words
-from optidyno.boolgp.circuits.gates import AND, ARITY, OR
+from optidyno.boolgp.backends.annealing import batch as b
+from optidyno.boolgp.circuits import aig, gate_sets, lookups
+from optidyno.boolgp.circuits import gates as g
+from optidyno.boolgp.circuits.inverters import FoldingBuilder, without_inverters
 from optidyno.boolgp.circuits.netlist import Builder, Netlist
-from optidyno.boolgp.problems.spec import Cases
-from optidyno.boolgp.shrinking.moves import CHAIN, SIZE, Graph, Scratch
+from optidyno.boolgp.shrinking.costs import Cost
+
+# The code, and whether the first and last operands are inverted.
+_FORMS = {code: (sign, flip, flip) for code, (flip, sign) in gate_sets.AND_FORMS.items()} | {
+    g.XOR: (b.XOR, 0, 0),
+    g.XNOR: (b.XOR, 0, 1),
+    g.ANDNOT: (b.AND, 0, 1),
+    g.ORNOT: (b.NAND, 1, 0),
+}
+_CODES = {form: code for code, form in _FORMS.items()}
 
 
-def build(
-    netlist: Netlist, cases: Cases, gates: tuple[int, ...] | None, key: int
-) -> tuple[Graph, Scratch]:
-    """The arrays for a netlist. With no `gates`, they hold an and-inverter graph."""
-    first_gate = netlist.first_gate
-    if gates is None:
-        graph = aig.from_netlist(netlist)
-        ands = range(first_gate, first_gate + len(graph.ands))
-        signals = [netlist.inputs, *range(netlist.inputs), *ands]
-        wires = [2 * signal + sign for signal in signals for sign in (0, 1)]
-        nodes = [(AND, [wires[a], wires[b]]) for a, b in graph.ands]
-        outputs = [wires[each] for each in graph.outputs]
-    else:
-        nodes = [(code, [2 * each for each in operands]) for code, operands in netlist.gates]
-        outputs = [2 * each for each in netlist.outputs]
+class Graph(NamedTuple):
+    """One circuit. `gates` has a row for each signal, though the inputs' are not used."""
 
-    room = first_gate + len(nodes) * 5 // 4 + 8 * CHAIN
-    inputs, cares = words.in_pairs(cases.inputs), words.in_pairs(cases.cares)
-    values = np.zeros((room, inputs.shape[1]), np.uint64)
-    values[: netlist.inputs], values[netlist.inputs + 1] = inputs, 2**64 - 1
-    codes, operands = np.zeros(room, np.uint8), np.zeros((room, 3), np.int64)
-    for signal, (code, literals) in enumerate(nodes, first_gate):
-        codes[signal], operands[signal] = code, [*literals, literals[0], literals[0]][:3]
-    built = Graph(
-        codes=codes,
-        operands=operands,
-        outputs=np.array(outputs, np.int64),
-        order=np.arange(first_gate, room),
-        values=values,
-        cares=cares,
-        counters=np.array([len(nodes), 0]),
-        gates=np.array(gates or (AND, OR), np.uint8),
-        first_gate=first_gate,
-        signs=1 if gates else 2,
-        key=np.uint64(key),
-    )
-    scratch = Scratch(
-        flipped=np.zeros_like(values),
-        is_downstream=np.zeros(room, bool),
-        is_live=np.zeros(room, bool),
-        candidates=np.zeros(2 * room, np.int64),
-        goals=np.zeros((CHAIN + 2, 2, values.shape[1]), np.uint64),
-        order=np.zeros(room, np.int64),
-        stack=np.zeros(room, np.int64),
-    )
-    return built, scratch
+    gates: NDArray[np.int32]
+    outputs: NDArray[np.int32]
 
 
-def to_netlist(graph: Graph) -> Netlist:
-    builder = Builder(graph.first_gate - 2)
-    signals = {signal: signal for signal in range(graph.first_gate)}
+class Graphs(NamedTuple):
+    """Several circuits of one function, each with room to grow."""
 
-    def wire(literal: int) -> int:
-        return builder.negate(signals[literal // 2]) if literal % 2 else signals[literal // 2]
+    gates: NDArray[np.int32]
+    outputs: NDArray[np.int32]
+    ends: NDArray[np.int64]
+    """How many signals each has."""
 
-    live = graph.order[: graph.counters[SIZE]]
-    for signal, code, literals in zip(
-        live.tolist(), graph.codes[live].tolist(), graph.operands[live].tolist(), strict=True
-    ):
-        signals[signal] = builder.add(code, *map(wire, literals[: ARITY[code]]))
-    return builder.finish([wire(literal) for literal in graph.outputs.tolist()])
+    @staticmethod
+    def of(graphs: Sequence[Graph]) -> "Graphs":
+        ends = np.array([len(each.gates) for each in graphs])
+        gates = np.zeros((len(graphs), room_for(int(ends.max())), 4), np.int32)
+        for rows, each in zip(gates, graphs, strict=True):
+            rows[: len(each.gates)] = each.gates
+        return Graphs(gates, np.array([each.outputs for each in graphs]), ends)
+
+    def take(self, places: NDArray[np.intp]) -> "Graphs":
+        """Copies of those."""
+        return Graphs(self.gates[places], self.outputs[places], self.ends[places])
+
+    def member(self, place: int) -> Graph:
+        return Graph(self.gates[place, : self.ends[place]].copy(), self.outputs[place].copy())
+
+    def members(self) -> list[Graph]:
+        return [self.member(place) for place in range(len(self.ends))]
+
+
+def room_for(signals: int) -> int:
+    return signals * 5 // 4 + 8 * b.LINKS
+
+
+def in_gates_of(cost: Cost, netlist: Netlist) -> Netlist | None:
+    """The netlist in gates that the annealer has. None if the gate set cannot make it."""
+    if cost.gate_set:
+        return gate_sets.expressed(netlist, cost.gate_set)
+    if cost.name != "lut3":
+        netlist = lookups.with_program_gates(netlist, max(cost.of_xor, 1))
+        netlist = _without_ifs(netlist, cost.name == "free-xors")
+    return netlist
+
+
+def _without_ifs(netlist: Netlist, are_xors_free: bool) -> Netlist:
+    if all(gate.code != g.IF for gate in netlist.gates):
+        return netlist
+    by_xors, by_ands = [1, 2, g.XOR, 0, g.AND, 2, g.XOR], [0, 1, g.AND, 0, g.NOT, 2, g.AND, g.OR]
+    recipe = bytes(by_xors if are_xors_free else by_ands)
+    builder, signals = Builder(netlist.inputs), list(range(netlist.first_gate))
+    for code, operands in netlist.gates:
+        leaves = [signals[each] for each in operands]
+        is_if = code == g.IF
+        signals.append(builder.add_program(recipe, leaves) if is_if else builder.add(code, *leaves))
+    return builder.finish([signals[each] for each in netlist.outputs])
+
+
+def as_counted(cost: Cost, netlist: Netlist) -> Netlist:
+    """One from `in_gates_of`, without the inverters and XORs that are no gates to the cost."""
+    if not cost.splits_xors:
+        return netlist if cost.gate_set else without_inverters(netlist)
+    graph, builder = aig.from_netlist(netlist), FoldingBuilder(netlist.inputs)
+    literals = [builder.zero, *range(0, builder.zero, 2)]
+    for pair in graph.ands:
+        literals.append(builder.add(g.AND, *(literals[each >> 1] ^ (each & 1) for each in pair)))
+    return builder.finish([literals[each >> 1] ^ (each & 1) for each in graph.outputs])
+
+
+def count(cost: Cost, netlist: Netlist) -> int:
+    """What a netlist costs. It must be made of the gates that are counted."""
+    if cost.name == "ands":
+        return len(aig.from_netlist(netlist).ands)
+    free = {"free-xors": (g.NOT, g.XOR, g.XNOR), "ands+xors": (g.NOT,)}.get(cost.name, ())
+    return sum(gate.code not in free for gate in netlist.gates)
+
+
+def to_graph(cost: Cost, netlist: Netlist) -> Graph:
+    """The netlist must come from `in_gates_of`."""
+    rows, literals = [(0, 0, 0, 0)] * netlist.first_gate, list(range(0, 2 * netlist.first_gate, 2))
+    one = literals[-1]
+    for code, operands in netlist.gates:
+        given = [literals[each] for each in operands]
+        if code == g.NOT and not cost.gate_set:
+            literals.append(given[0] ^ 1)
+            continue
+        if code == g.NOT or (code in (g.NAND, g.NOR) and given[0] == given[1]):
+            row = one, one, given[0], b.NAND
+        elif code in _FORMS:
+            form, first, last = _FORMS[code]
+            row = given[0] ^ first, given[0] ^ first, given[1] ^ last, form
+        else:
+            row = (
+                given[0],
+                given[1],
+                given[2],
+                b.IF_THEN if code == g.IF else code - g.LUT + b.LOOKUP,
+            )
+        literals.append(2 * len(rows))
+        rows.append(row)
+    outputs = [literals[each] for each in netlist.outputs]
+    return Graph(np.array(rows, np.int32), np.array(outputs, np.int32))
+
+
+def to_netlist(cost: Cost, graph: Graph, inputs: int) -> Netlist:
+    rows, outputs = graph.gates[inputs + 2 :].tolist(), graph.outputs.tolist()
+    if cost.gate_set:
+        return _from_gate_set(cost.gate_set, rows, outputs, inputs)
+    builder = FoldingBuilder(inputs)
+    literals = [*range(0, builder.zero, 2), builder.zero, builder.one]
+    for *operands, code in rows:
+        first, second, last = (literals[each >> 1] ^ (each & 1) for each in operands)
+        if code >= b.LOOKUP:
+            literals.append(builder.add(code - b.LOOKUP + g.LUT, first, second, last))
+        else:
+            literals.append(builder.add(_CODES[code, 0, 0], first, last))
+    return builder.finish([literals[each >> 1] ^ (each & 1) for each in outputs])
+
+
+def _from_gate_set(
+    gates: tuple[int, ...], rows: list[list[int]], outputs: list[int], inputs: int
+) -> Netlist:
+    builder, signals = Builder(inputs), list(range(inputs + 2))
+    for *operands, code in rows:
+        first, second, last = (signals[each >> 1] for each in operands)
+        if code >= b.LOOKUP:
+            branches = (second, last) if code == b.IF_THEN else (last, second)
+            signals.append(builder.add(g.IF, first, *branches))
+        elif (operands[0], code) == (2 * builder.one, b.NAND):
+            signals.append(gate_sets.inverter(builder, gates, last))
+        else:
+            signals.append(builder.add(_CODES[code, operands[0] & 1, operands[2] & 1], first, last))
+    return builder.finish([signals[each >> 1] for each in outputs])
