@@ -73,12 +73,22 @@ MEASURES = {
         _SPENT,
     ),
     "boolgp": (
+        Measure(
+            "size_ratio",
+            "size",
+            "AND gates over the record's, or the input's",
+            "{:.3f}".format,
+            average=statistics.geometric_mean,
+        ),
+        Measure("smaller", "smaller", "Circuits smaller than every peer's", _share, True, _MEAN),
+        Measure("moves_per_second", "moves/s", "Annealing moves a second", _COUNT, True),
         Measure("seconds", "time", "Time", _SECONDS),
         Measure("operations_per_second", "GPop/s", "GPop/s", units.scientific, True),
         Measure("right", "right", "Circuits that are right", _share, True, _MEAN),
         Measure("gates", "gates", "Gates in a right circuit"),
         _ratio("ratio_to_best_peer"),
         _energy("gpu_joules_per_operation", "GPU", "an operation"),
+        _energy("gpu_joules_per_move", "GPU", "a move"),
         _MEMORY,
     ),
     "bayes": (

@@ -31,7 +31,8 @@ _MODULES = {
         # Timings first, while it is quiet.
         *("throughput", "costly", "fits", "fitting.speed", "fitting.further"),
         *("accuracy", "fitting.answers", "fitting.coverage", "fitting.memory"),
-    ]
+    ],
+    "boolgp": ["boolgp", "circuits"],
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import optidyno
@@ -92,7 +93,7 @@ def many_runs(
 
 @_each_backend("boolgp.evolve", "cuda")
 def evolve(backend: str, problem: boolgp.Problem, **others: Any) -> Any:
-    return boolgp.evolve(problem, backend=backend, progress=False, **others)
+    return boolgp.evolve(problem, method="evolution", backend=backend, progress=False, **others)
 
 
 _ours("boolgp.evolve")(partial(evolve, "auto", device="cpu"))
@@ -109,6 +110,20 @@ def evaluate(
 @_each_backend("boolgp.count_errors", "cuda")
 def count_errors(backend: str, circuit: boolgp.Circuit, problem: boolgp.Problem) -> int:
     return boolgp.count_errors(circuit, problem, backend=backend)
+
+
+@_ours("boolgp.minimize")
+def smallest_circuit(path: Path, **others: Any) -> boolgp.Result:
+    if path.suffix in (".truth", ".pla"):
+        return boolgp.evolve(
+            boolgp.read(path), cost="ands", threads=1, device="cpu", progress=False, **others
+        )
+    return boolgp.shrink(boolgp.read_circuit(path), threads=1, progress=False, **others)
+
+
+@_ours("boolgp.anneal", devices=DEVICES)
+def anneal(netlist: boolgp.Circuit, **others: Any) -> boolgp.Result:
+    return boolgp.shrink(netlist, progress=False, **others)
 
 
 @_each_backend("bayes.sampler", *DEVICES)

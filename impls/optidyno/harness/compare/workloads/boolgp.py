@@ -1,8 +1,10 @@
 """The work of `optidyno bench boolgp`: evaluating programs, and finding a right circuit."""
 
 import random
+import tempfile
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -68,9 +70,23 @@ def _circuit(given: Any, problem: boolgp.Problem) -> boolgp.Circuit:
     return found
 
 
-def _solving(size: int, seeds: int, device: str, contender: Contender, limit: float) -> list[Run]:
+def multiplexer_from_a_file(size: int) -> boolgp.Problem:
+    """As a user would bring it: a PLA with a cube for each address."""
+    bits = sum(name.startswith("a") for name in boolgp.multiplexer(size).inputs)
+    cubes = (
+        f"{n:0{bits}b}"[::-1] + f"{'-' * n}1".ljust(size - bits, "-") for n in range(size - bits)
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.pla"
+        path.write_text(f".i {size}\n.o 1\n" + "".join(f"{each} 1\n" for each in cubes))
+        return boolgp.read(path)
+
+
+def _solving(
+    size: int, seeds: int, device: str, contender: Contender, limit: float, is_read: bool = False
+) -> list[Run]:
     """The whole call is timed, and the runner proves the circuit."""
-    problem, runs = boolgp.multiplexer(size), []
+    problem, runs = (multiplexer_from_a_file if is_read else boolgp.multiplexer)(size), []
 
     def solve(seed: int, seconds: float) -> Any:
         return contender(problem=problem, max_seconds=seconds, seed=seed, device=device)
@@ -116,11 +132,11 @@ def plan(request: Request) -> Iterator[Workload]:
         goals = [Goal("speed ≥ 300× deap", _RATE, 300, peer="deap gp.compile")]
         return work(name, ("boolgp.evaluate",), measure, [request.seconds], goals=goals)
 
-    def solving(device: str, size: int, seeds: int, limit: float, *goals: Goal) -> Workload:
-        name, measure = (
-            f"{place(device)}, solving mux{size}",
-            partial(_solving, size, seeds, device),
-        )
+    def solving(
+        device: str, size: int, seeds: int, limit: float, *goals: Goal, is_read: bool = False
+    ) -> Workload:
+        name = f"{place(device)}, solving mux{size}" + " from a PLA file" * is_read
+        measure = partial(_solving, size, seeds, device, is_read=is_read)
         options: Any = {"device": device, "goals": goals, "sizes": {"max_seconds": limit}}
         return work(name, ("boolgp.evolve",), measure, [limit], **options)
 
@@ -131,8 +147,9 @@ def plan(request: Request) -> Iterator[Workload]:
     yield solving("cuda", 20, 3, 60, within(1.5))
     if not request.is_quick:
         yield evaluating(37, 8192)
-        rate, memory = Goal("≥ 1.5e+14 GPop/s", _RATE, 1.5e14), Goal("≤ 1 GiB", "gibibytes", most=1)
+        rate, memory = Goal("≥ 2.5e+14 GPop/s", _RATE, 2.5e14), Goal("≤ 1 GiB", "gibibytes", most=1)
         yield solving("cuda", 37, 3, 60, within(20), rate, memory)
+        yield solving("cuda", 37, 3, 60, within(20), is_read=True)
         yield solving("cuda", 70, 1, 180, within(180))
         name, goals = (
             "GPU, all 2³⁷ cases of a 1,001-node program",
