@@ -6,6 +6,7 @@ from optidyno import boolgp
 from optidyno.harness import berkeley_abc
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.workloads import circuits
+from tests.boolgp.shrinking.circuits import built_in
 from tests.harness.compare.helpers import entered
 
 pytestmark = pytest.mark.skipif(bool(berkeley_abc.why_not()), reason=str(berkeley_abc.why_not()))
@@ -41,3 +42,16 @@ def test_a_tie_or_a_wrong_circuit_is_no_win():
     rows = [{"is_peer": False, "runs": ours}, {"is_peer": True, "runs": [{"ands": 6}] * 4}]
     circuits._count_wins(rows)
     assert rows[0]["smaller"] == 0.5
+
+
+def test_annealing_runs_on_the_device_that_its_workload_names(monkeypatch, tmp_path):
+    devices, shrink = [], boolgp.shrink
+
+    def noting(circuit, device, **options):
+        devices.append(device)
+        return shrink(circuit, **options | {"max_seconds": 0.05})
+
+    monkeypatch.setattr(boolgp, "shrink", noting)
+    built_in(boolgp.adder(3)).write(path := tmp_path / "adder.aig")
+    (run,) = circuits._annealing("cpu", entered("boolgp.anneal", "optidyno"), path)
+    assert devices == ["cpu", "cpu"] and run["moves_per_second"] > 0

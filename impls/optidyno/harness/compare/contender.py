@@ -36,7 +36,7 @@ TASKS = {
     "boolgp.evaluate": "programs inputs cases answers repeats",
     "boolgp.count_errors": "circuit problem",
     "boolgp.minimize": "path max_seconds seed",
-    "boolgp.anneal": "netlist max_seconds seed",
+    "boolgp.anneal": "netlist chains max_evals max_seconds seed",
     "bayes.minimize": "func bounds max_evals seed",
     "bayes.study": "objectives func bounds max_evals seed",
     "bayes.variant": "objectives func bounds max_evals seed",

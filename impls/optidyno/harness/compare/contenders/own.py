@@ -122,8 +122,8 @@ def smallest_circuit(path: Path, **others: Any) -> boolgp.Result:
 
 
 @_ours("boolgp.anneal", devices=DEVICES)
-def anneal(netlist: boolgp.Circuit, **others: Any) -> boolgp.Result:
-    return boolgp.shrink(netlist, progress=False, **others)
+def anneal(netlist: boolgp.Circuit, device: str, **others: Any) -> boolgp.Result:
+    return boolgp.shrink(netlist, device=device, progress=False, **others)
 
 
 @_each_backend("bayes.sampler", *DEVICES)

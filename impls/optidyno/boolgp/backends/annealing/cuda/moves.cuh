@@ -132,6 +132,7 @@ struct Moves : Goals {
     }
 #pragma unroll 1
     for (u32 place = 0; place < count; ++place) use(links[place], 0, 2, -1);
+    __syncwarp();
     return 0;
   }
 

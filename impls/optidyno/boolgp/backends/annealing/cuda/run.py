@@ -1,5 +1,6 @@
 """Copies a batch to a GPU, anneals it there in one launch, and copies it back."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -65,7 +66,7 @@ class Layout(NamedTuple):
         return device.multiprocessors * min(each, _MOST_BLOCKS)
 
 
-def choose_layout(signals: int, words: int, chains: int, device: Device) -> Layout:
+def choose_layout(signals: int, words: int, chains: float, device: Device) -> Layout:
     """Shared memory makes a chain quick, but lets few run at once."""
     rows = -(-((2 * signals + _GOAL_ROWS) * 8 * words + 4 * _GOAL_ROWS * signals) // 128) * 128
     lists = -(-(27 * signals + 8 * b.LINKS + 4 * _GOAL_ROWS) // 128) * 128
@@ -139,6 +140,6 @@ def start(name: str, options: b.Options) -> Iterator[b.Annealer]:
                 runtime.read_into(getattr(batch, each), given[each])
 
         def capacity(signals: int, words: int) -> int:
-            return choose_layout(signals, words, 1, device).resident(device)
+            return choose_layout(signals, words, math.inf, device).resident(device)
 
         yield b.Annealer(anneal, capacity)
