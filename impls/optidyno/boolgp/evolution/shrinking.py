@@ -14,7 +14,7 @@ from optidyno.boolgp.shrinking.search import Annealing
 from optidyno.core.result import Stop
 from optidyno.core.run.clock import Halt
 
-_TIMED_EFFORT = 25
+_TIMED_EFFORT = 50
 _CUT_SHORT = "Shrinking was cut short, so the circuit may be larger than need be."
 
 

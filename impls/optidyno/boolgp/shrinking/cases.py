@@ -22,6 +22,7 @@ Blocks = NDArray[np.uint64]
 
 _MOST_INPUTS, _MOST_TABLE_BITS = 20, 2**30
 _CASES_PER_GATE, _FEWEST_WORDS, _MOST_WORDS = 2, 8, 64
+_MOST_BLOCKS = 256
 _VARIED_CASES = 2**16
 _RAREST_FLIP = 5  # one bit in 2 to this power
 
@@ -66,6 +67,8 @@ class Function:
         if self.table is None:
             return wanted
         whole = -(-self.table.inputs.shape[1] // (2 * b.VECTOR)) * b.VECTOR
+        while wanted < min(whole // _MOST_BLOCKS, _MOST_WORDS):  # a check is slow on narrow rows
+            wanted *= 2
         return whole if whole <= 2 * wanted else wanted
 
     def blocks(self, width: int) -> Blocks:

@@ -42,7 +42,7 @@ _SMALL, _LARGEST_TABLED, _LARGEST_SAMPLED = 1200, 8000, 3500  # a GPU numbers li
 _FIRST_SWEEPS, _SWEEPS, _MOST_SWEEPS, _PROVED_SWEEPS = 32, 512, 2**14, 8
 
 # At an effort of 1, for each chain.
-_FRUITLESS_MOVES_PER_PAIR, _FRUITLESS_WORK, _MOST_WORK = 1500, 6e7, 1e9
+_FRUITLESS_MOVES_PER_PAIR, _FRUITLESS_WORK, _MOST_WORK = 1500, 3e7, 1e9
 
 
 def choices(gates: int, signals: int, has_table: bool, splits_xors: bool) -> list[int]:

@@ -12,8 +12,9 @@ from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import BadAnswer
 from optidyno.harness.compare.workload import Goal, Request, Run, Workload, place, timed
 
-_TABLE_SECONDS, _NETLIST_SECONDS, _ANNEALING_SECONDS = 15, 60, 12
-_CPU_CHAINS, _MOVES = 16, 120_000  # for each chain
+_TABLE_SECONDS, _NETLIST_SECONDS = 15, 60
+_MOST_SECONDS = {"cpu": 30, "cuda": 12}
+_CPU_CHAINS, _MOVES = 16, 600_000  # for each chain
 _ANNEALED = ("ex68", "ex78", "ex08", "multiplier")
 
 
@@ -56,13 +57,13 @@ def _count_wins(rows: list[dict[str, Any]]) -> None:
 def _annealing(device: str, contender: Contender, path: Path) -> list[Run]:
     """Each chain makes the same moves on one core as on all. A GPU has as many as it can hold.
 
-    The second half of a run is timed, when its starts have been made.
+    The second half of a run is timed, so that it is not the making of starts.
     """
     solve = partial(contender, netlist=boolgp.read_circuit(path), seed=1, device=device)
     chains = solve(max_seconds=1).chains  # and it compiles
     chains = chains if device == "cuda" else _CPU_CHAINS
     with meter.Meter(gpu=0 if device == "cuda" else None) as block:
-        result = solve(chains=chains, max_evals=chains * _MOVES, max_seconds=_ANNEALING_SECONDS)
+        result = solve(chains=chains, max_evals=chains * _MOVES, max_seconds=_MOST_SECONDS[device])
     moves, _, _, seconds = result.history
     half = min(int(moves.searchsorted(moves[-1] / 2)), len(moves) - 2)
     run: Run = {"moves_per_second": (moves[-1] - moves[half]) / (seconds[-1] - seconds[half])}
