@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from optidyno import cli
-from tests.boolgp.conftest import tool
 from tools import figures, reference
 
 ROOT = Path(__file__).parents[1]
@@ -102,13 +101,6 @@ def test_example_on_a_gpu(name, gpu):
     assert re.search(ON_A_GPU[name], example(name, *brief))
 
 
-def test_the_comparison_with_abc():
-    tool("berkeley-abc", "abc")
-    Path("majority.truth").write_text("11101000\n")
-    printed = example("compare_with_abc", "majority.truth", "--seeds=1", "--deepsyn-seconds=1")
-    assert "'ours': [4]" in printed
-
-
 def test_no_example_is_left_out():
     found = {each.stem for each in ROOT.glob("examples/*.py")}
-    assert found == {*ON_A_CPU, *ON_A_GPU, "compare_with_abc"}
+    assert found == {*ON_A_CPU, *ON_A_GPU}

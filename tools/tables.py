@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from optidyno.harness.compare.store import Comparison
 from optidyno.harness.compare.workloads.fitting.further import SIMULATIONS
 from optidyno.harness.report import peers, published, sources
 from optidyno.harness.report.cards import Card, Table, pivot
+from tools import records
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results"
@@ -24,6 +26,7 @@ Cell = tuple[str, str, str]
 
 RATE, FITS, GPOPS = "evaluations_per_second", "fits_per_second", "operations_per_second"
 GP, TPE = "optuna GPSampler", "optuna TPESampler"
+MOVES = "moves_per_second"
 DEAP, STACK = "deap gp.compile", "numba stack machine"
 
 _HEADLINES = {
@@ -53,6 +56,8 @@ _HEADLINES = {
     ),
     "Genetic programming, one core": ("boolgp", GPOPS, "evaluating mux37", DEAP),
     "Genetic programming, beside an interpreter": ("boolgp", GPOPS, "evaluating mux37", STACK),
+    "Truth tables, 15 s each on one core": ("boolgp", "size_ratio", "Truth tables"),
+    "Netlists and covers, 60 s each on one core": ("boolgp", "size_ratio", "Netlists"),
     "A study of 300 trials and 20 parameters, one core": (
         "bayes",
         "seconds",
@@ -396,11 +401,14 @@ def boolgp_speed() -> Table:
         statistics.median(n["shrink_seconds"]) if "shrink_seconds" in n else None for n in runs
     )
     cells = zip(rows, shrinking, strict=True)
-    return Table([*headings, "then shrinking"], [[*n, units.with_prefix(t, "s")] for n, t in cells])
+    return Table(
+        [*headings, "of it, shrinking"], [[*n, units.with_prefix(t, "s")] for n, t in cells]
+    )
 
 
 def boolgp_targets() -> Table | None:
-    return peers.targets([*_with("boolgp", GPOPS, "evaluating"), *_with("boolgp", "seconds")])
+    works = [*_with("boolgp", GPOPS, "evaluating"), *_with("boolgp", "seconds")]
+    return peers.targets([*works, *_with("boolgp", "size_ratio")])
 
 
 def boolgp_sizes() -> Table:
@@ -413,24 +421,61 @@ def boolgp_words() -> Table:
     return _of(card)
 
 
-def boolgp_circuits() -> Table:
-    def spread(counts: list[int]) -> str:
-        ends = f" ({min(counts)}–{max(counts)})" if len(set(counts)) > 1 else ""
-        return f"{statistics.median(counts):g}{ends}"
+def _by_file(part: str) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """Our run and ABC's on each file, in the newest workload with that part in its name."""
+    records = [each for _, stored in _files() for each in stored["systems"].get("boolgp", [])]
+    ours, theirs = [each for each in records if part in each["name"]][-1]["rows"]
+    return list(zip(ours["runs"], theirs["runs"], strict=True))
 
-    rows = [
-        [
-            n["table"],
-            spread(n["ours"]),
-            f"{n['seconds']:.1f} s",
-            str(n["dc2"]),
-            spread(n["deepsyn"]),
-        ]
-        for n in _stored("boolgp-abc-epyc")["tables"]
+
+def boolgp_circuits() -> Table:
+    works = _with("boolgp", "size_ratio")
+    return _by_measure(works, "size_ratio", "right", "smaller")
+
+
+def boolgp_tables() -> Table:
+    cells = [
+        (heading, ours["name"].removeprefix("ex"), str(count))
+        for ours, theirs in _by_file("Truth tables")
+        for heading, count in (
+            ("Record", ours["reference"]),
+            ("optidyno", ours["ands"]),
+            ("ABC", theirs["ands"]),
+        )
     ]
-    return Table(
-        ["Table", "optidyno", "Its time", "ABC `dc2`, ten times", "ABC `&deepsyn`, 5 s"], rows
-    )
+    return pivot("ex", cells)
+
+
+def boolgp_netlists() -> Table:
+    rows = [
+        [ours["name"], f"{ours['reference']:,}"]
+        + [
+            text
+            for n in (ours, theirs)
+            for text in (f"{n['ands']:,}", f"{n['depth']}, {n['taken']:.0f} s")
+        ]
+        for ours, theirs in _by_file("Netlists")
+    ]
+    return Table(["AND gates", "Given", "optidyno", "Depth, time", "ABC", "Depth, time"], rows)
+
+
+def boolgp_records() -> Table:
+    runs = records.rows_of(records.KEPT / "runs.csv")
+    best = sorted({run["name"]: run for run in runs}.items())
+    gains = ", ".join(f"{name} {run['record']} → {run['ands']}" for name, run in best)
+    return Table(["Of the 100 records", "AND gates"], [[f"{len(best)} beaten", gains]])
+
+
+def boolgp_annealing() -> Table:
+    rates: dict[str, dict[str, float]] = defaultdict(dict)
+    for each in sorted(_with("boolgp", MOVES), key=lambda each: each.name):  # 1, All, then a card
+        where, _, name = each.name.partition(", annealing ")
+        rates[name][where] = each.having(MOVES)[0].figures[MOVES]
+    write, cells = measure("boolgp", MOVES).write, list[Cell]()
+    for name, row in rates.items():
+        gains = ["", *(f", {b / a:.1f}×" for a, b in pairwise(row.values()))]
+        cells += [(name, where, write(row[where]) + n) for where, n in zip(row, gains, strict=True)]
+    return pivot("Moves a second", cells)
 
 
 def bayes_speed() -> Table:
