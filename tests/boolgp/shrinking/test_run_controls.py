@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from optidyno import InvalidInput, boolgp
-from optidyno.boolgp.shrinking import api
+from optidyno.boolgp.shrinking import api, search
 from optidyno.core.run.checkpoint import Checkpoint
 from tests.boolgp.shrinking.circuits import built_in, is_equivalent, outcome
 
@@ -22,10 +22,11 @@ def after(steps):
 
 
 @pytest.mark.parametrize("circuit", [SMALL, built_in(boolgp.majority(13)), WIDE], ids=repr)
-def test_a_resumed_run_is_the_unbroken_one(circuit, tmp_path):
+def test_a_resumed_run_is_the_unbroken_one(circuit, tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "_WORK_BEFORE_SEEDING", 1)
     options = {"seed": 4, "chains": 2, "max_evals": 60_000}
     whole = boolgp.shrink(circuit, **options)
-    for steps in (1, 4, 5, 9):
+    for steps in (1, 4, 9, 15, 22):
         assert (
             boolgp.shrink(
                 circuit, checkpoint=tmp_path / "run", callback=after(steps), **options

@@ -105,6 +105,13 @@ def test_a_limit_on_depth_is_met_or_reported():
     assert not result.success and result.notes == ("max_depth=2 was not reached; the depth is 4.",)
 
 
+def test_a_limit_on_depth_leaves_room_for_a_gate_set_s_inverters():
+    circuit = built_in(boolgp.adder(12))
+    result = boolgp.shrink(circuit, cost="gates", gates="nor", max_depth=15, seed=1, max_evals=1)
+    assert result.success and result.solution.depth <= 15
+    assert is_equivalent(result.solution, circuit)
+
+
 def test_a_case_too_rare_to_sample_survives():
     names = [f"x{place}" for place in range(60)]
     program = helpers.with_one_mistake("x0 x1 or x0 x1 not or and", names, 0x5A5A_F0F0_3C3C_123)

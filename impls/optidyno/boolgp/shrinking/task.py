@@ -98,11 +98,18 @@ class Task:
             *(self.cost.gate_set or [gates.XOR])
         }:
             kind = "ands"
-        before = self.to_netlist(graph)
-        after = balanced(before, self.cost.max_depth, kind, self.pause)
-        if equivalence.counterexample(before, after, self.pause) is not None:
-            raise RuntimeError("optidyno has a fault: balancing changed a circuit's function")
-        return min(graph, self.to_graph(after) or graph, key=self.rank)
+        before, limit = self.to_netlist(graph), self.cost.max_depth
+        levels = limit
+        while levels and excess_in(self.rank(graph)):
+            after = balanced(before, levels, kind, self.pause)
+            if equivalence.counterexample(before, after, self.pause) is not None:
+                raise RuntimeError("optidyno has a fault: balancing changed a circuit's function")
+            graph = min(graph, self.to_graph(after) or graph, key=self.rank)
+            if after.depth > levels or not self.cost.gate_set:
+                break
+            # A gate set's inverters are levels too, so try again with room for them.
+            levels = after.depth * limit // (limit + max(excess_in(self.rank(graph)), 1))
+        return graph
 
     def fill(
         self,
