@@ -59,7 +59,7 @@ def test_every_command_parses():
 
 
 def test_the_readme_s_commands_run():
-    assert [cli.main(each) for each in commands("README.md")] == [0] * 5
+    assert [cli.main(each) for each in commands("README.md")] == [0] * 6
     assert Path("out.blif").exists() and Path("report.html").exists()
 
 

@@ -51,6 +51,7 @@ def test_these_tests_cover_every_kernel_file():
     of_de = {"resident.cu", "streaming.cu", "stepwise.cu", "argmin.cu", "adaptive.cu", "batch.cu"}
     of_de.add("descents.cu")  # in contract/test_many_descents.py
     of_de.add("evaluate.cu")  # in contract/test_teams.py
+    of_boolgp.add("anneal.cu")  # in boolgp/shrinking/test_parity.py
     assert found == of_de | of_boolgp | {"probe.cu", "many.cu", "one.cu"}
 
 

@@ -23,6 +23,7 @@ SMALLEST |= {"trials": 12, "suggestions": 2, "functions": (15,)}
 SMALLEST |= {"budget": 4, "evaluations": defaultdict(lambda: 6)}
 SMALLEST |= {"instances": 1, "per_variable": 9, "names": ["BoxBOD"], "seconds": 0.01}
 SMALLEST |= {"runs": 3, "fits": 3, "objectives": 2, "rows": 50}
+SMALLEST |= {"chains": 2, "moves": 2000}
 CASES = [
     pytest.param(benchmark, index, id=f"{benchmark.name}({', '.join(label)})")
     for benchmark in disc_benchmarks("benchmarks")
@@ -38,7 +39,7 @@ def test_runs_and_gives_positive_numbers(case, index, capsys, monkeypatch):
     vars(suite).update(SMALLEST)
     is_accuracy = Rule.of(case.unit, {}, 0).quantity is Quantity.ACCURACY
     assert is_accuracy == (
-        case.unit in ("error", "runs/success", "generations", "iterations", "evaluations")
+        case.unit in ("error", "runs/success", "generations", "iterations", "evaluations", "gates")
     )  # or the gate's floor would hide changes
     case.set_param_idx(index)
     case.set_cache(case.do_setup_cache())
