@@ -19,8 +19,7 @@ from loky import ProcessPoolExecutor
 
 from optidyno import boolgp
 from optidyno.core.files import write_atomically
-from optidyno.harness import berkeley_abc
-from optidyno.harness.compare import store
+from optidyno.harness.compare import berkeley_abc, store
 
 KEPT = Path(__file__).parents[1] / "results" / "records"
 

@@ -186,7 +186,7 @@ def test_a_problem_is_sent_to_evolve():
 
 
 def test_a_public_netlist_beside_abc(shared_data):
-    from optidyno.harness import berkeley_abc
+    from optidyno.harness.compare import berkeley_abc
 
     path = shared_data / "epfl" / "router.aig"
     result = boolgp.shrink(boolgp.read_circuit(path), seed=1, max_evals=300_000)

@@ -3,7 +3,7 @@
 import pytest
 
 from optidyno import boolgp
-from optidyno.harness import berkeley_abc
+from optidyno.harness.compare import berkeley_abc
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.workloads import circuits
 from tests.boolgp.shrinking.circuits import built_in

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from optidyno import boolgp
-from optidyno.harness import berkeley_abc
+from optidyno.harness.compare import berkeley_abc
 from optidyno.harness.compare.contender import contender
 
 # `&deepsyn` calls this alias of abc.rc, a file that packaged builds leave out.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from optidyno import boolgp, meter
-from optidyno.harness import berkeley_abc
+from optidyno.harness.compare import berkeley_abc
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import BadAnswer
 from optidyno.harness.compare.workload import Goal, Request, Run, Workload, place, timed
