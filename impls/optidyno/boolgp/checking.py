@@ -130,11 +130,7 @@ def _paired(circuit: Circuit, other: Circuit) -> tuple[Netlist, Spec]:
                 f"the latches {ours.name} and {theirs.name} differ in their initial value, "
                 f"or in their kind of clock or reset"
             )
-    wanted = _logic(other)
-    cares = (wanted.first_gate - 1,) * len(wanted.outputs)
-    return _logic(circuit), Spec.of_formula(
-        Formula(replace(wanted, outputs=wanted.outputs + cares))
-    )
+    return _logic(circuit), Spec.of_formula(Formula.of(_logic(other)))
 
 
 def _behaviour(latch: Latch) -> tuple[object, ...]:

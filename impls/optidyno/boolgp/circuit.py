@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from optidyno.boolgp.circuits import aig, programs, words
 from optidyno.boolgp.circuits.interface import Declarations, Latch, check_combinational
 from optidyno.boolgp.circuits.netlist import Builder, Netlist
-from optidyno.boolgp.formats import netlists, writers
+from optidyno.boolgp.formats import writers
 from optidyno.boolgp.problems.problem import check_names, default_outputs
 from optidyno.core import checks, files
 from optidyno.core.errors import InvalidInput
@@ -108,6 +108,8 @@ def read_circuit(path: str | os.PathLike[str]) -> Circuit:
 
     Names, the order of ports and latches are kept. Inverters are folded into the gates.
     """
+    from optidyno.boolgp.formats import netlists  # three parsers, which most runs never need
+
     read = netlists.read(checks.path("path", path))
     ends = (read.name, read.inputs, read.outputs)
     return Circuit(*ends, read.netlist, _latches=read.latches, _declarations=read.declarations)

@@ -1,7 +1,7 @@
 """A network that knows the level of each node as it is built."""
 
 import heapq
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Literal
 
@@ -105,22 +105,10 @@ class Graph(FoldingBuilder):
 
 def from_netlist(netlist: Netlist, kind: Kind, pause: Pause) -> Graph:
     graph = Graph(netlist.inputs, kind, pause)
-    inputs = range(0, graph.zero, 2)
     if kind == "ands":
-        _, ands, outputs = aig.from_netlist(netlist)
-        literals = [graph.zero, *inputs]
-
-        def signed(read: Sequence[int]) -> list[int]:
-            return [literals[each >> 1] ^ each & 1 for each in read]
-
-        for pair in ands:
-            literals.append(graph.add(AND, *signed(pair)))
-        graph.outputs = signed(outputs)
-        return graph
-    if kind == "ands+xors":
-        netlist = lookups.with_program_gates(netlist)
-    literals = [*inputs, graph.zero, graph.one]
-    for code, operands in netlist.gates:
-        literals.append(graph.add(code, *[literals[each] for each in operands]))
-    graph.outputs = [literals[each] for each in netlist.outputs]
+        graph.outputs = graph.add_aig(aig.from_netlist(netlist))
+    elif kind == "ands+xors":
+        graph.outputs = graph.add_netlist(lookups.with_program_gates(netlist))
+    else:
+        graph.outputs = graph.add_netlist(netlist)
     return graph

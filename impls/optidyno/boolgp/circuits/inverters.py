@@ -4,7 +4,9 @@ import itertools
 from collections.abc import Sequence
 from functools import cache
 
+from optidyno.boolgp.circuits.aig import Aig
 from optidyno.boolgp.circuits.gates import (
+    AND,
     ANDNOT,
     ARITY,
     CODES,
@@ -27,10 +29,7 @@ def without_inverters(netlist: Netlist) -> Netlist:
     share more or fewer of its ANDs with its neighbours.
     """
     builder = FoldingBuilder(netlist.inputs)
-    literals = [*range(0, builder.zero, 2), builder.zero, builder.one]
-    for code, operands in netlist.gates:
-        literals.append(builder.add(code, *[literals[each] for each in operands]))
-    return builder.finish([literals[each] for each in netlist.outputs])
+    return builder.finish(builder.add_netlist(netlist))
 
 
 class FoldingBuilder:
@@ -54,6 +53,20 @@ class FoldingBuilder:
         key = (table, *[signals[each] for each in needed])
         new = 2 * (self.inputs + 1 + len(self._literals)) + sign
         return self._literals.setdefault(key, new) & ~1 | sign
+
+    def add_netlist(self, netlist: Netlist) -> list[int]:
+        """Returns its outputs."""
+        literals = [*range(0, self.zero, 2), self.zero, self.one]
+        for code, operands in netlist.gates:
+            literals.append(self.add(code, *[literals[each] for each in operands]))
+        return [literals[each] for each in netlist.outputs]
+
+    def add_aig(self, graph: Aig) -> list[int]:
+        """Returns its outputs."""
+        literals = [self.zero, *range(0, self.zero, 2)]
+        for pair in graph.ands:
+            literals.append(self.add(AND, *[literals[each >> 1] ^ (each & 1) for each in pair]))
+        return [literals[each >> 1] ^ (each & 1) for each in graph.outputs]
 
     def finish(self, outputs: Sequence[int]) -> Netlist:
         """Leaves out the gates that no output needs."""

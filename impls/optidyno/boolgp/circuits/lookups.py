@@ -1,6 +1,7 @@
 """Three-input lookups, and the other gates of netlists, spelled with the gates of programs."""
 
 import heapq
+from collections.abc import Mapping
 from functools import cache
 
 from optidyno.boolgp.circuits.gates import (
@@ -31,15 +32,21 @@ def recipe(code: int, xor_cost: int = 1) -> bytes:
 
 def with_program_gates(netlist: Netlist, xor_cost: int = 1) -> Netlist:
     """The same function, with each ANDNOT, ORNOT and lookup replaced by its recipe."""
-    if all(gate.code < ANDNOT for gate in netlist.gates):
+    codes = {gate.code for gate in netlist.gates if gate.code >= ANDNOT}
+    return with_recipes(netlist, {code: recipe(code, xor_cost) for code in codes})
+
+
+def with_recipes(netlist: Netlist, recipes: Mapping[int, bytes]) -> Netlist:
+    """Each gate that has a program there is replaced by it."""
+    if not any(gate.code in recipes for gate in netlist.gates):
         return netlist
     builder, signals = Builder(netlist.inputs), list(range(netlist.first_gate))
     for code, operands in netlist.gates:
         leaves = [signals[each] for each in operands]
-        if code < ANDNOT:
-            signals.append(builder.add(code, *leaves))
+        if code in recipes:
+            signals.append(builder.add_program(recipes[code], leaves))
         else:
-            signals.append(builder.add_program(recipe(code, xor_cost), leaves))
+            signals.append(builder.add(code, *leaves))
     return builder.finish([signals[each] for each in netlist.outputs])
 
 

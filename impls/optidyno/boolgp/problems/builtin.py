@@ -114,5 +114,5 @@ def _problem(
     answers: list[int],
     **settings: Any,
 ) -> Problem:
-    formula = Formula(builder.finish(answers + [builder.one] * len(answers)))
+    formula = Formula.of(builder.finish(answers))
     return Problem(name, inputs, outputs, Spec.of_formula(formula, **settings))

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -96,6 +96,12 @@ class Formula:
 
     netlist: Netlist
     """Its outputs are the answers, and then for each whether it matters."""
+
+    @staticmethod
+    def of(netlist: Netlist) -> "Formula":
+        """That netlist's function, where every answer matters."""
+        cares = (netlist.inputs + 1,) * len(netlist.outputs)
+        return Formula(replace(netlist, outputs=netlist.outputs + cares))
 
     def cases(self, inputs: Words) -> Cases:
         answers, cares = np.split(self.netlist.run(inputs), 2)

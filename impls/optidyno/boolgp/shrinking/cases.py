@@ -88,10 +88,7 @@ class Function:
         inputs = random_words(0, self.spec.inputs, width)
         if self.spec.examples is not None:
             inputs[:, ::2] = words.in_pairs(self.spec.examples.packed.inputs)[:, : width // 2]
-        return self.sample_of(inputs)
-
-    def sample_of(self, inputs: NDArray[np.uint64]) -> Blocks:
-        return self._answered(inputs, inputs.shape[1])[0, : -self.spec.outputs]
+        return self._answered(inputs, width)[0, : -self.spec.outputs]
 
     def varied(self, sample: Blocks, mistakes: NDArray[np.uint64], key: int) -> Blocks:
         """Counterexamples as they are, then those and the sample's cases with inputs flipped."""

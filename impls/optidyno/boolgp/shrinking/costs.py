@@ -1,7 +1,7 @@
 """What shrinking counts, and so which gates the annealer may build."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -60,6 +60,14 @@ class Cost:
     def splits_xors(self) -> bool:
         """Whether XORs are only a passing stage, after which each becomes three ANDs."""
         return self.name == "ands" and not self.gate_set
+
+    @property
+    def levelled_as(self) -> Literal["ands", "ands+xors", "lut3"]:
+        """The gates that balancing may count as one level each."""
+        if self.name == "lut3":
+            return "lut3"
+        has_xor = not self.gate_set or g.XOR in self.gate_set or g.XNOR in self.gate_set
+        return "ands+xors" if has_xor and self.name != "ands" else "ands"
 
     @property
     def rules(self) -> b.Rules:

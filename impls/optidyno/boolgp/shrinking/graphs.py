@@ -21,6 +21,8 @@ _FORMS = {code: (sign, flip, flip) for code, (flip, sign) in gate_sets.AND_FORMS
     g.ORNOT: (b.NAND, 1, 0),
 }
 _CODES = {form: code for code, form in _FORMS.items()}
+_IF_BY_XORS = bytes([1, 2, g.XOR, 0, g.AND, 2, g.XOR])
+_IF_BY_ANDS = bytes([0, 1, g.AND, 0, g.NOT, 2, g.AND, g.OR])
 
 
 class Graph(NamedTuple):
@@ -67,32 +69,17 @@ def in_gates_of(cost: Cost, netlist: Netlist) -> Netlist | None:
         return gate_sets.expressed(netlist, cost.gate_set)
     if cost.name != "lut3":
         netlist = lookups.with_program_gates(netlist, max(cost.of_xor, 1))
-        netlist = _without_ifs(netlist, cost.name == "free-xors")
+        choice = _IF_BY_XORS if cost.name == "free-xors" else _IF_BY_ANDS
+        netlist = lookups.with_recipes(netlist, {g.IF: choice})
     return netlist
-
-
-def _without_ifs(netlist: Netlist, are_xors_free: bool) -> Netlist:
-    if all(gate.code != g.IF for gate in netlist.gates):
-        return netlist
-    by_xors, by_ands = [1, 2, g.XOR, 0, g.AND, 2, g.XOR], [0, 1, g.AND, 0, g.NOT, 2, g.AND, g.OR]
-    recipe = bytes(by_xors if are_xors_free else by_ands)
-    builder, signals = Builder(netlist.inputs), list(range(netlist.first_gate))
-    for code, operands in netlist.gates:
-        leaves = [signals[each] for each in operands]
-        is_if = code == g.IF
-        signals.append(builder.add_program(recipe, leaves) if is_if else builder.add(code, *leaves))
-    return builder.finish([signals[each] for each in netlist.outputs])
 
 
 def as_counted(cost: Cost, netlist: Netlist) -> Netlist:
     """One from `in_gates_of`, without the inverters and XORs that are no gates to the cost."""
     if not cost.splits_xors:
         return netlist if cost.gate_set else without_inverters(netlist)
-    graph, builder = aig.from_netlist(netlist), FoldingBuilder(netlist.inputs)
-    literals = [builder.zero, *range(0, builder.zero, 2)]
-    for pair in graph.ands:
-        literals.append(builder.add(g.AND, *(literals[each >> 1] ^ (each & 1) for each in pair)))
-    return builder.finish([literals[each >> 1] ^ (each & 1) for each in graph.outputs])
+    builder = FoldingBuilder(netlist.inputs)
+    return builder.finish(builder.add_aig(aig.from_netlist(netlist)))
 
 
 def count(cost: Cost, netlist: Netlist) -> int:

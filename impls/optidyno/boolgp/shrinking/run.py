@@ -75,7 +75,8 @@ def run(
         raise InvalidInput(
             f"the gates cannot make {circuit.name}; add one that inverts, or AND or OR"
         )
-    with driver.task_for(_spec_of(given), cost, backend, engine, loop.clock) as task:
+    spec = Spec(given.inputs, len(given.outputs), formula=Formula.of(given))
+    with driver.task_for(spec, cost, backend, engine, loop.clock) as task:
         task = replace(task, most_moves=loop.controls.max_evals or task.most_moves)
         search = _begin(loop, task, counted, chains)
         annealing, loop.tally.value = search.annealing, cost_in(search.annealing.rank)
@@ -119,12 +120,6 @@ def _better(cost: Cost, found: Start, given: Netlist) -> tuple[Start, int, int]:
         return found, *ours[:2]  # which saves rebuilding a large netlist
     theirs = standing(given := graphs.as_counted(cost, given))
     return (found, *ours[:2]) if ours < theirs else (Start(given, "given"), *theirs[:2])
-
-
-def _spec_of(netlist: Netlist) -> Spec:
-    outputs = len(netlist.outputs)
-    formula = Formula(replace(netlist, outputs=netlist.outputs + (netlist.inputs + 1,) * outputs))
-    return Spec(netlist.inputs, outputs, formula=formula)
 
 
 def _constructed(task: Task, key: int, most_gates: float) -> Iterable[Start]:

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.balancing import balanced
-from optidyno.boolgp.circuits import gates
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.proof import equivalence
 from optidyno.boolgp.shrinking import graphs, hashing
@@ -91,17 +90,10 @@ class Task:
         """The graph if it meets the limit, or else a proved one that comes as near as it can."""
         if self.cost.max_depth is None or not excess_in(self.rank(graph)):
             return graph
-        kind: Literal["ands", "ands+xors", "lut3"] = (
-            "lut3" if self.cost.name == "lut3" else "ands+xors"
-        )
-        if self.cost.name == "ands" or not {gates.XOR, gates.XNOR} & {
-            *(self.cost.gate_set or [gates.XOR])
-        }:
-            kind = "ands"
         before, limit = self.to_netlist(graph), self.cost.max_depth
         levels = limit
         while levels and excess_in(self.rank(graph)):
-            after = balanced(before, levels, kind, self.pause)
+            after = balanced(before, levels, self.cost.levelled_as, self.pause)
             if equivalence.counterexample(before, after, self.pause) is not None:
                 raise RuntimeError("optidyno has a fault: balancing changed a circuit's function")
             graph = min(graph, self.to_graph(after) or graph, key=self.rank)
