@@ -32,6 +32,7 @@ def tune(
     prefer: Any,
     restrictions: Any = None,
     x0: Config | Sequence[Config] | None = None,
+    prior: Any = None,
     timeout: float | None = None,
     noisy: bool | None = None,
     repeats: int = 5,
@@ -50,6 +51,8 @@ def tune(
         prefer: Such as `[("time", 0.2), "power"]`: time first, with 20% leeway, and then power.
         restrictions: Expressions such as `"x * y <= 1024"`, or functions of a configuration.
         x0: One configuration or several to try first. The answer is compared with the first.
+        prior: Earlier results, tables or their files, from another shape, size or GPU. They guide
+            the search, and are never taken for measurements.
         timeout: The longest that one measurement may take, in seconds.
         noisy: Whether to measure the contenders again. With None, one repeat finds out.
         repeats: How many measurements a contender gets. They are outside `max_evals`.
@@ -75,7 +78,7 @@ def tune(
         timeout = checks.real("timeout", timeout, 1e-3, _LONGEST_TIMEOUT)
     noisy = subject.is_noisy if noisy is None else noisy
     searched = subject.space_from(space, restrictions)
-    plan = Plan(searched, prefer, loop.controls, noisy, repeats, x0, start)
+    plan = Plan(searched, prefer, loop.controls, noisy, repeats, x0, start, prior)
     identity = subject.identity if loop.controls.checkpoint else None  # a table's is slow to find
     with (
         loop.showing(),

@@ -39,6 +39,7 @@ class Optimizer:
         prefer: Any,
         restrictions: Any = None,
         x0: Config | Sequence[Config] | None = None,
+        prior: Any = None,
         noisy: bool | None = None,
         repeats: int = 5,
         **controls: Unpack[SearchControls],
@@ -52,7 +53,7 @@ class Optimizer:
         loop = Loop(Controls.of(controls))
         require_cpu("an Optimizer", loop.controls.device)
         self._space, self._lock = Space(space, restrictions), threading.RLock()
-        checked = plan.Plan(self._space, prefer, loop.controls, noisy, repeats, x0)
+        checked = plan.Plan(self._space, prefer, loop.controls, noisy, repeats, x0, prior=prior)
         with closing(Session(checked, loop, ANY_SUBJECT)) as self._session:
             loop.clock.start()
             self._session.retrace()

@@ -3,12 +3,24 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from optidyno.nemo.history import History
 from optidyno.nemo.spaces.space import Space, points_of
 from optidyno.nemo.types import Floats, Point
+
+
+class Prior(NamedTuple):
+    """What an earlier run measured, in the terms of today's space and ranking."""
+
+    places: Floats
+    """With NaN for a parameter that it did not have."""
+    costs: Floats
+    """With NaN for a metric that it did not have."""
+    failed: NDArray[np.bool_]
 
 
 @dataclass
@@ -24,6 +36,7 @@ class Search:
     """Handed out, and not yet in the history. Only an `Optimizer` asks for more while any are."""
     starts: Sequence[Point] = ()
     """The user's, which are handed out before any of the backend's."""
+    priors: Sequence[Prior] = ()
 
     @property
     def count(self) -> int:

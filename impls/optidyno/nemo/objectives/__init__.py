@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
@@ -12,6 +13,22 @@ from optidyno.nemo.types import Config
 
 Measure = Callable[[Config], Measurement]
 """A configuration's own failure is returned. Only what no other would escape is raised."""
+
+
+class Staged(ABC):
+    """A `Measure` with a build, which can run ahead of it on one of the run's `workers`."""
+
+    builds_while_measuring = True
+    """False if a build would disturb a measurement, as it does one that is timed on the CPU."""
+
+    @abstractmethod
+    def build(self, config: Config, threads: Executor) -> Future[Any]:
+        """Starts the build. It is called on the tuner's thread, and the future's outcome is not
+        looked at: a build's failure is given when its configuration is measured."""
+
+    @abstractmethod
+    def __call__(self, config: Config) -> Measurement:
+        """On the tuner's thread, one at a time. It builds the configuration if that is not done."""
 
 
 def require_cpu(what: str, device: str | None) -> None:

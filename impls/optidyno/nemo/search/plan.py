@@ -9,6 +9,7 @@ from optidyno.core.errors import InvalidInput
 from optidyno.core.run.controls import Controls
 from optidyno.nemo import backends
 from optidyno.nemo.preferences import Ranking
+from optidyno.nemo.search.priors import priors_of
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Point
 
@@ -29,6 +30,7 @@ class Plan:
         repeats: Any,
         x0: Any,
         start: Any = None,
+        prior: Any = None,
     ) -> None:
         self.space, self.ranking, self.is_noisy = space, Ranking(prefer), noisy
         if not space.size:
@@ -52,6 +54,7 @@ class Plan:
         name, given = ("x0", x0) if start is None else ("start", start)
         self.starts = [] if given is None else points(name, given, space)
         self.repeats = checks.count("repeats", repeats, _MOST_REPEATS)
+        self.priors = priors_of(prior, space, self.ranking)
 
 
 def one_or_more(given: Any, key: str) -> list[Any]:

@@ -60,7 +60,7 @@ class Session:
     def _start_backend(self) -> None:
         plan = self.plan
         given = plan.space, self.history, plan.budget, self._random
-        self.search = Search(*given, pending=self.pending, starts=plan.starts)
+        self.search = Search(*given, pending=self.pending, starts=plan.starts, priors=plan.priors)
         self._proposals = plan.backend.start(self.search)
 
     def _from_log(self, log: Log) -> Iterator[tuple[Point, Measurement | None, bool]]:

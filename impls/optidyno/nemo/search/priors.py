@@ -1,0 +1,138 @@
+"""Reads earlier results, logs and tables as priors for a search of today's space."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from optidyno.core.errors import InvalidInput
+from optidyno.nemo.backends.search import Prior
+from optidyno.nemo.formats.tables import read
+from optidyno.nemo.history import OK, Measurement
+from optidyno.nemo.objectives.table import Row, Table
+from optidyno.nemo.preferences import Ranking
+from optidyno.nemo.result import Result
+from optidyno.nemo.spaces.parameters import Parameter, is_number, label_of
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Floats
+
+MOST_PRIORS = 32
+_LEAST_GROUP = 8
+"""Rows that differ in a column that is no parameter are split only into groups this large."""
+_ENOUGH_EXACT = 20
+
+
+def priors_of(given: Any, space: Space, ranking: Ranking) -> list[Prior]:
+    """From None, or one or several results, tables and paths."""
+    if given is None:
+        return []
+    is_one = isinstance(given, str | bytes | dict) or not isinstance(given, Iterable)
+    listed = [given] if is_one else list(given)
+    if len(listed) > MOST_PRIORS:
+        raise InvalidInput(f"there are {len(listed):,} priors, and the limit is {MOST_PRIORS}")
+    priors: list[Prior] = []
+    for number, each in enumerate(listed, 1):
+        try:
+            priors += from_rows(_rows(each), space, ranking)
+        except InvalidInput as error:
+            raise InvalidInput(f"prior{f' {number}' * (len(listed) > 1)}: {error}") from None
+    return priors
+
+
+def _rows(given: Any) -> Sequence[Row]:
+    if isinstance(given, Result):
+        return [(n.config, Measurement(n.metrics, n.status)) for n in given.trials]
+    if isinstance(given, str | os.PathLike):
+        given = read(given)
+    if not isinstance(given, Table):
+        raise InvalidInput(f"it must be a result, a table or a file's path, not {given!r:.80}")
+    return given._rows
+
+
+def from_rows(rows: Sequence[Row], space: Space, ranking: Ranking) -> Iterator[Prior]:
+    """One prior, or one for each shape if the rows hold several."""
+    theirs = list(rows[0][0])
+    columns = [_named(name, theirs) for name in space.names]
+    if not any(columns[axis] for axis in (space.free if len(space.free) else [0])):
+        raise InvalidInput(f"it has none of the parameters to tune, only {', '.join(theirs):.300}")
+    places = np.full((len(rows), len(columns)), np.nan)
+    is_exact, is_near = np.ones((2, len(rows)), bool)
+    for axis in space.free:
+        if column := columns[axis]:
+            values = [config.get(column) for config, _ in rows]
+            places[:, axis], found = _places(space.parameters[axis], values)
+            is_exact &= found
+            is_near &= ~np.isnan(places[:, axis])
+    places[:, space.sizes == 1] = 0
+    costs, failed = _costs(rows, ranking)
+    others = [name for name in theirs if name not in columns]
+    others += [n for n, size in zip(columns, space.sizes, strict=True) if n and size == 1]
+    for group in _groups(rows, others):
+        # A row with a value that today's space lacks is moved to the nearest, if rows are scarce.
+        exact = group[is_exact[group]]
+        kept = exact if len(exact) >= _ENOUGH_EXACT else group[is_near[group]]
+        if not failed[kept].all():
+            yield Prior(places[kept], costs[kept], failed[kept])
+
+
+def _named(name: str, among: Sequence[str]) -> str | None:
+    alike = [each for each in among if each.casefold() == name.casefold()]
+    return name if name in among else alike[0] if len(alike) == 1 else None
+
+
+def _places(kind: Parameter, values: Sequence[Any]) -> tuple[list[float], list[bool]]:
+    """Each value's place, or the nearest number's, or NaN; and whether it is the value's own."""
+    labels = [(type(label), label) for label in map(label_of, values)]
+    known: dict[Any, tuple[float, bool]] = {}
+    for label, value in dict(zip(labels, values, strict=True)).items():
+        place = kind.match(value)
+        known[label] = (_nearest(kind, value), False) if place is None else (place, True)
+    places, found = zip(*map(known.__getitem__, labels), strict=True)
+    return list(places), list(found)
+
+
+def _nearest(kind: Parameter, value: Any) -> float:
+    if kind.is_categorical or not is_number(value):
+        return np.nan
+    if kind.size == np.inf:
+        return float(kind.places(kind.shares(np.array([max(value, np.finfo(float).tiny)])))[0])  # type: ignore[attr-defined]
+    if kind.listed:
+        is_numeric = is_number(kind.listed[0])
+        return float(np.abs(np.subtract(kind.listed, value)).argmin()) if is_numeric else np.nan
+    first, step = kind.value(0), kind.value(1) - kind.value(0)
+    return float(min(max(round((value - first) / step), 0), kind.size - 1))
+
+
+def _costs(rows: Sequence[Row], ranking: Ranking) -> tuple[Floats, Any]:
+    """A later metric that the rows lack is NaN. Only their order matters, so the unit does not."""
+    known = list({name: None for _, each in rows for name in each.metrics})
+    names = [_metric(name, known) for name in ranking.metrics]
+    if known and not names[0]:
+        if len(known) > 1 or known[0] in names:
+            wanted = ranking.metrics[0]
+            raise InvalidInput(f"it has no metric {wanted!r}, only {', '.join(known):.300}")
+        names[0] = known[0]
+    values = [[each.metrics.get(name or "", np.nan) for name in names] for _, each in rows]
+    costs = np.array(values, float) * ranking.signs
+    return costs, np.isnan(costs[:, 0]) | [each.status != OK for _, each in rows]
+
+
+def _metric(name: str, among: Sequence[str]) -> str | None:
+    """As it is named, or with another unit: "time" for "time_ms"."""
+
+    def stem(text: str) -> str:
+        return re.sub(r"[\W_]+(\w?s|\w?w|\w?j|sec|seconds|watts|joules)\W*$", "", text.casefold())
+
+    alike = [each for each in among if stem(each) == stem(name)]
+    return _named(name, among) or (alike[0] if len(alike) == 1 else None)
+
+
+def _groups(rows: Sequence[Row], others: Sequence[str]) -> list[Any]:
+    groups = defaultdict(list)
+    for row, (config, _) in enumerate(rows):
+        groups[tuple(label_of(config.get(name)) for name in others)].append(row)
+    is_split = len(groups) <= min(MOST_PRIORS, len(rows) / _LEAST_GROUP)
+    return list(map(np.array, groups.values() if is_split else [range(len(rows))]))
