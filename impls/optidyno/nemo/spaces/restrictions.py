@@ -1,15 +1,13 @@
 """Rules that a configuration must meet. One given as text is interpreted, never executed."""
 
-import ast
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
+from optidyno.nemo.spaces.expressions import Undefined, interpreted, parsed
 from optidyno.nemo.types import Config
 
 Restriction = Callable[[Config], Any]
-
-_FUNCTIONS = {"abs": abs, "min": min, "max": max, "int": int}
 
 
 def restrictions_from(given: Any, names: Collection[str]) -> list[Restriction]:
@@ -23,36 +21,15 @@ def restrictions_from(given: Any, names: Collection[str]) -> list[Restriction]:
 def _checked(given: Any, names: Collection[str]) -> Restriction:
     if not isinstance(given, str) and not callable(given):
         raise InvalidInput(f"a restriction must be a function or an expression, not {given!r:.80}")
-    rule = _expression(given, names) if isinstance(given, str) else given
+    rule = interpreted(parsed(given, names)) if isinstance(given, str) else given
 
     def holds(config: Config) -> bool:
         try:
             return bool(rule(config))
-        except ZeroDivisionError:  # as in "size % tile == 0", where 0 is no divisor
+        except (ZeroDivisionError, Undefined):  # as in "size % tile == 0", where 0 is no divisor
             return False
         except Exception as error:
             which = repr(given) if isinstance(given, str) else getattr(given, "__name__", "")
             raise InvalidInput(f"the restriction {which} failed on {config}: {error!r}") from error
 
     return holds
-
-
-def _expression(text: str, names: Collection[str]) -> Restriction:
-    from simpleeval import EvalWithCompoundTypes
-
-    try:
-        tree = ast.parse(text.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise InvalidInput(
-            f"the restriction {text!r:.200} is not an expression such as 'x * y <= 1024'"
-        ) from None
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node.id not in {*names, *_FUNCTIONS}:
-            raise InvalidInput(f"the restriction {text!r} uses {node.id!r}, which is no parameter")
-    interpreter = EvalWithCompoundTypes(functions=dict(_FUNCTIONS), allowed_attrs={})
-
-    def rule(config: Config) -> Any:
-        interpreter.names = config
-        return interpreter.eval(text, previously_parsed=tree)
-
-    return rule

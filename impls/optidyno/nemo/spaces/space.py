@@ -30,7 +30,7 @@ class Space:
     def __init__(
         self, given: Any, restrictions: Any = None, rows: Sequence[Config] | None = None
     ) -> None:
-        """With `rows`, only those configurations exist."""
+        """With `rows`, only those configurations exist. `given` may carry `restrictions` too."""
         if not isinstance(given, Mapping) or not given:
             raise InvalidInput(
                 f'space must be a dict such as {{"tile": [8, 16], "x": (0.0, 1.0)}}, '
@@ -50,7 +50,8 @@ class Space:
         self.free = np.flatnonzero(self.sizes > 1)
         self.combinations = math.prod(self.sizes.tolist())
         """With no regard to the restrictions."""
-        self._restrictions = restrictions_from(restrictions, self.names)
+        self._restrictions = restrictions_from(getattr(given, "restrictions", ()), self.names)
+        self._restrictions += restrictions_from(restrictions, self.names)
         self.row_points = [] if rows is None else self.points(rows)
         self._rows = None if rows is None else set(filter(None, self.row_points))
 

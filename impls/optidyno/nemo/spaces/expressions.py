@@ -1,0 +1,88 @@
+"""Parses and interprets a restriction that is given as text. It is never executed."""
+
+import ast
+import math
+from collections.abc import Callable, Collection
+from functools import cache
+from typing import Any
+
+from optidyno.core.errors import InvalidInput
+from optidyno.nemo.types import Config
+
+_LONGEST_RANGE, _MOST_DIGITS = 10**6, 400
+_MATH = "ceil", "floor", "fabs", "sqrt", "exp", "log", "log2", "log10", "gcd", "lcm", "prod"
+
+
+class Undefined(ArithmeticError):
+    """A function has no value there, as the logarithm has none at 0."""
+
+
+def _math(name: str) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
+        try:
+            return getattr(math, name)(*arguments)
+        except ValueError:
+            raise Undefined from None
+
+    return call
+
+
+def _range(*arguments: int) -> range:
+    if (values := range(*arguments))[_LONGEST_RANGE:]:
+        raise ValueError(f"a range may have up to {_LONGEST_RANGE:,} values")
+    return values
+
+
+def _round(number: float, digits: int | None = None) -> float:
+    return round(number, digits and max(digits, -_MOST_DIGITS))
+
+
+@cache
+def _functions() -> dict[str, Callable[..., Any]]:
+    from simpleeval import safe_power
+
+    plain: Any = abs, all, any, bool, float, int, len, max, min, sorted, sum, set, list, tuple, zip
+    bounded = {"pow": safe_power, "range": _range, "round": _round}
+    return {n.__name__: n for n in plain} | {name: _math(name) for name in _MATH} | bounded
+
+
+class _WithoutModule(ast.NodeTransformer):
+    """Turns `math.ceil` into `ceil`."""
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        is_math = isinstance(node.value, ast.Name) and node.value.id == "math"
+        return ast.Name(node.attr, ast.Load()) if is_math else self.generic_visit(node)
+
+
+def names_in(tree: ast.expr) -> set[str]:
+    """Of parameters, functions and the variables of comprehensions."""
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def parsed(text: str, names: Collection[str]) -> ast.expr:
+    """Raises `InvalidInput` unless it is an expression in those names."""
+    try:
+        tree: ast.expr = ast.parse(text.strip(), mode="eval").body
+        if any(isinstance(node, ast.Attribute) for node in ast.walk(tree)):
+            tree = _WithoutModule().visit(tree)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InvalidInput(
+            f"the restriction {text!r:.200} is not an expression such as 'x * y <= 1024'"
+        ) from None
+    loops = (node.target for node in ast.walk(tree) if isinstance(node, ast.comprehension))
+    if unknown := names_in(tree).difference(names, _functions(), *map(names_in, loops)):
+        raise InvalidInput(f"the restriction {text!r} uses {min(unknown)!r}, which is no parameter")
+    return tree
+
+
+def interpreted(tree: ast.expr) -> Callable[[Config], Any]:
+    """Its value for a configuration."""
+    from simpleeval import EvalWithCompoundTypes
+
+    interpreter = EvalWithCompoundTypes(functions=dict(_functions()), allowed_attrs={})
+
+    def value(config: Config) -> Any:
+        interpreter.names = config
+        return interpreter.eval("", previously_parsed=tree)
+
+    return value
