@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from optidyno.harness import units
 from optidyno.harness.compare.measures import Measure
 from optidyno.harness.compare.store import Comparison
-from optidyno.harness.compare.workloads.nemo import LEEWAY, matmul
+from optidyno.harness.compare.workloads.nemo.trade_offs import LEEWAY, matmul
 from optidyno.harness.history.readings import History
 from optidyno.harness.report import charts
 from optidyno.harness.report.cards import Card, Table, Topic

@@ -1,12 +1,10 @@
-"""The work of `optidyno bench nemo`: recorded tables, published problems, and a tuner's own time.
+"""Trade-offs on recorded tables and on the published problems, and a tuner's own time.
 
 One rule picks every contender's answer, from the configurations that it measured.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,38 +13,13 @@ import numpy as np
 
 from optidyno import nemo
 from optidyno.harness.compare.contender import Contender
-from optidyno.harness.compare.counting import OVERRAN, BadAnswer, Stop
 from optidyno.harness.compare.workload import Goal, Request, Run, Workload, timed
-
-Key = tuple[Any, ...]
-Costs = tuple[float, ...]
+from optidyno.harness.compare.workloads.nemo.tuning import Costs, Key, Tuning, tune
 
 SHARE, LEEWAY, POWER_MARGIN = 0.14, 0.2, 0.05
-_MOST_ASKS_EACH = 10
 _ZEUS_METRICS = "time_per_epoch", "average_power"
 _ZEUS_SPACES = """cifar100:adadelta cifar100:adam imagenet:adadelta librispeech:adamw
     movielens-1m:adam sentiment140:adamw squad:adamw"""
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """A problem for a tuner."""
-
-    space: dict[str, Any]
-    prefer: Sequence[nemo.Prefer]
-    budget: int
-    costs: Callable[[Key], Costs | None]
-    """Of a configuration's values, in the order of `prefer`. None is a failure."""
-    table: Mapping[Key, Costs | None] | None = None
-    """Every configuration that exists, where they are recorded."""
-
-    def answer(self, costs: Sequence[Costs]) -> Costs:
-        """The best on the last metric, among those within each earlier one's leeway."""
-        for level, each in enumerate(self.prefer):
-            best = min(row[level] for row in costs)
-            limit = best + each.leeway * (abs(best) if each.kind == "relative" else 1)
-            costs = [row for row in costs if row[level] <= limit]
-        return min(costs, key=lambda row: row[::-1])
 
 
 @cache
@@ -82,50 +55,6 @@ def _vast() -> Tuning:
 
     space = {f"p{axis}": [2**power for power in range(10)] for axis in range(9)}
     return Tuning(space, [nemo.Prefer("time", LEEWAY), nemo.Prefer("power")], 200, costs)
-
-
-def tune(tuning: Tuning, contender: Contender, seed: int, budget: int) -> tuple[list[Costs], Run]:
-    """What it measured that worked. Repeats are free, as are configurations that do not exist."""
-    tried: dict[Key, Costs | None] = {}
-    notes, asks = set(), iter(range(_MOST_ASKS_EACH * budget))
-
-    def allowed(config: Mapping[str, Any]) -> bool:
-        key = tuple(config[name] for name in tuning.space)
-        if tuning.table is not None:
-            return key in tuning.table
-        kinds = zip(key, tuning.space.values(), strict=True)
-        return all(
-            n in kind if isinstance(kind, list) else kind[0] <= n <= kind[1] for n, kind in kinds
-        )
-
-    def func(config: Mapping[str, Any]) -> dict[str, float] | None:
-        if not (isinstance(config, Mapping) and tuning.space.keys() <= config.keys()):
-            raise BadAnswer(f"the objective takes a dict with {', '.join(tuning.space)}")
-        key = tuple(config[name] for name in tuning.space)
-        if next(asks, None) is None:
-            notes.add(f"it asked {_MOST_ASKS_EACH} times for each evaluation, and was stopped")
-            raise Stop
-        if key not in tried and allowed(config):
-            if len(tried) == budget:
-                notes.update([OVERRAN] * (not contender.restarts))
-                raise Stop
-            tried[key] = tuning.costs(key)
-        costs = tried.get(key)
-        return dict(zip((n.metric for n in tuning.prefer), costs, strict=True)) if costs else None
-
-    offered = {
-        "func": func,
-        "space": dict(tuning.space),
-        "prefer": list(tuning.prefer),
-        "allowed": allowed,
-    }
-    if contender.task == "nemo.replay":
-        offered["table"] = tuning.table
-    with suppress(Stop):
-        contender(**offered, max_evals=budget, seed=seed)
-    if not tried:
-        raise BadAnswer("it measured no configuration of the space")
-    return list(filter(None, tried.values())), {"evaluations": len(tried), "notes": sorted(notes)}
 
 
 def on_a_table(make: Callable[[], Tuning], contender: Contender, seed: int) -> list[Run]:
