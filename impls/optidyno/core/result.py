@@ -30,6 +30,7 @@ class Stop(StrEnum):
     RUNNING = "running"
     """It has not ended: an `Optimizer` has more to ask."""
     NOT_FINITE = "not_finite"
+    BROKEN = "broken"
 
 
 MESSAGES = {
@@ -45,6 +46,7 @@ MESSAGES = {
     Stop.CALLBACK: "The callback stopped the run.",
     Stop.RUNNING: "The search is not over.",
     Stop.NOT_FINITE: "The search stopped early, since the objective was always NaN or infinite.",
+    Stop.BROKEN: "The run stopped early, since nothing more could be measured.",
 }
 
 
@@ -120,7 +122,7 @@ class Result:
     @property
     def success(self) -> bool:
         """It has a valid solution, did not fall short, and was not stopped from outside."""
-        is_cut_off = self.stop in (Stop.INTERRUPTED, Stop.CALLBACK)
+        is_cut_off = self.stop in (Stop.INTERRUPTED, Stop.CALLBACK, Stop.BROKEN)
         return bool(self.value < math.inf) and not (self.fell_short or is_cut_off)
 
     @property

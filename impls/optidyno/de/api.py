@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from optidyno.core.errors import InvalidInput
 from optidyno.core.run.controls import Controls, RunControls, takes
 from optidyno.core.run.loop import Loop
+from optidyno.core.workers import checked_workers
 from optidyno.de.arguments import make_job
 from optidyno.de.result import Result
 from optidyno.de.search import checkpoint, single
-from optidyno.de.workers import Caller, checked_workers
+from optidyno.de.workers import Caller
 
 
 @takes(RunControls)

@@ -1,89 +1,20 @@
 """Calls a Python objective on a batch of points, here or on other workers."""
 
-import os
-import signal
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.objective import Objective
-from optidyno.core import checks
-from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.errors import ObjectiveError
 from optidyno.core.result import Stop
 from optidyno.core.run.clock import Clock, Halt
+from optidyno.core.workers import Portable, processes
 
-_MOST_WORKERS = 4096
 _TASKS_PER_WORKER, _MOST_TASKS, _BATCHES = 4, 1024, 16
 _ATTEMPTS = 3
-
-
-class _Portable:
-    """Pickled only if an executor needs it, and then once, by a pickler that takes lambdas."""
-
-    def __init__(self, objective: Objective) -> None:
-        self._objective = objective
-
-    def __call__(self, points: NDArray[Any]) -> NDArray[Any]:
-        return self._objective.costs(points)
-
-    @cached_property
-    def pickled(self) -> bytes:
-        return pickled(self._objective.costs, "the objective or its args")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.pickled,)
-
-
-def pickled(thing: object, what: str) -> bytes:
-    import cloudpickle
-
-    try:
-        return bytes(cloudpickle.dumps(thing))
-    except Exception as error:  # whatever the user's objects raise
-        raise InvalidInput(
-            f"{what} cannot be sent to other processes ({error}); "
-            "a ThreadPoolExecutor needs no copy"
-        ) from error
-
-
-@lru_cache(maxsize=1)
-def _unpickled(pickled: bytes) -> Any:
-    import cloudpickle
-
-    return cloudpickle.loads(pickled)
-
-
-def _ignore_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def processes(count: int) -> Any:
-    """An executor that takes lambdas. Its workers share the cores among their BLAS threads."""
-    import loky
-
-    threads = str(max(loky.cpu_count() // count, 1))
-    names = (f"{each}_NUM_THREADS" for each in ("OMP", "OPENBLAS", "MKL"))
-    env = {name: os.environ.get(name, threads) for name in names}
-    return loky.ProcessPoolExecutor(count, initializer=_ignore_ctrl_c, env=env)
-
-
-def checked_workers(workers: Any) -> Any:
-    """None, a number above 1, or an executor."""
-    if hasattr(workers, "get_executor"):  # a Dask client
-        return workers.get_executor(pure=False)
-    if workers is None or hasattr(workers, "submit"):
-        return workers
-    if not isinstance(workers, int | np.integer):
-        raise InvalidInput(f"workers must be a number or an executor, not {workers!r:.80}")
-    if workers == -1:
-        from loky import cpu_count
-
-        workers = cpu_count()
-    return None if checks.count("workers", workers, _MOST_WORKERS) == 1 else int(workers)
 
 
 class Caller:
@@ -95,7 +26,8 @@ class Caller:
         self, objective: Objective, to_user: Callable[[Any], Any], workers: Any = None
     ) -> None:
         self._to_user = to_user
-        self._objective, self._portable, self._workers = objective, _Portable(objective), workers
+        self._objective, self._workers = objective, workers
+        self._portable = Portable(objective.costs, "the objective or its args")
         self._own_pool: Any = None
         self.unfinished: tuple[NDArray[Any], NDArray[Any]] = np.zeros(0), np.zeros(0)
         """The points of an interrupted batch that were evaluated, and their costs."""

@@ -1,7 +1,7 @@
 """`tune`, which measures a search's configurations under the shared run loop."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from functools import partial
 from os import PathLike
 from typing import Any, Unpack
@@ -10,17 +10,18 @@ from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 from optidyno.core.result import Stop
 from optidyno.core.run.controls import Controls, RunControls, takes
-from optidyno.core.run.loop import Done, Loop, Search, Step
+from optidyno.core.run.loop import Loop
+from optidyno.core.workers import checked_workers
 from optidyno.nemo.history import Trial
-from optidyno.nemo.objectives import Measure, Objective
+from optidyno.nemo.objectives import Objective
 from optidyno.nemo.objectives.function import Function
 from optidyno.nemo.result import Result
-from optidyno.nemo.search.outcome import result_of, trial_of
+from optidyno.nemo.search.outcome import result_of
 from optidyno.nemo.search.plan import Plan
 from optidyno.nemo.search.session import Session
-from optidyno.nemo.types import Config, Point
+from optidyno.nemo.search.tuning import Tuning
+from optidyno.nemo.types import Config
 
-_SEARCH_SHARE = 0.9  # of a time limit, where the rest may be needed for repeats
 _LONGEST_TIMEOUT = 10**6
 
 
@@ -33,6 +34,7 @@ def tune(
     restrictions: Any = None,
     x0: Config | Sequence[Config] | None = None,
     prior: Any = None,
+    workers: Any = None,
     timeout: float | None = None,
     noisy: bool | None = None,
     repeats: int = 5,
@@ -53,6 +55,8 @@ def tune(
         x0: One configuration or several to try first. The answer is compared with the first.
         prior: Earlier results, tables or their files, from another shape, size or GPU. They guide
             the search, and are never taken for measurements.
+        workers: A number, with -1 for every core, or an executor or Dask client. A kernel or a
+            command has that many builds at once, and a function that many measurements.
         timeout: The longest that one measurement may take, in seconds.
         noisy: Whether to measure the contenders again. With None, one repeat finds out.
         repeats: How many measurements a contender gets. They are outside `max_evals`.
@@ -76,21 +80,22 @@ def tune(
     subject = subject.on(loop.controls.device)
     if timeout is not None:
         timeout = checks.real("timeout", timeout, 1e-3, _LONGEST_TIMEOUT)
+    workers = checked_workers(workers)
     noisy = subject.is_noisy if noisy is None else noisy
     searched = subject.space_from(space, restrictions)
     plan = Plan(searched, prefer, loop.controls, noisy, repeats, x0, start, prior)
     identity = subject.identity if loop.controls.checkpoint else None  # a table's is slow to find
     with (
         loop.showing(),
-        subject.open(searched, plan.ranking.metrics, timeout) as measure,
+        subject.open_workers(searched, plan.ranking.metrics, timeout, workers) as opened,
         closing(Session(plan, loop, identity)) as session,
     ):
-        stop = loop.run(_Tuning(session, measure))
+        stop = loop.run(Tuning(session, opened))
     if stop is Stop.INTERRUPTED:
         session.take_in_log()
         if not session.history.successes:
             raise KeyboardInterrupt
-    elif stop is Stop.MAX_SECONDS and session.pending and session.ended:
+    elif stop is Stop.MAX_SECONDS and session.ended and session.has_repeats_left:
         stop = session.ended
         loop.notes.append("Time ran out before the contenders were all measured again.")
     return result_of(session, stop)
@@ -99,41 +104,3 @@ def tune(
 def _notify(callback: Callable[[Trial], object], trial: Trial) -> None:
     """Drops what the callback returns, which the loop would take as a wish to stop."""
     callback(trial)
-
-
-class _Tuning(Search):
-    """Each step is one measurement."""
-
-    def __init__(self, session: Session, measure: Measure) -> None:
-        self._session, self._loop, self._measure = session, session.loop, measure
-        share = 1 if session.plan.is_noisy is False else _SEARCH_SHARE
-        self._search_seconds = share * self._loop.limits.seconds
-        self._last: Point | None = None
-
-    def next_step(self) -> Step | Stop:
-        session, loop = self._session, self._loop
-        with loop.clock.interruptible():
-            if self._last is None:
-                session.retrace()
-            elif (seconds := loop.clock.seconds) < self._search_seconds:
-                session.search.share_of_time = seconds / self._search_seconds
-            else:
-                session.ended = session.ended or Stop.MAX_SECONDS
-            loop.halt_if_satisfied()
-            if (point := session.ask()) is None:
-                return session.stop
-        # The session holds to `max_evals`, and a repeat or a logged ask may lie outside it.
-        return Step(partial(self._advance, point), size=0)
-
-    def _advance(self, point: Point, generations: int) -> Done:
-        session, space = self._session, self._session.plan.space
-        logged = session.log.measuring(space.labels(point)) if session.log else nullcontext()
-        with logged, self._loop.clock.interruptible():
-            measurement = self._measure(space.config(point))
-        session.tell(point, measurement)
-        self._last = point
-        return Done(0, 1, self._loop.tally.value)  # the session has counted it
-
-    def progress(self) -> Trial:
-        assert self._last
-        return trial_of(self._session, self._session.history.rows[self._last])

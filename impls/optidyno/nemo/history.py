@@ -27,6 +27,14 @@ class Measurement:
         return cls({}, status, detail.strip()[:_LONGEST_DETAIL])
 
 
+class Broken(Exception):
+    """Raise it from an objective that has failed, and can measure nothing more in this process."""
+
+    @property
+    def measurement(self) -> Measurement:
+        return Measurement.of_failure(FAILED, str(self) or "it broke the objective")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     """One configuration, over all its measurements."""

@@ -9,11 +9,11 @@ from optidyno.core.errors import ObjectiveError
 from optidyno.core.result import Stop
 from optidyno.core.run.controls import Controls, RunControls, takes
 from optidyno.core.run.loop import Loop
+from optidyno.core.workers import checked_workers
 from optidyno.de.fitting import job as layout
 from optidyno.de.fitting.arguments import make_job
 from optidyno.de.fitting.inputs.parameters import Parameters
 from optidyno.de.fitting.job import Job
-from optidyno.de.workers import checked_workers
 
 
 @takes(RunControls)

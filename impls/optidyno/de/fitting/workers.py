@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from optidyno.core.errors import ObjectiveError
 from optidyno.core.run.clock import Clock
+from optidyno.core.workers import checked_workers, pickled, processes
 from optidyno.de.fitting import job as layout
 from optidyno.de.fitting.fitter import Fitter
 from optidyno.de.fitting.job import Job, Piece
-from optidyno.de.workers import checked_workers, pickled, processes
 from optidyno.devices.cpu.threads import usable_threads
 
 _AHEAD, _PIECES_EACH, _SHARE_OF_PIECE = 2, 8, 8

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from optidyno.core.workers import checked_workers, processes
 from optidyno.de.scipy_compat.cube import Floats
-from optidyno.de.workers import checked_workers, processes
 
 Map = Callable[..., Any]
 

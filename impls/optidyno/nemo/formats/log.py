@@ -53,6 +53,7 @@ class _Line(msgspec.Struct):
     detail: str = ""
     asked: bool = False
     unasked: bool = False
+    ahead: bool = False
 
 
 class Event(NamedTuple):
@@ -71,6 +72,10 @@ class Contents:
     events: list[Event] = field(default_factory=list)
     settled_for: Any = None
     """The `prefer` of an `Online`'s choice, if nothing has been measured since."""
+    ahead: list[Config] = field(default_factory=list)
+    """Handed to `tune`'s workers, and never measured."""
+    suspects: list[Config] = field(default_factory=list)
+    """Being measured at a death of the tuner, or with its workers at two."""
 
     @property
     def measured(self) -> list[tuple[Config, Measurement]]:
@@ -82,6 +87,7 @@ def parse(text: str) -> Contents:
     """Reads a whole log. Only its last line may be cut short."""
     first, *lines = text.lstrip().split("\n")
     contents, unfinished = Contents(_header(first)), Counter[str]()
+    ahead = Counter[str]()
     for number, written in enumerate(lines, 2):
         record = _record(written)
         if not written.strip() or (record is None and number > len(lines)):
@@ -92,8 +98,12 @@ def parse(text: str) -> Contents:
             line = _Line()
         if line.chosen and line.asked:
             contents.events.append(Event(line.chosen))
+            if line.ahead:
+                ahead[json.dumps(line.chosen)] += 1
         elif line.chosen:
             contents.settled_for = line.prefer
+        elif line.interrupted and line.ahead:
+            ahead[json.dumps(line.interrupted)] -= 1
         elif line.begun or line.interrupted:
             unfinished[json.dumps(line.begun or line.interrupted)] += 1 if line.begun else -1
         elif line.config and line.metrics is not None and line.status in STATUSES:
@@ -101,13 +111,16 @@ def parse(text: str) -> Contents:
             measurement = Measurement(metrics, line.status, line.detail)
             contents.events.append(Event(line.config, measurement, line.unasked))
             contents.settled_for = None
-            del unfinished[json.dumps(line.config)]
+            del unfinished[key := json.dumps(line.config)], ahead[key]
         else:
             raise InvalidInput(f"line {number} is damaged")
     # Or a configuration that crashes the whole process would do so at every resumption.
     death = Measurement.of_failure(FAILED, "the tuner died twice while measuring it")
     deadly = (config for config, count in unfinished.items() if count >= _DEATHS_TO_BLAME)
     contents.events += [Event(json.loads(config), death) for config in deadly]
+    contents.ahead = list(map(json.loads, ahead))
+    suspects = [*+unfinished, *(each for each, count in ahead.items() if count >= _DEATHS_TO_BLAME)]
+    contents.suspects = list(map(json.loads, suspects))
     return contents
 
 
@@ -150,6 +163,7 @@ class Log:
         self.path, self._absolute, self._saving = path, path.absolute(), saving
         self.contents = Contents(header)
         self._file: FileIO | None = None
+        self._ahead: list[Config] = []
         self._saved = path.stat().st_size if path.exists() else 0
         """The bytes that are safely on disk."""
         self._unsaved, self._written = bytearray(), 0
@@ -232,7 +246,13 @@ class Log:
             self._write({"interrupted": config})
             raise
 
+    def hand_out(self, config: Config) -> None:
+        """To one of several workers, so it is not to blame if the process dies."""
+        self._ahead.append(config)
+        self._write({"chosen": config, "asked": True, "ahead": True}, is_durable=False)
+
     def add(self, config: Config, measurement: Measurement, is_unasked: bool) -> None:
+        self._ahead = [each for each in self._ahead if each != config]
         record = {"config": config, "status": measurement.status, "metrics": measurement.metrics}
         more = {"detail": measurement.detail, "unasked": is_unasked}
         self._write(record | {name: value for name, value in more.items() if value})
@@ -254,6 +274,8 @@ class Log:
     def close(self) -> None:
         """Makes a last try at what is unsaved, and lets go of the file."""
         if self._file is not None:
+            while self._ahead:
+                self._write({"interrupted": self._ahead.pop(), "ahead": True}, is_durable=False)
             if self._unsaved:
                 self._flush()
             file, self._file = self._file, None

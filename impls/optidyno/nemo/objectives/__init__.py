@@ -1,34 +1,17 @@
 """The things that can be tuned."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any, Self
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.history import Measurement
+from optidyno.nemo.history import Broken as Broken
 from optidyno.nemo.spaces.space import Space
-from optidyno.nemo.types import Config
-
-Measure = Callable[[Config], Measurement]
-"""A configuration's own failure is returned. Only what no other would escape is raised."""
-
-
-class Staged(ABC):
-    """A `Measure` with a build, which can run ahead of it on one of the run's `workers`."""
-
-    builds_while_measuring = True
-    """False if a build would disturb a measurement, as it does one that is timed on the CPU."""
-
-    @abstractmethod
-    def build(self, config: Config, threads: Executor) -> Future[Any]:
-        """Starts the build. It is called on the tuner's thread, and the future's outcome is not
-        looked at: a build's failure is given when its configuration is measured."""
-
-    @abstractmethod
-    def __call__(self, config: Config) -> Measurement:
-        """On the tuner's thread, one at a time. It builds the configuration if that is not done."""
+from optidyno.nemo.workers import Measure as Measure
+from optidyno.nemo.workers import Serial, Workers
+from optidyno.nemo.workers.builds import Builds
+from optidyno.nemo.workers.builds import Staged as Staged
 
 
 def require_cpu(what: str, device: str | None) -> None:
@@ -62,3 +45,17 @@ class Objective(ABC):
         self, space: Space, wanted: Sequence[str], timeout: float | None
     ) -> AbstractContextManager[Measure]:
         """For one run. `wanted` are the ranked metrics."""
+
+    @contextmanager
+    def open_workers(
+        self, space: Space, wanted: Sequence[str], timeout: float | None, workers: Any
+    ) -> Iterator[Workers]:
+        """As `open`, with `workers` as None, a number above 1, or an executor."""
+        with self.open(space, wanted, timeout) as measure:
+            if workers is None or not isinstance(measure, Staged):
+                yield Serial(measure)
+            elif isinstance(workers, int):
+                with closing(Builds(measure, workers)) as builds:
+                    yield builds
+            else:
+                raise InvalidInput("this objective is measured here, so workers must be a number")

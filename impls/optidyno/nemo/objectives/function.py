@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from optidyno.core.errors import InvalidInput, ObjectiveError
-from optidyno.nemo.history import FAILED, TIMEOUT, WRONG, Measurement
+from optidyno.nemo.history import FAILED, TIMEOUT, WRONG, Broken, Measurement
 from optidyno.nemo.objectives import Measure, Objective
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
@@ -111,6 +111,8 @@ class Function(Objective):
                 returned = self._function(config)
         except _Overdue:
             return Measurement.of_failure(TIMEOUT, f"it took over {timeout} s")
+        except Broken:
+            raise
         except Exception as error:
             return failure_of(error)
         if returned is None:

@@ -53,6 +53,8 @@ class Session:
         except BaseException:
             self.close()
             raise
+        self.suspects = set(plan.space.points(self.log.contents.suspects) if self.log else ())
+        """Under way when the tuner died. They are measured alone, so that blame can be laid."""
         self.resumed = len({point for point, measurement, _ in self._logged if measurement})
         self._queue = deque(plan.starts)
         self._repeat: Point | None = None
@@ -102,6 +104,10 @@ class Session:
         """Takes what is left of the log as data."""
         while self._logged:
             self._take_event()
+        ahead = self.plan.space.points(self.log.contents.ahead) if self.log else []
+        for point in reversed(ahead):  # unlike an `Optimizer`'s asks, nobody is waiting for these
+            if point and point not in self.history and self.search.count > self.plan.budget:
+                self.pending.pop(point, None)
         self.lost = dict(self.pending)
 
     def _take_event(self) -> None:
@@ -115,6 +121,10 @@ class Session:
     def stop(self) -> Stop:
         """Why it is over, once there is nothing to ask."""
         return Stop.TARGET if self.loop.is_on_target else self.ended or Stop.MAX_EVALS
+
+    @property
+    def has_repeats_left(self) -> bool:
+        return any(each in self.history for each in (*self.pending, self._repeat))
 
     def upcoming(self) -> Point | None:
         """What `ask` would give. None if the answer is settled, or must wait for what is out."""

@@ -1,0 +1,79 @@
+"""The `workers` argument, and sending a user's function to other processes."""
+
+import os
+import signal
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from optidyno.core import checks
+from optidyno.core.errors import InvalidInput
+
+MOST_WORKERS = 4096
+
+
+class Portable:
+    """Pickled only if an executor needs it, and then once, by a pickler that takes lambdas."""
+
+    def __init__(self, function: Callable[..., Any], what: str) -> None:
+        self._function, self._what = function, what
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._function(*arguments)
+
+    @cached_property
+    def pickled(self) -> bytes:
+        return pickled(self._function, self._what)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.pickled,)
+
+
+def pickled(thing: object, what: str) -> bytes:
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(thing))
+    except Exception as error:  # whatever the user's objects raise
+        raise InvalidInput(
+            f"{what} cannot be sent to other processes ({error}); "
+            "a ThreadPoolExecutor needs no copy"
+        ) from error
+
+
+@lru_cache(maxsize=1)
+def _unpickled(pickled: bytes) -> Any:
+    import cloudpickle
+
+    return cloudpickle.loads(pickled)
+
+
+def _ignore_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def processes(count: int) -> Any:
+    """An executor that takes lambdas. Its workers share the cores among their BLAS threads."""
+    import loky
+
+    threads = str(max(loky.cpu_count() // count, 1))
+    names = (f"{each}_NUM_THREADS" for each in ("OMP", "OPENBLAS", "MKL"))
+    env = {name: os.environ.get(name, threads) for name in names}
+    return loky.ProcessPoolExecutor(count, initializer=_ignore_ctrl_c, env=env)
+
+
+def checked_workers(workers: Any) -> Any:
+    """None, a number above 1, or an executor."""
+    if hasattr(workers, "get_executor"):  # a Dask client
+        return workers.get_executor(pure=False)
+    if workers is None or hasattr(workers, "submit"):
+        return workers
+    if not isinstance(workers, int | np.integer):
+        raise InvalidInput(f"workers must be a number or an executor, not {workers!r:.80}")
+    if workers == -1:
+        from loky import cpu_count
+
+        workers = cpu_count()
+    return None if checks.count("workers", workers, MOST_WORKERS) == 1 else int(workers)
