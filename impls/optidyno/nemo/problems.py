@@ -1,9 +1,10 @@
-"""Problems to try the tuner on: a real kernel's table, and the nine that NEMO was published with.
+"""Problems to try the tuner on: real kernels' tables, and the nine that NEMO was published with.
 
 The nine are from Knowles (2006). The published leeways are not known. Here each is a fifth of the
 Pareto front's extent in its objective, as an absolute leeway, so that the ideal answer is fixed.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +14,14 @@ from typing import Any
 import numpy as np
 from numpy import cbrt, cos, exp, pi, sin, sqrt
 
+from optidyno.core import checks
 from optidyno.nemo.formats.tables import read
 from optidyno.nemo.objectives.table import Table
 from optidyno.nemo.preferences import Prefer, Ranking
 from optidyno.nemo.result import Result
 from optidyno.nemo.types import Config, Floats
 
-__all__ = ["PUBLISHED", "Problem", "matmul"]
+__all__ = ["PUBLISHED", "Problem", "matmul", "triton"]
 
 MATMUL = Path(__file__).with_name("matmul-h100.csv")
 _SIN, _COS = sin(pi / 12), cos(pi / 12)
@@ -29,6 +31,16 @@ _SAMPLES = 2**20
 def matmul() -> Table:
     """Every configuration of examples/matmul.cu on an H100: time_ms, power_w and energy_mj."""
     return read(MATMUL)
+
+
+def triton(kernel: str) -> dict[str, Table]:
+    """Every configuration of a Triton "matmul" or "attention" on an H200, by shape: time_ms."""
+    checks.one_of("kernel", kernel, ("matmul", "attention"))
+    whole = read(MATMUL.with_name("tables") / f"triton-{kernel}.csv.gz", metrics=["time_ms"])
+    shapes = defaultdict(list)
+    for config, measurement in whole._rows:
+        shapes[config.pop("shape")].append((config, measurement))
+    return {shape: Table(rows) for shape, rows in shapes.items()}
 
 
 @dataclass(frozen=True)
