@@ -7,6 +7,7 @@ configurations within every threshold so far (after Chen and Hollingsworth).
 
 from optidyno.nemo import moved, problems  # noqa: F401
 from optidyno.nemo.api import tune
+from optidyno.nemo.formats.t1 import ConfigurationSpace
 from optidyno.nemo.formats.tables import read
 from optidyno.nemo.history import Trial
 from optidyno.nemo.objectives.command import Command
@@ -21,6 +22,7 @@ from optidyno.nemo.spaces.parameters import Ordered
 
 __all__ = [
     "Command",
+    "ConfigurationSpace",
     "Kernel",
     "Online",
     "Optimizer",

@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -12,8 +12,10 @@ import numpy as np
 
 import optidyno
 from optidyno.core import plots
+from optidyno.core.errors import InvalidInput
 from optidyno.core.result import History
-from optidyno.nemo import plot
+from optidyno.nemo import macros, plot
+from optidyno.nemo.formats import t4
 from optidyno.nemo.history import OK, Trial
 from optidyno.nemo.preferences import Prefer
 from optidyno.nemo.spaces.parameters import is_number, label_of
@@ -34,8 +36,16 @@ class Result(optidyno.Result):
     start: Trial | None
     """The first of `x0`."""
     trials: tuple[Trial, ...]
+    units: Mapping[str, str] = field(default_factory=dict)
+    """Of the metrics whose unit is known, such as `{"time": "ms"}`."""
 
     def __post_init__(self) -> None:
+        # A table's metric is named in the letter case that it was ranked in.
+        ranked = {each.metric.casefold(): each.metric for each in self.prefer}
+        vars(self)["units"] = {
+            name if name in self.metrics else ranked.get(name.casefold(), name): unit
+            for name, unit in vars(self).get("units", {}).items()  # an old pickle has none
+        }
         if self.history is None:  # as in an old pickle, which has only the last of the times
             seconds = [*[math.nan] * (len(self.trials) - 1), self.seconds]
             vars(self)["history"] = best_so_far(self.trials, self.prefer[0], seconds)
@@ -90,8 +100,10 @@ class Result(optidyno.Result):
             size = f"{abs(after / before - 1):.1%}" if before else f"{abs(after):.4g}"
             yield f"  {verb} {size} in {each.metric}: {before:.4g} to {after:.4g}"
 
-    def to_json(self) -> str:
-        """The answer and every trial, in the format "optidyno-tuning"."""
+    def to_json(self, *, solution_only: bool = False) -> str:
+        """The answer and every trial, in the format "optidyno-tuning", or the solution alone."""
+        if solution_only:
+            return json.dumps(_labels(self.solution), indent=1)
 
         def record(trial: Trial) -> dict[str, Any]:
             return vars(trial) | {"config": _labels(trial.config)}
@@ -101,6 +113,7 @@ class Result(optidyno.Result):
             {"format": "optidyno-tuning", "version": 1, "solution": _labels(self.solution)}
             | {name: getattr(self, name) for name in (*plain, "stop", "backend", "seed", "notes")}
             | {
+                "units": self.units,
                 "prefer": [asdict(each) for each in self.prefer],
                 "thresholds": {k: v if is_number(v) else None for k, v in self.thresholds.items()},
                 "reference": record(self.reference),
@@ -110,6 +123,35 @@ class Result(optidyno.Result):
             },
             indent=1,
         )
+
+    def to_t4(self, units: Mapping[str, str] | None = None) -> str:
+        """Every trial, in the T4 results format.
+
+        Args:
+            units: Those that the result does not know, such as `{"time": "ms"}`.
+        """
+        measured = {name for each in self.trials for name in each.metrics}
+        if not isinstance(units, Mapping | None) or not measured.issuperset(units or ()):
+            names = ", ".join(sorted(measured))
+            raise InvalidInput(f"units must be a dict for some of {names}, not {units!r:.80}")
+        known = t4.joined_units(self.units, units or {})
+        return t4.written(self.trials, [each.metric for each in self.prefer], known)
+
+    def to_header(self, *, prefix: str = "", quote: Collection[str] = ()) -> str:
+        """The solution as a C header, with a macro for each parameter.
+
+        Args:
+            prefix: Goes before each macro's name.
+            quote: The parameters to define as strings. Otherwise `float4` is a type's name.
+        """
+        defined = macros.definitions(self.solution, prefix, quote)
+        lines = (f"#define {name} {text}".rstrip() for name, text in defined.items())
+        return "\n".join(["/* The configuration that optidyno chose. */", *lines, ""])
+
+    def to_flags(self, *, prefix: str = "", quote: Collection[str] = ()) -> list[str]:
+        """The macros of `to_header` as a compiler's arguments, such as `["-Dtile=16"]`."""
+        defined = macros.definitions(self.solution, prefix, quote)
+        return [macros.flag(name, text) for name, text in defined.items()]
 
     def plot(self, path: str | PathLike[str] | None = None) -> Any:
         """The points, the Pareto front, the thresholds and the choice, as a Matplotlib figure."""

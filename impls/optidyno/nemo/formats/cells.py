@@ -4,7 +4,9 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.spaces.parameters import label_of
@@ -14,6 +16,7 @@ MOST_ROWS = 2**18
 NUMBERS = int, float
 """The types of the cells that are numbers. Test with `type`, since a bool is an int."""
 
+_Schema = TypeVar("_Schema")
 _TO_ASCII = {ord("−"): "-"} | {ord(each) + 0xFEE0: each for each in "0123456789+-."}  # full width
 _NUMBER = re.compile(r"([-+]?[0-9]{1,300})|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _PLAIN_COLUMNS = (
@@ -80,6 +83,16 @@ def are_labels(name: str, texts: Sequence[str], values: Sequence[Any]) -> bool:
         if len(set(values)) < len(plain):
             return True
     return any(text.endswith(".10") and f"{text[:-2]}9" in known for text in tenths)
+
+
+def converted(document: Mapping[str, Any], schema: type[_Schema], rows: str, what: str) -> _Schema:
+    """A JSON object as a schema's class. `rows` is the key of its rows, which are counted first."""
+    if isinstance(listed := document.get(rows), list | dict) and len(listed) > MOST_ROWS:
+        raise InvalidInput(f"it has {len(listed):,} rows, and the limit is {MOST_ROWS:,}")
+    try:
+        return msgspec.convert(document, schema)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InvalidInput(f"it is not {what}: {error}") from None
 
 
 def config_of(record: Mapping[str, Any], names: Sequence[str]) -> Config:

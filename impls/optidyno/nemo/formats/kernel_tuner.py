@@ -1,39 +1,36 @@
 """Kernel Tuner's cache files."""
 
-import json
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
 
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.formats import cells
 from optidyno.nemo.history import FAILED, Measurement
-from optidyno.nemo.objectives.table import Row
+from optidyno.nemo.objectives.table import Row, Table
 from optidyno.nemo.spaces.parameters import is_number
 
 _BOOKKEEPING = {f"{each}_time" for each in ("verification", "benchmark", "strategy", "framework")}
 
 
-def _loaded(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except RecursionError:
-        raise InvalidInput("its JSON is nested too deeply") from None
-    except ValueError as error:
-        try:  # Kernel Tuner leaves the file open-ended until its run is over
-            return json.loads(text.rstrip().removesuffix(",") + "}}")
-        except (ValueError, RecursionError):
-            raise InvalidInput(f"it is not valid JSON: {error}") from None
+class _Cache(msgspec.Struct):
+    tune_params_keys: Annotated[list[Any], msgspec.Meta(min_length=1)]
+    cache: dict[str, Any]
+    objective: Any = "time"
 
 
-def parse(text: str) -> list[Row]:
+def closed(text: str) -> str:
+    """Kernel Tuner leaves the file open-ended until its run is over."""
+    return text.rstrip().removesuffix(",") + "}}"
+
+
+def parse(record: Mapping[str, Any]) -> Table:
     """A row for each entry of the cache."""
-    document = _loaded(text)
-    names, entries = document.get("tune_params_keys"), document.get("cache")
-    if not (names and isinstance(names, list) and isinstance(entries, dict)):
-        raise InvalidInput('it is not a Kernel Tuner cache, with "tune_params_keys" and "cache"')
-    if len(entries) > cells.MOST_ROWS:
-        raise InvalidInput(f"it has {len(entries):,} rows, and the limit is {cells.MOST_ROWS:,}")
-    names, objective = list(map(str, names)), str(document.get("objective", "time"))
-    return [_row(key, entry, names, objective) for key, entry in entries.items()]
+    document = cells.converted(record, _Cache, "cache", "a Kernel Tuner cache")
+    names, objective = list(map(str, document.tune_params_keys)), str(document.objective)
+    rows = [_row(key, entry, names, objective) for key, entry in document.cache.items()]
+    return Table(rows, {"time": "ms", "compile_time": "ms"})
 
 
 def _row(key: str, entry: Any, names: list[str], objective: str) -> Row:

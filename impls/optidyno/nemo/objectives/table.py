@@ -12,6 +12,7 @@ from typing import Any
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.history import FAILED, OK, Measurement, combined
 from optidyno.nemo.objectives import Measure, Objective
+from optidyno.nemo.spaces.restrictions import Restriction, restrictions_from
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
 
@@ -33,12 +34,31 @@ def _distinct(values: list[Any]) -> list[Any]:
     return [value for value, _ in dict.fromkeys((n, isinstance(n, bool)) for n in values)]
 
 
+class _Narrowed(dict[str, Any]):
+    """A table's parameters, with the restrictions that the space which narrowed them carries."""
+
+    restrictions: Any
+
+
+def _renamed(restrictions: Any, columns: Mapping[str, str], constants: Config) -> Restriction:
+    """Restrictions in a space's own names, as one on a table's configurations."""
+    rules = restrictions_from(restrictions, [*columns, *constants])
+
+    def conditions(row: Config) -> bool:
+        config = constants | {name: row[column] for name, column in columns.items()}
+        return all(holds(config) for holds in rules)
+
+    return conditions
+
+
 class Table(Objective):
     """`nemo.read` makes one. Only the configurations in it exist, and repeats give their median."""
 
     is_noisy = False
+    units: Mapping[str, str] = {}
+    """Of the metrics whose unit the file states, such as `{"time": "ms"}`."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[Row], units: Mapping[str, str] | None = None) -> None:
         if not rows:
             raise InvalidInput("the table has no rows")
         self._rows = rows
@@ -47,6 +67,7 @@ class Table(Objective):
         }
         """Each parameter's values."""
         self.metrics = tuple({name: None for _, each in rows for name in each.metrics})
+        self.units = {name: unit for name, unit in (units or {}).items() if name in self.metrics}
 
     @cached_property
     def identity(self) -> str:  # type: ignore[override]
@@ -57,13 +78,29 @@ class Table(Objective):
         """A given space narrows the table's."""
         if not isinstance(given, Mapping | None):
             raise InvalidInput(f"space must be a dict, not {given!r:.80}")
+        values, constants = given or {}, {}
+        if hasattr(given, "restrictions"):  # a T1 file lists constants, which a table may leave out
+            known = {name.casefold() for name in self.space}
+            lone = {k: v[0] for k, v in values.items() if isinstance(v, list) and len(v) == 1}
+            constants = {k: v for k, v in lone.items() if k.casefold() not in known}
         names = list(self.space)
-        narrowed = {matching(str(k), names, "parameter"): v for k, v in (given or {}).items()}
-        for name, values in narrowed.items():
-            if isinstance(values, list):  # a number stands for the label that it is written as
-                labels = {each for each in self.space[name] if isinstance(each, str)}
-                narrowed[name] = [str(each) if str(each) in labels else each for each in values]
-        return Space(self.space | narrowed, restrictions, [config for config, _ in self._rows])
+        columns = {k: matching(str(k), names, "parameter") for k in values if k not in constants}
+        narrowed = _Narrowed(self.space)
+        narrowed |= {column: self._as_recorded(column, values[k]) for k, column in columns.items()}
+        narrowed.restrictions = own = getattr(given, "restrictions", ())
+        if own and (constants or any(name != column for name, column in columns.items())):
+            narrowed.restrictions = _renamed(own, columns, constants)
+        return Space(narrowed, restrictions, [config for config, _ in self._rows])
+
+    def _as_recorded(self, name: str, values: Any) -> Any:
+        """A value stands for the one that the table has in its place: 8 for "8", or True for 1."""
+        if not isinstance(values, list):
+            return values
+        recorded = {str(each): each for each in self.space[name]}
+        if recorded.keys().isdisjoint(("True", "False")):
+            values = [int(each) if isinstance(each, bool) else each for each in values]
+        exact = set(map(repr, self.space[name]))
+        return [n if repr(n) in exact else recorded.get(str(n), n) for n in values]
 
     @contextmanager
     def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:

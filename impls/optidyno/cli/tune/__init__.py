@@ -7,16 +7,18 @@ import hashlib
 import json
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from optidyno.cli.tune_values import pairs, value, values
+from optidyno.cli.tune import outputs
+from optidyno.cli.tune.values import pairs, value
 from optidyno.core import files
 from optidyno.core.errors import InvalidInput, ObjectiveError
 
 if TYPE_CHECKING:
-    from optidyno.nemo import Command, Table, Trial
+    from optidyno.nemo import Result, Trial
 
 _INTERRUPTED = 130
 _PASSED_ON = {
@@ -42,12 +44,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs="*", metavar="ARGUMENT", help="after --, what to measure")
     for name, (metavar, text) in _REPEATED.items():
         parser.add_argument(f"--{name}", action="append", default=[], metavar=metavar, help=text)
+    parser.add_argument("--space", type=Path, metavar="FILE", help="T1 parameters and conditions")
     parser.add_argument("--build", metavar="COMMAND", help="not measured; join steps with &&")
     parser.add_argument("--check", metavar="COMMAND", help="fails if a run's output is wrong")
     parser.add_argument(
         "--replay",
         metavar="FILE",
-        help="a CSV, a Kernel Tuner cache, a log, or the built-in matmul",
+        help="a CSV, T4 results, a Kernel Tuner cache, a log or result, or the built-in matmul",
+    )
+    parser.add_argument(
+        "--prior",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="earlier results to learn from, in any format of --replay",
     )
     for name, (kind, metavar, text) in _PASSED_ON.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
@@ -56,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--plot", type=Path, metavar="FILE", help=".png, .svg or .pdf")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    outputs.add_arguments(parser)
     parser.epilog = (
         "{NAME} in a command stands for that parameter. A command's metrics are time, cpu_time, "
         "memory, cpu_energy, cpu_power, gpu_energy, gpu_power, and any NAME=NUMBER that it prints."
@@ -65,7 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Tunes, prints the result, and returns the exit status."""
     from optidyno import nemo
-    from optidyno.core import plots
+    from optidyno.cli.tune import subjects
     from optidyno.nemo.preferences import Ranking
 
     if not arguments.prefer:
@@ -73,11 +85,13 @@ def run(arguments: argparse.Namespace) -> int:
     if bool(arguments.command) == (arguments.replay is not None):
         raise InvalidInput("give either a command after --, or --replay FILE")
     metrics = Ranking(arguments.prefer).metrics
-    objective, space = _command(arguments) if arguments.command else _table(arguments, metrics)
-    if arguments.plot:
-        plots.check(arguments.plot)
-    log = arguments.log or (_usual_log(arguments) if arguments.command else None)
-    listed = getattr(objective, "space", space)
+    is_live = arguments.replay is None
+    objective, space = (
+        subjects.command(arguments) if is_live else subjects.table(arguments, metrics)
+    )
+    listed, units = getattr(objective, "space", space), getattr(objective, "units", {})
+    outputs.check(arguments, listed, metrics, units)
+    log = arguments.log or (_usual_log(arguments) if is_live else None)
     start = {  # a version such as 9.10 is text
         name: text if text in listed.get(name, ()) else value(text)
         for name, text in pairs("--start", arguments.start).items()
@@ -97,8 +111,9 @@ def run(arguments: argparse.Namespace) -> int:
             prefer=arguments.prefer,
             restrictions=arguments.restrict,
             x0=start or None,
+            prior=arguments.prior or None,
             checkpoint=log,
-            callback=show if arguments.command else None,
+            callback=show if is_live else None,
             **{name: given for name, given in options.items() if given is not None},
         )
     except ObjectiveError:  # the user will mend the program, and these results will not hold
@@ -107,15 +122,22 @@ def run(arguments: argparse.Namespace) -> int:
     is_finished = result.stop != "interrupted"
     if log := _retire(log, arguments) if is_finished else log:
         print(f"the log is {log}", file=sys.stderr)
+    result = replace(result, units=units)
+    report = result.to_json() if arguments.json else _report(result, metrics)
+    try:
+        print(report, file=sys.stderr if outputs.take_stdout(arguments) else sys.stdout)
+    finally:  # even if the pipe has closed
+        outputs.write(arguments, result)
+    return 0 if is_finished else _INTERRUPTED
+
+
+def _report(result: Result, metrics: list[str]) -> str:
     summary = (
         f"{result.evaluations:,} configurations in {result.seconds:.3g} s, on {result.backend}, "
         f"seed {result.seed}; stop: {result.stop}{', short of the target' * result.fell_short}"
     )
-    lines = [result.to_json()] if arguments.json else [result.explain(), summary, *result.notes]
-    print(*lines, sep="\n")
-    if arguments.plot:
-        result.plot(arguments.plot)
-    return 0 if is_finished else _INTERRUPTED
+    units = [f"{name} is in {result.units[name]}." for name in metrics if name in result.units]
+    return "\n".join([result.explain(), *units, summary, *result.notes])
 
 
 def _progress(trial: Trial, metrics: list[str]) -> str:
@@ -128,45 +150,12 @@ def _progress(trial: Trial, metrics: list[str]) -> str:
     return f"{described(trial.config)}: {shown}{again}"
 
 
-def _command(arguments: argparse.Namespace) -> tuple[Command, dict[str, Any]]:
-    from optidyno.nemo import Command
-
-    if arguments.where:
-        raise InvalidInput("--where goes with --replay")
-    if not (given := pairs("--param", arguments.param)):
-        raise InvalidInput("give at least one parameter, as in --param tile=8,16,32")
-    command = Command(arguments.command, build=arguments.build, check=arguments.check)
-    return command, {name: values(text) for name, text in given.items()}
-
-
-def _table(arguments: argparse.Namespace, metrics: list[str]) -> tuple[Table, dict[str, Any]]:
-    """A bare --param names a parameter column, and one with values narrows it."""
-    from optidyno.nemo import problems, read
-
-    if arguments.build or arguments.check:
-        raise InvalidInput("--build and --check go with a command, not with --replay")
-    path = Path(arguments.replay)
-    if arguments.replay == "matmul" and not path.is_file():
-        path = problems.MATMUL
-    for output in filter(None, (arguments.log, arguments.plot)):
-        if output.resolve() == path.resolve():
-            raise InvalidInput(f"writing {output} would change the table")
-    names = [each.strip() for each in arguments.param if "=" not in each]
-    narrowed = pairs("--param", [each for each in arguments.param if "=" in each])
-    table = read(
-        path,
-        parameters=[*names, *narrowed] if names else None,
-        metrics=metrics,
-        where=pairs("--where", arguments.where),
-    )
-    return table, {name: values(text) for name, text in narrowed.items()}
-
-
 def _usual_log(arguments: argparse.Namespace) -> Path | None:
     """The same command line in the same folder finds an unfinished run's log again."""
     parts = [
         str(Path.cwd()),
         *(getattr(arguments, n) for n in ("command", "build", "check", "param")),
+        *(str(each) for each in [arguments.space] if each),
     ]
     folder = files.cache_folder() / "tuning"
     try:
