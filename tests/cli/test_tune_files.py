@@ -46,11 +46,12 @@ def test_a_space_narrows_a_table_and_a_param_changes_it(tune):
     assert tune(f"--space t1.json --param x=0,7,9 --flags - {LIVE}")[1] == "-Dx=7\n"
 
 
-def test_priors_are_passed_on(tune, monkeypatch):
+def test_priors_and_workers_are_passed_on(tune, monkeypatch):
     calls, real = [], nemo.tune
     monkeypatch.setattr(nemo, "tune", lambda *a, **k: calls.append(k) or real(*a, **k))
     Path("a.json").write_text(tune("--replay table.csv --prefer time --json")[1])
-    assert tune(f"--param x=1..3 --prior a.json --prior table.csv {LIVE}")[0] == 0
+    assert tune(f"--param x=1..3 --prior a.json --prior table.csv --workers 2 {LIVE}")[0] == 0
+    assert calls[-1]["workers"] == 2
     assert calls[-1]["prior"] == [Path("a.json"), Path("table.csv")]
 
 

@@ -163,6 +163,8 @@ def test_a_bad_parameter(read, changes, message, tmp_path, monkeypatch):
         ({"ConfigurationSpace": []}, "must be an object"),
         ({"ConfigurationSpace": {"TuningParameters": [X], "Condition": ["x"]}}, "that Conditions"),
         (json.dumps(t1(X))[:-2], "not valid JSON"),
+        ("// a comment\n" + json.dumps(t1(X)), "not valid JSON.*line 1"),
+        ([t1(X)], "it must be an object"),
     ],
     ids=lambda value: "",
 )

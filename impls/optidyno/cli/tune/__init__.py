@@ -27,6 +27,7 @@ _PASSED_ON = {
     "target": (float, "X", "stop once the first-ranked metric is at least this good"),
     "timeout": (float, "S", "for one build, run or check"),
     "repeats": (int, "N", "measurements of each contender; default 5"),
+    "workers": (int, "N", "builds to run at once; -1 for one on each core"),
     "backend": (str, "NAME", "auto, model, simplex, parego, random or exhaustive"),
     "seed": (int, "N", "repeats a search"),
 }

@@ -107,7 +107,8 @@ def _values(given: _Parameter, interpreter: Interpreter) -> list[Any]:
     values = interpreter.values(given.values) if isinstance(given.values, str) else given.values
     if not values:
         raise InvalidInput("it has no values")
-    kind = given.type and _EARLY_TYPES.get(given.type.casefold(), given.type.casefold())
+    kind = (given.type or "").strip().casefold()
+    kind = _EARLY_TYPES.get(kind, kind)
     if kind and kind not in _TYPES:
         raise InvalidInput(f"its Type is {given.type!r:.40}, and not one of {', '.join(_TYPES)}")
     for value in values:
@@ -116,9 +117,9 @@ def _values(given: _Parameter, interpreter: Interpreter) -> list[Any]:
     return list(dict.fromkeys(map(_TYPES[kind], values))) if kind else values
 
 
-def _fits(value: Any, kind: str | None) -> bool:
+def _fits(value: Any, kind: str) -> bool:
     if not (is_number(value) or isinstance(value, bool)):
-        return isinstance(value, str) and kind in (None, "string")
+        return isinstance(value, str) and kind in ("", "string")
     if kind in ("int", "uint"):
         return bool(value % 1 == 0 and (value >= 0 or kind == "int"))
     return kind != "bool" or value in (0, 1)

@@ -1,6 +1,7 @@
 """`read`: a table or a search space, whose kind is told from its contents. It may be gzipped."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
@@ -17,6 +18,8 @@ from optidyno.nemo.spaces.parameters import is_number
 from optidyno.nemo.types import Config
 
 MOST_BYTES = 2**28
+# A list, or an object after comments, is not read, but its error should be JSON's and not CSV's.
+_JSON = re.compile(r'\s*+(\{|(\[|((//|#|```).*+\s*+)++)\s*+\{\s*+")')
 
 
 def read(
@@ -42,7 +45,7 @@ def read(
         raise InvalidInput(f"where must be a dict of columns and values, not {where!r:.80}")
     try:
         text = files.read_text(path, MOST_BYTES, may_be_gzipped=True)
-        if not text.lstrip().startswith("{"):
+        if not _JSON.match(text):
             return Table(csv.parse(text, parameters, metrics, where))
         if parameters is not None:
             raise InvalidInput("it names its own parameters, so they cannot be given")
