@@ -15,6 +15,7 @@ from optidyno.core.workers import checked_workers
 from optidyno.nemo.history import Trial
 from optidyno.nemo.objectives import Objective
 from optidyno.nemo.objectives.function import Function
+from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.result import Result
 from optidyno.nemo.search.outcome import result_of
 from optidyno.nemo.search.plan import Plan
@@ -81,7 +82,7 @@ def tune(
     if timeout is not None:
         timeout = checks.real("timeout", timeout, 1e-3, _LONGEST_TIMEOUT)
     workers = checked_workers(workers)
-    noisy = subject.is_noisy if noisy is None else noisy
+    noisy = subject.is_noisy_in(Ranking(prefer).metrics) if noisy is None else noisy
     searched = subject.space_from(space, restrictions)
     plan = Plan(searched, prefer, loop.controls, noisy, repeats, x0, start, prior)
     identity = subject.identity if loop.controls.checkpoint else None  # a table's is slow to find
@@ -91,6 +92,7 @@ def tune(
         closing(Session(plan, loop, identity)) as session,
     ):
         stop = loop.run(Tuning(session, opened))
+        loop.notes += opened.notes
     if stop is Stop.INTERRUPTED:
         session.take_in_log()
         if not session.history.successes:

@@ -36,6 +36,10 @@ class Objective(ABC):
         require_cpu(f"a {type(self).__name__.lower()}", device)
         return self
 
+    def is_noisy_in(self, wanted: Sequence[str]) -> bool | None:
+        """Whether any of those metrics varies from one measurement to the next."""
+        return self.is_noisy
+
     def space_from(self, given: Any, restrictions: Any) -> Space:
         """The space to search, from the user's arguments."""
         return Space(given, restrictions)

@@ -1,7 +1,7 @@
 """Where and when a run's measurements are made."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from optidyno.nemo.history import Measurement
 from optidyno.nemo.types import Config, Point
@@ -15,6 +15,8 @@ class Workers(ABC):
 
     width = 1
     """How many it can work on at once."""
+    notes: Sequence[str] = ()
+    """For the result."""
 
     @property
     @abstractmethod
@@ -32,6 +34,9 @@ class Workers(ABC):
     @abstractmethod
     def finish(self, point: Point) -> Measurement:
         """Does whatever is left of its measurement."""
+
+    def forget(self, config: Config) -> None:  # noqa: B027
+        """Has its next measurement begin with a new build, to show that builds still work."""
 
 
 class Serial(Workers):

@@ -5,6 +5,7 @@ import statistics
 import time
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ class Staged(ABC):
 
     builds_while_measuring = True
     """False if a build would disturb a measurement, as it does one that is timed on the CPU."""
+    notes: Sequence[str] = ()
+    """For the result. It may be a list that is added to during the run."""
 
     @abstractmethod
     def build(self, config: Config, threads: Executor) -> Future[Any]:
@@ -32,6 +35,9 @@ class Staged(ABC):
     @abstractmethod
     def __call__(self, config: Config) -> Measurement:
         """On the tuner's thread, one at a time. It builds the configuration if that is not done."""
+
+    def forget(self, config: Config) -> None:  # noqa: B027
+        """Drops the configuration's build, if a later one might fail whatever its arguments."""
 
 
 class _Started(NamedTuple):
@@ -48,7 +54,7 @@ class Builds(Workers):
     """
 
     def __init__(self, staged: Staged, width: int) -> None:
-        self._staged, self.width = staged, width
+        self._staged, self.width, self.notes = staged, width, staged.notes
         self._threads = ThreadPoolExecutor(width, "optidyno-build")
         self._started: dict[Point, _Started] = {}
         self._build_seconds, self._measure_seconds = (deque[float](maxlen=width) for _ in range(2))
@@ -95,6 +101,9 @@ class Builds(Workers):
         measurement = self._staged(config)
         self._measure_seconds.append(time.perf_counter() - since)
         return measurement
+
+    def forget(self, config: Config) -> None:
+        self._staged.forget(config)
 
     def close(self) -> None:
         """Cancels what has not begun. Ending a build that has is up to the objective."""

@@ -10,8 +10,18 @@ import sys
 import time
 
 
+def _written() -> str:
+    """Linux counts the bytes that a process's ended children wrote with its own."""
+    try:
+        with open("/proc/self/io") as counts:
+            _, read, _, written, *_ = counts.read().split()
+    except (OSError, ValueError):
+        return "inf"
+    return written if int(read) else "inf"
+
+
 def main() -> None:
-    """Reports the exit status, the seconds, the CPU seconds and the peak bytes."""
+    """Reports the exit status, the seconds, the CPU seconds, the peak bytes and those written."""
     report, command = int(sys.argv[1]), sys.argv[2:]
     os.set_inheritable(report, False)
     for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
@@ -28,7 +38,7 @@ def main() -> None:
     seconds = time.perf_counter() - started
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     code, cpu_seconds = os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
-    os.write(report, f"{code} {seconds} {cpu_seconds} {peak_bytes}".encode())
+    os.write(report, f"{code} {seconds} {cpu_seconds} {peak_bytes} {_written()}".encode())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -16,6 +16,13 @@ from typing import IO, NamedTuple
 _SIGNAL_CHECK_SECONDS = 0.1
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 _OUTPUT_BYTES, _ERROR_BYTES = 2**20, 600
+
+
+class Site(NamedTuple):
+    """Where a command runs."""
+
+    folder: Path | None
+    environment: Mapping[str, str] | None = None
 
 
 class Finished(NamedTuple):
@@ -26,6 +33,8 @@ class Finished(NamedTuple):
     metrics: dict[str, float]
     output: str
     """The start and the end of its standard output."""
+    written_bytes: float = math.inf
+    """To files and pipes alike. It is infinite if that is not known."""
 
 
 def _ends(stream: IO[bytes], most: int) -> tuple[str, str]:
@@ -37,11 +46,15 @@ def _ends(stream: IO[bytes], most: int) -> tuple[str, str]:
     return head.rpartition("\n")[0], tail.partition("\n")[2] or tail
 
 
-def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
+def _ends_within(
+    process: subprocess.Popen[bytes], seconds: float, cancelled: threading.Event
+) -> bool:
     """A plain wait misses Ctrl-C if another thread takes it, or a library has calls restart."""
     waiter, deadline = threading.Thread(target=process.wait), time.monotonic() + seconds
     waiter.start()
-    while waiter.is_alive() and (left := deadline - time.monotonic()) > 0:
+    while (
+        waiter.is_alive() and not cancelled.is_set() and (left := deadline - time.monotonic()) > 0
+    ):
         waiter.join(min(left, _SIGNAL_CHECK_SECONDS))
     return process.returncode is not None
 
@@ -60,7 +73,9 @@ def _kill(launcher: subprocess.Popen[bytes]) -> None:
     launcher.wait()
 
 
-def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> Finished:
+def run(
+    command: Sequence[str], site: Site, timeout: float | None, cancelled: threading.Event
+) -> Finished:
     """Runs it through the launcher, with no shell and no input."""
     pipe = os.pipe()  # not a file, or on a full disk every command would seem to fail
     with (
@@ -74,13 +89,15 @@ def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> F
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=errors,
-            cwd=folder,
+            cwd=site.folder,
+            env=site.environment,
             pass_fds=[report.fileno()],
             start_new_session=True,
         )
         try:
-            if not _ends_within(launcher, timeout or math.inf):
-                return Finished(f"it took over {timeout:g} s", True, {}, "")
+            if not _ends_within(launcher, timeout or math.inf, cancelled):
+                trouble = "it was stopped" if cancelled.is_set() else f"it took over {timeout:g} s"
+                return Finished(trouble, True, {}, "")
         finally:
             _kill(launcher)
         said = (_ends(errors, _ERROR_BYTES)[1] or _ends(output, _ERROR_BYTES)[1]).strip()
@@ -89,5 +106,6 @@ def run(command: Sequence[str], folder: Path | None, timeout: float | None) -> F
         if status := int(code):
             how = f"exit status {status}" if status > 0 else signal.strsignal(-status)
             return Finished(f"{how}: {said}" if said else how, False, {}, "")
-        metrics = dict(zip(("time", "cpu_time", "memory"), map(float, used), strict=True))
-        return Finished(None, False, metrics, "\n".join(_ends(output, _OUTPUT_BYTES)))
+        *measured, written = map(float, used)
+        metrics = dict(zip(("time", "cpu_time", "memory"), measured, strict=True))
+        return Finished(None, False, metrics, "\n".join(_ends(output, _OUTPUT_BYTES)), written)

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -49,18 +49,38 @@ def _split(name: str, text: str) -> list[Template]:
     return [list(step) for is_joint, step in groupby(words, "&&".__eq__) if not is_joint]
 
 
+def as_text(word: str, config: Config) -> str:
+    """The word, with each `{name}` filled in."""
+    return _PLACEHOLDER.sub(lambda found: str(config.get(found[1], found[0])), word)
+
+
+def _arguments(value: Any, is_split: bool) -> list[str]:
+    if isinstance(value, list | tuple):
+        return [text for each in value if (text := str(each))]
+    if is_split:
+        return shlex.split(str(value))
+    return [text] if (text := str(value)) else []
+
+
 def filled(template: Template, config: Config) -> list[str]:
     """An argument that is left with nothing is dropped, so that "" can stand for no flag."""
+    arguments = []
+    for word in template:
+        if (whole := _PLACEHOLDER.fullmatch(word)) and (name := _name(whole[1], config)) in config:
+            arguments += _arguments(config[name], is_split=name != whole[1])
+        elif (text := as_text(word, config)) or not word:
+            arguments.append(text)
+    return arguments
 
-    def value(found: re.Match[str]) -> str:
-        return str(config[found[1]]) if found[1] in config else found[0]
 
-    words = ((word, _PLACEHOLDER.sub(value, word)) for word in template)
-    return [after for before, after in words if after or not before]
+def _name(written: str, known: Collection[str]) -> str:
+    return written if written in known else written.removeprefix("*")
 
 
-def _names(words: Collection[str]) -> set[str]:
-    return {name for word in words for name in _PLACEHOLDER.findall(word)}
+def names_in(templates: Iterable[Template], known: Collection[str]) -> set[str]:
+    """Those of the known parameters that the commands use."""
+    written = (each for step in templates for word in step for each in _PLACEHOLDER.findall(word))
+    return {_name(each, known) for each in written}.intersection(known)
 
 
 def _scripts(template: Template) -> Iterator[str]:
@@ -74,13 +94,25 @@ def _scripts(template: Template) -> Iterator[str]:
 
 def check(templates: Sequence[Template], space: Space) -> None:
     """Refuses a parameter that no command uses, or whose value a shell would read as code."""
-    used = _names([word for each in templates for word in each])
-    in_scripts = _names([script for each in templates for script in _scripts(each)])
+    words = [word for each in templates for word in each]
+    used = names_in(templates, space.names)
+    in_scripts = names_in((list(_scripts(each)) for each in templates), space.names)
     for name, kind in zip(space.names, space.parameters, strict=True):
         if name not in used:
             raise InvalidInput(f"no command uses the parameter {name!r}; write {{{name}}} in one")
-        for text in (str(each) for each in kind.listed if not isinstance(each, int | float)):
-            if "\0" in text:
+        star = f"{{*{name}}}"
+        starred = [word for word in words if star in word and f"*{name}" not in space.names]
+        if part := next((word for word in starred if word != star), None):
+            raise InvalidInput(f"{star} must be a whole argument, and not a part of {part!r:.80}")
+        for value in (each for each in kind.listed if not isinstance(each, int | float)):
+            text = str(value)
+            try:
+                arguments = _arguments(value, is_split=bool(starred))
+            except ValueError as error:
+                raise InvalidInput(
+                    f"cannot split the value {text!r} of {name!r}: {error}"
+                ) from None
+            if any("\0" in each for each in arguments):
                 raise InvalidInput(f"a value of {name!r} holds a NUL character")
             if name in in_scripts and text and shlex.quote(text) != text:
                 raise InvalidInput(
