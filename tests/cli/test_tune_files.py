@@ -90,3 +90,11 @@ def test_refused_before_the_run(tune, flags, message):
 def test_a_space_cannot_be_replayed(tune):
     status, _, err = tune("--replay t1.json --prefer time")
     assert status == 2 and "give it as --space" in err
+
+
+def test_a_build_alone_is_tuned_for_its_size_with_values_of_several_words(tune):
+    values = "--param 'options=-s 30,-s 7,-s 12' --build 'truncate {*options} out'"
+    status, out, _ = tune(f"{values} --size out --prefer size --json")
+    record = json.loads(out)
+    assert (status, record["solution"], record["value"]) == (0, {"options": "-s 7"}, 7)
+    assert tune("--replay table.csv --size out --prefer time")[0] == 2

@@ -49,6 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--build", metavar="COMMAND", help="not measured; join steps with &&")
     parser.add_argument("--check", metavar="COMMAND", help="fails if a run's output is wrong")
     parser.add_argument(
+        "--size", metavar="FILE", help="its bytes are the metric size; --build alone may make it"
+    )
+    parser.add_argument(
         "--replay",
         metavar="FILE",
         help="a CSV, T4 results, a Kernel Tuner cache, a log or result, or the built-in matmul",
@@ -71,7 +74,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     outputs.add_arguments(parser)
     parser.epilog = (
         "{NAME} in a command stands for that parameter. A command's metrics are time, cpu_time, "
-        "memory, cpu_energy, cpu_power, gpu_energy, gpu_power, and any NAME=NUMBER that it prints."
+        "memory, cpu_energy, cpu_power, gpu_energy, gpu_power, and any NAME=NUMBER that it prints. "
+        "{*NAME} stands for each word of a value, as an argument of its own."
     )
 
 
@@ -83,10 +87,12 @@ def run(arguments: argparse.Namespace) -> int:
 
     if not arguments.prefer:
         raise InvalidInput("say what to tune for, as in --prefer time:10% --prefer memory")
-    if bool(arguments.command) == (arguments.replay is not None):
-        raise InvalidInput("give either a command after --, or --replay FILE")
-    metrics = Ranking(arguments.prefer).metrics
     is_live = arguments.replay is None
+    if is_live != bool(arguments.command or arguments.size):
+        raise InvalidInput(
+            "give either a command after --, or --build with --size, or --replay FILE"
+        )
+    metrics = Ranking(arguments.prefer).metrics
     objective, space = (
         subjects.command(arguments) if is_live else subjects.table(arguments, metrics)
     )
@@ -156,7 +162,7 @@ def _usual_log(arguments: argparse.Namespace) -> Path | None:
     parts = [
         str(Path.cwd()),
         *(getattr(arguments, n) for n in ("command", "build", "check", "param")),
-        *(str(each) for each in [arguments.space] if each),
+        *(str(each) for each in (arguments.space, arguments.size) if each),
     ]
     folder = files.cache_folder() / "tuning"
     try:

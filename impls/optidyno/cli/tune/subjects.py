@@ -15,7 +15,8 @@ def command(arguments: argparse.Namespace) -> tuple[nemo.Command, dict[str, Any]
         raise InvalidInput("--where goes with --replay")
     if not (space := _space(arguments, pairs("--param", arguments.param))):
         raise InvalidInput("give at least one parameter, as in --param tile=8,16,32")
-    return nemo.Command(arguments.command, build=arguments.build, check=arguments.check), space
+    options = {name: getattr(arguments, name) for name in ("build", "check", "size")}
+    return nemo.Command(arguments.command or None, **options), space
 
 
 def table(arguments: argparse.Namespace, metrics: list[str]) -> tuple[nemo.Table, dict[str, Any]]:
