@@ -13,9 +13,10 @@ from typing import Any
 
 from optidyno.harness import machine, units
 from optidyno.harness.compare import store
-from optidyno.harness.compare.measures import measure
+from optidyno.harness.compare.measures import Measure, measure
 from optidyno.harness.compare.store import Comparison
 from optidyno.harness.compare.workloads.fitting.further import SIMULATIONS
+from optidyno.harness.compare.workloads.nemo.budgets import KERNEL_TUNER
 from optidyno.harness.report import peers, published, sources
 from optidyno.harness.report.cards import Card, Table, pivot
 from tools import records
@@ -510,7 +511,65 @@ def nemo_hits() -> Table:
 
 
 def nemo_slowdown() -> Table:
-    return pivot("", _cells(_with("nemo", "slowdown", "A100"), "slowdown"))
+    return pivot("", _cells(_with("nemo", "slowdown", "time only"), "slowdown"))
+
+
+def _after(work: Comparison) -> list[Measure]:
+    return [each for each in work.measures if each.key.startswith("after_")]
+
+
+def _tuning(kind: str) -> list[Comparison]:
+    """The workloads whose names begin with that, without it."""
+    works = _with("nemo", "slowdown", f"{kind}, ")
+    return [replace(each, name=each.name.removeprefix(f"{kind}, ")) for each in works]
+
+
+def _at_each_budget(works: Iterable[Comparison]) -> Table:
+    """Of Kernel Tuner's strategies, only the one with the least mean."""
+    cells: list[Cell] = []
+    for work in works:
+        for figure in _after(work):
+            budget, scores = figure.key.removeprefix("after_"), work.having(figure.key)
+            row, theirs = f"{work.name}, {budget}", [n for n in scores if KERNEL_TUNER in n.name]
+            cells += [(row, n.name, n.written(figure)) for n in scores if n not in theirs]
+            if best := min(theirs, key=lambda n: n.figures[figure.key], default=None):
+                strategy = best.name.removeprefix(KERNEL_TUNER)
+                cells.append((row, "Kernel Tuner's best", f"{best.written(figure)}, `{strategy}`"))
+            goals = (n for n in work.targets if f" {budget}, " in n.goal)
+            verdicts = (
+                f"{n.goal.partition(', ')[2]}: {'met' if n.is_met else 'missed'}" for n in goals
+            )
+            cells.append((row, "Target", "; ".join(verdicts)))
+    return pivot("Table, evaluations", cells)
+
+
+def nemo_budgets() -> Table:
+    return _at_each_budget(each for each in _tuning("budgets") if "Triton" not in each.name)
+
+
+def nemo_triton_tables() -> Table:
+    works = [*_tuning("budgets"), *_tuning("priors")]
+    return _at_each_budget(each for each in works if "Triton" in each.name)
+
+
+def nemo_prior_answers() -> Table:
+    """The slowdown with the prior, beside the peers' with it."""
+    works = (each for each in _tuning("priors") if "Triton" not in each.name)
+    headings, rows = _at_each_budget(works)
+    return Table(headings[:-1], [row[:-1] for row in rows])
+
+
+def _prior_effects(figure: str) -> Table:
+    works = [each for each in _tuning("priors") if each.having(f"{figure}_50")]
+    return _judged(works, f"{figure}_50", f"{figure}_100")
+
+
+def nemo_priors() -> Table:
+    return _prior_effects("share")
+
+
+def nemo_misleading_priors() -> Table:
+    return _prior_effects("extra")
 
 
 def nemo_quality() -> Table:

@@ -43,6 +43,8 @@ TASKS = {
     "bayes.sampler": "seed",
     "nemo.tune": "func space max_evals seed prefer allowed",
     "nemo.replay": "table func space max_evals seed",
+    "nemo.fastest": "configs func space max_evals seed prefer allowed",
+    "nemo.prior": "prior func space max_evals seed prefer allowed configs",
     **dict.fromkeys(("gate.peer", "gate.time", "gate.count"), "project head threshold"),
 }
 """The kinds of job, and the arguments that each offers. A system's first is its main one."""
@@ -84,6 +86,10 @@ class Contender:
     """It fits curves one at a time, so a part of a stack gives its speed."""
     is_slow: bool = False
     """`--quick` leaves it out."""
+    seed_share: float = 1
+    """Of the seeds that it runs, where a table is tuned on several budgets."""
+    ignores_budget: bool = False
+    """The budget only stops it, so the start of a long run is a short one."""
 
     @property
     def is_the_user_s(self) -> bool:

@@ -1,7 +1,7 @@
 """The figures that a comparison gives, and how each is averaged and written."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -41,6 +41,14 @@ def _energy(key: str, device: str, each: str) -> Measure:
 
 def _ratio(key: str) -> Measure:
     return Measure(key, "vs peer", "Speed over the fastest peer's", units.times, True)
+
+
+def _for_each_budget(
+    key: str, heading: str, meaning: str, write: str, *budgets: int
+) -> Iterator[Measure]:
+    for each in budgets:
+        texts = f"{key}_{each}", f"{heading} {each}", f"{meaning} {each} evaluations"
+        yield Measure(*texts, write.format, average=_MEAN)
 
 
 MEASURES = {
@@ -110,6 +118,20 @@ MEASURES = {
             "{:.2f}×".format,
             average=_MEAN,
         ),
+        *_for_each_budget(
+            "after", "after", "Time over the best, after", "{:.3f}", 10, 20, 30, 50, 100, 200
+        ),
+        *_for_each_budget(
+            "share",
+            "share of",
+            "Evaluations with a prior over without, at",
+            "{:.2f}",
+            50,
+            100,
+        ),
+        *_for_each_budget(
+            "extra", "extra at", "Evaluations that a prior adds, at", "{:.0f}", 50, 100
+        ),
         Measure("quality", "quality", "The answer's distance from the ideal", average=_MEAN),
         Measure("efficiency", "efficiency", "Mean distance from the ideal", average=_MEAN),
         Measure("seconds", "time/eval", "The tuner's own time for an evaluation", _SECONDS),
@@ -134,6 +156,11 @@ UNSHOWN = {"de": ["spread", "gpu_bytes", *_OF_ENERGY.split()]}
 def measure(system: str, key: str) -> Measure:
     """The one with that key."""
     return next(each for each in MEASURES[system] if each.key == key)
+
+
+def error_of(key: str) -> str:
+    """The key of a figure's standard error."""
+    return f"{key}_stderr"
 
 
 def average(system: str, key: str) -> Average:

@@ -216,4 +216,6 @@ def _outcome(
     finally:
         if is_apart or contender.is_the_user_s:
             workers.close()
-    return _summary(workload.system, [run for each in runs for run in each])
+    every_run = [run for each in runs for run in each]
+    pooled = workload.pool(every_run) if workload.pool else {}
+    return _summary(workload.system, every_run) | pooled

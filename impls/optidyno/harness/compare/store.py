@@ -17,7 +17,7 @@ import msgspec
 
 from optidyno.core.errors import InvalidInput
 from optidyno.harness import commits, machine, units
-from optidyno.harness.compare.measures import MEASURES, Measure
+from optidyno.harness.compare.measures import MEASURES, Measure, error_of
 
 FORMAT, FORMAT_VERSION = "optidyno-bench", 1
 RAND1BIN = ", rand1bin"
@@ -107,6 +107,8 @@ class Score:
     def written(self, measure: Measure) -> str:
         if measure.key not in self.figures:
             return units.ABSENT
+        if (error := self.figures.get(error_of(measure.key))) is not None:
+            return f"{measure.write(self.figures[measure.key])}±{measure.write(error)}"
         ends = "–".join(map(measure.write, self.intervals.get(measure.key, ())))
         return measure.write(self.figures[measure.key]) + (f" ({ends})" if ends else "")
 

@@ -80,6 +80,8 @@ class Workload:
     uses_data: bool = False
     leaves_out: tuple[str, ...] = ()
     """The names of contenders that would take hours here, and show nothing."""
+    pool: Callable[[Sequence[Run]], dict[str, float]] | None = None
+    """Gives a row's figures that come from all its runs together, and not from an average."""
     finish: Callable[[list[dict[str, Any]]], None] | None = None
     """Changes the rows so far, where one must be set against another."""
 

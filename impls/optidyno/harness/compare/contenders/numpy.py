@@ -1,4 +1,4 @@
-"""An objective called as it was written, with no optimiser around it."""
+"""Objectives called at random points, or in a given order, with no optimiser around them."""
 
 import time
 from collections.abc import Callable
@@ -29,3 +29,15 @@ def sample(
 @contender("de.costly", NUMPY, needs=("numpy",), setup="one point at a time")
 def evaluate(objective: Any, args: Any, bounds: Any, max_seconds: float, seed: int) -> Answer:
     return sample(lambda rows: [objective(rows[0], *args)], 1, bounds, max_seconds, seed)
+
+
+@contender("nemo.fastest", "numpy, random search", needs=("numpy",), ignores_budget=True)
+@contender("nemo.prior", "numpy, the prior's order", needs=("numpy",), ignores_budget=True)
+def in_order(
+    func: Any, space: Any, configs: Any, max_evals: int, seed: int, prior: Any = None
+) -> None:
+    """The prior's fastest first; or with none, at random and without repeats."""
+    listed = list(prior) if prior else sorted(configs)
+    order = range(len(listed)) if prior else np.random.default_rng(seed).permutation(len(listed))
+    for place in order[:max_evals]:
+        func(dict(zip(space, listed[place], strict=True)))

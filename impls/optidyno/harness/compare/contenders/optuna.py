@@ -1,9 +1,12 @@
 """Optuna's samplers."""
 
+import math
 from functools import partial
 from typing import Any
 
 from optidyno.harness.compare.contender import contender
+
+_ENQUEUED = 5
 
 
 def _study(sampler: Any, objectives: int) -> Any:
@@ -50,9 +53,31 @@ def tune(name: str, func: Any, space: Any, prefer: Any, max_evals: int, seed: in
             search.tell(trial, state=optuna.trial.TrialState.FAIL)
 
 
+def fastest(func: Any, space: Any, configs: Any, seed: int, prior: Any = None) -> None:
+    """TPE, until the runner stops it. The prior's best few are tried first.
+
+    TPE ignores a failed trial, and would ask for it again and again. So one that fails or does not
+    exist is told as infinitely slow.
+    """
+    import optuna
+
+    search, left = _study(optuna.samplers.TPESampler(seed=seed), 1), set(configs)
+    for key in list(prior or ())[:_ENQUEUED]:
+        values = zip(space, key, strict=True)
+        search.enqueue_trial({name: sorted(space[name]).index(value) for name, value in values})
+    while left:
+        trial = search.ask()
+        config = {name: _suggest(trial, name, kind) for name, kind in space.items()}
+        search.tell(trial, list(metrics.values()) if (metrics := func(config)) else math.inf)
+        left.discard(tuple(config.values()))
+
+
 _optuna = partial(contender, name="optuna", needs=("optuna",))
 # Without greenlet, GPSampler would quietly take its slower path.
 _optuna("bayes.study", needs=("optuna", "torch", "greenlet"))(partial(study, "GPSampler"))
 _optuna("bayes.study", name="optuna TPESampler")(partial(study, "TPESampler"))
 for _name in ("TPESampler", "NSGAIISampler"):
     _optuna("nemo.tune", setup=_name, restarts=True)(partial(tune, _name))
+_tpe = partial(_optuna, name="optuna TPESampler", restarts=True, ignores_budget=True)
+for _task in ("nemo.fastest", "nemo.prior"):
+    _tpe(_task, seed_share=1 / 8)(fastest)

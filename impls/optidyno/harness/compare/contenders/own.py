@@ -13,6 +13,7 @@ from optidyno.harness.compare.contenders.optuna import optimize
 from optidyno.harness.compare.counting import Answer
 from optidyno.harness.compare.workloads.costly import ONE_THREAD
 from optidyno.harness.compare.workloads.throughput import CLASSIC, MUTATION, PROBLEM, RECOMBINATION
+from optidyno.nemo.history import FAILED, Measurement
 
 _ours = partial(contender, name="optidyno", is_peer=False)
 _minimize = partial(de.minimize, progress=False)
@@ -146,3 +147,19 @@ def tune(backend: str, func: Any, space: Any, allowed: Any, **others: Any) -> No
     is_listed = all(isinstance(each, list) for each in space.values())
     restrictions = [allowed] if is_listed else None
     nemo.tune(func, space, restrictions=restrictions, noisy=False, backend=backend, **others)
+
+
+@_ours("nemo.fastest", seed_share=2 / 3)
+@_ours("nemo.prior", seed_share=2 / 3)
+def fastest(
+    func: Any, space: Any, allowed: Any, prefer: Any, max_evals: int, seed: int, prior: Any = None
+) -> None:
+    rows = [
+        (
+            dict(zip(space, key, strict=True)),
+            Measurement({prefer[0].metric: time}) if time else Measurement(status=FAILED),
+        )
+        for key, time in (prior or {}).items()
+    ]
+    options = {"prefer": prefer, "max_evals": max_evals, "seed": seed}
+    tune("auto", func, space, allowed, prior=[nemo.Table(rows)] if rows else None, **options)

@@ -14,12 +14,10 @@ import numpy as np
 from optidyno import nemo
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.workload import Goal, Request, Run, Workload, timed
-from optidyno.harness.compare.workloads.nemo.tuning import Costs, Key, Tuning, tune
+from optidyno.harness.compare.workloads.nemo.tables import ZEUS, ZEUS_METRICS, ZEUS_SPACES, needs
+from optidyno.harness.compare.workloads.nemo.tuning import Costs, Key, Tuning, costs_of, tune
 
 SHARE, LEEWAY, POWER_MARGIN = 0.14, 0.2, 0.05
-_ZEUS_METRICS = "time_per_epoch", "average_power"
-_ZEUS_SPACES = """cifar100:adadelta cifar100:adam imagenet:adadelta librispeech:adamw
-    movielens-1m:adam sentiment140:adamw squad:adamw"""
 
 
 @cache
@@ -27,12 +25,7 @@ def recorded(metrics: tuple[str, ...], path: Path | None = None, **where: str) -
     """A table's time, and then its power if it has any. With no path, the built-in one."""
     table = nemo.read(path, where=where) if path else nemo.problems.matmul()
     prefer = [nemo.Prefer(metrics[0], LEEWAY), *map(nemo.Prefer, metrics[1:])]
-    costs = {
-        tuple(n.config.values()): tuple(map(n.metrics.__getitem__, metrics))
-        if n.status == "ok"
-        else None
-        for n in nemo.tune(table, prefer=prefer, backend="exhaustive").trials
-    }
+    costs = costs_of(table, prefer)
     return Tuning(table.space, prefer, round(SHARE * len(costs)), costs.get, costs)
 
 
@@ -60,8 +53,8 @@ def _vast() -> Tuning:
 def on_a_table(make: Callable[[], Tuning], contender: Contender, seed: int) -> list[Run]:
     """A hit is within the leeway of the best time, and near the least power among those."""
     tuning = make()
-    seen, run = tune(tuning, contender, seed, tuning.budget)
-    if not seen:
+    tried, run = tune(tuning, contender, seed, tuning.budget)
+    if not (seen := list(filter(None, tried))):
         return [run | {"hit_rate": 0}]
     everything = list(filter(None, (tuning.table or {}).values()))
     (time, *power), (_, *least) = tuning.answer(seen), tuning.answer(everything)
@@ -73,7 +66,8 @@ def on_a_table(make: Callable[[], Tuning], contender: Contender, seed: int) -> l
 def on_a_published_problem(name: str, contender: Contender, seed: int) -> list[Run]:
     """The distances from the ideal answer, in objective space."""
     tuning, ideal = _published(name), nemo.problems.PUBLISHED[name].ideal
-    seen, run = tune(tuning, contender, seed, tuning.budget)
+    tried, run = tune(tuning, contender, seed, tuning.budget)
+    seen = list(filter(None, tried))
     efficiency = np.linalg.norm(seen - ideal, axis=1).mean()
     return [run | {"quality": math.dist(tuning.answer(seen), ideal), "efficiency": efficiency}]
 
@@ -89,9 +83,9 @@ def _public_tables() -> Iterator[tuple[str, str, partial[Tuning]]]:
     """Each one's name, its file, and what reads that, given the path."""
     name, file = "A100 convolution, time only", "convolution_a100.json.gz"
     yield name, file, partial(recorded, ("time",))
-    for dataset, optimizer in (each.split(":") for each in _ZEUS_SPACES.split()):
-        read = partial(recorded, _ZEUS_METRICS, dataset=dataset, optimizer=optimizer)
-        yield f"V100 training, {dataset} with {optimizer}", "zeus_summary_power_v100.csv", read
+    for dataset, optimizer in ZEUS_SPACES:
+        read = partial(recorded, ZEUS_METRICS, dataset=dataset, optimizer=optimizer)
+        yield f"V100 training, {dataset} with {optimizer}", ZEUS, read
 
 
 def _keep_kernel_tuner_s_best(rows: list[dict[str, Any]]) -> None:
@@ -128,7 +122,7 @@ def plan(request: Request) -> Iterator[Workload]:
     yield own_time("dtlz2a", partial(_published, "dtlz2a"))
     yield table("H100 matrix product", matmul)
     for name, file, path, read in public:
-        absent = {} if path else {"absent": f"{file} is needed; name its folder with --data"}
+        absent = {} if path else {"absent": needs(file)}
         yield table(name, partial(read, path), uses_data=True, **absent)
     goals = [Goal(f"better than {each}", "quality", 1, peer=each) for each in ("random", "parego")]
     for name, problem in nemo.problems.PUBLISHED.items():

@@ -37,8 +37,20 @@ class Tuning:
         return min(costs, key=lambda row: row[::-1])
 
 
-def tune(tuning: Tuning, contender: Contender, seed: int, budget: int) -> tuple[list[Costs], Run]:
-    """What it measured that worked. Repeats are free, as are configurations that do not exist."""
+def costs_of(table: nemo.Table, prefer: Sequence[nemo.Prefer]) -> dict[Key, Costs | None]:
+    """Every configuration's."""
+    return {
+        tuple(n.config.values()): tuple(n.metrics[each.metric] for each in prefer)
+        if n.status == "ok"
+        else None
+        for n in nemo.tune(table, prefer=prefer, backend="exhaustive").trials
+    }
+
+
+def tune(
+    tuning: Tuning, contender: Contender, seed: int, budget: int, **more: Any
+) -> tuple[list[Costs | None], Run]:
+    """What it measured, in order. Repeats are free, as are configurations that do not exist."""
     tried: dict[Key, Costs | None] = {}
     notes, asks = set(), iter(range(_MOST_ASKS_EACH * budget))
 
@@ -75,7 +87,7 @@ def tune(tuning: Tuning, contender: Contender, seed: int, budget: int) -> tuple[
     if contender.task == "nemo.replay":
         offered["table"] = tuning.table
     with suppress(Stop):
-        contender(**offered, max_evals=budget, seed=seed)
+        contender(**offered, **more, max_evals=budget, seed=seed)
     if not tried:
         raise BadAnswer("it measured no configuration of the space")
-    return list(filter(None, tried.values())), {"evaluations": len(tried), "notes": sorted(notes)}
+    return list(tried.values()), {"evaluations": len(tried), "notes": sorted(notes)}
