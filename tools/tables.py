@@ -527,6 +527,7 @@ def _tuning(kind: str) -> list[Comparison]:
 def _at_each_budget(works: Iterable[Comparison]) -> Table:
     """Of Kernel Tuner's strategies, only the one with the least mean."""
     cells: list[Cell] = []
+    judged: list[Cell] = []
     for work in works:
         for figure in _after(work):
             budget, scores = figure.key.removeprefix("after_"), work.having(figure.key)
@@ -539,8 +540,8 @@ def _at_each_budget(works: Iterable[Comparison]) -> Table:
             verdicts = (
                 f"{n.goal.partition(', ')[2]}: {'met' if n.is_met else 'missed'}" for n in goals
             )
-            cells.append((row, "Target", "; ".join(verdicts)))
-    return pivot("Table, evaluations", cells)
+            judged.append((row, "Target", "; ".join(verdicts)))
+    return pivot("Table, evaluations", cells + judged)
 
 
 def nemo_budgets() -> Table:

@@ -197,7 +197,7 @@ def test_a_peer_spends_its_budget_and_starts_at_the_prior_s_best(task, name):
 
 
 def test_failures_do_not_blind_kernel_tuner_s_model():
-    """A model of NaNs would take the rest in the order of its list, one beside another."""
+    """The greatest float would overflow in it."""
     peer = entered("nemo.fastest", "kernel_tuner bayes_opt")
     wide = times_of(
         "xy",

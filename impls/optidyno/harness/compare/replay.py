@@ -17,7 +17,7 @@ import numpy as np
 Key = tuple[Any, ...]
 
 _NO_LIMIT_ON_THREADS = 10**9
-_MOST_REPEATS = 5000
+_MOST_REPEATS = 500
 """In a row. Some strategies would go on for ever once their population has converged."""
 
 

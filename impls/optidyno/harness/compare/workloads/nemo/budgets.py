@@ -135,7 +135,8 @@ def plan(request: Request) -> Iterator[Workload]:
         name = f"{kernel} on {gpu}"
         yield workload(name, read, (20, 50, 100, 200), cases(request, 30), **options)
     read, options = tables.from_files(request, tables.zeus, tables.ZEUS)
-    yield workload("training on V100", read, (20, 50), cases(request, 15), **options)
+    # A budget of 50 would cover most of each space.
+    yield workload("training on V100", read, (10, 20), cases(request, 15), **options)
     for kernel in tables.TRITON:
         read, seeds = partial(tables.triton, kernel), cases(request, 15)
         yield workload(f"Triton {kernel}", read, (20, 30, 50), seeds, near_the_best(30))
