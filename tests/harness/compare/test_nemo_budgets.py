@@ -184,7 +184,7 @@ def tried_by(contender, budget, **more):
 
 
 @pytest.mark.parametrize(("task", "name"), THEIRS)
-@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.filterwarnings("ignore")
 def test_a_peer_spends_its_budget_and_starts_at_the_prior_s_best(task, name):
     peer, ((_, prior),) = entered(task, name), priors.reversed_([BOWL], 0)
     more = {"prior": prior} if task == "nemo.prior" else {}
