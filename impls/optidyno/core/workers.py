@@ -2,6 +2,8 @@
 
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
@@ -12,6 +14,7 @@ from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 
 MOST_WORKERS = 4096
+_ORPHAN_CHECK_SECONDS = 1.0
 
 
 class Portable:
@@ -28,7 +31,7 @@ class Portable:
         return pickled(self._function, self._what)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.pickled,)
+        return _last_unpickled, (self.pickled,)
 
 
 def pickled(thing: object, what: str) -> bytes:
@@ -43,22 +46,40 @@ def pickled(thing: object, what: str) -> bytes:
         ) from error
 
 
-@lru_cache(maxsize=1)
-def _unpickled(pickled: bytes) -> Any:
+def unpickled(pickled: bytes) -> Any:
     import cloudpickle
 
     return cloudpickle.loads(pickled)
+
+
+@lru_cache(maxsize=1)
+def _last_unpickled(pickled: bytes) -> Any:
+    return unpickled(pickled)
+
+
+def end_with_parent() -> None:
+    """Has this process end if the one that started it is killed."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(_ORPHAN_CHECK_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
 
 def _ignore_ctrl_c() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def processes(count: int) -> Any:
-    """An executor that takes lambdas. Its workers share the cores among their BLAS threads."""
+def processes(count: int, among: int | None = None) -> Any:
+    """An executor that takes lambdas. Its workers share the cores among their BLAS threads.
+
+    `among` is how many processes do so, if some are of other executors.
+    """
     import loky
 
-    threads = str(max(loky.cpu_count() // count, 1))
+    threads = str(max(loky.cpu_count() // (among or count), 1))
     names = (f"{each}_NUM_THREADS" for each in ("OMP", "OPENBLAS", "MKL"))
     env = {name: os.environ.get(name, threads) for name in names}
     return loky.ProcessPoolExecutor(count, initializer=_ignore_ctrl_c, env=env)

@@ -15,6 +15,7 @@ from optidyno.core.workers import checked_workers
 from optidyno.nemo.history import Trial
 from optidyno.nemo.objectives import Objective
 from optidyno.nemo.objectives.function import Function
+from optidyno.nemo.objectives.table import Table
 from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.result import Result
 from optidyno.nemo.search.outcome import result_of
@@ -91,8 +92,7 @@ def tune(
         subject.open_workers(searched, plan.ranking.metrics, timeout, workers) as opened,
         closing(Session(plan, loop, identity)) as session,
     ):
-        stop = loop.run(Tuning(session, opened))
-        loop.notes += opened.notes
+        stop = Tuning(session, opened, can_break=not isinstance(subject, Table)).run()
     if stop is Stop.INTERRUPTED:
         session.take_in_log()
         if not session.history.successes:

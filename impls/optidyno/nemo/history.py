@@ -26,6 +26,10 @@ class Measurement:
         """With no metrics, and a detail of bounded length."""
         return cls({}, status, detail.strip()[:_LONGEST_DETAIL])
 
+    @classmethod
+    def of_timeout(cls, seconds: float) -> "Measurement":
+        return cls.of_failure(TIMEOUT, f"it took over {seconds:g} s")
+
 
 class Broken(Exception):
     """Raise it from an objective that has failed, and can measure nothing more in this process."""

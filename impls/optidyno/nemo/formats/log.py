@@ -19,7 +19,7 @@ import msgspec
 
 from optidyno.core import files
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.history import FAILED, STATUSES, Measurement
+from optidyno.nemo.history import FAILED, OK, STATUSES, Measurement
 from optidyno.nemo.spaces.parameters import is_number
 from optidyno.nemo.types import Config
 
@@ -54,6 +54,9 @@ class _Line(msgspec.Struct):
     asked: bool = False
     unasked: bool = False
     ahead: bool = False
+    doubt: int = 0
+    confirms: list[int] = []
+    broken: bool = False
 
 
 class Event(NamedTuple):
@@ -76,6 +79,11 @@ class Contents:
     """Handed to `tune`'s workers, and never measured."""
     suspects: list[Config] = field(default_factory=list)
     """Being measured at a death of the tuner, or with its workers at two."""
+    in_doubt: list[Config] = field(default_factory=list)
+    """Those whose failures are not among the events, since nothing was seen to work after them."""
+    last_doubt: int = 0
+    is_broken: bool = False
+    """Whether the objective stopped working, with no success since."""
 
     @property
     def measured(self) -> list[tuple[Config, Measurement]]:
@@ -86,8 +94,7 @@ class Contents:
 def parse(text: str) -> Contents:
     """Reads a whole log. Only its last line may be cut short."""
     first, *lines = text.lstrip().split("\n")
-    contents, unfinished = Contents(_header(first)), Counter[str]()
-    ahead = Counter[str]()
+    reader = _Reader(Contents(_header(first)))
     for number, written in enumerate(lines, 2):
         record = _record(written)
         if not written.strip() or (record is None and number > len(lines)):
@@ -96,32 +103,63 @@ def parse(text: str) -> Contents:
             line = msgspec.convert(record, _Line)
         except msgspec.ValidationError:
             line = _Line()
+        if not reader.take(line):
+            raise InvalidInput(f"line {number} is damaged")
+    return reader.finish()
+
+
+class _Reader:
+    """What the lines so far have left open."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self._begun, self._ahead = Counter[str](), Counter[str]()
+        self._doubts: dict[int, int] = {}
+        """The place among the events of each failure that is in doubt, by its number."""
+
+    def take(self, line: _Line) -> bool:
+        """False if it is no kind of line."""
+        contents = self._contents
+        key = json.dumps(line.chosen or line.begun or line.interrupted or line.config)
         if line.chosen and line.asked:
             contents.events.append(Event(line.chosen))
             if line.ahead:
-                ahead[json.dumps(line.chosen)] += 1
+                self._ahead[key] += 1
         elif line.chosen:
             contents.settled_for = line.prefer
-        elif line.interrupted and line.ahead:
-            ahead[json.dumps(line.interrupted)] -= 1
-        elif line.begun or line.interrupted:
-            unfinished[json.dumps(line.begun or line.interrupted)] += 1 if line.begun else -1
+        elif line.begun:
+            self._begun[key] += 1
+        elif line.interrupted:
+            (self._ahead if line.ahead else self._begun)[key] -= 1
+            contents.is_broken = contents.is_broken or line.broken
         elif line.config and line.metrics is not None and line.status in STATUSES:
             metrics = {name: float(n) for name, n in line.metrics.items() if is_number(n)}
+            if line.doubt:
+                self._doubts[line.doubt] = len(contents.events)
+                contents.last_doubt = max(contents.last_doubt, line.doubt)
             measurement = Measurement(metrics, line.status, line.detail)
             contents.events.append(Event(line.config, measurement, line.unasked))
             contents.settled_for = None
-            del unfinished[key := json.dumps(line.config)], ahead[key]
+            contents.is_broken = contents.is_broken and line.status != OK
+            del self._begun[key], self._ahead[key]
         else:
-            raise InvalidInput(f"line {number} is damaged")
-    # Or a configuration that crashes the whole process would do so at every resumption.
-    death = Measurement.of_failure(FAILED, "the tuner died twice while measuring it")
-    deadly = (config for config, count in unfinished.items() if count >= _DEATHS_TO_BLAME)
-    contents.events += [Event(json.loads(config), death) for config in deadly]
-    contents.ahead = list(map(json.loads, ahead))
-    suspects = [*+unfinished, *(each for each, count in ahead.items() if count >= _DEATHS_TO_BLAME)]
-    contents.suspects = list(map(json.loads, suspects))
-    return contents
+            return False
+        for each in line.confirms:
+            self._doubts.pop(each, None)
+        return True
+
+    def finish(self) -> Contents:
+        contents, dropped = self._contents, set(self._doubts.values())
+        contents.in_doubt = [contents.events[each].config for each in dropped]
+        contents.events = [each for n, each in enumerate(contents.events) if n not in dropped]
+        # Or a configuration that crashes the whole process would do so at every resumption.
+        death = Measurement.of_failure(FAILED, "the tuner died twice while measuring it")
+        deadly = (key for key, count in self._begun.items() if count >= _DEATHS_TO_BLAME)
+        contents.events += [Event(json.loads(key), death) for key in deadly]
+        contents.ahead = list(map(json.loads, self._ahead))
+        present = (key for key, count in self._ahead.items() if count >= _DEATHS_TO_BLAME)
+        contents.suspects = list(map(json.loads, [*+self._begun, *present]))
+        return contents
 
 
 def _record(line: str | bytes) -> Any:
@@ -251,11 +289,19 @@ class Log:
         self._ahead.append(config)
         self._write({"chosen": config, "asked": True, "ahead": True}, is_durable=False)
 
-    def add(self, config: Config, measurement: Measurement, is_unasked: bool) -> None:
+    def add(self, config: Config, measurement: Measurement, **keys: Any) -> None:
         self._ahead = [each for each in self._ahead if each != config]
         record = {"config": config, "status": measurement.status, "metrics": measurement.metrics}
-        more = {"detail": measurement.detail, "unasked": is_unasked}
+        more = {"detail": measurement.detail, **keys}
         self._write(record | {name: value for name, value in more.items() if value})
+
+    def end_check(self, config: Config, **keys: Any) -> None:
+        """Ends `measuring` one that was known to work. That measurement is not kept."""
+        self._write({"interrupted": config, **keys})
+
+    def suspect(self, config: Config) -> None:
+        """As if the tuner had died while measuring it, so that next time it is measured alone."""
+        self._write({"begun": config})
 
     def choose(self, config: Config, **purpose: Any) -> None:
         """An `Optimizer` has `asked` for it, or an `Online` has settled on it under `prefer`."""

@@ -5,15 +5,19 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
 from optidyno.core.errors import InvalidInput, ObjectiveError
+from optidyno.core.workers import Portable, processes
 from optidyno.nemo.history import FAILED, TIMEOUT, WRONG, Broken, Measurement
 from optidyno.nemo.objectives import Measure, Objective
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
+from optidyno.nemo.workers import Serial, Workers
+from optidyno.nemo.workers.executors import Submitted
+from optidyno.nemo.workers.processes import Pool, Processes
 
 
 class WrongOutput(Exception):
@@ -90,7 +94,7 @@ def _time_limit(seconds: float | None) -> Iterator[None]:
 
 
 class Function(Objective):
-    """Calls a function in this process. Its exceptions are failed measurements."""
+    """Calls a function, in this process or on workers. Its exceptions are failed measurements."""
 
     is_noisy = None
 
@@ -104,6 +108,23 @@ class Function(Objective):
     @contextmanager
     def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
         yield partial(self._measure, wanted, timeout)
+
+    @contextmanager
+    def open_workers(
+        self, space: Space, wanted: Sequence[str], timeout: float | None, workers: Any
+    ) -> Iterator[Workers]:
+        with self.open(space, wanted, timeout) as measure:
+            if workers is None:
+                yield Serial(measure)
+                return
+            pool: Pool
+            if isinstance(workers, int):
+                portable = Portable(measure, "the objective")
+                pool = Processes(portable, workers, timeout, partial(processes, 1, among=workers))
+            else:
+                pool = Submitted(measure, workers, timeout)
+            with closing(pool):
+                yield pool
 
     def _measure(self, wanted: Sequence[str], timeout: float | None, config: Config) -> Measurement:
         try:

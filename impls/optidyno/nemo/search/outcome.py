@@ -27,6 +27,10 @@ def result_of(session: Session, stop: Stop) -> Result:
     """Raises an error with the first cause if no configuration has worked."""
     history, plan, loop = session.history, session.plan, session.loop
     trials = tuple(trial_of(session, row) for row in range(len(history)))
+    if stop is Stop.BROKEN and not history.successes:
+        raise ObjectiveError(
+            " ".join(["no configuration had worked when the run stopped.", *loop.notes])
+        )
     if not trials:
         raise InvalidInput("no configuration that meets the restrictions could be found")
     if not history.successes:

@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -77,9 +78,9 @@ class Session:
         points = space.points([each.config for each in log.contents.events])
         for point, (_, measurement, is_unasked) in zip(points, log.contents.events, strict=True):
             if point and space.allows(point):
-                yield point, measurement and self._completed(measurement), is_unasked
+                yield point, measurement and self.completed(measurement), is_unasked
 
-    def _completed(self, measurement: Measurement) -> Measurement:
+    def completed(self, measurement: Measurement) -> Measurement:
         """A measurement that lacks a ranked metric is a failure."""
         missing = [name for name in self.plan.ranking.metrics if name not in measurement.metrics]
         if measurement.status != OK or not missing:
@@ -176,11 +177,16 @@ class Session:
             self.lost.pop(point, None)
         return point
 
-    def tell(self, point: Point, measurement: Measurement) -> None:
-        """Logs a measurement and learns from it. The point need not have been asked for."""
+    def tell(self, point: Point, measurement: Measurement, **keys: Any) -> None:
+        """Logs a measurement, with any more keys, and learns from it. It need not be pending."""
         if self.log:
-            self.log.add(self.plan.space.labels(point), measurement, point not in self.pending)
-        completed = self._completed(measurement)
+            self.log.add(
+                self.plan.space.labels(point),
+                measurement,
+                unasked=point not in self.pending,
+                **keys,
+            )
+        completed = self.completed(measurement)
         if completed is not measurement and not self.history.successes:
             missing = next(n for n in self.plan.ranking.metrics if n not in measurement.metrics)
             given = ", ".join(measurement.metrics) or "none"
@@ -201,6 +207,17 @@ class Session:
         if loop.is_on_target:  # the answer must meet it, and its leeway may put it behind the best
             best = history.costs[history.verdict().leaders[-1], 0] if history.successes else np.inf
             tally.value = loop.sign * float(best)
+
+    def take_back(self, unwanted: Collection[tuple[Point, int]]) -> None:
+        """Drops measurements, by point and place. Nothing may be asked after that."""
+        old, seconds = self.history, dict(zip(self.history.rows, self.seconds, strict=True))
+        self.history = History(len(self.plan.space.names), self.plan.ranking)
+        for point, row in old.rows.items():
+            for place, each in enumerate(old.measurements[row]):
+                if (point, place) not in unwanted:
+                    self.history.add(point, each)
+        self.seconds = [seconds[each] for each in self.history.rows]
+        self.loop.tally.evaluations = len(self.history)
 
     def close(self) -> None:
         if self.log:

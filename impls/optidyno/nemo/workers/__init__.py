@@ -1,7 +1,7 @@
 """Where and when a run's measurements are made."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from optidyno.nemo.history import Measurement
 from optidyno.nemo.types import Config, Point
@@ -10,11 +10,21 @@ Measure = Callable[[Config], Measurement]
 """A configuration's own failure is returned. Only what no other would escape is raised."""
 
 
+class WorkersLost(Exception):
+    """No worker is left. Each of the suspects was under way when one died."""
+
+    def __init__(self, why: str, suspects: Collection[Point]) -> None:
+        super().__init__(why)
+        self.suspects = suspects
+
+
 class Workers(ABC):
     """The measurements that are under way. Only the tuner's thread calls it."""
 
     width = 1
     """How many it can work on at once."""
+    is_concurrent = False
+    """Whether a measurement may begin before its `finish`."""
     notes: Sequence[str] = ()
     """For the result."""
 

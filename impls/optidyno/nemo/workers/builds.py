@@ -40,6 +40,13 @@ class Staged(ABC):
         """Drops the configuration's build, if a later one might fail whatever its arguments."""
 
 
+def no_build() -> Future[None]:
+    """What `Staged.build` returns if there is nothing to do ahead."""
+    done: Future[None] = Future()
+    done.set_result(None)
+    return done
+
+
 class _Started(NamedTuple):
     config: Config
     build: Future[Any]

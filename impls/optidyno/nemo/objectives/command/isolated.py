@@ -16,7 +16,7 @@ from optidyno.nemo.objectives.command.sharing import Sharing, Values
 from optidyno.nemo.objectives.command.writes import Listing, mark_unread, was_read
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
-from optidyno.nemo.workers.builds import Staged
+from optidyno.nemo.workers.builds import Staged, no_build
 
 _KEPT_BYTES, _KEPT_FILES, _MOST_KEPT = 2**30, 50_000, 1024
 
@@ -66,9 +66,7 @@ class Isolated(Staged):
 
     def build(self, config: Config, threads: Executor) -> Future[Any]:
         if self._copies is None:
-            nothing: Future[None] = Future()
-            nothing.set_result(None)
-            return nothing
+            return no_build()
         runner, self._threads = self._runner, threads
         recipe = runner.recipe(config)
         if self._has_run and not self.builds_while_measuring and recipe not in self._builds:

@@ -6,9 +6,10 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -21,12 +22,15 @@ from optidyno.core import checks, files
 from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.devices.cuda import driver, nvrtc
 from optidyno.devices.cuda.selection import why_no_runtime
-from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.objectives import Measure, Objective
-from optidyno.nemo.objectives.kernel.timing import Argument, Setup, Variant
+from optidyno.nemo.objectives.kernel.gpus import Gpus
+from optidyno.nemo.objectives.kernel.stages import Launch, Recipe, Stages
+from optidyno.nemo.objectives.kernel.timing import Argument, Setup
 from optidyno.nemo.objectives.kernel.worker import Worker
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
+from optidyno.nemo.workers import Workers
+from optidyno.nemo.workers.executors import Submitted
 
 _METRICS = ("time", "power", "energy")
 _RUNTIMES = ("cupy", "pycuda")
@@ -104,7 +108,7 @@ class Kernel(Objective):
         options: For NVRTC, such as "--use_fast_math".
         rtol, atol: How far a floating-point output may be from the expected, as in `np.isclose`.
         runtime: "auto", "cupy" or "pycuda".
-        device: The GPU's number in CUDA.
+        device: The GPU's number in CUDA, or a list of like GPUs, which then measure at once.
 
     `name` and everything from `grid` to `options` may be a function of the configuration.
     """
@@ -123,7 +127,7 @@ class Kernel(Objective):
         rtol: float = 1e-5,
         atol: float = 1e-8,
         runtime: str = "auto",
-        device: int = 0,
+        device: int | Sequence[int] = 0,
     ) -> None:
         self._folders: list[Path] = []
         if not isinstance(source, str):
@@ -138,7 +142,10 @@ class Kernel(Objective):
         self._grid, self._block, self._shared_bytes = grid, block, shared_bytes
         self._tolerances = checks.real("rtol", rtol, 0), checks.real("atol", atol, 0)
         self._runtime = checks.one_of("runtime", runtime, ("auto", *_RUNTIMES))
-        self._device = int(checks.real("device", device, 0, 2**16))
+        listed = device if isinstance(device, list | tuple | range) else [device]
+        self._devices = [int(checks.real("device", each, 0, 2**16)) for each in listed]
+        if not listed or len(set(self._devices)) < len(listed):
+            raise InvalidInput(f"device must name each GPU once, not {device!r:.80}")
         self._compiled = lru_cache(_CUBINS_KEPT)(self._compile)
         shapes = [(each.value.dtype.str, each.value.shape) for each in self._arguments]
         scalars = [str(each.value) for each in self._arguments if each.is_scalar]
@@ -151,17 +158,18 @@ class Kernel(Objective):
         if device == "cpu":
             raise InvalidInput('a Kernel runs on a GPU, so device must be "cuda" or "cuda:N"')
         moved = copy.copy(self)
-        moved._device = int(str(device).partition(":")[2])
-        if self._device not in (0, moved._device):
-            raise InvalidInput(f"device is {device!r}, but the Kernel's own is {self._device}")
+        moved._devices = [int(str(device).partition(":")[2])]
+        if self._devices not in ([0], moved._devices):
+            own = ", ".join(map(str, self._devices))
+            raise InvalidInput(f"device is {device!r}, but the Kernel's own is {own}")
         return moved
 
     def compile(self, config: Config, architecture: int | None = None) -> bytes:
         """The cubin, which is kept. With an architecture such as 90, it needs no GPU."""
-        architecture = architecture or driver.device(self._device).architecture
+        architecture = architecture or driver.device(self._devices[0]).architecture
         return self._compiled(*self._recipe(config), architecture)[0]
 
-    def _recipe(self, config: Config) -> tuple[str, tuple[str, ...]]:
+    def _recipe(self, config: Config) -> Recipe:
         options = _of(self._options, config)
         options = [options] if isinstance(options, str) else options
         defines = [_define(*each) for each in _of(self._defines, config).items()]
@@ -181,19 +189,46 @@ class Kernel(Objective):
         names = _RUNTIMES if self._runtime == "auto" else [self._runtime]
         if not (runtime := next((name for name in names if not why_no_runtime(name)), None)):
             raise BackendUnavailable(f"cannot run a kernel: {why_no_runtime(names[0])}")
-        architecture, is_metered = driver.device(self._device).architecture, set(wanted) != {"time"}
-        if is_metered and (reason := meter.why_no_energy("gpu", gpu=self._device)):
-            raise BackendUnavailable(f"cannot measure the GPU's power: {reason}")
-        setup = Setup(runtime, self._device, self._arguments, *self._tolerances, is_metered)
-        with closing(Worker(setup, timeout or _TIMEOUT)) as worker:
-            yield partial(self._measure, worker, architecture)
+        first, *others = map(driver.device, self._devices)
+        for other in others:
+            if (other.name, other.multiprocessors) != (first.name, first.multiprocessors):
+                raise InvalidInput(
+                    f"GPU {first.ordinal} ({first.name}) and GPU {other.ordinal} ({other.name}) "
+                    "are unlike, so their timings cannot be compared; tune on each apart"
+                )
+        is_metered, workers = set(wanted) != {"time"}, []
+        for device in self._devices:
+            if is_metered and (reason := meter.why_no_energy("gpu", gpu=device)):
+                raise BackendUnavailable(f"cannot measure the GPU's power: {reason}")
+            setup = Setup(runtime, device, self._arguments, *self._tolerances, is_metered)
+            workers.append(Worker(setup, timeout or _TIMEOUT))
+        with closing(Gpus(workers)) as gpus:
+            yield Stages(
+                self._describe,
+                lambda recipe: self._compiled(*recipe, first.architecture),
+                gpus.measure,
+            )
 
-    def _measure(self, worker: Worker, architecture: int, config: Config) -> Measurement:
-        try:
-            grid = _shape("grid", _of(self._grid, config))
-            block = _shape("block", _of(self._block, config))
-            shared = checks.real("shared_bytes", _of(self._shared_bytes, config), 0, 2**31 - 1)
-            cubin, name = self._compiled(*self._recipe(config), architecture)
-        except Exception as error:  # from the compiler, or from one of the user's functions
-            return Measurement.of_failure(FAILED, f"{type(error).__name__}: {error}")
-        return worker.measure(Variant(cubin, name, grid, block, math.ceil(shared)))
+    @contextmanager
+    def open_workers(
+        self, space: Space, wanted: Sequence[str], timeout: float | None, workers: Any
+    ) -> Iterator[Workers]:
+        if not isinstance(workers, int | None):
+            raise InvalidInput(
+                "a Kernel's workers must be a number; for several GPUs, give it device=[0, 1]"
+            )
+        with ExitStack() as stack:
+            if len(self._devices) == 1:
+                yield stack.enter_context(super().open_workers(space, wanted, timeout, workers))
+                return
+            # Each thread compiles its configuration, and then waits for a GPU.
+            threads = ThreadPoolExecutor(max(len(self._devices), workers or 1), "optidyno-kernel")
+            stack.callback(threads.shutdown, wait=False, cancel_futures=True)
+            measure = stack.enter_context(self.open(space, wanted, timeout))
+            yield Submitted(measure, threads, None)
+
+    def _describe(self, config: Config) -> tuple[Launch, Recipe]:
+        grid = _shape("grid", _of(self._grid, config))
+        block = _shape("block", _of(self._block, config))
+        shared = checks.real("shared_bytes", _of(self._shared_bytes, config), 0, 2**31 - 1)
+        return (grid, block, math.ceil(shared)), self._recipe(config)

@@ -4,23 +4,20 @@ A fault leaves a CUDA context unusable for the rest of its process, and a kernel
 only be stopped with its process. Either way, the next configuration gets a new one.
 """
 
-import os
 import subprocess
 import sys
-import threading
-import time
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
 from optidyno.core.errors import BackendUnavailable
+from optidyno.core.workers import end_with_parent
 from optidyno.devices.cuda import driver
 from optidyno.devices.cuda.selection import open_runtime
-from optidyno.nemo.history import FAILED, TIMEOUT, Measurement
+from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.objectives.kernel.timing import Setup, Timer, Variant
 
 # Not multiprocessing's own start, which would run the user's script again.
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as worker; worker.serve()"
-_ORPHAN_CHECK_SECONDS = 1.0
 
 
 class Worker:
@@ -58,13 +55,17 @@ class Worker:
             if self._pipe.poll(self._timeout):
                 measurement, is_usable = self._pipe.recv()
             else:
-                overdue = f"it took over {self._timeout:g} s"
-                measurement, is_usable = Measurement.of_failure(TIMEOUT, overdue), False
+                measurement, is_usable = Measurement.of_timeout(self._timeout), False
         except (EOFError, ConnectionError):
             measurement, is_usable = Measurement.of_failure(FAILED, "it ended its process"), False
         if not is_usable:
             self.close()
         return measurement
+
+    def kill(self) -> None:
+        """Ends a measurement that another thread is waiting for."""
+        if process := self._process:
+            process.kill()
 
     def close(self) -> None:
         if self._process is not None:
@@ -72,13 +73,6 @@ class Worker:
             self._process.wait()
             self._pipe.close()
             self._process = None
-
-
-def _end_with(parent: int) -> None:
-    """Or a killed tuner could leave an endless kernel on the GPU."""
-    while os.getppid() == parent:
-        time.sleep(_ORPHAN_CHECK_SECONDS)
-    os._exit(1)
 
 
 def _is_usable(device: int) -> bool:
@@ -91,7 +85,7 @@ def _is_usable(device: int) -> bool:
 
 def serve() -> None:
     """The process's own side: measures each variant that it is sent."""
-    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    end_with_parent()  # or a killed tuner could leave an endless kernel on the GPU
     pipe = Connection(int(sys.argv[1]))
     try:
         setup: Setup = pipe.recv()

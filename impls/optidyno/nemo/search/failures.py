@@ -1,0 +1,125 @@
+"""Tells configurations that fail from an objective that has stopped working.
+
+A failure that follows another is in doubt until something works again. Nearly always that is the
+next configuration. If not, one that is known to work is measured again, which is called a check.
+"""
+
+import math
+import re
+from collections import deque
+from typing import Any, NamedTuple
+
+from optidyno.nemo.history import OK, Measurement
+from optidyno.nemo.search.session import Session
+from optidyno.nemo.types import Point
+
+_CHANCE = 1e-3
+"""Of so many failures in a row, at the run's own rate, that a check is due."""
+_LEAST, _MOST, _MOST_IF_STEADY = 3, 32, 8
+
+
+class Failure(NamedTuple):
+    """One that nothing has been seen to work after."""
+
+    number: int
+    point: Point
+    place: int
+    """Among the point's measurements."""
+    measurement: Measurement
+    is_in_doubt: bool
+
+
+def _kind(measurement: Measurement) -> tuple[str, str]:
+    return measurement.status, re.sub(r"\d+", "", measurement.detail)
+
+
+class Failures:
+    """A run's latest failures. Make it once the session has taken in its log."""
+
+    def __init__(self, session: Session) -> None:
+        self._history, contents = session.history, session.log and session.log.contents
+        self.streak: list[Failure] = []
+        self.count = contents.last_doubt if contents else 0
+        """It numbers the failures, on from the log's."""
+        self.was_broken = bool(contents and contents.is_broken)
+        self._in_doubt = set(session.plan.space.points(contents.in_doubt) if contents else ())
+        self._has_worked = self._is_flaky = False
+        self._good: deque[Point] = deque(maxlen=_LEAST)
+        self._ordinary: set[tuple[str, str]] = set()
+        """The kinds of failure that something has worked after."""
+        self._failed = self._worked = 0
+        for point, row in self._history.rows.items():
+            for each in self._history.measurements[row]:
+                self._tally(point, each)
+
+    def _tally(self, point: Point, measurement: Measurement) -> None:
+        if measurement.status == OK:
+            self._worked += 1
+            if point not in self._good:
+                self._good.appendleft(point)
+        else:
+            self._failed += 1
+            self._ordinary.add(_kind(measurement))
+
+    def add(self, point: Point, measurement: Measurement, after: int) -> dict[str, Any]:
+        """Call it before the session is told. It returns the keys for the log's line.
+
+        `after` is the `count` when the measurement began: it shows nothing about later failures.
+        """
+        if measurement.status == OK:
+            self._tally(point, measurement)
+            return self.confirm(after)
+        row = self._history.rows.get(point)
+        earlier = [] if row is None else self._history.measurements[row]
+        # The first may be what broke the objective, unless there is reason to think otherwise.
+        has_worked = any(each.status == OK for each in earlier)
+        is_in_doubt = bool(self.streak or has_worked or (self._good and not self._has_worked))
+        self.count += 1
+        self.streak.append(Failure(self.count, point, len(earlier), measurement, is_in_doubt))
+        return {"doubt": self.count} if is_in_doubt else {}
+
+    def confirm(self, last: int) -> dict[str, Any]:
+        """Takes the failures up to that number as their configurations' own."""
+        confirmed = [each for each in self.streak if each.number <= last]
+        self.streak, self._has_worked = self.streak[len(confirmed) :], True
+        for each in confirmed:
+            self._tally(each.point, each.measurement)
+            self._is_flaky = self._is_flaky or each.place > 0
+        numbers = [each.number for each in confirmed if each.is_in_doubt]
+        return {"confirms": numbers} if numbers else {}
+
+    @property
+    def _unlikely(self) -> int:
+        """How many failures in a row would not come by chance."""
+        rate = (self._failed + 1) / (self._failed + self._worked + 2)
+        return min(max(math.ceil(math.log(_CHANCE, rate)), _LEAST), _MOST)
+
+    def is_check_due(self, is_at_end: bool) -> bool:
+        if not self._good:
+            return False
+        if self.was_broken and not self._has_worked:
+            return True
+        if is_at_end and any(each.is_in_doubt for each in self.streak):
+            return True
+        # One that was in doubt when the objective last broke may be the cause.
+        is_suspect = self.was_broken and any(n.point in self._in_doubt for n in self.streak)
+        return is_suspect or len(self.streak) >= self._unlikely
+
+    def checks(self) -> list[Point]:
+        """Known good points. The objective is broken if they all fail."""
+        count = min(self._unlikely, _MOST if self._is_flaky else _MOST_IF_STEADY)
+        return [self._good[each % len(self._good)] for each in range(count)]
+
+    def pass_check(self, tries: int) -> dict[str, Any]:
+        """It returns the keys for the log's line."""
+        self._is_flaky = self._is_flaky or tries > 1
+        return self.confirm(self.count)
+
+    def culprit(self, check: Measurement) -> Failure | None:
+        """The first failure that is not of an ordinary kind, or is of the failed check's."""
+        if not self._has_worked:
+            return None
+        ordinary = self._ordinary - {_kind(check)}
+        unusual = (each for each in self.streak if _kind(each.measurement) not in ordinary)
+        first = next(unusual, self.streak[-1])
+        return None if first.place else first
