@@ -49,7 +49,7 @@ def bad(found):
 
 
 @pytest.mark.parametrize("symptom", SYMPTOMS)
-@pytest.mark.parametrize("culprit", [1, 12, 38])
+@pytest.mark.parametrize("culprit", [1, 12, 35])
 def test_only_the_culprit_is_kept_and_a_new_process_goes_past_it(log, symptom, culprit):
     found = tune(context := Context(culprit, symptom), log=log)
     assert (found.stop, found.success, bad(found)) == ("broken", False, [culprit])
@@ -71,6 +71,12 @@ def test_among_ordinary_failures(log, seed):
         stops.append(found.stop)
         assert set(bad(found)) <= ordinary
     assert stops[0] == "broken" and found.evaluations == 40 and set(bad(found)) == ordinary
+
+
+def test_the_last_failures_are_checked_or_else_not_kept(log):
+    assert tune(Context(38)).stop == tune(Context(38, "nan"), noisy=None).stop == "broken"
+    tune(context := Context(38, "nan"), log=log)
+    assert len(context.calls) == 40 and bad(tune(Context(38), log=log)) == [38]
 
 
 def test_before_anything_has_worked(log):

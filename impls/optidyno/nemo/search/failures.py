@@ -15,7 +15,9 @@ from optidyno.nemo.types import Point
 
 _CHANCE = 1e-3
 """Of so many failures in a row, at the run's own rate, that a check is due."""
-_LEAST, _MOST, _MOST_IF_STEADY = 3, 32, 8
+_SHORTEST_STREAK, _SHORTEST_LAST_STREAK, _LONGEST_STREAK = 6, 5, 32
+_LEAST_CHECKS, _MOST_CHECKS_IF_STEADY = 3, 8
+_NOT_FINITE = re.compile(r".* was \S*(nan|inf)\S*")
 
 
 class Failure(NamedTuple):
@@ -43,8 +45,9 @@ class Failures:
         """It numbers the failures, on from the log's."""
         self.was_broken = bool(contents and contents.is_broken)
         self._in_doubt = set(session.plan.space.points(contents.in_doubt) if contents else ())
+        self._is_exact = session.plan.is_noisy is False
         self._has_worked = self._is_flaky = False
-        self._good: deque[Point] = deque(maxlen=_LEAST)
+        self._good: deque[Point] = deque(maxlen=_LEAST_CHECKS)
         self._ordinary: set[tuple[str, str]] = set()
         """The kinds of failure that something has worked after."""
         self._failed = self._worked = 0
@@ -92,22 +95,32 @@ class Failures:
     def _unlikely(self) -> int:
         """How many failures in a row would not come by chance."""
         rate = (self._failed + 1) / (self._failed + self._worked + 2)
-        return min(max(math.ceil(math.log(_CHANCE, rate)), _LEAST), _MOST)
+        return min(math.ceil(math.log(_CHANCE, rate)), _LONGEST_STREAK)
 
     def is_check_due(self, is_at_end: bool) -> bool:
         if not self._good:
             return False
         if self.was_broken and not self._has_worked:
             return True
-        if is_at_end and any(each.is_in_doubt for each in self.streak):
+        if is_at_end and any(each.is_in_doubt for each in self.streak) and not self._is_excused():
             return True
         # One that was in doubt when the objective last broke may be the cause.
         is_suspect = self.was_broken and any(n.point in self._in_doubt for n in self.streak)
-        return is_suspect or len(self.streak) >= self._unlikely
+        return is_suspect or len(self.streak) >= max(self._unlikely, _SHORTEST_STREAK)
+
+    def _is_excused(self) -> bool:
+        """With `noisy=False`, a few ordinary failures at the end are left in doubt unchecked."""
+        are_ordinary = all(
+            _kind(each.measurement) in self._ordinary
+            or _NOT_FINITE.fullmatch(each.measurement.detail)
+            for each in self.streak
+        )
+        return self._is_exact and are_ordinary and len(self.streak) < _SHORTEST_LAST_STREAK
 
     def checks(self) -> list[Point]:
         """Known good points. The objective is broken if they all fail."""
-        count = min(self._unlikely, _MOST if self._is_flaky else _MOST_IF_STEADY)
+        count = max(self._unlikely, _LEAST_CHECKS)
+        count = count if self._is_flaky else min(count, _MOST_CHECKS_IF_STEADY)
         return [self._good[each % len(self._good)] for each in range(count)]
 
     def pass_check(self, tries: int) -> dict[str, Any]:

@@ -152,6 +152,10 @@ class Kernel(Objective):
         described = json.dumps([source, name if isinstance(name, str) else None, shapes, scalars])
         self.identity = hashlib.sha256(described.encode()).hexdigest()
 
+    @property
+    def _device(self) -> int:
+        return self._devices[0]
+
     def on(self, device: str | None) -> Self:
         if device in (None, "cuda"):
             return self
@@ -166,7 +170,7 @@ class Kernel(Objective):
 
     def compile(self, config: Config, architecture: int | None = None) -> bytes:
         """The cubin, which is kept. With an architecture such as 90, it needs no GPU."""
-        architecture = architecture or driver.device(self._devices[0]).architecture
+        architecture = architecture or driver.device(self._device).architecture
         return self._compiled(*self._recipe(config), architecture)[0]
 
     def _recipe(self, config: Config) -> Recipe:
