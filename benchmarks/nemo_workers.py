@@ -82,7 +82,7 @@ class Answer(Suite):
     """What it costs to choose each configuration before the last seven are known."""
 
     title = "The matrix product's table, with workers"
-    version, seeds, budget = "1", 20, 40
+    version, seeds, budget = "1", 30, 20
     param_names = ("workers",)
     params = ([1, WORKERS],)
 
