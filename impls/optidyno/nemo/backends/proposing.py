@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno import bayes
+from optidyno.nemo.backends.boundary import Boundary
 from optidyno.nemo.backends.features import Features
 from optidyno.nemo.backends.search import Search
 from optidyno.nemo.spaces.space import points_of
@@ -15,10 +16,25 @@ from optidyno.nemo.types import Floats, Point
 _CANDIDATES, _MOST_SCREENED = 1024, 2**13
 _DRAWS_PER_RENEWAL, _RENEWAL_GROWTH = 4096, 1.1
 _CLIMBS, _WALKS, _MOST_STEPS, _NEIGHBOURS = 5, 3, 3, 64
+_RESTRICTED_STEPS, _MOVES = 3, 96
 _MOST_MODELLED, _KEPT = 256, 160
 _MOST_PENDING, _LIE_QUANTILE = 128, 0.25
 _SMALL_SPAN = 0.5
 """A small space gets few evaluations, so the prior counts. This makes it expect broad trends."""
+
+Scored = tuple[Floats, Floats]
+"""Points, and the height of the acquisition at each."""
+
+
+def _joined(found: Sequence[Scored]) -> Scored:
+    places, heights = (np.concatenate(each) for each in zip(*found, strict=True))
+    return places, heights
+
+
+def _highest(found: Sequence[Scored]) -> Floats:
+    """Of equals the last, which for a step of a climb is its start."""
+    places, heights = _joined(found)
+    return np.asarray(places[::-1][heights[::-1].argmax()])
 
 
 class Proposer:
@@ -32,6 +48,7 @@ class Proposer:
         self._model = bayes.Model(self._features.categorical, warp=warp)
         self._modelled, self._seen = np.empty(0, np.intp), 0
         self._candidates, self._renew_at = np.empty((0, len(self._space.names))), 0.0
+        self._boundary = Boundary(self._space)
 
     def propose(
         self,
@@ -64,7 +81,9 @@ class Proposer:
         if not self._is_whole:
             starts = np.vstack([history.places[leader], places[np.argsort(-heights)[:_CLIMBS]]])
             found = [(places, heights), *self._explore(gain, starts)]
-            places, heights = (np.concatenate(each) for each in zip(*found, strict=True))
+            if self._space.restrictions:
+                found = self._within_restrictions(gain, starts[0], found)
+            places, heights = _joined(found)
         ranked = (tuple(places[row].tolist()) for row in np.argsort(-heights, kind="stable"))
         return next(filter(self._search.is_new, ranked), None) or next(self._search.shuffled, None)
 
@@ -84,24 +103,25 @@ class Proposer:
         space, random = self._space, self._random
         later = _RENEWAL_GROWTH * len(self._search.history) + 4
         self._renew_at = np.inf if self._is_whole else later
+        first = self._search.history.places[0]
         if space.listed is not None:
-            self._candidates = random.permutation(space.listed)[:_MOST_SCREENED]
+            self._candidates = space.listed[random.permutation(len(space.listed))[:_MOST_SCREENED]]
+        elif space.restrictions:
+            self._candidates = np.vstack([self._search.sampler.draw(), first])
         else:
-            allowed = filter(space.allows, points_of(space.draw(_DRAWS_PER_RENEWAL, random)))
-            # Under tight restrictions there are few, so the old ones stay too.
-            known = [
-                *islice(allowed, _CANDIDATES),
-                *self._candidates,
-                self._search.history.places[0],
-            ]
-            self._candidates = np.array(known[:_CANDIDATES])
+            self._candidates = space.draw(_DRAWS_PER_RENEWAL, random)[:_CANDIDATES]
+        if space.restrictions and not self._is_whole:
+            self._shares = space.shares(self._candidates)
+            self._scales = self._shares.std(axis=0)
+            if len(space.reals):
+                self._boundary.survey(self._candidates)
         self._screened = self._features.of(self._candidates)
 
-    def _explore(self, gain: bayes.Improvement, starts: Floats) -> list[tuple[Floats, Floats]]:
+    def _explore(self, gain: bayes.Improvement, starts: Floats) -> list[Scored]:
         """Climbs along the ordered parameters, and then walks between discrete neighbours."""
         features = self._features
 
-        def scored(places: Floats) -> tuple[Floats, Floats]:
+        def scored(places: Floats) -> Scored:
             return places, gain.at(features.of(places))
 
         summits = starts
@@ -115,6 +135,37 @@ class Proposer:
                 if not len(walkers := self._best_allowed(*found[-1], _WALKS)):
                     break
         return found
+
+    def _within_restrictions(
+        self, gain: bayes.Improvement, leader: Floats, found: list[Scored]
+    ) -> list[Scored]:
+        """Adds climbs that keep to the restrictions, unless the best that was found meets them."""
+        space, moves = self._space, self._search.sampler.moves
+
+        def height(places: Floats) -> Floats:
+            return gain.at(self._features.of(places))
+
+        def score(places: Floats) -> Floats:
+            heights, is_allowed = np.full(len(places), -np.inf), space.allowed(places)
+            if is_allowed.any():
+                heights[is_allowed] = height(places[is_allowed])
+            return heights
+
+        places, heights = _joined(found[1:])
+        is_allowed = space.allowed(places)
+        kept = [found[0], (places[is_allowed], heights[is_allowed])]
+        if is_allowed[heights.argmax()] and not space.is_tight:
+            return kept
+        for start in leader, _highest(kept):
+            steps: list[Scored] = []
+            for _ in range(_RESTRICTED_STEPS):
+                steps.append(moves.climbed(start, score, self._shares, self._scales, _MOVES))
+                start = _highest(steps[-1:])
+            if len(space.reals):
+                places = self._boundary.climb(start, height)
+                steps.append((places, score(places)))
+            kept += steps
+        return kept
 
     def _best_allowed(self, places: Floats, heights: Floats, count: int) -> Floats:
         ranked = points_of(places[np.argsort(-heights)])

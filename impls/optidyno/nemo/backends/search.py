@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.nemo.history import History
+from optidyno.nemo.spaces.sampling import Sampler
 from optidyno.nemo.spaces.space import Space, points_of
 from optidyno.nemo.types import Floats, Point
 
@@ -49,9 +50,16 @@ class Search:
         return max(self.count / self.budget, self.share_of_time)
 
     @cached_property
+    def sampler(self) -> Sampler:
+        """Of allowed points, new or not."""
+        return Sampler(
+            self.space, self.random, lambda: np.vstack([*self.starts, self.history.places])
+        )
+
+    @cached_property
     def shuffled(self) -> Iterator[Point]:
         """New points at random, until there are none."""
-        return self.space.shuffled(self.is_new, self.random)
+        return self.sampler.shuffled(self.is_new)
 
     def is_new(self, point: Point) -> bool:
         """Whether it is allowed, and has not been handed out."""

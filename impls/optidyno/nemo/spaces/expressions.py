@@ -2,14 +2,16 @@
 
 import ast
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.types import Config
 
 _LONGEST_RANGE, _MOST_DIGITS = 10**6, 400
+_TOLERANCE = 1e-6
 _MATH = "ceil", "floor", "fabs", "sqrt", "exp", "log", "log2", "log10", "gcd", "lcm", "prod"
 
 
@@ -38,7 +40,8 @@ def _round(number: float, digits: int | None = None) -> float:
 
 
 @cache
-def _functions() -> dict[str, Callable[..., Any]]:
+def functions() -> dict[str, Callable[..., Any]]:
+    """Those that an expression may call."""
     from simpleeval import safe_power
 
     plain: Any = abs, all, any, bool, float, int, len, max, min, sorted, sum, set, list, tuple, zip
@@ -70,16 +73,43 @@ def parsed(text: str, names: Collection[str]) -> ast.expr:
             f"the restriction {text!r:.200} is not an expression such as 'x * y <= 1024'"
         ) from None
     loops = (node.target for node in ast.walk(tree) if isinstance(node, ast.comprehension))
-    if unknown := names_in(tree).difference(names, _functions(), *map(names_in, loops)):
+    if unknown := names_in(tree).difference(names, functions(), *map(names_in, loops)):
         raise InvalidInput(f"the restriction {text!r} uses {min(unknown)!r}, which is no parameter")
     return tree
+
+
+def terms(tree: ast.expr) -> Iterator[ast.expr]:
+    """The conditions that must all hold, with `and` and chained comparisons taken apart."""
+    match tree:
+        case ast.BoolOp(ast.And(), parts):
+            for part in parts:
+                yield from terms(part)
+        case ast.Compare(first, operators, rest):
+            for operator, (left, right) in zip(operators, pairwise([first, *rest]), strict=True):
+                yield ast.Compare(left, [operator], [right])
+        case _:
+            yield tree
+
+
+def difference(term: ast.expr) -> tuple[ast.expr | None, bool]:
+    """Of the two sides of a comparison, and whether it must be 0, or all but 0."""
+    match term:
+        case ast.Compare(
+            ast.Call(ast.Name("abs"), [inner]), [ast.Lt() | ast.LtE()], [ast.Constant(float(most))]
+        ) if most <= _TOLERANCE:
+            return inner, True
+        case ast.Compare(
+            left, [ast.Eq() | ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE() as op], [to]
+        ):
+            return ast.BinOp(left, ast.Sub(), to), isinstance(op, ast.Eq)
+    return None, False
 
 
 def interpreted(tree: ast.expr) -> Callable[[Config], Any]:
     """Its value for a configuration."""
     from simpleeval import EvalWithCompoundTypes
 
-    interpreter = EvalWithCompoundTypes(functions=dict(_functions()), allowed_attrs={})
+    interpreter = EvalWithCompoundTypes(functions=dict(functions()), allowed_attrs={})
 
     def value(config: Config) -> Any:
         interpreter.names = config

@@ -42,9 +42,24 @@ class Parameter(ABC):
     is_categorical = False
     listed: Sequence[Any] = ()
     """Its values, if they were given one by one."""
+    is_log = False
+    unit, zero = 1.0, -1.0
+    """The change in value from one place to the next, and the place where the value would be 0.
+
+    A list counts as 1, 2, 3 and so on.
+    """
 
     @abstractmethod
     def value(self, place: float) -> Any: ...
+
+    def values(self, places: Floats) -> list[Any]:
+        """The value at each place."""
+        return list(map(self.listed.__getitem__, places.astype(np.intp).tolist()))
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The first place and the last."""
+        return 0, self.size - 1
 
     @abstractmethod
     def place(self, label: Any) -> float | None:
@@ -65,18 +80,26 @@ class Parameter(ABC):
 class Reals(Parameter):
     """A range of real numbers, on a linear or a log scale."""
 
-    size = math.inf
+    size, zero = math.inf, 0.0
 
-    def __init__(self, low: float, high: float, is_log: bool) -> None:
-        self._low, self._high, self._is_log = low, high, is_log
+    def __init__(self, low: Any, high: Any, is_log: bool) -> None:
+        """With arrays for ends, `shares` and `places` convert a column for each."""
+        self._low, self._high, self.is_log = low, high, is_log
         self._start, self._end = self._halved(np.array([low, high]))
 
     def _halved(self, values: Floats) -> Floats:
         """So that no difference overflows."""
-        return np.asarray((np.log(values) if self._is_log else values) / 2)
+        return np.asarray((np.log(values) if self.is_log else values) / 2)
 
     def value(self, place: float) -> float:
         return float(place)
+
+    def values(self, places: Floats) -> list[Any]:
+        return list(places.tolist())
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self._low, self._high
 
     def place(self, label: Any) -> float | None:
         return float(label) if is_number(label) and self._low <= label <= self._high else None
@@ -88,13 +111,13 @@ class Reals(Parameter):
         return inside if math.isclose(number, inside, rel_tol=_ROUNDING) else None
 
     def shares(self, places: Floats) -> Floats:
-        width = max(self._end - self._start, math.ulp(0))
+        width = np.maximum(self._end - self._start, math.ulp(0))
         return np.asarray((self._halved(places) - self._start) / width)
 
     def places(self, shares: Floats) -> Floats:
         with np.errstate(over="ignore"):
             values = 2 * (self._start + shares.clip(0, 1) * (self._end - self._start))
-            values = np.exp(values) if self._is_log else values
+            values = np.exp(values) if self.is_log else values
         values = np.where(shares <= 0, self._low, np.where(shares >= 1, self._high, values))
         return np.asarray(values.clip(self._low, self._high))
 
@@ -104,6 +127,11 @@ class Integers(Parameter):
 
     def __init__(self, values: range) -> None:
         self._values, self.size = values, len(values)
+        with suppress(OverflowError):
+            self.unit, self.zero = float(values.step), -values.start / values.step
+
+    def values(self, places: Floats) -> list[Any]:
+        return list(map(self._values.__getitem__, places.astype(np.intp).tolist()))
 
     def value(self, place: float) -> int:
         return self._values[int(place)]
@@ -115,6 +143,8 @@ class Integers(Parameter):
 
 class LogIntegers(Integers):
     """A range of integers on a log scale."""
+
+    is_log = True
 
     def __init__(self, values: range) -> None:
         super().__init__(values)

@@ -1,22 +1,30 @@
-"""The configurations to choose from. Only a small space is ever listed."""
+"""The configurations to choose from. They are listed only where that is cheap."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from optidyno.core.errors import InvalidInput
+from optidyno.nemo.spaces import listing
+from optidyno.nemo.spaces.equalities import Equalities
 from optidyno.nemo.spaces.parameters import LogIntegers, Reals, label_of, parameter
-from optidyno.nemo.spaces.restrictions import restrictions_from
+from optidyno.nemo.spaces.restrictions import meeting, restrictions_from
 from optidyno.nemo.types import Config, Floats, Point
 
 MOST_PARAMETERS = 200
 MOST_LISTED = 2**14
+"""So many combinations are always listed. With restrictions, many more may be."""
 MOST_DRAWS = 2**18
 """In search of one new configuration that meets the restrictions."""
 _DRAWS_AT_ONCE = 64
+_TIGHT_SHARE, _TRIAL_DRAWS = 2**-7, 2**12
+_ROUNDING = 1e-4
+"""The share of a real's range by which a value may be off after a trip through a file."""
 
 
 def points_of(places: Floats) -> Iterator[Point]:
@@ -50,10 +58,23 @@ class Space:
         self.free = np.flatnonzero(self.sizes > 1)
         self.combinations = math.prod(self.sizes.tolist())
         """With no regard to the restrictions."""
-        self._restrictions = restrictions_from(getattr(given, "restrictions", ()), self.names)
-        self._restrictions += restrictions_from(restrictions, self.names)
+        self.reals = np.flatnonzero(self.sizes == np.inf)
+        self.lows, self.highs = np.array([each.ends for each in self.parameters], np.float64).T
+        """The first and last place of each parameter."""
+        self._uneven = list(self._uneven_columns())
+        kinds = dict(zip(self.names, self.parameters, strict=True))
+        self.restrictions = restrictions_from(getattr(given, "restrictions", ()), kinds)
+        self.restrictions += restrictions_from(restrictions, kinds)
+        self.equalities = Equalities(self.restrictions, self.lows, self.highs)
         self.row_points = [] if rows is None else self.points(rows)
         self._rows = None if rows is None else set(filter(None, self.row_points))
+
+    def _uneven_columns(self) -> Iterator[tuple[Any, Reals | LogIntegers]]:
+        """Those without equal cells. The reals of one scale are converted together, for speed."""
+        for is_log in False, True:
+            if axes := [n for n in self.reals if self.parameters[n].is_log == is_log]:
+                yield np.array(axes), Reals(self.lows[axes], self.highs[axes], is_log)
+        yield from (each for each in enumerate(self.parameters) if isinstance(each[1], LogIntegers))  # type: ignore[misc]
 
     def points(self, rows: Sequence[Config]) -> list[Point | None]:
         """Of configurations or their labels, with None for one that is outside the space."""
@@ -73,8 +94,12 @@ class Space:
         each = zip(self.names, self.parameters, point, strict=True)
         return {name: kind.label(place) for name, kind, place in each}
 
-    def match(self, config: Any) -> Point:
-        """The allowed point that a user's configuration is, even after a trip through a file."""
+    def match(self, config: Any, asked: Collection[Point] = ()) -> Point:
+        """The allowed point that a user's configuration is, even after a trip through a file.
+
+        Rounding may put reals outside the restrictions. It is then the point that was rounded: one
+        of `asked`, or the one that meets the equalities.
+        """
         if not isinstance(config, Mapping):
             raise InvalidInput(f"{config!r:.80} is not a dict of {', '.join(self.names)}")
         places = []
@@ -84,36 +109,56 @@ class Space:
             if (place := kind.match(config[name])) is None:
                 raise InvalidInput(f"{config[name]!r:.80} is not a value of {name!r}")
             places.append(float(place))
-        if not self.allows(point := tuple(places)):
+        if self.allows(point := tuple(places)):
+            return point
+        given = np.array([point])
+        near = np.vstack([*asked, self.solved(given)])
+        gaps = np.abs(self.shares(near) - self.shares(given))
+        gaps = np.where(self.sizes == np.inf, gaps, near != given).max(axis=1)
+        gaps[~self.allowed(near)] = np.inf
+        if gaps.min() > _ROUNDING:
             raise InvalidInput(f"{config!r:.200} is ruled out by the restrictions, or the table")
-        return point
+        return tuple(near[gaps.argmin()].tolist())
 
     def allows(self, point: Point) -> bool:
         """Whether it meets the restrictions, and is in the table if there is one."""
         if self._rows is not None and point not in self._rows:
             return False
-        if not self._restrictions:
-            return True
-        config = self.config(point)
-        return all(holds(config) for holds in self._restrictions)
+        return all(each.holds_at(point) for each in self.restrictions)
+
+    def allowed(self, places: Floats) -> NDArray[np.bool_]:
+        """`allows` for each row, and much quicker."""
+        if self._rows is None:
+            return meeting(self.restrictions, places)
+        mask = np.fromiter(map(self._rows.__contains__, points_of(places)), bool, len(places))
+        mask[mask] = meeting(self.restrictions, places[mask])
+        return mask
+
+    def solved(self, places: Floats) -> Floats:
+        """With the reals that have the most room changed to meet the equalities, if they can."""
+        if not self.equalities:
+            return places
+        room = 0.5 - np.abs(self.shares(places) - 0.5)
+        return self.equalities.solved(places, room, attempts=3)
 
     def shares(self, places: Floats) -> Floats:
         """How far along each parameter each point is, from 0 to 1."""
-        columns = zip(self.parameters, places.T, strict=True)
-        return np.column_stack([kind.shares(column) for kind, column in columns])
+        shares = np.ascontiguousarray((places + 0.5) / self._cells)
+        for axes, kind in self._uneven:
+            shares[:, axes] = kind.shares(places[:, axes])
+        return shares
 
     def places(self, shares: Floats) -> Floats:
         """The nearest points to those shares."""
         places = np.floor(shares * self._cells, order="C").clip(0, self._cells - 1)
-        for axis, kind in enumerate(self.parameters):
-            if isinstance(kind, Reals | LogIntegers):  # the others have equal cells
-                places[:, axis] = kind.places(shares[:, axis])
+        for axes, kind in self._uneven:
+            places[:, axes] = kind.places(shares[:, axes])
         return np.asarray(places)
 
     def every_point(self) -> Iterator[Point]:
         """That is allowed, lazily. The last parameter changes fastest."""
-        if self._rows is not None:
-            return filter(self.allows, sorted(self._rows))
+        if self.listed is not None:
+            return (tuple(row.tolist()) for row in self.listed)
         return filter(self.allows, map(self._numbered, range(math.prod(map(int, self.sizes)))))
 
     def _numbered(self, number: int) -> Point:
@@ -125,13 +170,15 @@ class Space:
 
     @cached_property
     def listed(self) -> Floats | None:
-        """Every point that is allowed, if the space is a table or is small."""
-        if self._rows is None and self.combinations > MOST_LISTED:
-            return None
-        if self._rows and not self._restrictions:  # sorted by NumPy, as a table can be large
-            places = np.array(list(self._rows))
-            return np.asarray(places[np.lexsort(places.T[::-1])])
-        return np.array(list(self.every_point())).reshape(-1, len(self.names))
+        """Every point that is allowed, in order, if the space is a table or is cheap to list."""
+        if self._rows is not None:
+            places = np.array(list(self._rows)).reshape(-1, len(self.names))
+            places = places[np.lexsort(places.T[::-1])]
+            return np.asarray(places[meeting(self.restrictions, places)])
+        is_small = self.combinations <= MOST_LISTED
+        if is_small or (self.restrictions and not len(self.reals)):
+            return listing.listed(self.sizes, self.restrictions, is_limited=not is_small)
+        return None
 
     @property
     def size(self) -> float:
@@ -140,8 +187,19 @@ class Space:
 
     @property
     def is_size_exact(self) -> bool:
-        """It is, unless the space is both large and restricted."""
-        return self.listed is not None or not self._restrictions
+        """It is, unless the space is restricted and not listed."""
+        return self.listed is not None or not self.restrictions
+
+    @cached_property
+    def is_tight(self) -> bool:
+        """Whether the restrictions leave so small a share that random draws seldom meet them."""
+        if not self.restrictions or self._rows is not None:
+            return False
+        if self.listed is not None:
+            return len(self.listed) < _TIGHT_SHARE * self.combinations
+        batches = np.split(self.draw(_TRIAL_DRAWS, np.random.default_rng(0)), 16)
+        counts = accumulate(self.allowed(each).sum() for each in batches)
+        return all(count < _TIGHT_SHARE * _TRIAL_DRAWS for count in counts)
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         """Uniform, with no regard to the restrictions."""
@@ -152,12 +210,14 @@ class Space:
     ) -> Iterator[Point]:
         """Points in a random order, each of which passes `is_new` at the time that it is given."""
         if self.listed is not None:
-            yield from filter(is_new, points_of(random.permutation(self.listed)))
+            rows = map(self.listed.__getitem__, random.permutation(len(self.listed)))
+            yield from filter(is_new, (tuple(row.tolist()) for row in rows))
             return
         misses = 0
         while misses < MOST_DRAWS:
             misses += _DRAWS_AT_ONCE
-            for point in filter(is_new, points_of(self.draw(_DRAWS_AT_ONCE, random))):
+            places = self.draw(_DRAWS_AT_ONCE, random)
+            for point in filter(is_new, points_of(places[self.allowed(places)])):
                 misses = 0
                 yield point
         if self.combinations <= MOST_DRAWS:
