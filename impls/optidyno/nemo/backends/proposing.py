@@ -10,13 +10,15 @@ from optidyno import bayes
 from optidyno.nemo.backends.boundary import Boundary
 from optidyno.nemo.backends.features import Features
 from optidyno.nemo.backends.search import Search
-from optidyno.nemo.spaces.space import points_of
+from optidyno.nemo.spaces.moves import Spread
+from optidyno.nemo.spaces.space import Space, points_of
 from optidyno.nemo.types import Floats, Point
 
 _CANDIDATES, _MOST_SCREENED = 1024, 2**13
 _DRAWS_PER_RENEWAL, _RENEWAL_GROWTH = 4096, 1.1
 _CLIMBS, _WALKS, _MOST_STEPS, _NEIGHBOURS = 5, 3, 3, 64
-_RESTRICTED_STEPS, _MOVES = 3, 96
+_REAL_STEPS, _DISCRETE_STEPS, _MOVES = 1, 5, 96
+_MARGIN, _NARROWEST = 0.5, 1e-6
 _MOST_MODELLED, _KEPT = 256, 160
 _MOST_PENDING, _LIE_QUANTILE = 128, 0.25
 _SMALL_SPAN = 0.5
@@ -35,6 +37,25 @@ def _highest(found: Sequence[Scored]) -> Floats:
     """Of equals the last, which for a step of a climb is its start."""
     places, heights = _joined(found)
     return np.asarray(places[::-1][heights[::-1].argmax()])
+
+
+class _Magnified(Features):
+    """Stretched so that a small allowed region fills the model's cube, as a whole space would."""
+
+    def __init__(self, space: Space, sample: Floats) -> None:
+        super().__init__(space, 1.0)
+        features = super().of(sample)
+        margins = _MARGIN * features.std(axis=0)
+        lows = (features.min(axis=0) - margins).clip(0)
+        widths = (features.max(axis=0) + margins).clip(max=1) - lows
+        is_kept = self.held | (widths < _NARROWEST)
+        self._lows, self._widths = np.where(is_kept, 0, lows), np.where(is_kept, 1, widths)
+
+    def of(self, places: Floats) -> Floats:
+        return (super().of(places) - self._lows) / self._widths
+
+    def moved(self, places: Floats, features: Floats) -> Floats:
+        return super().moved(places, self._lows + features * self._widths)
 
 
 class Proposer:
@@ -64,6 +85,9 @@ class Proposer:
         `marks` has each column's threshold, and for the last column, the answer's cost.
         """
         history = self._search.history
+        if self._space.is_tight and not self._is_whole and not self._seen:
+            sample = np.vstack([self._search.sampler.draw(), history.places])
+            self._features = _Magnified(self._space, sample)
         rows = self._rows(costs, leader)
         places, values = history.places[rows], costs[rows]
         if pending := list(self._search.pending)[-_MOST_PENDING:]:
@@ -111,8 +135,7 @@ class Proposer:
         else:
             self._candidates = space.draw(_DRAWS_PER_RENEWAL, random)[:_CANDIDATES]
         if space.restrictions and not self._is_whole:
-            self._shares = space.shares(self._candidates)
-            self._scales = self._shares.std(axis=0)
+            self._spread = Spread.of(space, self._candidates[:_CANDIDATES])
             if len(space.reals):
                 self._boundary.survey(self._candidates)
         self._screened = self._features.of(self._candidates)
@@ -156,15 +179,13 @@ class Proposer:
         kept = [found[0], (places[is_allowed], heights[is_allowed])]
         if is_allowed[heights.argmax()] and not space.is_tight:
             return kept
-        for start in leader, _highest(kept):
-            steps: list[Scored] = []
-            for _ in range(_RESTRICTED_STEPS):
-                steps.append(moves.climbed(start, score, self._shares, self._scales, _MOVES))
-                start = _highest(steps[-1:])
-            if len(space.reals):
-                places = self._boundary.climb(start, height)
-                steps.append((places, score(places)))
-            kept += steps
+        start = leader if self._search.count % 2 else _highest(kept)
+        for _ in range(_DISCRETE_STEPS if len(self._features.discrete) else _REAL_STEPS):
+            kept.append(moves.climbed(start, score, self._spread, _MOVES))
+            start = _highest(kept[-1:])
+        if len(space.reals):
+            places = self._boundary.climb(start, height)
+            kept.append((places, score(places)))
         return kept
 
     def _best_allowed(self, places: Floats, heights: Floats, count: int) -> Floats:

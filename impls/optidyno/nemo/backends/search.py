@@ -66,10 +66,18 @@ class Search:
         return point not in self.history and point not in self.pending and self.space.allows(point)
 
     def latin_hypercube(self, count: int) -> Iterator[Point]:
-        """A random point stands in for any that is restricted or a repeat."""
+        """A random point stands in for any that is restricted or a repeat.
+
+        Under tight restrictions the first is the region's centre. Random points lie near its
+        boundary, and alone would not show that the inside is better.
+        """
         strata = np.tile(np.arange(count, dtype=np.float64), (len(self.space.names), 1))
         shares: Floats = self.random.permuted(strata, axis=1).T
         shares = (shares + self.random.random(shares.shape)) / count
-        for point in points_of(self.space.places(shares)):
+        places = self.space.places(shares)
+        if self.space.is_tight and self.space.listed is None and len(sample := self.sampler.draw()):
+            centre = self.space.places(self.space.shares(sample).mean(axis=0, keepdims=True))
+            places[:1] = self.space.solved(np.where(self.space.categorical, sample[0], centre))
+        for point in points_of(places):
             if chosen := (point if self.is_new(point) else next(self.shuffled, None)):
                 yield chosen

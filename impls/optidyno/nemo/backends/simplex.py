@@ -3,6 +3,9 @@
 A phase ends by setting a threshold from its best value and its leeway. Later phases are penalised
 for passing it. The published search ends after the last phase; this one begins again from a new
 simplex while any budget is left.
+
+Under tight restrictions nearly every step would leave the allowed region. There, as in Box's
+complex method (1965), the first vertices are random allowed points, and a step is drawn back.
 """
 
 import math
@@ -17,6 +20,7 @@ from optidyno.nemo.types import Floats, Point
 _EDGE = 0.5  # of the first simplex, as a share of each range
 _CONVERGED = 2e-3
 _MOST_IDLE_STEPS = 12  # on a grid, a small simplex only revisits
+_SHORTER = np.linspace(1, 0, 16, endpoint=False)[:, None]
 
 
 def penalty(costs: Floats, thresholds: Sequence[float], lows: Floats, highs: Floats) -> float:
@@ -36,8 +40,17 @@ class _Phase:
         """`rows` are those that this round has visited, and is added to."""
         self._search, self._thresholds, self._rows = search, thresholds, rows
 
+    def _places(self, vertices: Floats) -> Floats:
+        return self._search.space.solved(self._search.space.places(vertices))
+
     def _point(self, vertex: Floats) -> Point:
-        return next(points_of(self._search.space.places(vertex[None])))
+        return next(points_of(self._places(vertex[None])))
+
+    def _drawn_back(self, vertex: Floats, towards: Floats) -> Floats:
+        if not self._search.space.is_tight:
+            return vertex
+        line = towards + _SHORTER * (vertex - towards)
+        return np.asarray(line[self._search.space.allowed(self._places(line)).argmax()])
 
     def _visit(self, vertex: Floats) -> Iterator[Point]:
         # One that is pending is given too, so that this simplex waits for it.
@@ -59,7 +72,7 @@ class _Phase:
         ]
 
     def _of(self, *vertices: Floats) -> list[float]:
-        points = points_of(self._search.space.places(np.array(vertices)))
+        points = points_of(self._places(np.array(vertices)))
         return self._scores([self._search.history.rows.get(each) for each in points])
 
     def best_row(self) -> int | None:
@@ -70,8 +83,9 @@ class _Phase:
     def run(self, simplex: Floats, is_over: Callable[[], bool]) -> Iterator[Point]:
         for vertex in simplex:
             yield from self._visit(vertex)
+        size = np.ptp(simplex, axis=0).max() if self._search.space.is_tight else 1
         idle = 0
-        while idle < _MOST_IDLE_STEPS and np.ptp(simplex, axis=0).max() > _CONVERGED:
+        while idle < _MOST_IDLE_STEPS and np.ptp(simplex, axis=0).max() > _CONVERGED * size:
             # With every vertex failed there is no slope, and it would only shrink where it is.
             if is_over() or min(self._of(*simplex)) == math.inf:
                 return
@@ -84,7 +98,7 @@ class _Phase:
         best, worst, centre = simplex[0], simplex[-1], simplex[:-1].mean(axis=0)
 
         def along(factor: float) -> Floats:
-            return np.asarray((centre + factor * (centre - worst)).clip(0, 1))
+            return self._drawn_back((centre + factor * (centre - worst)).clip(0, 1), centre)
 
         yield from self._visit(new := along(1))
         reflected, least, second_worst, most = self._of(new, best, simplex[-2], worst)
@@ -95,7 +109,7 @@ class _Phase:
             yield from self._visit(contracted := along(0.5 if reflected < most else -0.5))
             score, *to_beat = self._of(contracted, new, worst)
             if score >= min(to_beat):
-                shrunk: Floats = (simplex + best) / 2
+                shrunk = np.array([self._drawn_back(each, best) for each in (simplex + best) / 2])
                 for vertex in shrunk[1:]:
                     yield from self._visit(vertex)
                 return shrunk
@@ -105,7 +119,10 @@ class _Phase:
 
 def _first_simplex(search: Search, corner: Floats) -> Floats:
     """A step along each axis, towards its farther end."""
-    steps = np.diag(np.where(corner < 0.5, _EDGE, -_EDGE))[search.space.free]
+    if (space := search.space).is_tight:
+        others = search.random.permutation(search.sampler.draw())[: len(space.free)]
+        return np.vstack([corner, space.shares(others)])
+    steps = np.diag(np.where(corner < 0.5, _EDGE, -_EDGE))[space.free]
     return np.vstack([corner, corner + steps])
 
 

@@ -46,13 +46,13 @@ class Equalities(list[Condition]):
         inverses, unsolved = np.zeros((len(places), len(self), len(self))), []
         widths = (self._highs - self._lows)[axes]
         is_far, last = np.ones(len(places), bool), np.full(len(places), np.inf)
-        for _ in range(_MOST_STEPS):
+        for step in range(_MOST_STEPS):
             if not len(rows):
                 break
             residuals = self.residuals(places[rows])
             sizes = np.abs(residuals).max(axis=1)
-            goes_on = (sizes > 0) & np.where(is_far[rows], sizes != last[rows], sizes < last[rows])
-            goes_on &= np.isfinite(sizes)
+            # The first step may overshoot.
+            goes_on = (sizes > 0) & (sizes < (last[rows] if step > 1 else np.inf))
             unsolved.append(rows[~goes_on & (sizes != 0)])
             last[rows], rows, residuals = sizes, rows[goes_on], residuals[goes_on]
             steps = np.einsum("nij,nj->ni", inverses[rows], residuals) / widths[rows]
@@ -76,4 +76,6 @@ class Equalities(list[Condition]):
             moved[rows, axis] += step
             slopes.append((self.residuals(moved) - residuals) / step[:, None])
         jacobians = np.nan_to_num(np.stack(slopes, axis=2), posinf=0, neginf=0)
+        if len(self) == 1:  # much quicker
+            return np.where(jacobians == 0, 0, 1 / jacobians)
         return np.asarray(np.linalg.pinv(jacobians))

@@ -7,13 +7,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.core.errors import InvalidInput
 from optidyno.nemo.spaces import listing
-from optidyno.nemo.spaces.moves import Moves
+from optidyno.nemo.spaces.moves import Moves, Spread
 from optidyno.nemo.spaces.space import MOST_DRAWS, Space
 from optidyno.nemo.types import Floats
 
 _WANTED, _ENOUGH = 256, 32
-_DRAWS, _PARTICLES = 2**13, 2**14
+_DRAWS, _PARTICLES, _MOST_PLACES = 2**13, 2**14, 2**22
 _GUESSES, _GUESSES_AT_ONCE = 2**14, 32
 _DESCENTS, _MOST_STEPS, _PATIENCE, _MOVES = 3, 200, 10, 128
 
@@ -50,7 +51,7 @@ def _search(space: Space, is_thorough: bool) -> Floats:
         for place in islice(_descents(space, random), _DESCENTS):
             if add(place[None]):
                 return found
-        for _ in range(0 if space.equalities else MOST_DRAWS // _DRAWS):
+        for _ in range(0 if space.equalities else min(MOST_DRAWS, _MOST_PLACES // len(space.names)) // _DRAWS):
             if add(space.draw(_DRAWS, random)):
                 break
     return found
@@ -116,7 +117,7 @@ def _violations(space: Space, places: Floats) -> Floats:
     for column, restriction in zip(columns.T, space.restrictions, strict=True):
         try:
             broken = ~restriction.holds(places.T, len(places))
-        except ValueError:  # an earlier one may be there to guard it
+        except InvalidInput:  # an earlier one may be there to guard it
             broken = np.ones(len(places), bool)
         column[broken] = np.nan_to_num(restriction.distances(places[broken]), nan=1).clip(
             1e-12, 1e100
@@ -135,8 +136,8 @@ def _descents(space: Space, random: np.random.Generator) -> Iterator[Floats]:
     for place in draws[np.argsort(-score(draws), kind="stable")]:
         trail, best, idle, scale = space.shares(place[None]), -np.inf, 0, 0.3
         for _ in range(_MOST_STEPS):
-            scales = np.full(len(place), scale)
-            around, heights = moves.climbed(place, score, trail[-8:], scales, _MOVES)
+            spread = Spread(trail[-8:], np.full(len(place), scale), np.ones(len(place)))
+            around, heights = moves.climbed(place, score, spread, _MOVES)
             place, height = around[heights.argmax()], heights.max()
             trail = np.vstack([trail, space.shares(place[None])])
             scale = max(scale / 3, float(np.abs(trail[-1] - trail[-2]).max()))

@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from optidyno.nemo.spaces import finding
-from optidyno.nemo.spaces.moves import Moves
+from optidyno.nemo.spaces.moves import Moves, Spread
 from optidyno.nemo.spaces.space import MOST_DRAWS, Space, points_of
 from optidyno.nemo.types import Floats, Point
 
-_WALKERS, _KEPT, _SNAPSHOTS = 64, 1024, 16
-_LEAST_STEPS, _STEPS_PER_AXIS = 8, 1
+_WALKERS, _KEPT = 64, 1024
+_LEAST_STEPS, _STEPS_PER_SPREAD = 8, 8
+_STAGE_ROUNDS, _MOST_STAGES, _GROWTH = 8, 16, 1.2
 _MOST_IDLE, _DRAWS, _STUCK = 16, 4096, 1e-6
 
 
@@ -37,11 +38,10 @@ class Sampler:
         """Each round moves every walker about once along each axis, and keeps where it ends."""
         space, walkers = self._space, self._walkers
         for _ in range(rounds):
-            for step in range(_LEAST_STEPS + _STEPS_PER_AXIS * len(space.free)):
-                if step % 4 == 0:
-                    shares = space.shares(walkers)
-                    scales = shares.std(axis=0)
-                moved = self.moves.of(walkers, shares, scales)
+            for step in range(_LEAST_STEPS + len(space.free)):
+                if step % _STEPS_PER_SPREAD == 0:
+                    spread = Spread.of(space, walkers)
+                moved = self.moves.of(walkers, spread)
                 rows = np.flatnonzero((moved != walkers).any(axis=1))
                 rows = rows[space.allowed(moved[rows])]
                 walkers[rows] = moved[rows]
@@ -52,8 +52,12 @@ class Sampler:
         space = self._space
         first = self._found[np.arange(_WALKERS) % len(self._found)]
         self._walkers = first.copy()
-        self._walk(_SNAPSHOTS)
-        self._latest = self._latest[: _WALKERS * _SNAPSHOTS // 2]
+        scales = np.zeros(len(space.names))
+        for _ in range(_MOST_STAGES):  # until the walkers stop spreading
+            self._latest, before = self._latest[:0], scales
+            scales = Spread.of(space, self._walk(_STAGE_ROUNDS)).scales
+            if np.median(before[space.free] / scales[space.free]) * _GROWTH > 1:
+                break
         travel = np.median(np.abs(space.shares(self._walkers) - space.shares(first)), axis=0)
         solved = {axis for each in space.equalities for axis in each.reals}
         if stuck := [space.names[n] for n in space.reals if travel[n] < _STUCK and n not in solved]:
