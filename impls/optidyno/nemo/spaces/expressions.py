@@ -15,20 +15,6 @@ _TOLERANCE = 1e-6
 _MATH = "ceil", "floor", "fabs", "sqrt", "exp", "log", "log2", "log10", "gcd", "lcm", "prod"
 
 
-class Undefined(ArithmeticError):
-    """A function has no value there, as the logarithm has none at 0."""
-
-
-def _math(name: str) -> Callable[..., Any]:
-    def call(*arguments: Any) -> Any:
-        try:
-            return getattr(math, name)(*arguments)
-        except ValueError:
-            raise Undefined from None
-
-    return call
-
-
 def _range(*arguments: int) -> range:
     if (values := range(*arguments))[_LONGEST_RANGE:]:
         raise ValueError(f"a range may have up to {_LONGEST_RANGE:,} values")
@@ -46,7 +32,7 @@ def functions() -> dict[str, Callable[..., Any]]:
 
     plain: Any = abs, all, any, bool, float, int, len, max, min, sorted, sum, set, list, tuple, zip
     bounded = {"pow": safe_power, "range": _range, "round": _round}
-    return {n.__name__: n for n in plain} | {name: _math(name) for name in _MATH} | bounded
+    return {n.__name__: n for n in plain} | {name: getattr(math, name) for name in _MATH} | bounded
 
 
 class _WithoutModule(ast.NodeTransformer):

@@ -51,7 +51,9 @@ def _search(space: Space, is_thorough: bool) -> Floats:
         for place in islice(_descents(space, random), _DESCENTS):
             if add(place[None]):
                 return found
-        for _ in range(0 if space.equalities else min(MOST_DRAWS, _MOST_PLACES // len(space.names)) // _DRAWS):
+        for _ in range(
+            0 if space.equalities else min(MOST_DRAWS, _MOST_PLACES // len(space.names)) // _DRAWS
+        ):
             if add(space.draw(_DRAWS, random)):
                 break
     return found

@@ -139,7 +139,9 @@ class Moves:
             is_whole = self._is_discrete[axes] & (np.abs(nearest - scaled) < 1e-6)
             moved[rows, axes] = np.where(is_whole, nearest, moved[rows, axes])
 
-    def climbed(self, start: Floats, score: Callable[[Floats], Floats], spread: Spread, count: int) -> tuple[Floats, Floats]:
+    def climbed(
+        self, start: Floats, score: Callable[[Floats], Floats], spread: Spread, count: int
+    ) -> tuple[Floats, Floats]:
         """One step of a hill climb: `count` moves from `start`, and the best of them together.
 
         It returns all those points and their scores. The start is the last.

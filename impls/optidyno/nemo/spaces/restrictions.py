@@ -20,6 +20,8 @@ Places = Mapping[int, NDArray[Any]] | Floats
 
 CALL_COST = 512
 """Of one call of a function, where a node of an expression costs 1."""
+_DOMAIN_ERRORS = "math domain error", "expected a positive input", "expected a nonnegative input"
+"""What `math` says of a logarithm or a root that has no value."""
 _AT_ONCE, _REMEMBERED = 2**13, 2**14
 _MOST_TABULATED, _TABLE_PER_ROW = 2**23, 64
 
@@ -42,9 +44,11 @@ class Restriction:
     def _holds(self, config: Config) -> bool:
         try:
             return bool(self._rule(config))
-        except (ZeroDivisionError, expressions.Undefined):  # as in "size % tile == 0", at 0
+        except ZeroDivisionError:  # as in "size % tile == 0", where 0 is no divisor
             return False
         except Exception as error:
+            if isinstance(error, ValueError) and str(error).startswith(_DOMAIN_ERRORS):
+                return False
             message = f"the restriction {self._label} failed on {config}: {error!r}"
             raise InvalidInput(message) from error
 
