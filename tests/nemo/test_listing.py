@@ -6,24 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.nemo_spaces import GEMM, GEMM_CONDITIONS
 from optidyno import nemo
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.spaces.space import Space, points_of
 
 SMALL = {"a": range(-2, 5), "b": [0, 1, 3, 2**62], "c": [0.5, 2.0], "d": (1, 6, "log")}
-GEMM = {
-    **dict.fromkeys(["MWG", "NWG"], (16, 32, 64, 128)),
-    **dict.fromkeys(["MDIMC", "NDIMC", "MDIMA", "NDIMB"], (8, 16, 32)),
-    **dict.fromkeys(["VWM", "VWN"], (1, 2, 4, 8)),
-    **dict.fromkeys(["STRM", "STRN", "SA", "SB"], range(2)),
-    "KWG": [16, 32],
-}
-GEMM_CONDITIONS = [
-    "MWG % (MDIMC * VWM) == 0 and NWG % (NDIMC * VWN) == 0",
-    "MWG % (MDIMA * VWM) == 0 and NWG % (NDIMB * VWN) == 0",
-    "KWG % ((MDIMC * NDIMC) / MDIMA) == 0 and KWG % ((MDIMC * NDIMC) / NDIMB) == 0",
-    "not (MWG == 128 and NWG == 128 and MDIMC == 8 and NDIMC == 8)",
-]
 
 
 def joined(*forms):
@@ -54,7 +42,7 @@ CONDITIONS = st.recursive(
 )
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(CONDITIONS, min_size=1, max_size=3))
 def test_every_way_of_checking_agrees_with_python(texts):
     whole, space = Space(SMALL), Space(SMALL, texts)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from optidyno.nemo.spaces.restrictions import meeting
+from optidyno.nemo.spaces.rules import meeting
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Floats
 

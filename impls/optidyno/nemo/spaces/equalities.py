@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.nemo.spaces.restrictions import Condition, Restriction
+from optidyno.nemo.spaces.rules import Condition, Rule
 from optidyno.nemo.types import Floats
 
 _MOST_STEPS, _DIFFERENCE, _CLOSE = 12, 1e-7, 1e-9
@@ -14,7 +14,7 @@ _MOST_STEPS, _DIFFERENCE, _CLOSE = 12, 1e-7, 1e-9
 class Equalities(list[Condition]):
     """Those among the restrictions. Each is solved for one real, to the last bit."""
 
-    def __init__(self, restrictions: Sequence[Restriction], lows: Floats, highs: Floats) -> None:
+    def __init__(self, restrictions: Sequence[Rule], lows: Floats, highs: Floats) -> None:
         found = (each for each in restrictions if isinstance(each, Condition) and each.reals)
         super().__init__(sorted(found, key=lambda each: len(each.reals)))
         self._lows, self._highs = lows, highs

@@ -61,9 +61,8 @@ def _search(space: Space, is_thorough: bool) -> Floats:
 
 def _sequential(space: Space, random: np.random.Generator) -> Floats:
     """It does well where each restriction ties only a few parameters together."""
-    draws = space.draw(_PARTICLES, random)
     others = [each for each in space.restrictions if not each.reals]
-    places = listing.sampled(space.sizes, others, lambda axis: draws[:, axis], _PARTICLES, random)
+    places = listing.sampled(space.sizes, others, space.draw(_PARTICLES, random), random)
     return places[: 4 * _WANTED]
 
 
@@ -71,9 +70,8 @@ def _guesses(space: Space, random: np.random.Generator) -> Floats:
     """Points with the kinds of regularity that restrictions ask for, in groups of parameters."""
     dim = len(space.names)
     ranges = np.unique([space.sizes, space.lows, space.highs], axis=1, return_inverse=True)[1]
-    groups = (np.zeros(dim), ranges.ravel(), np.arange(dim) < random.integers(dim))[
-        random.integers(3)
-    ]
+    groupings = np.zeros(dim), ranges.ravel(), np.arange(dim) < random.integers(dim)
+    groups = groupings[random.integers(len(groupings))]
     shares = random.random((_GUESSES_AT_ONCE, dim))
     is_plain = space.categorical & (random.random() < 0.7)
     for group in np.unique(groups[~is_plain]):
@@ -121,9 +119,8 @@ def _violations(space: Space, places: Floats) -> Floats:
             broken = ~restriction.holds(places.T, len(places))
         except InvalidInput:  # an earlier one may be there to guard it
             broken = np.ones(len(places), bool)
-        column[broken] = np.nan_to_num(restriction.distances(places[broken]), nan=1).clip(
-            1e-12, 1e100
-        )
+        distances = np.nan_to_num(restriction.distances(places[broken]), nan=1)
+        column[broken] = distances.clip(1e-12, 1e100)
     return columns
 
 

@@ -1,14 +1,14 @@
 """Builds allowed points a parameter at a time, applying each restriction as soon as it can be."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.spaces.restrictions import CALL_COST, Restriction, meeting
+from optidyno.nemo.spaces.rules import CALL_COST, Rule, meeting
 from optidyno.nemo.types import Floats
 
 MOST_ALLOWED = 2**19
@@ -19,9 +19,9 @@ _LONG = 2**10  # in choosing the order, no parameter counts as longer
 class _Partial:
     """Points of which only some parameters have been given places."""
 
-    def __init__(self, sizes: Floats, restrictions: Sequence[Restriction]) -> None:
+    def __init__(self, sizes: Floats, restrictions: Sequence[Rule]) -> None:
         self._sizes, self._restrictions = sizes, restrictions
-        self.waiting, self._raised = list(restrictions), list[Restriction]()
+        self.waiting, self._raised = list(restrictions), list[Rule]()
         self.columns: dict[int, NDArray[Any]] = {}
         self.count = 1
 
@@ -31,7 +31,7 @@ class _Partial:
     def axes(self) -> Iterator[int]:
         """Those of the restriction that can be applied soonest, and at last the unrestricted."""
 
-        def growth(restriction: Restriction) -> float:
+        def growth(restriction: Rule) -> float:
             return float(np.log(self._sizes[self.unbound(restriction.axes)].clip(1, _LONG)).sum())
 
         while open_ones := [each for each in self.waiting if self.unbound(each.axes)]:
@@ -42,7 +42,7 @@ class _Partial:
         self.columns = {axis: column[rows] for axis, column in self.columns.items()}
         self.count = len(rows)
 
-    def ready(self) -> Iterator[Restriction]:
+    def ready(self) -> Iterator[Rule]:
         """Those that wait for no parameter. Each is applied when the next is asked for."""
         for restriction in [each for each in self.waiting if not self.unbound(each.axes)]:
             yield restriction
@@ -60,7 +60,7 @@ class _Partial:
         return places[meeting(raised, places)] if raised else places
 
 
-def listed(sizes: Floats, restrictions: Sequence[Restriction], is_limited: bool) -> Floats | None:
+def listed(sizes: Floats, restrictions: Sequence[Rule], is_limited: bool) -> Floats | None:
     """Every allowed point in order, or None if that would take much time or memory."""
     partial, cost = _Partial(sizes, restrictions), 0.0
     most = min(MOST_ALLOWED, _MOST_PLACES // len(sizes))
@@ -89,20 +89,16 @@ def listed(sizes: Floats, restrictions: Sequence[Restriction], is_limited: bool)
 
 def sampled(
     sizes: Floats,
-    restrictions: Sequence[Restriction],
-    draw: Callable[[int], Floats],
-    count: int,
+    restrictions: Sequence[Rule],
+    draws: Floats,
     random: np.random.Generator,
 ) -> Floats:
-    """Up to `count` allowed points, nearly uniform, by sequential Monte Carlo.
-
-    `draw` gives `count` random places for an axis.
-    """
-    partial = _Partial(sizes, restrictions)
+    """Allowed points, nearly uniform, from uniform `draws` by sequential Monte Carlo."""
+    partial, count = _Partial(sizes, restrictions), len(draws)
     for axis in partial.axes():
         if partial.count < count:
             partial.keep(random.integers(partial.count, size=count))
-        partial.columns[axis] = draw(axis)
+        partial.columns[axis] = draws[:, axis]
         list(partial.ready())
         if not partial.count:
             break

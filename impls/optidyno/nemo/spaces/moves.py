@@ -66,7 +66,7 @@ class Moves:
         sizes = np.where(kind < _ANY_SCALE_CHANCE, _SMALLEST_SCALE**size, usual)
         steps = np.copysign(np.maximum(sizes, self._least[axes] * (1 + size**4)), sign - 0.5)
         is_jump = self._space.categorical[axes] | (kind > 1 - _JUMP_CHANCE)
-        return np.where(is_jump, target - shares[np.arange(len(axes)), axes], steps)
+        return np.asarray(np.where(is_jump, target - shares[np.arange(len(axes)), axes], steps))
 
     def of(self, places: Floats, spread: Spread, to_ends: bool = False) -> Floats:
         """A move from each point.
@@ -151,7 +151,7 @@ class Moves:
         around = np.vstack([around[(around != start).any(axis=1)], start])
         heights = score(around)
         order = np.argsort(-heights, kind="stable")[:_MOST_COMBINED]
-        steps, taken = [], np.zeros(len(start), bool)
+        steps, taken = list[Floats](), np.zeros(len(start), bool)
         for place in around[order[heights[order] > heights[-1]]]:
             if not (taken & (changed := place != start)).any():
                 taken |= changed

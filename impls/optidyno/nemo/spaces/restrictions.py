@@ -1,169 +1,52 @@
-"""Rules that a configuration must meet, checked at one point or at many."""
+"""What a configuration must meet, from the user's functions and expressions."""
 
 import ast
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.spaces import columnwise, expressions, tracing
-from optidyno.nemo.spaces.parameters import Parameter, is_number
-from optidyno.nemo.types import Config, Floats, Point
+from optidyno.nemo.spaces import expressions
+from optidyno.nemo.types import Config
 
-Places = Mapping[int, NDArray[Any]] | Floats
-"""A column of places for each axis that is needed. The transpose of an array of points is one."""
+Restriction = Callable[[Config], Any]
 
-CALL_COST = 512
-"""Of one call of a function, where a node of an expression costs 1."""
 _DOMAIN_ERRORS = "math domain error", "expected a positive input", "expected a nonnegative input"
 """What `math` says of a logarithm or a root that has no value."""
-_AT_ONCE, _REMEMBERED = 2**13, 2**14
-_MOST_TABULATED, _TABLE_PER_ROW = 2**23, 64
 
 
-class Restriction:
-    """A user's function, which is taken to use every parameter."""
+@dataclass(frozen=True)
+class Check:
+    """Says whether a configuration meets a function, or one term of an expression."""
 
-    cost = CALL_COST
-    reals: Sequence[int] = ()
-    """If it is an equality, the axes of the reals that it may be solved for."""
+    function: Restriction
+    label: str
+    term: ast.expr | None = None
 
-    def __init__(
-        self, rule: Callable[[Config], Any], label: str, kinds: Mapping[str, Parameter], used: Any
-    ) -> None:
-        self._rule, self._label = rule, label
-        self.axes = [axis for axis, name in enumerate(kinds) if name in used]
-        self._kinds = {name: kind for name, kind in kinds.items() if name in used}
-        self.combinations = math.prod(float(each.size) for each in self._kinds.values())
-
-    def _holds(self, config: Config) -> bool:
+    def __call__(self, config: Config) -> bool:
         try:
-            return bool(self._rule(config))
+            return bool(self.function(config))
         except ZeroDivisionError:  # as in "size % tile == 0", where 0 is no divisor
             return False
         except Exception as error:
             if isinstance(error, ValueError) and str(error).startswith(_DOMAIN_ERRORS):
                 return False
-            message = f"the restriction {self._label} failed on {config}: {error!r}"
+            message = f"the restriction {self.label} failed on {config}: {error!r}"
             raise InvalidInput(message) from error
 
-    def _holds_for(self, places: Point) -> bool:
-        each = zip(self._kinds.items(), places, strict=True)
-        return self._holds({name: kind.value(place) for (name, kind), place in each})
 
-    def holds_at(self, point: Point) -> bool:
-        return self._holds_for(tuple(map(point.__getitem__, self.axes)))
-
-    def _columns(self, places: Places, rows: Any = slice(None)) -> columnwise.Columns:
-        each = zip(self._kinds.items(), self.axes, strict=True)
-        return {name: kind.values(places[axis][rows]) for (name, kind), axis in each}
-
-    def _configs(self, columns: columnwise.Columns, count: int) -> Iterator[Config]:
-        rows = zip(*columns.values(), strict=True) if columns else [()] * count
-        return (dict(zip(columns, row, strict=False)) for row in rows)
-
-    def _verdicts(self, columns: columnwise.Columns, count: int) -> Iterable[Any]:
-        return map(self._holds, self._configs(columns, count))
-
-    def holds(self, places: Places, count: int) -> NDArray[np.bool_]:
-        """For each of `count` points."""
-        mask = np.empty(count, bool)
-        for start in range(0, count, _AT_ONCE):
-            rows, size = slice(start, start + _AT_ONCE), min(_AT_ONCE, count - start)
-            mask[rows] = np.fromiter(self._verdicts(self._columns(places, rows), size), bool, size)
-        return mask
-
-    def distances(self, places: Floats) -> Floats:
-        """For points at which it does not hold, a measure of how far each is from holding."""
-        configs = self._configs(self._columns(places.T), len(places))
-        return np.array([tracing.distance(self._rule, config) for config in configs])
-
-
-class Condition(Restriction):
-    """One of the terms of an expression that must all hold."""
-
-    def __init__(self, term: ast.expr, text: str, kinds: Mapping[str, Parameter]) -> None:
-        used = expressions.names_in(term)
-        super().__init__(expressions.interpreted(term), f"{text!r:.200}", kinds, used)
-        self.cost = min(sum(isinstance(n, ast.expr) for n in ast.walk(term)), CALL_COST)
-        numbers = {name for name, kind in self._kinds.items() if all(map(is_number, kind.listed))}
-        self._evaluate = columnwise.evaluator(term, kinds, numbers)
-        difference, is_equality = expressions.difference(term)
-        self._difference = difference and columnwise.evaluator(difference, kinds, numbers)
-        if is_equality:
-            each = zip(self.axes, self._kinds.values(), strict=True)
-            self.reals = [axis for axis, kind in each if kind.size == math.inf]
-        if self.combinations < math.inf:
-            self._holds_for = lru_cache(_REMEMBERED)(self._holds_for)  # type: ignore[method-assign]
-
-    def _verdicts(self, columns: columnwise.Columns, count: int) -> Iterable[Any]:
-        try:
-            return list(map(bool, self._evaluate(columns, count)))
-        except Exception:  # one at a time tells a division by zero from a mistake
-            return super()._verdicts(columns, count)
-
-    def holds(self, places: Places, count: int) -> NDArray[np.bool_]:
-        """It is evaluated once for each distinct combination of the parameters that it uses."""
-        if not self.axes or self.combinations > min(_MOST_TABULATED, _TABLE_PER_ROW * count):
-            return super().holds(places, count)
-        sizes = [int(each.size) for each in self._kinds.values()]
-        keys, table = np.zeros(count, np.intp), np.zeros(math.prod(sizes), bool)
-        for axis, size in zip(self.axes, sizes, strict=True):
-            keys *= size
-            keys += places[axis].astype(np.intp)
-        table[keys] = True
-        distinct = rest = np.flatnonzero(table)
-        columns = {}
-        for axis, size in zip(self.axes[::-1], sizes[::-1], strict=True):
-            rest, columns[axis] = np.divmod(rest, size)
-        table[distinct] = super().holds(columns, len(distinct))
-        return table[keys]
-
-    def differences(self, places: Floats) -> Floats:
-        """Between the two sides of its comparison, with NaN where there is none."""
-        with suppress(Exception):
-            if self._difference:
-                return np.array(self._difference(self._columns(places.T), len(places)), np.float64)
-        if len(places) <= 1:
-            return np.full(len(places), np.nan)
-        return np.concatenate([self.differences(half) for half in np.array_split(places, 2)])
-
-    def distances(self, places: Floats) -> Floats:
-        return np.abs(self.differences(places)) if self._difference else super().distances(places)
-
-
-def restrictions_from(given: Any, kinds: Mapping[str, Parameter]) -> list[Restriction]:
+def restrictions_from(given: Any, names: Collection[str]) -> list[Check]:
     """From None, one function or expression, or several."""
     if given is None:
         return []
     is_one = isinstance(given, str) or callable(given) or not isinstance(given, Iterable)
-    made: list[Restriction] = []
-    for each in [given] if is_one else given:
-        if isinstance(each, str):
-            terms = expressions.terms(expressions.parsed(each, kinds))
-            try:
-                made += [Condition(term, each, kinds) for term in terms]
-            except RecursionError:
-                raise InvalidInput(f"the restriction {each!r:.200} is nested too deeply") from None
-        elif callable(each):
-            made.append(Restriction(each, getattr(each, "__name__", ""), kinds, kinds))
-        else:
-            raise InvalidInput(
-                f"a restriction must be a function or an expression, not {each!r:.80}"
-            )
-    return made
+    return [check for each in ([given] if is_one else given) for check in _checks(each, names)]
 
 
-def meeting(restrictions: Iterable[Restriction], places: Floats) -> NDArray[np.bool_]:
-    """Which points meet them all. Each is checked only where the earlier ones hold."""
-    mask, rows = np.zeros(len(places), bool), np.arange(len(places))
-    for each in restrictions:
-        if len(rows) and not (holds := each.holds(places.T, len(rows))).all():
-            rows, places = rows[holds], places[holds]
-    mask[rows] = True
-    return mask
+def _checks(given: Any, names: Collection[str]) -> list[Check]:
+    if isinstance(given, str):
+        terms = expressions.terms(expressions.parsed(given, names))
+        return [Check(expressions.interpreted(term), f"{given!r:.200}", term) for term in terms]
+    if not callable(given):
+        raise InvalidInput(f"a restriction must be a function or an expression, not {given!r:.80}")
+    return [Check(given, getattr(given, "__name__", ""))]

@@ -13,7 +13,7 @@ from optidyno.core.errors import InvalidInput
 from optidyno.nemo.spaces import listing
 from optidyno.nemo.spaces.equalities import Equalities
 from optidyno.nemo.spaces.parameters import LogIntegers, Reals, label_of, parameter
-from optidyno.nemo.spaces.restrictions import meeting, restrictions_from
+from optidyno.nemo.spaces.rules import meeting, rules_from
 from optidyno.nemo.types import Config, Floats, Point
 
 MOST_PARAMETERS = 200
@@ -63,8 +63,8 @@ class Space:
         """The first and last place of each parameter."""
         self._uneven = list(self._uneven_columns())
         kinds = dict(zip(self.names, self.parameters, strict=True))
-        self.restrictions = restrictions_from(getattr(given, "restrictions", ()), kinds)
-        self.restrictions += restrictions_from(restrictions, kinds)
+        self.restrictions = rules_from(getattr(given, "restrictions", ()), kinds)
+        self.restrictions += rules_from(restrictions, kinds)
         self.equalities = Equalities(self.restrictions, self.lows, self.highs)
         self.row_points = [] if rows is None else self.points(rows)
         self._rows = None if rows is None else set(filter(None, self.row_points))
@@ -74,7 +74,9 @@ class Space:
         for is_log in False, True:
             if axes := [n for n in self.reals if self.parameters[n].is_log == is_log]:
                 yield np.array(axes), Reals(self.lows[axes], self.highs[axes], is_log)
-        yield from (each for each in enumerate(self.parameters) if isinstance(each[1], LogIntegers))  # type: ignore[misc]
+        for axis, kind in enumerate(self.parameters):
+            if isinstance(kind, LogIntegers):
+                yield axis, kind
 
     def points(self, rows: Sequence[Config]) -> list[Point | None]:
         """Of configurations or their labels, with None for one that is outside the space."""

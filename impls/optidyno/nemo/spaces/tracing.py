@@ -30,7 +30,7 @@ class _Traced:
         return int(self.value)
 
     def __bool__(self) -> bool:
-        return bool(self != 0)
+        return bool(operator.ne(self, 0))
 
     def __hash__(self) -> int:
         return hash(self.value)
