@@ -79,6 +79,11 @@ def test_random_weights_are_uniform_over_their_simplex():
     assert np.median(points.sum(axis=1)) == pytest.approx(0.5**0.1, abs=0.02)
 
 
+def test_values_that_leave_the_reals_little_room_are_drawn_too():
+    configs = sample(weights(10) | {"n": [1, 2, 4, 8]}, f"({total(10)}) * n <= 2")
+    assert {each["n"] for each in configs} == {1, 2, 4, 8}
+
+
 @pytest.mark.parametrize("backend", ["model", "random", "simplex", "parego"])
 @pytest.mark.parametrize("name", ["at most", "equality", "integers"])
 def test_every_backend_spends_its_budget(name, backend):

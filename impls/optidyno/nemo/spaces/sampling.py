@@ -11,14 +11,18 @@ from optidyno.nemo.spaces.moves import Moves, Spread
 from optidyno.nemo.spaces.space import MOST_DRAWS, Space, points_of
 from optidyno.nemo.types import Floats, Point
 
-_WALKERS, _KEPT = 64, 1024
+_WALKERS, _MOST_KNOWN, _KEPT = 64, 8, 1024
 _LEAST_STEPS, _STEPS_PER_SPREAD = 8, 8
 _STAGE_ROUNDS, _MOST_STAGES, _GROWTH = 8, 16, 1.2
-_MOST_IDLE, _DRAWS, _STUCK = 16, 4096, 1e-6
+_MOST_IDLE, _DRAWS, _STUCK, _SHORT = 16, 4096, 1e-6, 16
 
 
 class Sampler:
-    """For one search. The walk is a Markov chain whose points are uniform over what is allowed."""
+    """For one search. The walk is a Markov chain whose points are uniform over what is allowed.
+
+    Beside reals, one value of a short parameter can leave them a thousandth of the room that
+    another does, and uniform points would never have it. So half the walkers keep such values.
+    """
 
     def __init__(
         self, space: Space, random: np.random.Generator, known: Callable[[], Floats]
@@ -26,13 +30,14 @@ class Sampler:
         """`known` gives the allowed points that the user has supplied."""
         self._space, self._random, self._known = space, random, known
         self.moves = Moves(space, random)
+        self._held = np.flatnonzero((space.sizes <= _SHORT) & (len(space.reals) > 0))
         self._walkers = self._latest = np.empty((0, len(space.names)))
 
     @cached_property
     def _found(self) -> Floats:
         known = self._known()
         found = finding.allowed_points(self._space, is_thorough=not len(known))
-        return np.vstack([known[: _WALKERS // 8], self._random.permutation(found)])
+        return np.vstack([known[:_MOST_KNOWN], self._random.permutation(found)])
 
     def _walk(self, rounds: int) -> Floats:
         """Each round moves every walker about once along each axis, and keeps where it ends."""
@@ -42,7 +47,9 @@ class Sampler:
                 if step % _STEPS_PER_SPREAD == 0:
                     spread = Spread.of(space, walkers)
                 moved = self.moves.of(walkers, spread)
-                rows = np.flatnonzero((moved != walkers).any(axis=1))
+                is_changed = moved != walkers
+                is_changed[::2][is_changed[::2, self._held].any(axis=1)] = False
+                rows = np.flatnonzero(is_changed.any(axis=1))
                 rows = rows[space.allowed(moved[rows])]
                 walkers[rows] = moved[rows]
             self._latest = np.vstack([walkers, self._latest[: _KEPT - _WALKERS]])
@@ -51,6 +58,11 @@ class Sampler:
     def _burn_in(self) -> None:
         space = self._space
         first = self._found[np.arange(_WALKERS) % len(self._found)]
+        if len(self._held):
+            distinct = np.sort(np.unique(self._found[:, self._held], True, axis=0)[1])
+            if len(distinct) > 1:
+                holding = first[_MOST_KNOWN::2]
+                holding[:] = self._found[np.resize(distinct, len(holding))]
         self._walkers = first.copy()
         scales = np.zeros(len(space.names))
         for _ in range(_MOST_STAGES):  # until the walkers stop spreading
