@@ -214,3 +214,9 @@ def test_the_public_file(shared_data):
     assert (found.evaluations, sum(n.status == "failed" for n in found.trials)) == (4092, 330)
     assert table.units["time"] == "ms"
     assert every_trial(table_of(found.to_t4())) == found.trials
+
+
+def test_a_tables_units_reach_its_result_and_its_files():
+    found = nemo.tune(read(entry(0, unit="microseconds")), prefer="time")
+    assert found.units == {"time": "us"}
+    assert table_of(found.to_t4()).units == table_of(found.to_json()).units == {"time": "us"}

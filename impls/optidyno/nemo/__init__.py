@@ -7,9 +7,10 @@ configurations within every threshold so far (after Chen and Hollingsworth).
 
 from optidyno.nemo import moved, problems  # noqa: F401
 from optidyno.nemo.api import tune
+from optidyno.nemo.autotuning import autotune
 from optidyno.nemo.formats.t1 import ConfigurationSpace
 from optidyno.nemo.formats.tables import read
-from optidyno.nemo.history import Trial
+from optidyno.nemo.history import Broken, Trial
 from optidyno.nemo.objectives.command import Command
 from optidyno.nemo.objectives.function import WrongOutput
 from optidyno.nemo.objectives.kernel import Kernel, Output
@@ -21,6 +22,7 @@ from optidyno.nemo.result import Result
 from optidyno.nemo.spaces.parameters import Ordered
 
 __all__ = [
+    "Broken",
     "Command",
     "ConfigurationSpace",
     "Kernel",
@@ -33,6 +35,7 @@ __all__ = [
     "Table",
     "Trial",
     "WrongOutput",
+    "autotune",
     "problems",
     "read",
     "tune",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any, Unpack
@@ -100,7 +101,7 @@ def tune(
     elif stop is Stop.MAX_SECONDS and session.ended and session.has_repeats_left:
         stop = session.ended
         loop.notes.append("Time ran out before the contenders were all measured again.")
-    return result_of(session, stop)
+    return replace(result_of(session, stop), units=subject.units)
 
 
 def _notify(callback: Callable[[Trial], object], trial: Trial) -> None:

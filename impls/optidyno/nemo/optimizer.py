@@ -93,7 +93,7 @@ class Optimizer:
         failure. A configuration that was never asked for is taken as data, and one that is told
         again as a repeat.
         """
-        told = plan.points("points", points, self._space)
+        told = plan.points("points", points, self._space, list(self._session.pending))
         wanted = self._session.plan.ranking.metrics
         if isinstance(values, np.ndarray) and values.shape[1:] == (1,):
             values = values.ravel()

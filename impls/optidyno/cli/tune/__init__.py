@@ -7,7 +7,6 @@ import hashlib
 import json
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +19,8 @@ from optidyno.core.errors import InvalidInput, ObjectiveError
 if TYPE_CHECKING:
     from optidyno.nemo import Result, Trial
 
-_INTERRUPTED = 130
+_UNFINISHED = {"interrupted": 130, "broken": 1}
+"""Exit statuses. Such a run's log is kept, so that running again resumes it."""
 _PASSED_ON = {
     "max_evals": (int, "N", "distinct configurations to measure"),
     "max_seconds": (float, "S", "begin no measurement after this long"),
@@ -96,8 +96,8 @@ def run(arguments: argparse.Namespace) -> int:
     objective, space = (
         subjects.command(arguments) if is_live else subjects.table(arguments, metrics)
     )
-    listed, units = getattr(objective, "space", space), getattr(objective, "units", {})
-    outputs.check(arguments, listed, metrics, units)
+    listed = getattr(objective, "space", space)
+    outputs.check(arguments, listed, metrics, objective.units)
     log = arguments.log or (_usual_log(arguments) if is_live else None)
     start = {  # a version such as 9.10 is text
         name: text if text in listed.get(name, ()) else value(text)
@@ -126,16 +126,15 @@ def run(arguments: argparse.Namespace) -> int:
     except ObjectiveError:  # the user will mend the program, and these results will not hold
         _retire(log, arguments)
         raise
-    is_finished = result.stop != "interrupted"
+    is_finished = result.stop not in _UNFINISHED
     if log := _retire(log, arguments) if is_finished else log:
         print(f"the log is {log}", file=sys.stderr)
-    result = replace(result, units=units)
     report = result.to_json() if arguments.json else _report(result, metrics)
     try:
         print(report, file=sys.stderr if outputs.take_stdout(arguments) else sys.stdout)
     finally:  # even if the pipe has closed
         outputs.write(arguments, result)
-    return 0 if is_finished else _INTERRUPTED
+    return _UNFINISHED.get(result.stop, 0)
 
 
 def _report(result: Result, metrics: list[str]) -> str:

@@ -5,12 +5,13 @@ Each step draws weights, folds the objectives into one cost, and maximises its e
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 
 import numpy as np
 
 from optidyno.nemo.backends.proposing import Proposer
 from optidyno.nemo.backends.search import Search
+from optidyno.nemo.backends.surrogates import Aim
+from optidyno.nemo.backends.surrogates.smooth import Smooth
 from optidyno.nemo.types import Floats, Point
 
 _RHO = 0.05
@@ -33,12 +34,14 @@ def _weights(objectives: int, random: np.random.Generator) -> Floats:
 
 def start(name: str, search: Search) -> Iterator[Point]:
     """A Latin hypercube, and then a proposal for each draw of weights."""
-    design = search.latin_hypercube(min(11 * len(search.space.free) - 1, search.budget))
-    return chain(design, iter(partial(_proposal, search, Proposer(search, warp=False)), None))
+    yield from search.latin_hypercube(min(11 * len(search.space.free) - 1, search.budget))
+    proposer = Proposer(search, Smooth(search, is_fixed=False))
+    yield from iter(partial(_proposal, search, proposer), None)
 
 
 def _proposal(search: Search, proposer: Proposer) -> Point | None:
     if not (history := search.history).successes:
         return next(search.shuffled, None)
     folded = tchebycheff(history.costs, _weights(len(history.ranking), search.random))
-    return proposer.propose(folded[:, None], 0, int(np.nanargmin(folded)), refit=True)
+    leader = int(np.nanargmin(folded))
+    return proposer.propose(folded[:, None], leader, Aim(0, folded[leader]))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from optidyno.nemo.history import History
 from optidyno.nemo.spaces.sampling import Sampler
-from optidyno.nemo.spaces.space import Space, points_of
+from optidyno.nemo.spaces.space import MOST_LISTED, Space, points_of
 from optidyno.nemo.types import Floats, Point
 
 
@@ -34,7 +34,7 @@ class Search:
     random: np.random.Generator
     share_of_time: float = 0.0
     pending: Collection[Point] = ()
-    """Handed out, and not yet in the history. Only an `Optimizer` asks for more while any are."""
+    """Handed out, and not yet in the history. More may be asked for while any are."""
     starts: Sequence[Point] = ()
     """The user's, which are handed out before any of the backend's."""
     priors: Sequence[Prior] = ()
@@ -48,6 +48,11 @@ class Search:
     def progress(self) -> float:
         """From 0 to 1, by whichever limit is nearer."""
         return max(self.count / self.budget, self.share_of_time)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether there are so few points that a model can score them all at each step."""
+        return self.space.listed is not None and len(self.space.listed) <= MOST_LISTED
 
     @cached_property
     def sampler(self) -> Sampler:

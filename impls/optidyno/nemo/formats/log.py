@@ -31,6 +31,10 @@ _OPENING = f'{{"format": "{FORMAT}"'.encode()
 _DEATHS_TO_BLAME = 2
 
 
+class UnusableLog(InvalidInput):
+    """The file is locked, damaged, read-only or of another run."""
+
+
 class Header(TypedDict):
     """The first line, after its format and version."""
 
@@ -73,8 +77,10 @@ class Contents:
 
     header: Header
     events: list[Event] = field(default_factory=list)
+    choice: Config | None = None
+    """What an `Online` or `autotune` last settled on."""
     settled_for: Any = None
-    """The `prefer` of an `Online`'s choice, if nothing has been measured since."""
+    """The `prefer` of that choice, if nothing has been measured since."""
     ahead: list[Config] = field(default_factory=list)
     """Handed to `tune`'s workers, and never measured."""
     suspects: list[Config] = field(default_factory=list)
@@ -94,7 +100,7 @@ class Contents:
 def parse(text: str) -> Contents:
     """Reads a whole log. Only its last line may be cut short."""
     first, *lines = text.lstrip().split("\n")
-    reader = _Reader(Contents(_header(first)))
+    reader = _Reader(Contents(header_of(first)))
     for number, written in enumerate(lines, 2):
         record = _record(written)
         if not written.strip() or (record is None and number > len(lines)):
@@ -126,7 +132,7 @@ class _Reader:
             if line.ahead:
                 self._ahead[key] += 1
         elif line.chosen:
-            contents.settled_for = line.prefer
+            contents.choice, contents.settled_for = line.chosen, line.prefer
         elif line.begun:
             self._begun[key] += 1
         elif line.interrupted:
@@ -169,7 +175,8 @@ def _record(line: str | bytes) -> Any:
     return None
 
 
-def _header(line: str) -> Header:
+def header_of(line: str) -> Header:
+    """From a log's first line."""
     record = _record(line)
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise InvalidInput("it is not a tuning log")
@@ -195,9 +202,12 @@ class Log:
     def __init__(
         self, path: Path, header: Header, saving: Callable[[], AbstractContextManager[None]]
     ) -> None:
-        files.check_writable(path)
+        try:
+            files.check_writable(path)
+        except InvalidInput as error:
+            raise UnusableLog(str(error)) from None
         if path.exists() and not path.is_file():
-            raise InvalidInput(f"cannot keep a log in {path}: it is not a regular file")
+            raise UnusableLog(f"cannot keep a log in {path}: it is not a regular file")
         self.path, self._absolute, self._saving = path, path.absolute(), saving
         self.contents = Contents(header)
         self._file: FileIO | None = None
@@ -207,12 +217,13 @@ class Log:
         self._unsaved, self._written = bytearray(), 0
         """Those that follow them, and how many of these the file has been given."""
         if self._saved:
-            file = self._open()
             try:
-                self._resume(file)
-            except InvalidInput as error:
+                self._resume(self._open())
+            except UnusableLog:
+                raise
+            except (InvalidInput, OSError) as error:
                 self.close()
-                raise InvalidInput(f"cannot resume from {path}: {error}") from None
+                raise UnusableLog(f"cannot resume from {path}: {error}") from None
         if not self._saved:
             known = {key: value for key, value in header.items() if value != ANY_SUBJECT}
             self._write({"format": FORMAT, "version": VERSION, **known})
@@ -230,7 +241,7 @@ class Log:
                 self._file = file
                 return file
             file.close()
-            raise InvalidInput(f"the log {self.path} {trouble}")
+            raise UnusableLog(f"the log {self.path} {trouble}")
         return self._file
 
     def _resume(self, file: FileIO) -> None:
@@ -304,7 +315,7 @@ class Log:
         self._write({"begun": config})
 
     def choose(self, config: Config, **purpose: Any) -> None:
-        """An `Optimizer` has `asked` for it, or an `Online` has settled on it under `prefer`."""
+        """An `Optimizer` has `asked` for it, or it has been settled on under `prefer`."""
         self._write({"chosen": config, **purpose})
 
     @contextmanager

@@ -1,7 +1,7 @@
 """The things that can be tuned."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any, Self
 
@@ -12,6 +12,14 @@ from optidyno.nemo.workers import Measure as Measure
 from optidyno.nemo.workers import Serial, Workers
 from optidyno.nemo.workers.builds import Builds
 from optidyno.nemo.workers.builds import Staged as Staged
+
+KERNEL_UNITS = {"time": "s", "power": "W", "energy": "J"}
+
+
+def require_kernel_metrics(wanted: Sequence[str]) -> None:
+    """Refuses any that a GPU kernel does not have."""
+    if unknown := [name for name in wanted if name not in KERNEL_UNITS]:
+        raise InvalidInput(f"a kernel's metrics are {', '.join(KERNEL_UNITS)}, not {unknown[0]!r}")
 
 
 def require_cpu(what: str, device: str | None) -> None:
@@ -28,6 +36,8 @@ class Objective(ABC):
 
     is_noisy: bool | None = True
     """None if that is not known."""
+    units: Mapping[str, str] = {}
+    """Of the metrics whose unit is certain."""
     identity: str | None = None
     """Kept in the log, so that one objective never resumes from another's."""
 

@@ -55,8 +55,6 @@ class Table(Objective):
     """`nemo.read` makes one. Only the configurations in it exist, and repeats give their median."""
 
     is_noisy = False
-    units: Mapping[str, str] = {}
-    """Of the metrics whose unit the file states, such as `{"time": "ms"}`."""
 
     def __init__(self, rows: Sequence[Row], units: Mapping[str, str] | None = None) -> None:
         if not rows:

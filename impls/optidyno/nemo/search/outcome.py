@@ -32,7 +32,10 @@ def result_of(session: Session, stop: Stop) -> Result:
             " ".join(["no configuration had worked when the run stopped.", *loop.notes])
         )
     if not trials:
-        raise InvalidInput("no configuration that meets the restrictions could be found")
+        raise InvalidInput(
+            "no configuration that meets the restrictions could be found. If there is one, give it "
+            "as x0; write an equality of reals as an expression, such as 'a + b == 1'"
+        )
     if not history.successes:
         raise ObjectiveError(
             f"none of the {len(trials):,} configurations tried worked. The first, "

@@ -1,7 +1,7 @@
 """Checks the arguments that `tune`, `Optimizer` and `Online` share."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from optidyno.core import checks
@@ -73,9 +73,9 @@ def one_or_more(given: Any, key: str) -> list[Any]:
     return [dict(item) if is_record(item) else item for item in items]
 
 
-def points(name: str, given: Any, space: Space) -> list[Point]:
+def points(name: str, given: Any, space: Space, asked: Collection[Point] = ()) -> list[Point]:
     """One configuration or several, each of which the space must allow."""
     try:
-        return [space.match(each) for each in one_or_more(given, space.names[0])]
+        return [space.match(each, asked) for each in one_or_more(given, space.names[0])]
     except InvalidInput as error:
         raise InvalidInput(f"{name} must be one or more configurations: {error}") from None

@@ -31,12 +31,12 @@ def priors_of(given: Any, space: Space, ranking: Ranking) -> list[Prior]:
         return []
     is_one = isinstance(given, str | bytes | dict) or not isinstance(given, Iterable)
     listed = [given] if is_one else list(given)
-    if len(listed) > MOST_PRIORS:
+    if sum(not isinstance(each, Prior) for each in listed) > MOST_PRIORS:
         raise InvalidInput(f"there are {len(listed):,} priors, and the limit is {MOST_PRIORS}")
     priors: list[Prior] = []
     for number, each in enumerate(listed, 1):
         try:
-            priors += from_rows(_rows(each), space, ranking)
+            priors += [each] if isinstance(each, Prior) else _from_rows(_rows(each), space, ranking)
         except InvalidInput as error:
             raise InvalidInput(f"prior{f' {number}' * (len(listed) > 1)}: {error}") from None
     return priors
@@ -52,7 +52,7 @@ def _rows(given: Any) -> Sequence[Row]:
     return given._rows
 
 
-def from_rows(rows: Sequence[Row], space: Space, ranking: Ranking) -> Iterator[Prior]:
+def _from_rows(rows: Sequence[Row], space: Space, ranking: Ranking) -> Iterator[Prior]:
     """One prior, or one for each shape if the rows hold several."""
     theirs = list(rows[0][0])
     columns = [_named(name, theirs) for name in space.names]

@@ -50,7 +50,7 @@ class Session:
                 loop.seed = rng.choose_seed(self.log.contents.header["seed"])
             self._logged = deque(self._from_log(self.log) if self.log else ())
             self._random = np.random.default_rng(loop.seed)
-            self._start_backend()
+            self.start_backend()
         except BaseException:
             self.close()
             raise
@@ -60,7 +60,8 @@ class Session:
         self._queue = deque(plan.starts)
         self._repeat: Point | None = None
 
-    def _start_backend(self) -> None:
+    def start_backend(self) -> None:
+        """Anew. It does no work until a point is wanted."""
         plan = self.plan
         given = plan.space, self.history, plan.budget, self._random
         self.search = Search(*given, pending=self.pending, starts=plan.starts, priors=plan.priors)
@@ -165,7 +166,7 @@ class Session:
             try:
                 queue.extend(islice(self._proposals, 1))
             except BaseException:  # Ctrl-C ends a generator, which would then seem exhausted
-                self._start_backend()
+                self.start_backend()
                 raise
             if not queue:
                 return None

@@ -13,8 +13,8 @@ from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.backends.reference import strategies
 from optidyno.bayes.backends.reference.acquisition import acquire
 from optidyno.bayes.backends.reference.model import ReferenceModel, tensor
-from optidyno.bayes.backends.threads import one_blas_thread
 from optidyno.bayes.engine import Engine, Model
+from optidyno.core.blas import one_blas_thread
 
 Strategy = Callable[..., list[strategies.End]]
 _POINTS_AT_ONCE = 2048  # each holds a number for every box

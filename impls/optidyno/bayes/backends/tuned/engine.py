@@ -12,12 +12,12 @@ from optidyno.bayes.acquisition.function import Acquisition, Goal, Maxima
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.backends.numba import ascent
 from optidyno.bayes.backends.numba.acquisition import acquire
-from optidyno.bayes.backends.threads import one_blas_thread
 from optidyno.bayes.backends.tuned.algebra import Algebra
 from optidyno.bayes.backends.tuned.cpu_algebra import CpuAlgebra
 from optidyno.bayes.backends.tuned.model import TunedModel
 from optidyno.bayes.engine import Engine, Model
 from optidyno.bayes.model import prior
+from optidyno.core.blas import one_blas_thread
 from optidyno.devices.cpu import jit
 
 

@@ -4,7 +4,6 @@ import copy
 import hashlib
 import json
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -22,7 +21,8 @@ from optidyno.core import checks, files
 from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.devices.cuda import driver, nvrtc
 from optidyno.devices.cuda.selection import why_no_runtime
-from optidyno.nemo.objectives import Measure, Objective
+from optidyno.nemo import macros
+from optidyno.nemo.objectives import KERNEL_UNITS, Measure, Objective, require_kernel_metrics
 from optidyno.nemo.objectives.kernel.gpus import Gpus
 from optidyno.nemo.objectives.kernel.stages import Launch, Recipe, Stages
 from optidyno.nemo.objectives.kernel.timing import Argument, Setup
@@ -32,7 +32,6 @@ from optidyno.nemo.types import Config
 from optidyno.nemo.workers import Workers
 from optidyno.nemo.workers.executors import Submitted
 
-_METRICS = ("time", "power", "energy")
 _RUNTIMES = ("cupy", "pycuda")
 _TIMEOUT = 60.0
 _MOST_SOURCE_BYTES, _CUBINS_KEPT = 2**24, 512
@@ -89,13 +88,6 @@ def _shape(name: str, given: Any) -> tuple[int, ...]:
     return tuple(checks.count(name, each, 2**31 - 1) for each in sizes)
 
 
-def _define(name: str, value: Any) -> str:
-    text = str(int(value) if isinstance(value, bool | np.bool_) else value)
-    if not re.fullmatch(r"[A-Za-z_]\w*", name) or re.search(r"[\0\r\n]|\\$", text):
-        raise InvalidInput(f"cannot define {name!r} as {text!r:.80}; give `defines` to choose")
-    return f"-D{name}={text}"
-
-
 class Kernel(Objective):
     """Its metrics are "time" in seconds, and "power" and "energy" if either is ranked.
 
@@ -112,6 +104,8 @@ class Kernel(Objective):
 
     `name` and everything from `grid` to `options` may be a function of the configuration.
     """
+
+    units = KERNEL_UNITS
 
     def __init__(
         self,
@@ -176,7 +170,7 @@ class Kernel(Objective):
     def _recipe(self, config: Config) -> Recipe:
         options = _of(self._options, config)
         options = [options] if isinstance(options, str) else options
-        defines = [_define(*each) for each in _of(self._defines, config).items()]
+        defines = [macros.flag(*each) for each in _of(self._defines, config).items()]
         return str(_of(self._name, config)), (*defines, *filter(None, map(str, options)))
 
     def _compile(self, name: str, options: tuple[str, ...], architecture: int) -> tuple[bytes, str]:
@@ -188,8 +182,7 @@ class Kernel(Objective):
 
     @contextmanager
     def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
-        if unknown := [name for name in wanted if name not in _METRICS]:
-            raise InvalidInput(f"a kernel's metrics are {', '.join(_METRICS)}, not {unknown[0]!r}")
+        require_kernel_metrics(wanted)
         names = _RUNTIMES if self._runtime == "auto" else [self._runtime]
         if not (runtime := next((name for name in names if not why_no_runtime(name)), None)):
             raise BackendUnavailable(f"cannot run a kernel: {why_no_runtime(names[0])}")

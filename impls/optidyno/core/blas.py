@@ -1,4 +1,4 @@
-"""Holds BLAS to one thread during a suggestion.
+"""Holds BLAS to one thread while a model is at work.
 
 On matrices this small, NumPy's and SciPy's pools of threads only get in each other's way.
 """
@@ -11,7 +11,7 @@ from functools import cache
 import scipy.linalg  # noqa: F401  loads SciPy's BLAS, so that the controller finds it
 from threadpoolctl import ThreadpoolController
 
-# The limit is the whole process's, so two samplers' threads could each restore the other's.
+# The limit is the whole process's, so two searches' threads could each restore the other's.
 _TURN = threading.RLock()
 
 

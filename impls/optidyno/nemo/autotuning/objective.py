@@ -1,0 +1,163 @@
+"""One call of a Triton kernel, as the objective of `tune`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import triton
+
+from optidyno.core.errors import InvalidInput
+from optidyno.nemo.autotuning import timers
+from optidyno.nemo.autotuning.candidates import Candidates
+from optidyno.nemo.autotuning.compiling import Compilation
+from optidyno.nemo.autotuning.reference import Output
+from optidyno.nemo.history import FAILED, WRONG, Broken, Measurement
+from optidyno.nemo.objectives import KERNEL_UNITS, Measure, Objective, Staged
+from optidyno.nemo.objectives.function import failure_of, measurement_of
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.types import Config
+from optidyno.nemo.workers.builds import no_build
+
+
+class _Failed(Exception):
+    """From the compiler or the launch. An error in a user's hook is no failed configuration."""
+
+
+class Call(Objective, Staged):
+    """A launch's arguments, with the kernel and the hooks of Triton's autotuner.
+
+    Args:
+        do_bench: The user's, if any.
+        gpu: Its number, or None in the interpreter.
+    """
+
+    units = KERNEL_UNITS
+
+    def __init__(
+        self,
+        tuner: Any,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        candidates: Candidates,
+        outputs: Sequence[Output],
+        do_bench: Callable[..., Any] | None,
+        gpu: int | None,
+    ) -> None:
+        self._tuner, self._args, self._kwargs = tuner, args, kwargs
+        self._candidates, self._outputs = candidates, outputs
+        self._do_bench, self._gpu = do_bench, gpu
+        self._compilations: dict[str, Compilation] = {}
+        self.first_error: BaseException | None = None
+        self.is_broken = False
+
+    def space_from(self, given: Any, restrictions: Any) -> Space:
+        """The candidates', or else the one that is given, which is a part of it."""
+        return self._candidates.space if given is None else given
+
+    @contextmanager
+    def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
+        self._wanted, self._is_metered = wanted, set(wanted) != {"time"}
+        self.builds_while_measuring = not (self._is_metered or self._do_bench)
+        if self._do_bench:
+            self._timer: timers.Timer = timers.Benchmarker(self._do_bench)
+        else:
+            self._timer = (
+                timers.Interpreted() if self._gpu is None else timers.Events(self._is_compiling)
+            )
+        try:
+            yield self
+        finally:
+            del self._timer  # and its memory on the GPU
+
+    def _is_compiling(self) -> bool:
+        return not all(each.future.done() for each in self._compilations.values())
+
+    def _bound(self, config: triton.Config) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The launch's keyword arguments, and all its arguments by name, as hooks get them."""
+        if both := sorted(self._kwargs.keys() & config.kwargs.keys()):
+            raise InvalidInput(
+                f"Conflicting meta-parameters: {', '.join(both)}. They are tuned, so leave them "
+                "out of the call."
+            )
+        keywords = self._kwargs | config.all_kwargs()
+        return keywords, dict(zip(self._tuner.arg_names, self._args, strict=False)) | keywords
+
+    def build(self, config: Config, threads: Executor) -> Future[Any]:
+        keywords, named = self._bound(chosen := self._candidates.config(config))
+        if chosen.pre_hook:
+            chosen.pre_hook(named)
+        warm_up = partial(self._tuner.fn.run, *self._args, **keywords | {"warmup": True})
+        with suppress(Exception):  # the launch will meet it again
+            compilation = self._compilations[repr(config)] = Compilation(warm_up, threads)
+            return compilation.future
+        return no_build()
+
+    def __call__(self, config: Config) -> Measurement:
+        try:
+            return self._measure(
+                self._candidates.config(config), self._compilations.pop(repr(config), None)
+            )
+        except Exception as error:
+            try:
+                self.synchronise()
+            except Exception as fault:
+                self.is_broken = True
+                raise Broken(
+                    f"it left the GPU unusable: {str(fault).strip().splitlines()[0]}"
+                ) from error
+            if not isinstance(error, _Failed):
+                raise
+            self.first_error = self.first_error or error.__cause__
+            return failure_of(error.__cause__ or error)
+
+    def synchronise(self) -> None:
+        if self._gpu is not None:
+            triton.runtime.driver.active.get_device_interface().synchronize()
+
+    def _measure(self, config: triton.Config, compilation: Compilation | None) -> Measurement:
+        if compilation:
+            try:
+                compilation.finish()
+            except Exception as error:
+                raise _Failed from error
+        launch, wrong = partial(self._launch, config, *self._bound(config)), list[str]()
+        for each in self._outputs:
+            each.prepare()
+        launch(lambda: wrong.extend(filter(None, (each.mismatch() for each in self._outputs))))
+        self.synchronise()
+        if wrong:
+            return Measurement.of_failure(WRONG, wrong[0])
+        metrics = {"time": self._timer.seconds(launch)}
+        self.synchronise()
+        if self._is_metered and self._gpu is not None:
+            reading = timers.metered(launch, metrics["time"], self._gpu)
+            if reading.gpu.joules is None:
+                return Measurement.of_failure(FAILED, f"no energy was read: {reading.gpu.why_not}")
+            watts = reading.gpu.joules / reading.seconds
+            metrics |= {"power": watts, "energy": watts * metrics["time"]}
+        return measurement_of(metrics, self._wanted)
+
+    def _launch(
+        self,
+        config: triton.Config,
+        keywords: dict[str, Any],
+        named: dict[str, Any],
+        check: Callable[[], None] | None = None,
+    ) -> None:
+        """With the hooks in Triton's order. `check` sees the outputs before they are restored."""
+        if config.pre_hook:
+            config.pre_hook(named)
+        self._tuner.pre_hook(named)
+        exception = None
+        try:
+            self._tuner.fn.run(*self._args, **keywords)
+        except Exception as error:
+            exception = error
+            raise _Failed from error
+        else:
+            if check:
+                check()
+        finally:
+            self._tuner.post_hook(named, exception=exception)

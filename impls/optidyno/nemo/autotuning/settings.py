@@ -1,0 +1,72 @@
+"""Checks the arguments of `autotune` that Triton does not have."""
+
+from dataclasses import asdict
+from typing import Any
+
+from optidyno import meter
+from optidyno.core import checks
+from optidyno.core.errors import BackendUnavailable, InvalidInput
+from optidyno.core.run.controls import Controls
+from optidyno.nemo.objectives import require_kernel_metrics
+from optidyno.nemo.preferences import Ranking
+from optidyno.nemo.spaces.space import Space
+from optidyno.nemo.store import folder_of
+
+_EVALS_PER_PARAMETER, _LEAST_EVALS, _MOST_EVALS = 16, 64, 160
+_USUAL_WORKERS, _MOST_WORKERS = 8, 256
+"""A tenth of a compilation holds the interpreter's lock, so more threads gain little."""
+
+
+class Settings:
+    """Raises `InvalidInput` for the first that is not valid."""
+
+    def __init__(
+        self,
+        space: Any,
+        restrictions: Any,
+        prefer: Any,
+        reference: Any,
+        rtol: float | None,
+        atol: float | None,
+        prior: Any,
+        workers: int | None,
+        cache: Any,
+        search: dict[str, Any],
+    ) -> None:
+        if space is not None:
+            Space(dict(space) if isinstance(space, dict) else space)
+        elif restrictions is not None:
+            raise InvalidInput("restrictions go with a space; for configs, use prune_configs_by")
+        if not (reference is None or callable(reference)):
+            raise InvalidInput(f"reference must be a function, not {reference!r:.80}")
+        self.space, self.restrictions, self.reference = space, restrictions, reference
+        self.ranking, self.prior, self.controls = Ranking(prefer), prior, Controls.of(search)
+        self.prefer = [asdict(each) for each in self.ranking.preferences]
+        require_kernel_metrics(self.ranking.metrics)
+        self.rtol = None if rtol is None else checks.real("rtol", rtol, 0)
+        self.atol = None if atol is None else checks.real("atol", atol, 0)
+        if workers is None or workers == -1:
+            from loky import cpu_count
+
+            workers = min(cpu_count(), _MOST_WORKERS if workers else _USUAL_WORKERS)
+        self.workers = checks.count("workers", workers, _MOST_WORKERS)
+        self.folder = folder_of(cache, "triton")
+
+    def identity(self) -> list[Any]:
+        """What a choice depends on. The prior, the seed and the workers only guide the search."""
+        check = self.reference and [self.rtol, self.atol]
+        return [self.prefer, check, self.controls.max_evals, self.controls.max_seconds]
+
+    def require_meter(self, gpu: int | None) -> None:
+        """If energy or power is ranked. `gpu` is None in Triton's interpreter."""
+        if self.ranking.metrics == ["time"]:
+            return
+        if reason := "no GPU is in use" if gpu is None else meter.why_no_energy("gpu", gpu=gpu):
+            raise BackendUnavailable(f"cannot measure the GPU's power: {reason}")
+
+    def budget(self, space: Space, has_prior: bool) -> int | None:
+        """None if only the time is limited."""
+        if self.controls.max_evals or self.controls.max_seconds is not None:
+            return self.controls.max_evals
+        usual = min(max(_EVALS_PER_PARAMETER * len(space.free), _LEAST_EVALS), _MOST_EVALS)
+        return usual // 2 if has_prior and space.size > _LEAST_EVALS else usual
