@@ -32,7 +32,7 @@ def optimizer(path):
     return search.result()
 
 def online(path):
-    tuner = nemo.Online("n", SPACE, prefer="x", repeats=1, cache=path)
+    tuner = nemo.Online("n", SPACE, prefer="x", repeats=1, warmup=0, cache=path)
     while tuner.result() is None:
         tuner.tell(cost(tuner.ask()))
     return tuner.result()

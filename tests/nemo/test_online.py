@@ -1,5 +1,7 @@
+import math
 import random
 
+import psutil
 import pytest
 
 from optidyno import InvalidInput, ObjectiveError, nemo
@@ -44,9 +46,9 @@ def test_drift_starts_the_tuning_again_and_noise_does_not():
 
 def test_an_unfinished_tuning_carries_on_in_the_next_program():
     tuner = nemo.Online("sort", SPACE)
-    before = loop(tuner, 4, 3)
+    before = loop(tuner, 4, 6)
     tuner.close()
-    assert sorted(before + loop(nemo.Online("sort", SPACE), 4, 2)) == SPACE["chunk"]
+    assert sorted(before + loop(nemo.Online("sort", SPACE), 4, 4)) == sorted(2 * SPACE["chunk"])
 
 
 def test_a_new_value_is_tried_and_a_removed_one_is_not_used():
@@ -61,8 +63,9 @@ def test_a_cache_that_cannot_be_used_only_warns(tmp_path):
         assert loop(nemo.Online("sort", SPACE, cache=tmp_path / "file"), 8, 40)[-1] == 8
     first = nemo.Online("sort", SPACE)
     first.ask()
+    assert loop(nemo.Online("sort", SPACE), 8, 40)[-1] == 8
     with pytest.warns(RuntimeWarning, match="in use"):
-        assert loop(nemo.Online("sort", SPACE), 8, 40)[-1] == 8
+        assert loop(first, 8, 40)[-1] == 8
 
 
 def test_a_timed_block_that_raises_is_a_failure():
@@ -90,3 +93,55 @@ def test_misuse():
         tuner.tell(1.0)
     with pytest.raises(InvalidInput, match="plain data"):
         tuner.ask(object())
+
+
+def test_nothing_stays_open_for_a_key():
+    tuner, process = nemo.Online("sort", SPACE), psutil.Process()
+    loop(tuner, 4, 3)
+    before = process.num_fds()
+    for key in range(60):
+        loop(tuner, 4, 1 + key % 4, key)
+    assert process.num_fds() <= before
+    assert loop(nemo.Online("sort", SPACE), 4, 1, 3) == [4]  # it carries on from the log
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("compiling_steps", [1, 3])
+def test_warm_up_is_not_counted(seed, compiling_steps):
+    space, draws, uses = {"chunk": list(range(1, 200, 5))}, random.Random(seed), {}
+    options = {"warmup": compiling_steps} if compiling_steps > 1 else {}
+    tuner = nemo.Online("sort", space, cache=False, seed=seed, **options)
+    for key in ("small", "large"):
+        while tuner.result(key) is None:
+            chunk = tuner.ask(key)["chunk"]
+            uses[key, chunk] = uses.get((key, chunk), 0) + 1
+            is_cold = uses[key, chunk] <= compiling_steps
+            tuner.tell(1 + abs(chunk - 86) / 50 + is_cold * draws.uniform(100, 500))
+        assert tuner.result(key).solution == {"chunk": 86}
+        assert max(each.metrics["time"] for each in tuner.result(key).trials) < 4
+
+
+def test_with_no_warm_up_each_step_counts():
+    assert loop(nemo.Online("sort", SPACE, warmup=0), 4, 5) == SPACE["chunk"]
+    with pytest.raises(InvalidInput, match="warmup"):
+        nemo.Online("sort", SPACE, warmup=-1)
+
+
+@pytest.mark.parametrize("is_new_program", [False, True])
+def test_a_new_key_begins_where_the_nearest_ended(is_new_program):
+    space = {name: [2**n for n in range(7)] for name in "abc"}
+
+    def online():
+        return nemo.Online("blur", space, max_evals=40, repeats=1, warmup=0, seed=1)
+
+    tuner, answers = online(), {}
+    for key, best in [((10, 10), (1, 2, 1)), ((9000, 9000), (5, 4, 6))]:
+        while tuner.result(key) is None:
+            logs = map(math.log2, tuner.ask(key).values())
+            tuner.tell(1 + math.dist(list(logs), best) ** 2)
+        answers[key] = tuner.result(key).solution
+        assert tuple(map(math.log2, answers[key].values())) == best
+    tuner = online() if is_new_program else tuner
+    assert tuner.ask((12, 10)) == answers[10, 10]
+    assert tuner.ask((8000, 9000)) == answers[9000, 9000]
+    assert tuner.result((12, 10)) is None

@@ -94,8 +94,7 @@ class _Case:
         try:
             if self._path:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-            is_named = self._path == self._store.path(self._key)
-            return Session(plan, loop, self._key if is_named else None)
+            return Session(plan, loop, key=self._key)
         except (InvalidInput, OSError) as trouble:
             session = Session(plan, Loop(Controls(seed=self._seed)))
             self._drop_cache(session, str(trouble))
@@ -240,7 +239,7 @@ class Online:
         return self._cases[text]
 
     def _path(self, key: str) -> Path | None:
-        """A log that is named by one digest, and does not say its key, is used where it is."""
+        """A log under the flat name of the first release is used where it is."""
         if (path := self._settings.store.path(key)) is None:
             return None
         name = digest([_machine(), self._name, key, self._plan.space.names], 24)

@@ -48,7 +48,7 @@ def _parsed(key: str) -> tuple[list[str], list[float]]:
 
 
 class Store:
-    """A log for each key, whose subject is that key. With no folder, it is only in memory.
+    """A log for each key, whose first line names that key. With no folder, it is only in memory.
 
     Args:
         family: What the keys have in common, such as the kernel and the GPU.
@@ -66,8 +66,8 @@ class Store:
         known: dict[str, Any] = {}
         for path in sorted(self.folder.glob(f"{self._prefix}-*.jsonl")) if self.folder else ():
             with suppress(OSError, ValueError), path.open("rb") as stream:
-                key = log.header_of(stream.readline(_MOST_HEADER_BYTES).decode()).get("subject")
-                if key is not None and self.path(key) == path:
+                header = log.header_of(stream.readline(_MOST_HEADER_BYTES).decode())
+                if (key := header.get("key") or header.get("subject")) and self.path(key) == path:
                     known[key] = *_parsed(key), partial(read, path)
         return known
 
@@ -89,6 +89,7 @@ class Store:
                 _MOST_OPENED, sorted(self._known.keys() - {key}), distance
             ):
                 with suppress(InvalidInput):  # it is empty or damaged, or of other metrics
-                    yield from priors_of(self._known[other][2](), space, ranking)[:1]
+                    for prior in priors_of(self._known[other][2](), space, ranking)[:1]:
+                        yield prior._replace(weight=(1 + distance(other)) ** -2)
 
         return list(islice(found(), _MOST_PRIORS))

@@ -42,6 +42,7 @@ TASKS = {
     "bayes.variant": "objectives func bounds max_evals seed",
     "bayes.sampler": "seed",
     "nemo.tune": "func space max_evals seed prefer allowed",
+    "nemo.autotune": "kernel configs key seed folder",
     "nemo.replay": "table func space max_evals seed",
     "nemo.fastest": "configs func space max_evals seed prefer allowed",
     "nemo.prior": "prior func space max_evals seed prefer allowed configs",
@@ -87,7 +88,7 @@ class Contender:
     is_slow: bool = False
     """`--quick` leaves it out."""
     seed_share: float = 1
-    """Of the seeds that it runs, where a table is tuned on several budgets."""
+    """Of a tuning workload's seeds, the share that it runs."""
     ignores_budget: bool = False
     """The budget only stops it, so the start of a long run is a short one."""
 

@@ -132,6 +132,9 @@ MEASURES = {
         *_for_each_budget(
             "extra", "extra at", "Evaluations that a prior adds, at", "{:.0f}", 50, 100
         ),
+        Measure("tuning_seconds", "tuning", "Time to tune", _SECONDS, average=_MEAN),
+        Measure("over_best", "over best", "Time over the best", "{:.3f}×".format, average=_MEAN),
+        Measure("launch_seconds", "launch", "The host's time for a tuned launch", _SECONDS),
         Measure("quality", "quality", "The answer's distance from the ideal", average=_MEAN),
         Measure("efficiency", "efficiency", "Mean distance from the ideal", average=_MEAN),
         Measure("seconds", "time/eval", "The tuner's own time for an evaluation", _SECONDS),

@@ -9,6 +9,8 @@ import torch
 import triton
 import triton.language as tl
 
+from optidyno.nemo.autotuning.candidates import Candidates
+
 
 @triton.jit
 def matmul(
@@ -127,6 +129,10 @@ class Subject(NamedTuple):
     def configs(self) -> list[dict[str, int]]:
         """Every combination."""
         return [dict(zip(self.space, each, strict=True)) for each in product(*self.space.values())]
+
+    def triton_configs(self) -> list[triton.Config]:
+        """The same, as Triton's tuner takes them."""
+        return Candidates.of_space(self.space, None, {}).configs()
 
 
 _BLOCKS = [32, 64, 128, 256]

@@ -76,7 +76,7 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
     ) -> triton.Config:
         with self._lock:
             if key not in self.cache:
-                self.nargs = dict(zip(self.arg_names, args, strict=False))
+                self.nargs: Any = dict(zip(self.arg_names, args, strict=False))
                 try:
                     if kwargs.get("warmup"):  # nothing may be launched
                         return self._candidates(kwargs, named).first()
@@ -129,8 +129,8 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
         }
         if triton.knobs.autotuning.print:
             print(
-                f"NEMO tuned {self.base_fn.__name__} for the key {key} in {self.bench_time:.2f} s, "
-                f"with {result.evaluations:,} of {space.size:,.0f} configurations, and chose {config}"
+                f"NEMO tuned {self.base_fn.__name__} for {key} in {self.bench_time:.2f} s, with "
+                f"{result.evaluations:,} of {space.size:,.0f} configurations, and chose {config}"
             )
         return config
 

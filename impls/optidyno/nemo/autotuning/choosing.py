@@ -42,7 +42,9 @@ def tuned(call: Call, settings: Settings, store: Store, key: str, path: Path | N
     first = Ranking(ranking.preferences[:1]) if is_timed_first else ranking
     priors = priors_of(settings.prior, space, first) + store.priors(key, space, first)
     budget = settings.budget(space, bool(priors))
-    search = partial(tune, call, seed=controls.seed, max_seconds=controls.max_seconds)
+    search: Callable[..., Result] = partial(
+        tune, call, seed=controls.seed, max_seconds=controls.max_seconds
+    )
     options: Any = {"prefer": first.preferences, "prior": priors, "max_evals": budget}
     call.identity = key
     try:

@@ -60,7 +60,7 @@ def start(name: str, search: Search) -> Iterator[Point]:
 
 
 def _has_cliffs(search: Search) -> bool:
-    """Whether the space is like a kernel's, of short lists, and not a grid over a smooth function."""
+    """Whether the space is like a kernel's, of short lists, and not a grid on a smooth function."""
     space = search.space
     ordered = [space.parameters[axis] for axis in space.free if not space.categorical[axis]]
     if any(each.size > MOST_VALUES for each in ordered):

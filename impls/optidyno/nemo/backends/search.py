@@ -22,6 +22,8 @@ class Prior(NamedTuple):
     costs: Floats
     """With NaN for a metric that it did not have."""
     failed: NDArray[np.bool_]
+    weight: float = 1.0
+    """How much it counts at first, against the others."""
 
 
 @dataclass

@@ -42,6 +42,8 @@ class Header(TypedDict):
     subject: NotRequired[str | None]
     """What tells this objective from others."""
     seed: int
+    key: NotRequired[str]
+    """An `Online`'s."""
 
 
 class _Line(msgspec.Struct):

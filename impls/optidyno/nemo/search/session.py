@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Collection, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Session:
     Call `retrace` or `take_in_log` before the first `ask`.
     """
 
-    def __init__(self, plan: Plan, loop: Loop, subject: str | None = None) -> None:
+    def __init__(self, plan: Plan, loop: Loop, subject: str | None = None, **more: Any) -> None:
         self.plan, self.loop = plan, loop
         loop.limits = Limits(plan.budget, loop.limits.seconds)
         loop.sign = int(plan.ranking.signs[0])
@@ -44,7 +44,7 @@ class Session:
         self.log: Log | None = None
         if path := loop.controls.checkpoint:
             header = Header(parameters=plan.space.names, subject=subject, seed=loop.seed)
-            self.log = Log(path, header, loop.saving)
+            self.log = Log(path, cast(Header, header | more), loop.saving)
         try:
             if self.log and not loop.controls.is_seed_fixed:
                 loop.seed = rng.choose_seed(self.log.contents.header["seed"])

@@ -163,3 +163,8 @@ def fastest(
     ]
     options = {"prefer": prefer, "max_evals": max_evals, "seed": seed}
     tune("auto", func, space, allowed, prior=[nemo.Table(rows)] if rows else None, **options)
+
+
+@_ours("nemo.autotune", devices=("cuda",))
+def autotune(kernel: Any, configs: Any, key: Any, seed: int, folder: str) -> Any:
+    return nemo.autotune(configs, key, seed=seed, cache=folder)(kernel)

@@ -53,8 +53,9 @@ class Guide:
     """For the column `level`, from those priors that have it."""
 
     def __init__(self, encoding: Encoding, priors: Sequence[Prior], level: int) -> None:
-        kept = ((each, ~each.failed & ~np.isnan(each.costs[:, level])) for each in priors)
+        kept = [(each, ~each.failed & ~np.isnan(each.costs[:, level])) for each in priors]
         runs = [(each.places[rows], each.costs[rows, level]) for each, rows in kept if rows.any()]
+        self.weights = [each.weight for each, rows in kept if rows.any()]
         ratios = scales.Ratios.of([costs for _, costs in runs]) if runs else None
         self.scale = ratios.scale if ratios else scales.normal_scores
         """Gives a run's costs the scale of the scores."""

@@ -27,6 +27,9 @@ _LATER_TRUST, _LATER_DOUBT = 0.2, 0.3
 _PRIOR_DISTANCE = 0.03
 _FAILURE_SLOPE = 7.0
 """Multiplies the variance of the slopes, since most failures are of something that is too large."""
+_FENCE, _FENCED = 1.3, -1e3
+"""A success counts as 0 and a failure as 2. A point past the fence is ranked last: the metrics'
+models never hear from where points fail, and go on promising gains there."""
 _PAST_FAILURE = np.log(0.1)
 
 
@@ -95,7 +98,7 @@ class Ranked(Surrogate):
         if not guide:
             return groups, expected
         scores = guide.at(places)
-        mean = scores.mean(axis=1, keepdims=True)
+        mean = np.average(scores, axis=1, weights=guide.weights, keepdims=True)
         doubt = _DOUBT if self._is_trusting else _LATER_DOUBT
         groups += Group(mean, _PRIOR_DISTANCE), Group(mean, doubt, is_linear=True)
         if len(guide) > 1:  # which of them today is most like
@@ -148,9 +151,9 @@ class Ranked(Surrogate):
                 heights += log_ndtr((limit - means) / deviations)
             if failed.any():
                 means, deviations = self._failures.predict(others, is_screened)
-                heights += 2 * log_ndtr((1 - means) / deviations)
+                heights += 2 * log_ndtr((1 - means) / deviations) + _FENCED * (means > _FENCE)
             past = self._screened_failures if is_screened else self._past_failures.at(others)
-            return heights + _PAST_FAILURE * past
+            return np.asarray(heights + _PAST_FAILURE * past)
 
         return Gain(at, lambda: at(self._candidates, True), lambda starts: starts)
 
