@@ -18,7 +18,7 @@ from optidyno.core import checks, rng
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.run.controls import Controls
 from optidyno.core.run.loop import Loop
-from optidyno.nemo.formats.log import UnusableLog
+from optidyno.nemo.formats.log import BusyLog
 from optidyno.nemo.history import FAILED, OK, Measurement, combined
 from optidyno.nemo.objectives.function import measurement_of
 from optidyno.nemo.objectives.table import Table
@@ -112,7 +112,7 @@ class _Case:
             try:
                 if log := self._session.log:
                     stack.enter_context(log.reopened())
-            except UnusableLog:
+            except BusyLog:
                 self._drop_cache(self._session, f"the log {self._path} is in use by another run")
             yield
 

@@ -138,6 +138,18 @@ def test_the_choice_is_kept_until_what_it_depends_on_changes(device, tmp_path, m
         assert is_tuned(cache=path / "under a file")
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_two_may_tune_one_key_at_once(device):
+    def tuned(bench):
+        kernel = nemo.autotune(configs(32, 64), ["n"], do_bench=bench)
+        launch(kernel := kernel(bench.watch(triton.jit(double))), device)
+        return kernel.best_config.kwargs["BLOCK"]
+
+    inner = []
+    assert tuned(Bench(lambda named: inner.append(tuned(Bench())) or named["BLOCK"])) == 32
+    assert set(inner) == {64} and tuned(Bench()) == 32
+
+
 def test_ctrl_c_restores_the_arguments_and_loses_nothing(device):
     def milliseconds(named):
         if named["BLOCK"] == 128 and not stops:

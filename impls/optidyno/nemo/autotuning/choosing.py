@@ -80,6 +80,8 @@ def _logged(search: Callable[..., Result], path: Path | None) -> tuple[Result, P
             path.parent.mkdir(parents=True, exist_ok=True)
         try:
             return _finished(search(checkpoint=path)), path
+        except log.BusyLog:  # as with each rank of a distributed job but one
+            pass
         except log.UnusableLog as trouble:
             warnings.warn(f"tuning without a cache: {trouble}", RuntimeWarning, stacklevel=1)
     return _finished(search()), None

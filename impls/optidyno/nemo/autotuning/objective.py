@@ -49,6 +49,7 @@ class Call(Objective, Staged):
         self._candidates, self._outputs = candidates, outputs
         self._do_bench, self._gpu = do_bench, gpu
         self._compilations: dict[str, Compilation] = {}
+        self._measured: set[str] = set()
         self.first_error: BaseException | None = None
         self.is_broken = False
 
@@ -96,9 +97,7 @@ class Call(Objective, Staged):
 
     def __call__(self, config: Config) -> Measurement:
         try:
-            return self._measure(
-                self._candidates.config(config), self._compilations.pop(repr(config), None)
-            )
+            return self._measure(config)
         except Exception as error:
             try:
                 self.synchronise()
@@ -116,8 +115,10 @@ class Call(Objective, Staged):
         if self._gpu is not None:
             triton.runtime.driver.active.get_device_interface().synchronize()
 
-    def _measure(self, config: triton.Config, compilation: Compilation | None) -> Measurement:
-        if compilation:
+    def _measure(self, values: Config) -> Measurement:
+        config, is_repeat = self._candidates.config(values), repr(values) in self._measured
+        self._measured.add(repr(values))
+        if compilation := self._compilations.pop(repr(values), None):
             try:
                 compilation.finish()
             except Exception as error:
@@ -129,7 +130,7 @@ class Call(Objective, Staged):
         self.synchronise()
         if wrong:
             return Measurement.of_failure(WRONG, wrong[0])
-        metrics = {"time": self._timer.seconds(launch)}
+        metrics = {"time": self._timer.seconds(launch, is_repeat)}
         self.synchronise()
         if self._is_metered and self._gpu is not None:
             reading = timers.metered(launch, metrics["time"], self._gpu)

@@ -32,7 +32,11 @@ _DEATHS_TO_BLAME = 2
 
 
 class UnusableLog(InvalidInput):
-    """The file is locked, damaged, read-only or of another run."""
+    """The file is damaged, read-only or of another objective."""
+
+
+class BusyLog(UnusableLog):
+    """Another run has the file, or has written to it."""
 
 
 class Header(TypedDict):
@@ -221,7 +225,7 @@ class Log:
         if self._saved:
             try:
                 self._resume(self._open())
-            except UnusableLog:
+            except BusyLog:
                 raise
             except (InvalidInput, OSError) as error:
                 self.close()
@@ -243,7 +247,7 @@ class Log:
                 self._file = file
                 return file
             file.close()
-            raise UnusableLog(f"the log {self.path} {trouble}")
+            raise BusyLog(f"the log {self.path} {trouble}")
         return self._file
 
     def _resume(self, file: FileIO) -> None:
