@@ -94,7 +94,7 @@ class Events(Timer):
     def _batch(self, launch: Launch, count: int, flushes: int) -> tuple[list[float], list[float]]:
         """The times of those that the GPU cannot have waited for, and of all."""
         pairs = [[self._device.Event(enable_timing=True) for _ in range(2)] for _ in range(count)]
-        were_ahead = []
+        were_ahead = list[bool]()
         for start, end in pairs:
             for _ in range(flushes if were_ahead else flushes + _LEAD):
                 self._driver.clear_cache(self._filler)

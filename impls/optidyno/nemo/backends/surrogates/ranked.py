@@ -30,7 +30,8 @@ _FAILURE_SLOPE = 7.0
 _FENCE, _FENCED = 1.3, -1e3
 """A success counts as 0 and a failure as 2. A point past the fence is ranked last: the metrics'
 models never hear from where points fail, and go on promising gains there."""
-_PAST_FAILURE = np.log(0.1)
+_PAST_FAILURE = np.log(0.01)
+"""For a point that failed in the priors. Another GPU may have room for it."""
 
 
 class _Quantity:

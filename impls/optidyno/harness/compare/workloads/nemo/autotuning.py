@@ -16,7 +16,7 @@ from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import BadAnswer
 from optidyno.harness.compare.workload import Goal, Request, Run, Workload, timed
 
-_SEEDS, _RIVALS, _ROUNDS = 5, 6, 3
+_SEEDS, _RIVALS, _ROUNDS = 5, 6, 5
 _LAUNCHES, _BURSTS = 200, 9
 
 
