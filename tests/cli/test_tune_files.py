@@ -98,3 +98,20 @@ def test_a_build_alone_is_tuned_for_its_size_with_values_of_several_words(tune):
     record = json.loads(out)
     assert (status, record["solution"], record["value"]) == (0, {"options": "-s 7"}, 7)
     assert tune("--replay table.csv --size out --prefer time")[0] == 2
+
+
+def test_a_run_that_breaks_exits_with_1_and_resumes_from_its_usual_log(tune):
+    Path("run.sh").write_text("[ $1 = 3 ] && touch ruined; [ ! -e ruined ] && echo time=$1")
+    line = "--param x=1..12 --prefer time --repeats 1 --choice a.json -- sh run.sh {x}"
+    status, out, _ = tune(line)
+    assert status == 1 and "stop: broken" in out and Path("a.json").exists()
+    Path("ruined").unlink()
+    status, out, err = tune(line)
+    assert status == 0 and "resuming from" in err and "Left out: 1 failed" in out
+
+
+@pytest.mark.parametrize("condition", ["x < 9**9**9", "len('a' * 10**10) > x"])
+def test_a_condition_that_would_never_end_is_refused(tune, condition):
+    Path("t1.json").write_text(json.dumps(T1).replace("x > 1", condition))
+    status, _, err = tune(f"--space t1.json {LIVE}")
+    assert status == 2 and condition in err and not Path("ran").exists()

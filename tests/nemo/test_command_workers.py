@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,14 +10,15 @@ import psutil
 import pytest
 
 from optidyno import InvalidInput, ObjectiveError, nemo
-from optidyno.nemo.objectives.command import copies
+from optidyno.nemo.objectives.command import copies, sharing
 
 
 @pytest.fixture(autouse=True)
 def outside(tmp_path, monkeypatch):
-    """Beside the folder that the commands run in."""
+    """Beside the folder that the commands run in, so deep that other tests' are not linked."""
+    tmp_path = tmp_path / "a/b/c"
     for name in ("work", "outside", "tmp"):
-        (tmp_path / name).mkdir()
+        (tmp_path / name).mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
     yield tmp_path / "outside"
@@ -104,11 +106,96 @@ def test_a_shared_file_that_the_build_removes(outside):
     assert is_right(found) and took_turns(found)
 
 
-def test_a_folder_that_is_too_large_is_not_copied(monkeypatch):
-    monkeypatch.setattr(copies, "MOST_BYTES", 10)
-    Path("data").write_text("more than ten bytes")
-    found = tune(nemo.Command("cat out", build=sh("echo n={x} > out")))
+@pytest.mark.parametrize("name", ["k{x}_{y}", "-{y}-{x}-1.out", "{x}/{y}"])
+def test_outputs_named_for_values_that_are_alike(outside, name):
+    path, space = f"{outside}/{name}", {"x": [1, 2], "y": [1, 2]}
+    build = sh('mkdir -p "${2%/*}"; echo n=$1 > "$2"', "{x}", path)
+    found = tune(nemo.Command(["cat", path], build=build), space)
+    assert is_right(found) and not found.notes
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """The folder has a subfolder that is too large to copy."""
+    monkeypatch.setattr(copies, "MOST_FILES", 5)
+    monkeypatch.setattr(sharing, "MOST_FILES", 5)
+    Path("large/deep").mkdir(parents=True)
+    for each in range(9):
+        Path(f"large/{each}").write_text(f"n={each}")
+
+
+@pytest.mark.parametrize(
+    ("build", "is_shared"),
+    [
+        ("echo n={x} > out", False),
+        ("cp large/{x} out", False),
+        ("echo n={x} > large/deep/o; sleep 0.05; cp large/deep/o out", True),
+        ("cd large/deep; echo n={x} > o; sleep 0.05; cp o $OLDPWD/out; rm -f o", True),
+    ],
+)
+def test_a_subfolder_that_is_too_large_is_linked_and_watched(large, build, is_shared):
+    found = tune(nemo.Command("cat out", build=sh(build)))
+    assert is_right(found) and took_turns(found) == is_shared
+
+
+@pytest.mark.parametrize("path", ["{outside}/out{x}", "out"])
+def test_a_folder_with_too_many_files_of_its_own(large, outside, path):
+    is_shared, path = path == "out", path.replace("{outside}", str(outside))
+    command = nemo.Command(["cat", path], build=["cp", "{x}", path], cwd="large")
+    found = tune(command, log="large/log")
+    assert is_right(found) and took_turns(found) == is_shared
+
+
+def test_a_subfolder_that_is_too_large_to_watch(large, monkeypatch):
+    monkeypatch.setattr(sharing, "_MOST_IN_A_LINKED_FOLDER", 6)
+    found = tune(nemo.Command("cat out", build="cp large/{x} out"))
     assert is_right(found) and took_turns(found)
+
+
+IN_PLACE = {
+    "argument": ("echo n=$1 > out", "cat {work}/out"),
+    "beside its script": ("echo n=$1 > out", "cat $(dirname $0)/out"),
+    "by the build": ("echo n=$1 > out; cp $(dirname $0)/out final", "cat final"),
+}
+
+
+@pytest.mark.parametrize("is_stale", [False, True])
+@pytest.mark.parametrize("how", IN_PLACE)
+def test_a_product_that_is_looked_for_in_the_folder_itself(how, is_stale):
+    work = os.getcwd()
+    for name, text in zip(("build.sh", "run.sh"), IN_PLACE[how], strict=True):
+        Path(name).write_text(text.replace("{work}", work))
+    if is_stale:
+        Path("out").write_text("n=99")
+    found = tune(nemo.Command(f"sh {work}/run.sh", build=f"sh {work}/build.sh {{x}}"))
+    assert is_right(found) and took_turns(found)
+
+
+def test_scripts_named_by_absolute_paths_beside_a_stale_product():
+    for name, text in {"build.sh": "echo n=$1 > out", "run.sh": "cat out", "out": "n=99"}.items():
+        Path(name).write_text(text)
+    work = os.getcwd()
+    found = tune(nemo.Command(f"sh {work}/run.sh", build=f"sh {work}/build.sh {{x}}"))
+    assert is_right(found) and not found.notes
+
+
+def test_first_builds_that_fail_anywhere_leave_the_rest_at_once():
+    command = nemo.Command("cat out", build=sh("[ {x} -gt 2 ] && echo n={x} > out"))
+    found = tune(command, workers=2)
+    assert found.solution == {"x": 3} and not took_turns(found)
+
+
+def test_a_build_that_only_prints_and_logs(outside):
+    build = sh(f'echo building {{x}}; echo "$(date)" >> {outside}/events')
+    assert not tune(nemo.Command("echo n={x}", build=build)).notes
+
+
+def test_builds_that_import_a_module_share_only_its_cache(outside, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    (outside / "module.py").write_text("")
+    (outside / "build.py").write_text("import module, sys; open('out', 'w').write(sys.argv[1])")
+    build = [sys.executable, "-S", outside / "build.py", "n={x}"]
+    assert not tune(nemo.Command("cat out", build=build), workers=2).notes
 
 
 def test_a_build_with_no_product_and_a_command_with_no_build():
@@ -118,8 +205,9 @@ def test_a_build_with_no_product_and_a_command_with_no_build():
 
 def test_builds_are_killed_at_the_end(outside):
     slow = f"echo $$ > {outside}/pid$1; [ $1 -lt 5 ] || exec sleep 60; echo n=$1 > out"
-    found = tune(nemo.Command("cat out", build=sh(slow, "{x}")), max_seconds=1.5)
-    assert (found.stop, found.evaluations) == ("max_seconds", 4)
+    command = nemo.Command("cat out", build=sh(slow, "{x}"))
+    found = tune(command, {"x": range(3, 6)}, workers=2, max_seconds=1)
+    assert (found.stop, found.evaluations) == ("max_seconds", 2)
     if psutil.pid_exists(pid := int((outside / "pid5").read_text())):
         assert psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 

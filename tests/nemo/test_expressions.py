@@ -1,5 +1,6 @@
 import itertools
 import math
+import tracemalloc
 
 import pytest
 
@@ -43,10 +44,41 @@ def test_an_expression_means_what_it_does_in_python(text):
     assert allowed(Space(GRID, text)) == by_python(text) != []
 
 
-@pytest.mark.parametrize("text", ["math.system(a)", "sum(range(10**12)) > a", "pow(9, 9**9) > a"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "math.system(a)",
+        "sum(range(10**12)) > a",
+        "pow(9, 9**9) > a",
+        "9**9**9 > a",
+        "3999999**3999999 > a",
+        "len('a' * 10**10) > a",
+        "len('%9999999999d' % a) > 0",
+        "len(f'{a:9999999999}') > 0",
+        "[[a] * 10**5] * 10**5 == []",
+        "len(prod([[a], 10**10])) > 0",
+        "prod(range(1, 10**6)) > a",
+        "len([sum(range(10**6)) for n in range(9999)]) > a",
+        "sum([[a] * 999] * 999, []) == []",
+        "len([[z for n in range(999)] for z in [[[a] * 999] * 99]]) > a",
+    ],
+)
 def test_what_is_not_simple_arithmetic_is_refused(text):
     with pytest.raises(InvalidInput, match="the restriction"):
         allowed(Space(GRID, text))
+
+
+def test_large_numbers_and_long_lists_that_are_cheap_are_not_refused():
+    text = "(b * 10**7) ** 0.5 > 5000 and len([a] * 999) > 9 and lcm(a, b, 6) < 30 < 2**2000"
+    assert allowed(Space(GRID, text)) == by_python(text) != []
+
+
+def test_a_long_list_is_not_held_for_every_row_at_once():
+    tracemalloc.start()
+    size = Space({"a": range(20), "b": range(20)}, "len('x' * (90_000 + a + b)) > 90_000").size
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert size == 399 and peak < 2**24
 
 
 def test_a_space_may_carry_restrictions_of_its_own():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optidyno import InvalidInput, nemo
-from optidyno.nemo.formats.t1_values import Interpreter
+from optidyno.nemo.formats.t1_values import ValuesInterpreter
 from tests.nemo.helpers import tried
 
 X = {"Name": "x", "Type": "int", "Values": "[2**i for i in range(4)]", "Default": 2}
@@ -113,7 +113,7 @@ def test_values(read, kind, values, expected):
 @given(st.integers(-5, 5), st.integers(6, 20), st.integers(1, 4), st.sampled_from("+-*%|"))
 def test_an_expression_has_pythons_value(start, stop, step, sign):
     text = f"[{step}] + [i {sign} {step} ** 2 for i in range({start}, {stop}, {step}) if i != 7]"
-    assert Interpreter().values(text) == eval(text)
+    assert ValuesInterpreter().values(text) == eval(text)
 
 
 @pytest.mark.parametrize(
@@ -126,9 +126,9 @@ def test_an_expression_has_pythons_value(start, stop, step, sign):
         ({"Values": "[n]"}, "'n' is not defined"),
         ({"Values": "[]"}, "no values"),
         ({"Values": "list(range(10**12))"}, "over 1,048,576 values"),
-        ({"Values": "[9**9**9]"}, "over 1,024 bits"),
+        ({"Values": "[9**9**9]"}, "a number has over"),
         ({"Values": "[2**1000 * 2**1000]"}, "over 1,024 bits"),
-        ({"Values": "[0] * 10**9"}, "that long"),
+        ({"Values": "[0] * 10**9"}, "a list has over"),
         ({"Values": "[[0] * 9] * 9"}, "list within a list"),
         ({"Values": "[len(range(10**5)) for i in range(9999)]"}, "steps"),
         ({"Values": "[i for i in range(10**5)]"}, "too many"),

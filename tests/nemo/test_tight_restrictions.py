@@ -170,10 +170,14 @@ def test_an_optimizer_takes_weights_that_were_rounded():
 
 
 def test_a_point_rounded_across_the_boundary_is_the_one_that_was_asked():
-    space, asked = Space(weights(2), "w0 < w1"), (0.4999999, 0.5)
-    assert space.match({"w0": 0.5, "w1": 0.5}, [asked]) == asked
+    asked = [{"w0": 0.4999998, "w1": 0.5}, {"w0": 0.2999999, "w1": 0.3}]
+    rounded = [{"w0": 0.3, "w1": 0.3}, {"w0": 0.5, "w1": 0.5}]
+    search = nemo.Optimizer(weights(2), prefer="cost", restrictions="w0 < w1", x0=asked)
     with pytest.raises(InvalidInput, match="ruled out"):
-        space.match({"w0": 0.5, "w1": 0.5})
+        search.tell(rounded, [1, 2])
+    assert search.ask(2) == asked
+    search.tell(rounded, [1, 2])
+    assert search.result().solution == asked[1] and not search.pending
 
 
 def test_online_settles():

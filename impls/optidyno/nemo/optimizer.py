@@ -24,9 +24,6 @@ from optidyno.nemo.spaces.parameters import is_missing
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config, Point
 
-_ROUNDING = 1e-4
-"""The share of a real's range by which a told value may differ from the one that was asked."""
-
 
 class Optimizer:
     """Ask for configurations, measure them anywhere, and tell the metrics in any order."""
@@ -106,16 +103,13 @@ class Optimizer:
 
     def _as_asked(self, told: list[Point]) -> list[Point]:
         """Each, or the pending point that it is with its reals rounded."""
-        session, space = self._session, self._space
-        left, is_real = dict.fromkeys(session.pending.keys() - told), space.sizes == np.inf
+        session = self._session
+        left = dict.fromkeys(session.pending.keys() - told)
         for place, point in enumerate(told):
-            if left and point not in session.pending and point not in session.history:
-                asked = np.array(list(left))
-                gaps = np.abs(space.shares(asked) - space.shares(np.array([point])))
-                gaps = np.where(is_real, gaps, asked != point).max(axis=1)
-                if gaps.min() <= _ROUNDING:
-                    told[place] = tuple(asked[gaps.argmin()].tolist())
-                    del left[told[place]]
+            is_new = left and point not in session.pending and point not in session.history
+            if is_new and (asked := self._space.before_rounding(point, np.array(list(left)))):
+                told[place] = asked
+                del left[asked]
         return told
 
     @property

@@ -1,12 +1,11 @@
 """The search space of a tuning problem in the T1 format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import msgspec
 
 from optidyno.core.errors import InvalidInput
-from optidyno.nemo.formats.t1_values import Interpreter
 from optidyno.nemo.spaces.parameters import is_number
 from optidyno.nemo.spaces.restrictions import restrictions_from
 from optidyno.nemo.spaces.space import MOST_PARAMETERS
@@ -77,6 +76,8 @@ def _folded(record: Any, what: str) -> dict[str, Any]:
 
 def parse(document: Mapping[str, Any]) -> ConfigurationSpace:
     """The parameters and conditions. The kernel, the search and the budget are passed over."""
+    from optidyno.nemo.formats.t1_values import ValuesInterpreter
+
     section = _folded(_folded(document, "it")["configurationspace"], "ConfigurationSpace")
     listed = section.pop("tuningparameters", None)
     if not listed or not isinstance(listed, list):
@@ -84,14 +85,14 @@ def parse(document: Mapping[str, Any]) -> ConfigurationSpace:
     if len(listed) > MOST_PARAMETERS:
         raise InvalidInput(f"it has {len(listed):,} parameters, and the limit is {MOST_PARAMETERS}")
     space: dict[str, list[Any]] = {}
-    default, interpreter = {}, Interpreter()
+    default, interpreter = {}, ValuesInterpreter()
     for number, record in enumerate(listed, 1):
         try:
             given = msgspec.convert(_folded(record, f"parameter {number}"), _Parameter)
         except msgspec.ValidationError as error:
             raise InvalidInput(f"parameter {number} needs a Name and Values: {error}") from None
         try:
-            values = _values(given, interpreter)
+            values = _values(given, interpreter.values)
         except InvalidInput as error:
             raise InvalidInput(f"the parameter {given.name!r}: {error}") from None
         if space.setdefault(given.name, values) != values:
@@ -103,8 +104,8 @@ def parse(document: Mapping[str, Any]) -> ConfigurationSpace:
     return ConfigurationSpace(space, conditions, default if is_allowed else None)
 
 
-def _values(given: _Parameter, interpreter: Interpreter) -> list[Any]:
-    values = interpreter.values(given.values) if isinstance(given.values, str) else given.values
+def _values(given: _Parameter, interpret: Callable[[str], list[Any]]) -> list[Any]:
+    values = interpret(given.values) if isinstance(given.values, str) else given.values
     if not values:
         raise InvalidInput("it has no values")
     kind = (given.type or "").strip().casefold()

@@ -10,14 +10,26 @@ from optidyno.nemo.spaces import expressions
 
 Columns = Mapping[str, list[Any]]
 Evaluate = Callable[[Columns, int], list[Any]]
-"""From each parameter's values, and their number. It raises if any one configuration would."""
+"""From each parameter's values, and their number. It raises if any one configuration would, or
+makes a long list."""
 
 _ON_NUMBERS = {ast.Add: operator.add, ast.Mult: operator.mul}  # which need no check of length
+_MAKE_LISTS = "range", "list", "tuple", "set", "sorted", "prod"
+_LONGEST = 256
+"""Of a list or text that is held for every row at once."""
 
 
 def evaluator(tree: ast.expr, names: Collection[str], numbers: Collection[str]) -> Evaluate:
     """Of an expression in `names`, of which `numbers` have only numbers for values."""
-    from simpleeval import DEFAULT_OPERATORS as OPERATORS
+    from optidyno.nemo.spaces.interpreter import FUNCTIONS, OPERATORS, size_of
+
+    def short(function: Callable[..., Any]) -> Callable[..., Any]:
+        def checked(*arguments: Any) -> Any:
+            if size_of(value := function(*arguments)) > _LONGEST:
+                raise OverflowError
+            return value
+
+        return checked
 
     def is_number(node: ast.expr) -> bool:
         match node:
@@ -37,8 +49,9 @@ def evaluator(tree: ast.expr, names: Collection[str], numbers: Collection[str]) 
                 return lambda columns, count: [value] * count
             case ast.Name(name) if name in names:
                 return lambda columns, count: columns[name]
-            case ast.BinOp(left, op, right) if type(op) in _ON_NUMBERS and is_number(node):
-                return mapped(_ON_NUMBERS[type(op)], left, right)
+            case ast.BinOp(left, op, right) if type(op) in _ON_NUMBERS:
+                function = _ON_NUMBERS[type(op)] if is_number(node) else short(OPERATORS[type(op)])
+                return mapped(function, left, right)
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
                 return mapped(OPERATORS[type(op)], left, right)
             case ast.UnaryOp(sign, operand):
@@ -50,13 +63,14 @@ def evaluator(tree: ast.expr, names: Collection[str], numbers: Collection[str]) 
             case ast.BoolOp(junction, parts):
                 goes_on = operator.truth if isinstance(junction, ast.And) else operator.not_
                 return _short_circuit(list(map(built, parts)), goes_on)
-            case ast.Call(ast.Name(name), [_, *_] as given, []) if name in expressions.functions():
-                return mapped(expressions.functions()[name], *given)
+            case ast.Call(ast.Name(name), [_, *_] as given, []) if name in FUNCTIONS:
+                called = FUNCTIONS[name]
+                return mapped(short(called) if name in _MAKE_LISTS else called, *given)
             case ast.List([_, *_] as items):
                 return mapped(lambda *values: list(values), *items)
             case ast.Tuple([_, *_] as items):
                 return mapped(lambda *values: values, *items)
-        return _row_by_row(node)
+        return _row_by_row(short(expressions.interpreted(node)))
 
     return built(tree)
 
@@ -79,8 +93,7 @@ def _short_circuit(parts: list[Evaluate], goes_on: Callable[[Any], bool]) -> Eva
     return evaluate
 
 
-def _row_by_row(tree: ast.expr) -> Evaluate:
-    value = expressions.interpreted(tree)
+def _row_by_row(value: Callable[[dict[str, Any]], Any]) -> Evaluate:
     return lambda columns, count: [
         value({name: each[row] for name, each in columns.items()}) for row in range(count)
     ]

@@ -1,46 +1,26 @@
 """Parses and interprets a restriction that is given as text. It is never executed."""
 
 import ast
-import math
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
 from itertools import pairwise
 from typing import Any
 
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.types import Config
 
-_LONGEST_RANGE, _MOST_DIGITS = 10**6, 400
 _TOLERANCE = 1e-6
-_MATH = "ceil", "floor", "fabs", "sqrt", "exp", "log", "log2", "log10", "gcd", "lcm", "prod"
-
-
-def _range(*arguments: int) -> range:
-    if (values := range(*arguments))[_LONGEST_RANGE:]:
-        raise ValueError(f"a range may have up to {_LONGEST_RANGE:,} values")
-    return values
-
-
-def _round(number: float, digits: int | None = None) -> float:
-    return round(number, digits and max(digits, -_MOST_DIGITS))
-
-
-@cache
-def functions() -> dict[str, Callable[..., Any]]:
-    """Those that an expression may call."""
-    from simpleeval import safe_power
-
-    plain: Any = abs, all, any, bool, float, int, len, max, min, sorted, sum, set, list, tuple, zip
-    bounded = {"pow": safe_power, "range": _range, "round": _round}
-    return {n.__name__: n for n in plain} | {name: getattr(math, name) for name in _MATH} | bounded
 
 
 class _WithoutModule(ast.NodeTransformer):
-    """Turns `math.ceil` into `ceil`."""
-
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         is_math = isinstance(node.value, ast.Name) and node.value.id == "math"
         return ast.Name(node.attr, ast.Load()) if is_math else self.generic_visit(node)
+
+
+def without_module(tree: ast.expr) -> ast.expr:
+    """Turns `math.ceil` into `ceil`."""
+    has_attribute = any(isinstance(node, ast.Attribute) for node in ast.walk(tree))
+    return _WithoutModule().visit(tree) if has_attribute else tree
 
 
 def names_in(tree: ast.expr) -> set[str]:
@@ -50,16 +30,16 @@ def names_in(tree: ast.expr) -> set[str]:
 
 def parsed(text: str, names: Collection[str]) -> ast.expr:
     """Raises `InvalidInput` unless it is an expression in those names."""
+    from optidyno.nemo.spaces.interpreter import FUNCTIONS
+
     try:
-        tree: ast.expr = ast.parse(text.strip(), mode="eval").body
-        if any(isinstance(node, ast.Attribute) for node in ast.walk(tree)):
-            tree = _WithoutModule().visit(tree)
+        tree = without_module(ast.parse(text.strip(), mode="eval").body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InvalidInput(
             f"the restriction {text!r:.200} is not an expression such as 'x * y <= 1024'"
         ) from None
     loops = (node.target for node in ast.walk(tree) if isinstance(node, ast.comprehension))
-    if unknown := names_in(tree).difference(names, functions(), *map(names_in, loops)):
+    if unknown := names_in(tree).difference(names, FUNCTIONS, *map(names_in, loops)):
         raise InvalidInput(f"the restriction {text!r} uses {min(unknown)!r}, which is no parameter")
     return tree
 
@@ -93,12 +73,12 @@ def difference(term: ast.expr) -> tuple[ast.expr | None, bool]:
 
 def interpreted(tree: ast.expr) -> Callable[[Config], Any]:
     """Its value for a configuration."""
-    from simpleeval import EvalWithCompoundTypes
+    from optidyno.nemo.spaces.interpreter import Interpreter
 
-    interpreter = EvalWithCompoundTypes(functions=dict(functions()), allowed_attrs={})
+    interpreter = Interpreter()
 
     def value(config: Config) -> Any:
-        interpreter.names = config
+        interpreter.names, interpreter.steps = config, 0
         return interpreter.eval("", previously_parsed=tree)
 
     return value

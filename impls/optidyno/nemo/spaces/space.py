@@ -113,14 +113,16 @@ class Space:
             places.append(float(place))
         if self.allows(point := tuple(places)):
             return point
-        given = np.array([point])
-        near = np.vstack([*asked, self.solved(given)])
-        gaps = np.abs(self.shares(near) - self.shares(given))
-        gaps = np.where(self.sizes == np.inf, gaps, near != given).max(axis=1)
-        gaps[~self.allowed(near)] = np.inf
-        if gaps.min() > _ROUNDING:
+        near = np.vstack([*asked, self.solved(np.array([point]))])
+        if (found := self.before_rounding(point, near[self.allowed(near)])) is None:
             raise InvalidInput(f"{config!r:.200} is ruled out by the restrictions, or the table")
-        return tuple(near[gaps.argmin()].tolist())
+        return found
+
+    def before_rounding(self, point: Point, among: Floats) -> Point | None:
+        """The nearest of those that give the point when their reals are rounded."""
+        gaps = np.abs(self.shares(among) - self.shares(np.array([point])))
+        gaps = np.where(self.sizes == np.inf, gaps, among != point).max(axis=1)
+        return tuple(among[gaps.argmin()].tolist()) if (gaps <= _ROUNDING).any() else None
 
     def allows(self, point: Point) -> bool:
         """Whether it meets the restrictions, and is in the table if there is one."""

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 import tempfile
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,22 +12,25 @@ from optidyno.nemo.objectives.command.processes import Site
 from optidyno.nemo.objectives.command.writes import Listing, is_linked, listing, version_of
 
 MOST_FILES, MOST_BYTES = 5000, 2**28
+_MOST_UNNAMED_FILES, _MOST_UNNAMED_BYTES = 256, 2**25
 _LARGEST_COPIED = 2**24
+_USUAL_OUTPUTS = {"bin", "build", "dist", "obj", "out", "target"}
 _MOST_LEVELS, _MOST_NEIGHBOURS = 4, 256
 
 
 class Copies:
     """They are all of the folder as it was at first. Raises `OSError` if it cannot be copied.
 
-    A large file is a link to the original, as is each neighbour, so that `../include` is found.
+    What is too large is a link to the original, as is each neighbour, so that `../include` is
+    found. The subfolders that the commands have `named` are copied first, and few others.
     """
 
-    def __init__(self, folder: Path) -> None:
-        entries = listing(folder, MOST_FILES + 1)
-        self.bytes = sum(each.st_size for each in entries.values() if _is_copied(each))
-        self.files = len(entries)
-        if self.files > MOST_FILES or self.bytes > MOST_BYTES:
-            raise OSError(f"it has over {MOST_FILES:,} files or {MOST_BYTES // 2**20} MiB")
+    def __init__(self, folder: Path, named: Collection[str]) -> None:
+        named = {*named, *_USUAL_OUTPUTS}
+        entries, too_large = _to_copy(folder, named)
+        self.bytes, self.files = _bytes_in(entries), len(entries) + len(too_large)
+        self.linked = [n for n in too_large if n == folder or (n.name in named and n.is_dir())]
+        """The folders that are too large, though builds may well write in them."""
         self._folder, self._top = folder, (folder, *folder.parents[:_MOST_LEVELS])[-1]
         self._inner = folder.relative_to(self._top)
         self._temporary = tempfile.TemporaryDirectory("", "optidyno-", ignore_cleanup_errors=True)
@@ -35,13 +39,16 @@ class Copies:
         self.link_targets: list[Path] = []
         """Where the folder's own links lead out of it."""
         try:
+            self._twin(folder).parent.mkdir(parents=True, exist_ok=True)
             self._copy(entries)
+            for each in too_large:
+                self._twin(each).symlink_to(each)
             self._link_neighbours()
         except BaseException:
             self.close()
             raise
-        self._versions = {
-            path.relative_to(self._first): (found.st_size, found.st_mtime_ns)
+        self._entries = {
+            str(path.relative_to(self._first)): found
             for path, found in listing(self._first).items()
         }
 
@@ -49,7 +56,6 @@ class Copies:
         return self._first / path.relative_to(self._top)
 
     def _copy(self, entries: Listing) -> None:
-        self._twin(self._folder).mkdir(parents=True)
         for path, found in entries.items():
             twin = self._twin(path)
             if stat.S_ISLNK(found.st_mode):
@@ -58,7 +64,7 @@ class Copies:
                 else:
                     twin.symlink_to(target)
                     self.link_targets.append(target)
-            elif stat.S_ISDIR(found.st_mode) and not is_linked(path):
+            elif stat.S_ISDIR(found.st_mode) and (path == self._folder or not is_linked(path)):
                 twin.mkdir()
             elif _is_copied(found) and os.access(path, os.R_OK):
                 with suppress(FileNotFoundError):  # another program's temporary file
@@ -76,8 +82,16 @@ class Copies:
     def make(self, number: int) -> Site:
         """A new copy, with a folder of its own for temporary files."""
         top, temporary = self.root / str(number) / "files", self.root / str(number) / "tmp"
-        shutil.copytree(self._first, top, symlinks=True)
-        temporary.mkdir()
+        temporary.mkdir(parents=True)
+        top.mkdir()
+        for name, found in self._entries.items():
+            source, twin = f"{self._first}/{name}", f"{top}/{name}"
+            if stat.S_ISDIR(found.st_mode):
+                os.mkdir(twin)
+            elif stat.S_ISLNK(found.st_mode):  # much quicker than making it anew
+                os.link(source, twin, follow_symlinks=False)
+            else:
+                shutil.copy2(source, twin)
         own = {"PWD": str(top / self._inner), "TMPDIR": str(temporary)}
         return Site(top / self._inner, os.environ | own)
 
@@ -86,16 +100,51 @@ class Copies:
         top = self.root / str(number) / "files"
 
         def is_new(path: Path, found: os.stat_result) -> bool:
-            first = path.is_relative_to(top) and self._versions.get(path.relative_to(top))
-            return stat.S_ISREG(found.st_mode) and first != version_of(found)[:2]
+            first = self._entries.get(str(path).removeprefix(f"{top}/"))
+            return not first or version_of(first)[:2] != version_of(found)[:2]
 
-        return {path: found for path, found in listing(top.parent).items() if is_new(path, found)}
+        entries = listing(top.parent).items()
+        return {
+            n: found for n, found in entries if stat.S_ISREG(found.st_mode) and is_new(n, found)
+        }
+
+    def originals(self, number: int, products: Listing) -> list[Path]:
+        """Where they would be, had the build run in the folder itself."""
+        copy = self.root / str(number) / "files" / self._inner
+        return [self._folder / n.relative_to(copy) for n in products if n.is_relative_to(copy)]
 
     def remove(self, number: int) -> None:
         shutil.rmtree(self.root / str(number), ignore_errors=True)
 
     def close(self) -> None:
         self._temporary.cleanup()
+
+
+def _to_copy(folder: Path, named: Collection[str]) -> tuple[Listing, list[Path]]:
+    """And the entries of the folder for which there is no room."""
+    nearest = listing(folder, MOST_FILES + 1, is_deep=False)
+    if len(nearest) > MOST_FILES:
+        return {}, [folder]
+    chosen, too_large = {folder: folder.stat()}, []
+    folders = {n for n, found in nearest.items() if stat.S_ISDIR(found.st_mode)}
+    folders -= set(filter(is_linked, folders))
+    files_left, bytes_left = MOST_FILES - len(nearest), MOST_BYTES
+    for path in sorted(nearest, key=lambda n: (n.name not in named, n in folders, n.name)):
+        if path in folders and path.name not in named:
+            files_left = min(files_left, _MOST_UNNAMED_FILES)
+            bytes_left = min(bytes_left, _MOST_UNNAMED_BYTES)
+        inside = listing(path, files_left + 1) if path in folders else {}
+        size = _bytes_in(entries := {path: nearest[path]} | inside)
+        if len(inside) <= files_left and size <= bytes_left:
+            chosen |= entries
+            files_left, bytes_left = files_left - len(inside), bytes_left - size
+        else:
+            too_large.append(path)
+    return chosen, too_large
+
+
+def _bytes_in(entries: Listing) -> int:
+    return sum(each.st_size for each in entries.values() if _is_copied(each))
 
 
 def _is_copied(found: os.stat_result) -> bool:

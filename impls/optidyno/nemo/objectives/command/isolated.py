@@ -2,12 +2,12 @@
 
 from collections import OrderedDict
 from concurrent.futures import Executor, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from optidyno.nemo.history import Measurement
+from optidyno.nemo.history import OK, Measurement
 from optidyno.nemo.objectives.command import templates
 from optidyno.nemo.objectives.command.copies import Copies
 from optidyno.nemo.objectives.command.processes import Site
@@ -19,6 +19,9 @@ from optidyno.nemo.types import Config
 from optidyno.nemo.workers.builds import Staged, no_build
 
 _KEPT_BYTES, _KEPT_FILES, _MOST_KEPT = 2**30, 50_000, 1024
+_MOST_PIPED_BYTES = 64
+"""For each build. What it logs may have come through a pipe, as from `$(date)`."""
+_MOST_NAMED_VALUES = 256
 
 
 class _NotIsolated(Exception):
@@ -57,12 +60,17 @@ class Isolated(Staged):
         if not self._names:
             self.notes.append("The workers had nothing to do, since no parameter changes a build.")
             return
+        self._sharing, example = Sharing(self._folder), space.config(tuple(space.lows.tolist()))
+        steps = [step for name in runner.steps for step in runner.filled(name, example)]
+        values = (each for kind in space.parameters for each in kind.listed[:_MOST_NAMED_VALUES])
+        texts = [str(each) for each in values if not isinstance(each, int | float)]
+        self._sharing.expect((), [*steps, texts], None)
         try:
-            self._copies = Copies(self._folder)
+            self._copies = Copies(self._folder, self._sharing.names)
+            self._sharing.follow(self._copies)
+            self._has_run = bool(self._copies.linked)  # the log may yet be made there
         except OSError as error:
             self._take_turns(f"{self._folder} cannot be copied for each: {error}")
-        else:
-            self._sharing = Sharing(self._folder, self._copies.link_targets, self._copies.root)
 
     def build(self, config: Config, threads: Executor) -> Future[Any]:
         if self._copies is None:
@@ -110,12 +118,12 @@ class Isolated(Staged):
     def __call__(self, config: Config) -> Measurement:
         if self._copies:
             try:
-                return self._measure(config)
+                return self._measure(self._copies, config)
             except _NotIsolated as reason:
                 self._take_turns(str(reason))
         return self._runner(config)
 
-    def _measure(self, config: Config) -> Measurement:
+    def _measure(self, copies: Copies, config: Config) -> Measurement:
         try:
             site, built, products = self.build(config, self._threads).result()
         except OSError as error:
@@ -123,16 +131,32 @@ class Isolated(Staged):
         self._take_in_builds()
         self._used_outside()
         if built.failure:
-            return self._explained(built.failure)
+            return built.failure if self._worked else self._tried_in_place(config)
+        originals = copies.originals(self._builds[self._runner.recipe(config)].number, products)
+        self._sharing.mark(originals)
         # A product whose reading would not show is taken to be read.
         self._is_linked = self._is_linked or bool(built.made) or not all(map(mark_unread, products))
         measurement, self._has_run = self._runner.run(config, built, site), True
         is_outside = bool(self._used_outside())
         self._is_linked = self._is_linked or is_outside or any(map(was_read, products))
-        if not self._is_linked and self._bytes_elsewhere > self._sharing.written_bytes:
+        if path := self._sharing.stale(originals):
+            raise _NotIsolated(f"{path} is used, and not its copy; name it by a relative path")
+        seen = self._sharing.written_bytes
+        piped = min(seen, _MOST_PIPED_BYTES * len(self._worked))
+        if not self._is_linked and self._bytes_elsewhere > seen + piped:
             raise _NotIsolated("the run reads nothing that the build is seen to write")
-        self.builds_while_measuring = not self._is_timed
-        return self._explained(measurement)
+        if measurement.status == OK:
+            self.builds_while_measuring, self._has_worked = not self._is_timed, True
+        elif originals and not (self._has_worked or self._is_linked):
+            return self._tried_in_place(config)
+        return measurement
+
+    def _tried_in_place(self, config: Config) -> Measurement:
+        """A command may work only in its own folder, as one that CMake has configured does."""
+        measurement, self._has_run = self._runner(config), True
+        if measurement.status == OK:
+            self._take_turns("the command works only in the folder itself")
+        return measurement
 
     def _take_in_builds(self) -> None:
         if self._has_new_builds:
@@ -157,15 +181,6 @@ class Isolated(Staged):
         if path := self._sharing.shared(used, self._worked):
             raise _NotIsolated(f"they share {path}; write it by a path within the command's folder")
         return used
-
-    def _explained(self, measurement: Measurement) -> Measurement:
-        """A build may work only in its own folder, as one that CMake has configured there does."""
-        self._has_worked = self._has_worked or bool(measurement.metrics)
-        if self._has_worked:
-            return measurement
-        return replace(
-            measurement, detail=f"{measurement.detail} (in a worker's copy of the folder)"
-        )
 
     def _take_turns(self, reason: str) -> None:
         self.notes.append(f"Builds ran one at a time, since {reason}.")

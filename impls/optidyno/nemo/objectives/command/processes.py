@@ -34,7 +34,7 @@ class Finished(NamedTuple):
     output: str
     """The start and the end of its standard output."""
     written_bytes: float = math.inf
-    """To files and pipes alike. It is infinite if that is not known."""
+    """To files and pipes alike, but not as its own output. It is infinite if that is not known."""
 
 
 def _ends(stream: IO[bytes], most: int) -> tuple[str, str]:
@@ -107,5 +107,6 @@ def run(
             how = f"exit status {status}" if status > 0 else signal.strsignal(-status)
             return Finished(f"{how}: {said}" if said else how, False, {}, "")
         *measured, written = map(float, used)
+        written -= sum(os.fstat(each.fileno()).st_size for each in (output, errors))
         metrics = dict(zip(("time", "cpu_time", "memory"), measured, strict=True))
         return Finished(None, False, metrics, "\n".join(_ends(output, _OUTPUT_BYTES)), written)

@@ -10,10 +10,12 @@ import stat
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice, product
 from pathlib import Path
 
+from optidyno.nemo.objectives.command.copies import MOST_FILES, Copies
 from optidyno.nemo.objectives.command.writes import (
     Listing,
     listing,
@@ -35,17 +37,25 @@ _NOT_OUTPUTS = "PATH", "PWD", "TMPDIR", "_"
 _READ_BY_TOOLS = "Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "build.ninja"
 _NOT_FILES = "/dev", "/proc", "/sys"
 _LARGEST_SCRIPT, _MOST_SCRIPTS, _MOST_IN_A_PLACE = 2**17, 64, 2000
-_CLOCKS_APART = 600
+_MOST_IN_A_LINKED_FOLDER = 100_000
+_CLOCKS_APART, _MOST_TEMPLATES = 600, 256
 
 
 class Sharing:
-    """Call `expect` before each build, and `after_builds` before the runs that follow builds."""
+    """Call `expect` before each build, and `after_builds` before the runs that follow builds.
 
-    def __init__(self, folder: Path, link_targets: Iterable[Path], private: Path) -> None:
-        self._folder, self._private = folder, private
+    The first `expect` gives the `names` for making the copies. Call `follow` with those.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._linked = folder, list[Path]()
+        self.names: set[str] = set()
+        """What the commands and their scripts may mean as the parts of relative paths."""
         self._crowded = {Path(tempfile.gettempdir()).resolve(), Path("/tmp"), Path.home()}
         """Others write in these all the time, so only the names that are mentioned count."""
-        self._places: set[tuple[Path, bool]] = set()
+        self._places: dict[tuple[Path, bool], int] = {}
+        """With the most entries that are looked at."""
+        self._mentioned, self._marked = set[Path](), set[Path]()
         self._paths, self._scripts, self._words = set[Path](), set[Path](), set[str]()
         self._seen: Listing = {}
         self._written: Listing = {}
@@ -53,9 +63,34 @@ class Sharing:
         self._sizes, self._began = set[Path](), time.time()
         self.written_bytes = 0
         """By builds, in the places that are watched."""
-        self._watch_folder(folder, is_deep=True)
-        for each in link_targets:
+        self._watch_folder(folder, is_deep=True, most=MOST_FILES)
+
+    def follow(self, copies: Copies) -> None:
+        """Watches the ways out of them. Raises `OSError` if there is too much to watch."""
+        self._private, self._linked = copies.root, copies.linked
+        for each in copies.link_targets:
             self._watch(each)
+        for each in copies.linked:
+            self._places[each, True] = most = _MOST_IN_A_LINKED_FOLDER
+            if len(entries := listing(each, most)) == most:
+                raise OSError(f"{each} has over {most:,} files")
+            self._paths.add(each)
+            self._seen |= entries | {each: each.lstat()}
+        if copies.linked or any(each.is_relative_to(self._folder) for each in self._mentioned):
+            self.mark(self._folder / each for each in self._words if not each.startswith("/"))
+
+    def mark(self, originals: Iterable[Path]) -> None:
+        """Makes it show if those files of the folder itself are read from now on."""
+        for path in set(originals) - self._marked - self._written.keys():
+            if ".." not in path.parts and os.path.isfile(path):
+                if mark_unread(path):
+                    self._marked.add(path)
+                self._seen[path] = path.lstat()
+
+    def stale(self, originals: Iterable[Path]) -> Path | None:
+        """Of files that a build has written in its copy, one that is used in the folder itself."""
+        used = (n for n in originals if n in self._mentioned or (n in self._marked and was_read(n)))
+        return next(used, None)
 
     def expect(
         self, build: Sequence[Sequence[str]], others: Sequence[Sequence[str]], size: str | None
@@ -75,7 +110,10 @@ class Sharing:
                 texts += filter(None, [self._script(self._folder / word)])
                 if (value := os.environ.get(word)) and word not in _NOT_OUTPUTS:
                     texts += value.split(os.pathsep)
-            for path in set(self._named(text)) - self._paths:
+            for word in _WORD.findall(_PATH.sub("", " " + text)):
+                self.names.update(word.split("/"), re.sub(r"^-\w", "", word).split("/"))
+            self._mentioned.update(named := self._named(text))
+            for path in set(named) - self._paths:
                 texts += filter(None, [self._script(path)])
                 self._watch(path)
         self._look_at(self._in_crowded(new_words))
@@ -131,23 +169,21 @@ class Sharing:
                 self._watch_folder(each, is_deep=True)
             self._look_at([each])
 
-    def _watch_folder(self, folder: Path, is_deep: bool) -> None:
-        is_crowded = folder != self._folder and (folder in self._crowded or not folder.name)
+    def _watch_folder(self, folder: Path, is_deep: bool, most: int = _MOST_IN_A_PLACE) -> None:
+        is_crowded = folder in self._crowded or not folder.name
         if not is_crowded and (folder, is_deep) not in self._places:
             is_known = self._is_listed(folder / "any")
-            self._places.add((folder, is_deep))
-            for path, found in self._listing(folder, is_deep).items():
+            self._places[folder, is_deep] = most
+            for path, found in listing(folder, most, is_deep).items():
                 if not (is_known and path.parent == folder):  # or a build's file would seem old
                     self._seen.setdefault(path, found)
-
-    def _listing(self, folder: Path, is_deep: bool) -> Listing:
-        return listing(folder, _MOST_IN_A_PLACE * (4 if folder == self._folder else 1), is_deep)
 
     def _now(self) -> Listing:
         paths = (*self._paths, *self._in_crowded(self._words))
         now = {path: found for path in paths if (found := status(path))}
-        for place in self._places:
-            now |= self._listing(*place)
+        for (folder, is_deep), most in self._places.items():
+            if is_deep or (folder, True) not in self._places:
+                now |= listing(folder, most, is_deep)
         return now
 
     def pass_over_runs(self) -> None:
@@ -161,8 +197,13 @@ class Sharing:
         before, self._seen = self._seen, self._now()
         own = {Path(each.path) for each in psutil.Process().open_files()}  # such as the log
         for path, found in self._seen.items():
-            is_other = path in own or path.is_relative_to(self._private)
-            if stat.S_ISDIR(found.st_mode) or is_other or _is_same(before.get(path), found):
+            if _is_same(before.get(path), found) or path in own:
+                continue
+            if path.is_relative_to(self._private) or "__pycache__" in path.parts:
+                continue
+            if stat.S_ISDIR(found.st_mode):
+                if any(map(path.is_relative_to, self._linked)):  # a file may have come and gone
+                    self._read.add(path)
                 continue
             if found.st_ctime < self._began - _CLOCKS_APART:  # it was past a listing's limit
                 continue
@@ -183,16 +224,16 @@ class Sharing:
 
     def shared(self, used: Collection[Path], builds: Collection[Values]) -> Path | None:
         """A file that is used, and is not named for one of the builds that have worked."""
-        names = [{_without(each, n): n for n in map(str, self._written)} for each in builds]
-        own = set()
-        for pattern in set.intersection(*map(set, names)) - {None} if used and names else ():
-            if len(paths := {each[pattern] for each in names}) == len(builds):
-                own |= paths
+        own, written = set[str](), set(map(str, self._written))
+        for path in sorted(used):
+            if str(path) not in own:
+                own |= _one_for_each(str(path), builds, written)
+                if str(path) not in own:
+                    return path
         every_time = (
             path for path, count in self._intermediates.items() if count >= max(len(builds), 2)
         )
-        gone = (each for each in every_time if self._is_gone(each))
-        return next((each for each in (*sorted(used), *gone) if str(each) not in own), None)
+        return next(filter(self._is_gone, every_time), None)
 
     def _is_gone(self, path: Path) -> bool:
         is_prefix = any(str(each).startswith(str(path)) for each in self._written)
@@ -203,10 +244,26 @@ def _is_same(before: os.stat_result | None, after: os.stat_result) -> bool:
     return before is not None and version_of(before) == version_of(after)
 
 
-def _without(values: Values, name: str) -> str | None:
-    """The name with those values taken out, or None if it lacks one."""
-    for value in sorted(filter(None, values), key=len, reverse=True):
-        if not (found := list(re.finditer(rf"(?<!\d){re.escape(value)}(?!\d)", name))):
-            return None
-        name = name[: found[-1].start()] + name[found[-1].end() :]
+def _one_for_each(name: str, builds: Collection[Values], written: set[str]) -> set[str]:
+    """A file for each build, if the name holds one build's values and theirs were written too."""
+    for values in builds:
+        places = [
+            [(*each.span(1), axis) for each in _occurrences(value, name)][::-1]
+            for axis, value in enumerate(values)
+            if value
+        ]
+        for spans in islice(product(*places), _MOST_TEMPLATES):
+            names = {_with_values(name, spans, each) for each in builds}
+            if len(names) == len(builds) and name in names and names <= written:
+                return names
+    return set()
+
+
+def _occurrences(value: str, name: str) -> Iterator[re.Match[str]]:
+    return re.finditer(rf"(?<!\d)(?=({re.escape(value)})(?!\d))", name)
+
+
+def _with_values(name: str, spans: Iterable[tuple[int, int, int]], values: Values) -> str:
+    for start, end, axis in sorted(spans, reverse=True):
+        name = name[:start] + values[axis] + name[end:]
     return name
