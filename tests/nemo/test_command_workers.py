@@ -176,7 +176,19 @@ def test_scripts_named_by_absolute_paths_beside_a_stale_product():
         Path(name).write_text(text)
     work = os.getcwd()
     found = tune(nemo.Command(f"sh {work}/run.sh", build=f"sh {work}/build.sh {{x}}"))
-    assert is_right(found) and not found.notes
+    assert is_right(found) and not found.notes and Path("out").stat().st_atime > 0
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_a_makefile_is_read_only_if_make_is_run(outside):
+    Path("Makefile").write_text(
+        f"out:\n\techo n=$(X) > {outside}/o; sleep 0.05; cp {outside}/o out"
+    )
+    found = tune(nemo.Command("cat out", build="make -B X={x}"), {"x": [1, 2]})
+    assert is_right(found) and took_turns(found)
+    watcher = sharing.Sharing(Path.cwd())
+    watcher.expect([["cc", "p.c"]], [], None)
+    assert "p.c" in watcher.names and "sleep" not in watcher.names
 
 
 def test_first_builds_that_fail_anywhere_leave_the_rest_at_once():

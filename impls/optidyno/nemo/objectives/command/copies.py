@@ -12,9 +12,8 @@ from optidyno.nemo.objectives.command.processes import Site
 from optidyno.nemo.objectives.command.writes import Listing, is_linked, listing, version_of
 
 MOST_FILES, MOST_BYTES = 5000, 2**28
-_MOST_UNNAMED_FILES, _MOST_UNNAMED_BYTES = 256, 2**25
+_MOST_UNNAMED_FILES, _MOST_UNNAMED_BYTES = 64, 2**22
 _LARGEST_COPIED = 2**24
-_USUAL_OUTPUTS = {"bin", "build", "dist", "obj", "out", "target"}
 _MOST_LEVELS, _MOST_NEIGHBOURS = 4, 256
 
 
@@ -22,14 +21,13 @@ class Copies:
     """They are all of the folder as it was at first. Raises `OSError` if it cannot be copied.
 
     What is too large is a link to the original, as is each neighbour, so that `../include` is
-    found. The subfolders that the commands have `named` are copied first, and few others.
+    found. What the commands have `named` is copied first, and little else.
     """
 
     def __init__(self, folder: Path, named: Collection[str]) -> None:
-        named = {*named, *_USUAL_OUTPUTS}
         entries, too_large = _to_copy(folder, named)
         self.bytes, self.files = _bytes_in(entries), len(entries) + len(too_large)
-        self.linked = [n for n in too_large if n == folder or (n.name in named and n.is_dir())]
+        self.linked = [n for n in too_large if n == folder or (n.name in named and _is_open(n))]
         """The folders that are too large, though builds may well write in them."""
         self._folder, self._top = folder, (folder, *folder.parents[:_MOST_LEVELS])[-1]
         self._inner = folder.relative_to(self._top)
@@ -126,21 +124,27 @@ def _to_copy(folder: Path, named: Collection[str]) -> tuple[Listing, list[Path]]
     if len(nearest) > MOST_FILES:
         return {}, [folder]
     chosen, too_large = {folder: folder.stat()}, []
-    folders = {n for n, found in nearest.items() if stat.S_ISDIR(found.st_mode)}
-    folders -= set(filter(is_linked, folders))
-    files_left, bytes_left = MOST_FILES - len(nearest), MOST_BYTES
+    folders = set(filter(_is_open, nearest))
+    files_left, bytes_left = MOST_FILES, MOST_BYTES
     for path in sorted(nearest, key=lambda n: (n.name not in named, n in folders, n.name)):
-        if path in folders and path.name not in named:
+        if path.name not in named:  # copying it for each build would eat up the gain
             files_left = min(files_left, _MOST_UNNAMED_FILES)
             bytes_left = min(bytes_left, _MOST_UNNAMED_BYTES)
-        inside = listing(path, files_left + 1) if path in folders else {}
-        size = _bytes_in(entries := {path: nearest[path]} | inside)
-        if len(inside) <= files_left and size <= bytes_left:
+        entries = {path: nearest[path]} | (listing(path, files_left) if path in folders else {})
+        size = _bytes_in(entries)
+        if stat.S_ISLNK(nearest[path].st_mode):  # where it leads must be watched
             chosen |= entries
-            files_left, bytes_left = files_left - len(inside), bytes_left - size
+        elif len(entries) <= files_left and size <= bytes_left:
+            chosen |= entries
+            files_left, bytes_left = files_left - len(entries), bytes_left - size
         else:
             too_large.append(path)
     return chosen, too_large
+
+
+def _is_open(path: Path) -> bool:
+    """Whether it is a folder that builds may write in."""
+    return path.is_dir() and not (path.is_symlink() or is_linked(path))
 
 
 def _bytes_in(entries: Listing) -> int:

@@ -193,6 +193,7 @@ class Isolated(Staged):
         self._runner.cancelled.set()
         wait([each.outcome for each in self._builds.values() if not each.outcome.cancel()])
         if self._copies:
+            self._sharing.unmark()
             self._copies.close()
         self._copies = None
         self._builds.clear()

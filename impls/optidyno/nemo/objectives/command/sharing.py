@@ -34,7 +34,9 @@ _QUOTED = re.compile(rf"""["']({_START}[^"'\n]+)["']""")
 _WORD = re.compile(r"[\w.+@/-]+")
 _NAME = re.compile(r"\w+")
 _NOT_OUTPUTS = "PATH", "PWD", "TMPDIR", "_"
-_READ_BY_TOOLS = "Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "build.ninja"
+_TOOL = re.compile(r"[cg]?make|ninja")
+_READ_BY_TOOLS = "Makefile makefile GNUmakefile CMakeLists.txt build.ninja"
+_PROSE = ".md", ".rst"
 _NOT_FILES = "/dev", "/proc", "/sys"
 _LARGEST_SCRIPT, _MOST_SCRIPTS, _MOST_IN_A_PLACE = 2**17, 64, 2000
 _MOST_IN_A_LINKED_FOLDER = 100_000
@@ -55,7 +57,9 @@ class Sharing:
         """Others write in these all the time, so only the names that are mentioned count."""
         self._places: dict[tuple[Path, bool], int] = {}
         """With the most entries that are looked at."""
-        self._mentioned, self._marked = set[Path](), set[Path]()
+        self._mentioned: set[Path] = set()
+        self._marked: dict[Path, int] = {}
+        """With the time that each was last read before."""
         self._paths, self._scripts, self._words = set[Path](), set[Path](), set[str]()
         self._seen: Listing = {}
         self._written: Listing = {}
@@ -81,11 +85,19 @@ class Sharing:
 
     def mark(self, originals: Iterable[Path]) -> None:
         """Makes it show if those files of the folder itself are read from now on."""
-        for path in set(originals) - self._marked - self._written.keys():
+        for path in set(originals) - self._marked.keys() - self._written.keys():
             if ".." not in path.parts and os.path.isfile(path):
+                read_at = path.stat().st_atime_ns
                 if mark_unread(path):
-                    self._marked.add(path)
+                    self._marked[path] = read_at
                 self._seen[path] = path.lstat()
+
+    def unmark(self) -> None:
+        """Puts the access times back."""
+        while self._marked:
+            path, read_at = self._marked.popitem()
+            with suppress(OSError):
+                os.utime(path, ns=(read_at, path.stat().st_mtime_ns))
 
     def stale(self, originals: Iterable[Path]) -> Path | None:
         """Of files that a build has written in its copy, one that is used in the folder itself."""
@@ -98,7 +110,7 @@ class Sharing:
         """Watches the places that those steps name, for writes from now on."""
         mentions = Counter(path for step in build for word in step for path in self._named(word))
         self._intermediates.update(path for path, count in mentions.items() if count > 1)
-        texts = [*_READ_BY_TOOLS, *(word for step in (*build, *others) for word in step)]
+        texts = [word for step in (*build, *others) for word in step]
         if size:
             texts.append(size)
             self._sizes |= {Path(os.path.normpath(whole := self._folder / size)), whole.resolve()}
@@ -107,6 +119,7 @@ class Sharing:
             for word in {*_WORD.findall(text), *_NAME.findall(text), text[:256]} - self._words:
                 self._words.add(word)
                 new_words.add(word)
+                texts += [_READ_BY_TOOLS] if _TOOL.fullmatch(word) else []
                 texts += filter(None, [self._script(self._folder / word)])
                 if (value := os.environ.get(word)) and word not in _NOT_OUTPUTS:
                     texts += value.split(os.pathsep)
@@ -140,6 +153,7 @@ class Sharing:
         """Its text, if it is a small text file that has not been read before."""
         with suppress(OSError, ValueError):
             is_new = path not in self._scripts and len(self._scripts) < _MOST_SCRIPTS
+            is_new = is_new and path.suffix not in _PROSE
             if is_new and path.is_file() and (found := path.stat()).st_size <= _LARGEST_SCRIPT:
                 self._scripts.add(path)
                 if path not in self._written and self._is_as_seen(path, found):
