@@ -115,3 +115,8 @@ def test_a_condition_that_would_never_end_is_refused(tune, condition):
     Path("t1.json").write_text(json.dumps(T1).replace("x > 1", condition))
     status, _, err = tune(f"--space t1.json {LIVE}")
     assert status == 2 and condition in err and not Path("ran").exists()
+
+
+def test_a_size_is_printed_to_the_byte(tune):
+    _, out, err = tune("--param x=14512,14514 --build 'truncate -s {x} a' --size a --prefer size")
+    assert "size: 14512\n" in out and "size 14514\n" in err

@@ -1,6 +1,7 @@
 import math
 import random
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -118,6 +119,22 @@ def test_on_threads(log):
     with ThreadPoolExecutor(3) as threads:
         found = tune(Context(12), workers=threads, log=log)
     assert found.stop == "broken" and len(bad(found)) == 1
+
+
+def test_a_success_that_began_before_the_ruin_confirms_no_failure():
+    context, has_failed = Context(3), threading.Event()
+
+    def objective(config):
+        is_slow = config["x"] == 0 and not has_failed.is_set()
+        return has_failed.wait(9) if is_slow else context(config)
+
+    def watch(trial):
+        if trial.config["x"] == 5:
+            has_failed.set()
+
+    with ThreadPoolExecutor(2) as threads:
+        found = tune(objective, workers=threads, callback=watch)
+    assert found.stop == "broken" and bad(found) == [3]
 
 
 @pytest.mark.parametrize("workers", [None, 2])

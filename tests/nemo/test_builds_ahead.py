@@ -59,8 +59,13 @@ def test_the_budget_is_exact_and_nothing_else_is_built(backend, overlaps):
     assert overlaps or not any(compiled.building)
 
 
+def test_a_round_is_measured_whole_before_the_next_is_built():
+    tune(compiled := Compiled(overlaps=False), max_evals=8)
+    assert compiled.ahead == [4, 3, 2, 1] * 2
+
+
 def test_every_worker_builds_at_once():
-    barrier = threading.Barrier(4, timeout=20)
+    barrier = threading.Barrier(4, timeout=9)
     tune(Compiled(lambda config: barrier.wait()), max_evals=4)
     assert not barrier.broken
 

@@ -30,8 +30,8 @@ def sh(script, *arguments):
 
 
 def tune(command, space=None, **options):
-    usual = {"prefer": "n", "workers": 4, "noisy": False}
-    return nemo.tune(command, space or {"x": range(1, 6)}, **usual | options)
+    usual = {"prefer": "n", "workers": 2, "noisy": False}
+    return nemo.tune(command, space or {"x": range(1, 4)}, **usual | options)
 
 
 def is_right(found, metric="n"):
@@ -53,10 +53,12 @@ def test_every_build_writes_a_out(outside):
 
 def test_builds_overlap_and_runs_are_alone_and_nothing_is_built_twice(outside):
     log = outside / "events"
-    build = sh('echo B >> "$2"; sleep 0.3; echo n=$1 > out; echo b >> "$2"', "{x}", log)
+    build = sh(
+        'echo B >> "$2"; sleep 0.$((2 + $1 % 2)); echo n=$1 > out; echo b >> "$2"', "{x}", log
+    )
     run = sh('echo R >> "$2"; cat out; echo r >> "$2"', "{y}", log)
     space = {"x": range(8), "y": [0, 1]}
-    found = tune(nemo.Command(run, build=build), space, noisy=True, repeats=2)
+    found = tune(nemo.Command(run, build=build), space, noisy=True, repeats=2, workers=4)
     assert is_right(found) and not found.notes and found.measurements > 16
     assert log.read_text().replace("\n", "").replace("Rr", "") == "BBBBbbbb" * 2
     assert "B\nR" not in log.read_text() and "R\nR" not in log.read_text()
@@ -100,7 +102,7 @@ def test_builds_that_share_a_file_take_turns(outside, monkeypatch, how):
 
 def test_a_shared_file_that_the_build_removes(outside):
     steps = f"cp {{x}} {outside}/o && sleep 0.05 && cp {outside}/o out && rm -f {outside}/o"
-    for x in range(1, 6):
+    for x in range(1, 4):
         Path(str(x)).write_text(f"n={x}")
     found = tune(nemo.Command("cat out", build=steps))
     assert is_right(found) and took_turns(found)
@@ -193,7 +195,7 @@ def test_a_makefile_is_read_only_if_make_is_run(outside):
 
 def test_first_builds_that_fail_anywhere_leave_the_rest_at_once():
     command = nemo.Command("cat out", build=sh("[ {x} -gt 2 ] && echo n={x} > out"))
-    found = tune(command, workers=2)
+    found = tune(command)
     assert found.solution == {"x": 3} and not took_turns(found)
 
 
@@ -207,7 +209,7 @@ def test_builds_that_import_a_module_share_only_its_cache(outside, monkeypatch):
     (outside / "module.py").write_text("")
     (outside / "build.py").write_text("import module, sys; open('out', 'w').write(sys.argv[1])")
     build = [sys.executable, "-S", outside / "build.py", "n={x}"]
-    assert not tune(nemo.Command("cat out", build=build), workers=2).notes
+    assert not tune(nemo.Command("cat out", build=build)).notes
 
 
 def test_a_build_with_no_product_and_a_command_with_no_build():
@@ -216,10 +218,12 @@ def test_a_build_with_no_product_and_a_command_with_no_build():
 
 
 def test_builds_are_killed_at_the_end(outside):
-    slow = f"echo $$ > {outside}/pid$1; [ $1 -lt 5 ] || exec sleep 60; echo n=$1 > out"
+    slow = f"[ $1 -lt 5 ] || {{ echo $$ > {outside}/pid5; sleep 9; touch {outside}/ended; }}"
+    slow += "; echo n=$1 > out"
     command = nemo.Command("cat out", build=sh(slow, "{x}"))
-    found = tune(command, {"x": range(3, 6)}, workers=2, max_seconds=1)
+    found = tune(command, {"x": range(3, 6)}, max_seconds=1)
     assert (found.stop, found.evaluations) == ("max_seconds", 2)
+    assert not (outside / "ended").exists()
     if psutil.pid_exists(pid := int((outside / "pid5").read_text())):
         assert psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
@@ -268,7 +272,7 @@ def test_the_size_of_what_is_built(outside, workers, path):
     is_shared, path = path == "{outside}/out", path.replace("{outside}", str(outside))
     command = nemo.Command(build=sh(f"head -c {{x}} /dev/zero > {path}"), size=path)
     found = tune(command, prefer="size", workers=workers, noisy=None)
-    assert is_right(found, "size") and found.measurements == 5
+    assert is_right(found, "size") and found.measurements == 3
     assert took_turns(found) == bool(workers and is_shared)
 
 

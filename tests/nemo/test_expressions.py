@@ -60,7 +60,7 @@ def test_an_expression_means_what_it_does_in_python(text):
         "prod(range(1, 10**6)) > a",
         "len([sum(range(10**6)) for n in range(9999)]) > a",
         "sum([[a] * 999] * 999, []) == []",
-        "len([[z for n in range(999)] for z in [[[a] * 999] * 99]]) > a",
+        "len([[z for n in range(999)] for z in [[range(10**5)]]]) > a",
     ],
 )
 def test_what_is_not_simple_arithmetic_is_refused(text):

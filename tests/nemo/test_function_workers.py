@@ -13,7 +13,8 @@ import pytest
 
 from optidyno import InvalidInput, ObjectiveError, nemo
 
-SPAWN = multiprocessing.get_context("spawn")
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["optidyno.nemo"])  # so that it is imported only once
 
 
 def tune(objective, count=8, **options):
@@ -40,7 +41,8 @@ def troubled(**troubles):
             os.kill(os.getpid(), signal.SIGKILL)
         if trouble == "is_deaf":
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
-        time.sleep(60 if trouble in ("hangs", "is_deaf") else 0.05)
+        for _ in range(1200 if trouble in ("hangs", "is_deaf") else 1):
+            time.sleep(0 if os.environ.get("RELEASED") else 0.05)
         return {"n": config["x"], "pid": os.getpid()}
 
     return objective
@@ -80,16 +82,20 @@ def test_an_executor_is_kept_as_full_as_it_is_wide():
 
 
 def test_a_thread_that_hangs_times_out():
-    release = threading.Event()
+    release, ended = threading.Event(), []
+
+    def objective(config):
+        return config["x"] or ended.append(release.wait(9))
+
     with ThreadPoolExecutor(2) as threads:
-        found = tune(lambda config: config["x"] or release.wait(60), workers=threads, timeout=0.2)
+        found = tune(objective, workers=threads, timeout=0.2)
         release.set()
-    assert bad(found) == {0: "timeout"} and found.evaluations == 8
+    assert bad(found) == {0: "timeout"} and found.evaluations == 8 and ended == [True]
 
 
 @pytest.mark.parametrize("trouble", ["exits", "ruins"])
 def test_a_process_pool_that_is_spoilt_is_replaced(trouble):
-    with ProcessPoolExecutor(2, SPAWN) as pool:
+    with ProcessPoolExecutor(2, FORKS) as pool:
         found = tune(troubled(**{trouble: 3}), workers=pool)
     assert bad(found) == {3: "failed"} and found.evaluations == 8
 
@@ -97,7 +103,7 @@ def test_a_process_pool_that_is_spoilt_is_replaced(trouble):
 def test_a_pool_that_cannot_be_replaced_stops_the_run_and_blames_no_other(tmp_path):
     stops = []
     while stops[-1:] in ([], ["broken"]):
-        with ProcessPoolExecutor(2, SPAWN, os.getpid) as pool:
+        with ProcessPoolExecutor(2, FORKS, os.getpid) as pool:
             found = tune(troubled(exits=4), workers=pool, log=tmp_path / "log")
         stops.append(found.stop)
         assert set(bad(found)) <= {4} and len(stops) <= 3
@@ -106,6 +112,7 @@ def test_a_pool_that_cannot_be_replaced_stops_the_run_and_blames_no_other(tmp_pa
 
 def test_dask_with_a_death_and_a_hang(client):
     found = tune(troubled(exits=2, hangs=5), workers=client, timeout=0.5)
+    client.run(lambda: os.environ.update(RELEASED="1"))  # or closing it waits
     assert bad(found) == {2: "failed", 5: "timeout"} and found.evaluations == 8
 
 
@@ -129,15 +136,18 @@ def objective(config):
     time.sleep(0.15)
     return 1
 
-workers, log = ThreadPoolExecutor(3), sys.argv[1]
-found = nemo.tune(objective, {"x": range(4)}, prefer="n", noisy=False, workers=workers, log=log)
-print(*(each.config["x"] for each in found.trials if each.status != "ok"))
+for _ in range(5):
+    if not os.fork():
+        options = {"noisy": False, "workers": ThreadPoolExecutor(3), "log": sys.argv[1]}
+        found = nemo.tune(objective, {"x": range(4)}, prefer="n", **options)
+        print(*(each.config["x"] for each in found.trials if each.status != "ok"), flush=True)
+        os._exit(0)
+    print("killed" if os.WIFSIGNALED(os.wait()[1]) else "ended", flush=True)
 """
 
 
 def test_only_the_configuration_that_kills_the_tuner_is_blamed(tmp_path):
-    command = [sys.executable, "-c", KILLER, tmp_path / "log"]
-    runs = [subprocess.run(command, capture_output=True, text=True).stdout for _ in range(5)]
-    assert runs == ["", "", "", "", "2\n"]
+    printed = subprocess.check_output([sys.executable, "-c", KILLER, tmp_path / "log"], text=True)
+    assert printed.split() == ["killed"] * 4 + ["2", "ended"]
     lines = map(json.loads, (tmp_path / "log").read_text().splitlines()[1:])
     assert all(line.keys() & {"begun", "interrupted", "chosen", "config"} for line in lines)

@@ -78,8 +78,10 @@ class Result(optidyno.Result):
     def _explanation(self) -> Iterator[str]:
         yield f"chosen: {described(self.solution)}"
         for name in (each.metric for each in self.prefer):
-            limit = f" (threshold {self.thresholds[name]:.4g})" if name in self.thresholds else ""
-            yield f"  {name}: {self.metrics[name]:.4g}{limit}"
+            limit = (
+                f" (threshold {figure(self.thresholds[name])})" if name in self.thresholds else ""
+            )
+            yield f"  {name}: {figure(self.metrics[name])}{limit}"
         first = self.prefer[0].metric
         if all(self.metrics[n.metric] == self.reference.metrics[n.metric] for n in self.prefer):
             yield f"It has the best {first} found, and gave up nothing."
@@ -98,7 +100,7 @@ class Result(optidyno.Result):
                 continue
             verb = "gained" if (after > before) == each.maximise else "gave up"
             size = f"{abs(after / before - 1):.1%}" if before else f"{abs(after):.4g}"
-            yield f"  {verb} {size} in {each.metric}: {before:.4g} to {after:.4g}"
+            yield f"  {verb} {size} in {each.metric}: {figure(before)} to {figure(after)}"
 
     def to_json(self, *, solution_only: bool = False) -> str:
         """The answer and every trial, in the format "optidyno-tuning", or the solution alone."""
@@ -161,6 +163,11 @@ class Result(optidyno.Result):
 
 def _labels(config: Config) -> Config:
     return {name: label_of(value) for name, value in config.items()}
+
+
+def figure(value: float) -> str:
+    """To four digits, or all of a whole number's, since a size may differ only in its last."""
+    return f"{value:.0f}" if value % 1 == 0 and 1 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def described(config: Config) -> str:

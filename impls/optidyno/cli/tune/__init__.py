@@ -147,11 +147,11 @@ def _report(result: Result, metrics: list[str]) -> str:
 
 
 def _progress(trial: Trial, metrics: list[str]) -> str:
-    from optidyno.nemo.result import described
+    from optidyno.nemo.result import described, figure
 
     if trial.status != "ok":
         return f"{described(trial.config)}: {trial.status}, {' '.join(trial.detail.split()):.200}"
-    shown = ", ".join(f"{name} {trial.metrics[name]:.4g}" for name in metrics)
+    shown = ", ".join(f"{name} {figure(trial.metrics[name])}" for name in metrics)
     again = f" (the median of {trial.measurements})" if trial.measurements > 1 else ""
     return f"{described(trial.config)}: {shown}{again}"
 

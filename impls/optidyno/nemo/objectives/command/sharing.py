@@ -184,7 +184,7 @@ class Sharing:
             self._look_at([each])
 
     def _watch_folder(self, folder: Path, is_deep: bool, most: int = _MOST_IN_A_PLACE) -> None:
-        is_crowded = folder in self._crowded or not folder.name
+        is_crowded = folder in self._crowded - {self._folder} or not folder.name
         if not is_crowded and (folder, is_deep) not in self._places:
             is_known = self._is_listed(folder / "any")
             self._places[folder, is_deep] = most
