@@ -5,6 +5,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ MOST_FILES, MOST_BYTES = 5000, 2**28
 _MOST_UNNAMED_FILES, _MOST_UNNAMED_BYTES = 64, 2**22
 _LARGEST_COPIED = 2**24
 _MOST_LEVELS, _MOST_NEIGHBOURS = 4, 256
+_REMOVERS = 8
 
 
 class Copies:
@@ -115,6 +117,9 @@ class Copies:
         shutil.rmtree(self.root / str(number), ignore_errors=True)
 
     def close(self) -> None:
+        with suppress(OSError), ThreadPoolExecutor(_REMOVERS) as threads:  # each waits for the disk
+            for each in self.root.iterdir():
+                threads.submit(shutil.rmtree, each, ignore_errors=True)
         self._temporary.cleanup()
 
 
