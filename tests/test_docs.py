@@ -22,6 +22,7 @@ ON_A_CPU = {
     "trade_time_for_power": r"gave up 19\.4% in time_ms",
 }
 ON_A_GPU = {"tune_matmul_kernel": "chosen: ", "check_gpu_meter": r"counter \d+\.\d W"}
+ON_A_GPU |= {"tune_triton_kernel": r"64 configurations(.|\n)*32 configurations"}
 
 
 def blocks(page, language):
@@ -99,6 +100,12 @@ def test_example(name):
 def test_example_on_a_gpu(name, gpu):
     brief = ["--max-evals", "4"] if name == "tune_matmul_kernel" else []
     assert re.search(ON_A_GPU[name], example(name, *brief))
+
+
+def test_the_triton_example_in_the_interpreter(monkeypatch):
+    pytest.importorskip("triton")
+    monkeypatch.setenv("TRITON_INTERPRET", "1")
+    assert example("tune_triton_kernel").count("chosen: ROWS=") == 2
 
 
 def test_no_example_is_left_out():

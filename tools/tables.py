@@ -553,6 +553,11 @@ def nemo_triton_tables() -> Table:
     return _at_each_budget(each for each in works if "Triton" in each.name)
 
 
+def nemo_cold_cache() -> Table:
+    works = _with("nemo", "tuning_seconds")
+    return _judged(works, "tuning_seconds", "over_best", "launch_seconds")
+
+
 def nemo_prior_answers() -> Table:
     """The slowdown with the prior, beside the peers' with it."""
     works = (each for each in _tuning("priors") if "Triton" not in each.name)

@@ -145,3 +145,26 @@ def test_a_new_key_begins_where_the_nearest_ended(is_new_program):
     assert tuner.ask((12, 10)) == answers[10, 10]
     assert tuner.ask((8000, 9000)) == answers[9000, 9000]
     assert tuner.result((12, 10)) is None
+
+
+def test_a_program_that_is_ruined_is_stopped_and_its_failures_are_not_kept():
+    space = {"chunk": list(range(30))}
+    tuner, is_ruined, steps = nemo.Online("sort", space), False, 0
+    with pytest.raises(ObjectiveError, match="stopped working"):
+        for steps in range(60):  # noqa: B007
+            is_ruined = is_ruined or tuner.ask()["chunk"] == 5
+            tuner.ask()
+            tuner.tell(None if is_ruined else 30.0)
+    assert steps < 30
+    tuner = nemo.Online("sort", space)
+    assert loop(tuner, 9, 120)[-1] == 9
+    assert [n.config for n in tuner.result().trials if n.status != "ok"] == [{"chunk": 5}]
+
+
+def test_a_run_of_real_failures_is_kept():
+    tuner = nemo.Online("sort", {"chunk": list(range(30))})
+    while tuner.result() is None:
+        chunk = tuner.ask()["chunk"]
+        tuner.tell(None if chunk >= 5 else 9.0 - chunk)
+    again = nemo.Online("sort", {"chunk": list(range(30))}).result()
+    assert again.solution == {"chunk": 4} and sum(n.status != "ok" for n in again.trials) == 25

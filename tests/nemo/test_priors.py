@@ -131,6 +131,28 @@ def test_reals_and_a_metric_that_is_maximised(shift):
     assert measured(score, space, "max:score", prior=prior, max_evals=25).value > shift - 0.01
 
 
+def test_a_result_of_the_opposite_metric_is_read_its_own_way(tmp_path):
+    speeds = measured(lambda config: 1 / cost(config), prefer="max:speed", backend="exhaustive")
+    assert measured(prior={"any key": speeds}, max_evals=1).solution == BEST
+    rows = [each.config | each.metrics for each in speeds.trials]
+    with pytest.raises(InvalidInput, match="no metric 'time', only speed"):
+        measured(prior=as_csv(tmp_path / "speeds.csv", rows))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_log_scale_that_the_prior_lacks_and_a_narrower_range():
+    prior = measured(lambda config: 1 + (config["x"] + 7) ** 2, {"x": (-9.0, 9.0)}, max_evals=15)
+    space = {"x": (-5.0, 5.0), "rate": (1e-5, 1.0, "log")}
+    assert measured(lambda config: 1, space, prior=prior, max_evals=1).solution["x"] == -5
+
+
+def test_a_prior_with_nothing_to_say_warns(whole):
+    with pytest.warns(RuntimeWarning, match="prior has nothing that worked"):
+        assert (
+            measured(len, SPACE | {"kind": ["p", "q"]}, prior=whole, max_evals=3).evaluations == 3
+        )
+
+
 def test_a_resumed_search_is_the_one_that_was_stopped(whole, tmp_path):
     def stop(trial):
         if len(counted.calls) == 12:

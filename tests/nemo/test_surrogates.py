@@ -16,31 +16,26 @@ def groups(points):
 
 
 def test_the_fit_s_gradient():
-    random = np.random.default_rng(0)
-    process, points = Process(groups(np.zeros((1, 3))), 1), random.random((15, 3))
-    data = inputs_of(groups(points)).astype(float), random.normal(size=15)
-    loss, gradient = (lambda logs, n=n: process._loss(logs, *data)[n] for n in range(2))
+    random, process = np.random.default_rng(0), Process(1)
+    data, values = groups(random.random((15, 3))), random.normal(size=15)
+    process.update(data, values)
+    inputs = inputs_of(data).astype(float)
+    loss, gradient = (lambda logs, n=n: process._loss(logs, inputs, values)[n] for n in range(2))
     assert check_grad(loss, gradient, random.normal(size=5)) < 1e-4
 
 
 def test_candidates_are_predicted_as_any_points_are_however_the_rows_change():
-    random = np.random.default_rng(0)
-    process, candidates = (
-        Process(groups(np.zeros((1, 3))), 0),
-        inputs_of(groups(random.random((50, 3)))),
-    )
-    process.screen(candidates)
-    rows = []
+    random, process, rows = np.random.default_rng(0), Process(0), []
+    points = random.random((50, 3))
+    process.screen(candidates := inputs_of(groups(points)))
     for _ in range(40):
         kept = len(rows) - random.integers(3)
         rows = [*rows[: max(kept, 0)], *random.integers(50, size=random.integers(1, 4))]
-        known = random.integers(len(rows) + 1)  # the rest are pending
-        values = np.sin(5 * candidates[rows[:known], 0]).astype(float)
-        process.fit(candidates[rows[:known]], values)
-        process.condition(candidates[rows], values)
+        known = rows[: random.integers(len(rows) + 1)]  # the rest are pending
+        process.update(groups(points[rows]), values := np.sin(5 * points[known, 0]))
         means, deviations = process.predict_candidates()
         assert np.allclose((means, deviations), process.predict(candidates), atol=5e-3)
-        assert (deviations[rows] < 0.2).all() and np.allclose(means[rows[:known]], values, atol=0.3)
+        assert (deviations[rows] < 0.2).all() and np.allclose(means[known], values, atol=0.3)
 
 
 def test_a_triton_kernel_is_tuned_in_thirty_evaluations():

@@ -23,6 +23,7 @@ from optidyno.nemo.history import FAILED, OK, Measurement, combined
 from optidyno.nemo.objectives.function import measurement_of
 from optidyno.nemo.objectives.table import Table
 from optidyno.nemo.result import Result
+from optidyno.nemo.search.failures import Failures
 from optidyno.nemo.search.outcome import result_of
 from optidyno.nemo.search.plan import Plan
 from optidyno.nemo.search.session import Session
@@ -86,6 +87,7 @@ class _Case:
             plan.priors = plan.priors + self._store.priors(self._key, plan.space, plan.ranking)
             session.start_backend()
         session.retrace()
+        self._failures, self._checks = Failures(session), list[Point]()
         self._advance()
 
     def _open(self, plan: Plan) -> Session:
@@ -118,8 +120,12 @@ class _Case:
 
     def _advance(self) -> None:
         session = self._session
+        if self._failures.is_check_due(session.upcoming() is None):
+            self._checks, self._tries = self._failures.checks(), 0
+            self.point: Point = self._checks[0]
+            return
         if (point := session.ask()) is not None:
-            self.point: Point = point
+            self.point = point
             return
         with self._logging():
             if session.log and session.history.successes:
@@ -156,13 +162,43 @@ class _Case:
         if measurement.status == OK and self._uses[self.point] <= self._warmup:
             return
         if self.result is None:
+            judged, failures = self._session.completed(measurement), self._failures
+            if self._checks:
+                self._tell_check(judged)
+                return
             with self._logging():
-                self._session.tell(self.point, measurement)
+                self._session.tell(
+                    self.point, measurement, **failures.add(self.point, judged, failures.count)
+                )
             self._advance()
             return
         self._recent.append(measurement)
         if len(self._recent) == _WINDOW and self._has_drifted(self.result):
             self._begin_again([self.point])
+
+    def _tell_check(self, check: Measurement) -> None:
+        """Of a point that had worked, which is tried again after a run of failures."""
+        failures, self._tries = self._failures, self._tries + 1
+        if check.status != OK and self._tries < len(self._checks):
+            self.point = self._checks[self._tries]
+            return
+        if check.status == OK:
+            keys = failures.pass_check(self._tries)
+        else:
+            culprit = failures.culprit(check)
+            keys = {"broken": True, **(failures.confirm(culprit.number) if culprit else {})}
+        with self._logging():
+            if self._session.log:
+                self._session.log.end_check(self._plan.space.labels(self.point), **keys)
+        self._checks = []
+        if check.status == OK:
+            self._advance()
+            return
+        self._begin(self._session.plan.starts)
+        raise ObjectiveError(
+            "the program has stopped working: configurations that had worked now fail. The "
+            "failures after the first were not kept, and a new process goes on from the cache."
+        )
 
     def _has_drifted(self, result: Result) -> bool:
         """Judged by medians, so that a few slow steps do not count."""
@@ -225,7 +261,7 @@ class Online:
             rng.choose_seed(controls.seed),
             Store(folder_of(cache, "online"), [_machine(), name, searched.names]),
             None if drift is None else checks.real("drift", drift, 0),
-            0 if warmup == 0 else checks.count("warmup", warmup, _MOST_WARMUP),
+            int(checks.real("warmup", warmup, 0, _MOST_WARMUP)),
         )
         self._cases: dict[str, _Case] = {}
         self._asked: _Case | None = None

@@ -19,7 +19,7 @@ from optidyno.nemo.backends.search import Prior
 from optidyno.nemo.formats import log
 from optidyno.nemo.formats.tables import read
 from optidyno.nemo.preferences import Ranking
-from optidyno.nemo.search.priors import priors_of
+from optidyno.nemo.search.priors import each_prior
 from optidyno.nemo.spaces.space import Space
 
 _MOST_PRIORS, _MOST_OPENED = 4, 16
@@ -89,7 +89,7 @@ class Store:
                 _MOST_OPENED, sorted(self._known.keys() - {key}), distance
             ):
                 with suppress(InvalidInput):  # it is empty or damaged, or of other metrics
-                    for prior in priors_of(self._known[other][2](), space, ranking)[:1]:
+                    for prior in islice(each_prior(self._known[other][2](), space, ranking), 1):
                         yield prior._replace(weight=(1 + distance(other)) ** -2)
 
         return list(islice(found(), _MOST_PRIORS))

@@ -162,7 +162,6 @@ def test_misuse(device):
     with pytest.raises(InvalidInput, match=r"above @triton\.jit"):
         nemo.autotune(configs(32, 64), ["n"])(double)
     for options, message in [
-        ({}, "either configs or a space"),
         ({"configs": configs(32), "space": {"BLOCK": [32]}}, "either configs or a space"),
         ({"configs": [{"BLOCK": 32}]}, "triton.Config"),
         ({"configs": configs(32), "restrictions": "BLOCK > 1"}, "go with a space"),

@@ -61,6 +61,7 @@ def test_a_space_has_options_and_its_restrictions_see_the_key(device):
     for n, block in [(100, 64), (SIZE, 128), (40, 32)]:
         out, x = launch(kernel, device, n)
         assert torch.equal(out, 2 * x) and [kernel.best_config] == configs(block, num_warps=2)
+    assert len(kernel.warmup(out, x, 100, grid=(1,))) == 2
     with pytest.raises(InvalidInput, match="no configuration meets"):
         launch(kernel, device, 8)
 
@@ -103,6 +104,74 @@ def test_a_reference_that_cannot_be_met(device, reference, error, message):
         kernel = nemo.autotune(configs(64, 128), ["n"], reference=reference)(triton.jit(double))
         launch(kernel, device, out=out)
     assert (out == 5).all()
+
+
+def test_an_output_that_is_also_an_input(device):
+    kernel = nemo.autotune(configs(64, 128), ["n"], reference=twice, restore_value=["x"])
+    x = torch.ones(SIZE, device=device)
+    kernel(triton.jit(double))[lambda meta: (SIZE // meta["BLOCK"],)](x, x, SIZE)
+    assert (x == 2).all()
+    kernel = nemo.autotune(configs(64, 128), ["n"], reference=twice, cache=False)
+    with pytest.raises(ObjectiveError, match="name it in restore_value"):
+        launch(kernel(triton.jit(double)), device, HOW=1)
+
+
+def test_a_cached_choice_must_meet_today_s_reference(device):
+    for factor, how, is_tuned in [(2, 0, True), (2, 0, False), (2.1, 2, True)]:
+        reference = lambda named, factor=factor: {"out": factor * named["x"]}  # noqa: E731
+        kernel = nemo.autotune(
+            space={"BLOCK": [128], "HOW": [0, 2]}, key=["n"], reference=reference
+        )
+        launch(kernel := kernel(triton.jit(double)), device)
+        assert kernel.best_config.kwargs["HOW"] == how and bool(kernel.results) == is_tuned
+
+
+def test_a_lack_of_memory_is_not_kept_against_a_configuration(device):
+    def allocate(*args, **named):
+        if named["BLOCK"] == 64 and is_full:
+            raise torch.OutOfMemoryError
+
+    bench, is_full = Bench(), True
+    (jitted := bench.watch(triton.jit(double))).add_pre_run_hook(allocate)
+    kernel = nemo.autotune(configs(32, 64), ["n"], do_bench=bench)(jitted)
+    with pytest.raises(torch.OutOfMemoryError):
+        launch(kernel, device)
+    is_full = False
+    launch(kernel, device)
+    assert kernel.best_config.kwargs == {"BLOCK": 64}
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+def test_it_goes_past_its_budget_while_nothing_fits(device):
+    def fit(*args, **named):
+        if order.setdefault(named["HOW"], len(order)) != 100:
+            raise triton.OutOfResources(2, 1, "shared memory")
+
+    (jitted := triton.jit(double)).add_pre_run_hook(fit)
+    space, order = {"BLOCK": [SIZE], "HOW": set(range(10, 150))}, {}
+    launch(kernel := nemo.autotune(space=space, key=["n"], seed=1, cache=False)(jitted), device)
+    assert order[kernel.best_config.kwargs["HOW"]] == 100
+    with pytest.raises(triton.OutOfResources) as caught:
+        launch(nemo.autotune(space=space, key=["n"], seed=1, max_evals=3)(jitted), device)
+    assert "none of the 3 configurations" in caught.value.__notes__[0]
+
+
+def calling(out, x, n, BLOCK: tl.constexpr):
+    tl.store(out + tl.arange(0, BLOCK), called(tl.load(x + tl.arange(0, BLOCK))))  # noqa: F821
+
+
+def test_a_change_to_a_kernel_that_it_calls_is_noticed(device, monkeypatch):
+    def once(x):
+        return tl.abs(x)
+
+    def again(x):
+        return tl.abs(x) + x
+
+    for function, is_tuned in [(once, True), (once, False), (again, True)]:
+        monkeypatch.setitem(globals(), "called", triton.jit(function))
+        kernel = nemo.autotune(configs(SIZE, num_warps=1) + configs(SIZE), ["n"])
+        launch(kernel := kernel(triton.jit(calling)), device)
+        assert bool(kernel.results) == is_tuned
 
 
 def test_if_nothing_works_triton_s_error_is_raised_and_not_kept(device):

@@ -41,11 +41,12 @@ def autotune(
     The arguments up to `cache_results` are Triton's own, but choices are kept on disk by default.
 
     Args:
-        space: In place of `configs`, as for `tune`. It may have `num_warps` and `num_stages`.
+        space: In place of `configs`, as for `tune`, so a list gives values and a pair a range. It
+            may have `num_warps` and `num_stages`.
         restrictions: On the space. They may also name the arguments in `key`.
         prefer: A ranking of "time", "energy" and "power", such as `["time:5%", "energy"]`.
         reference: From the kernel's arguments by name, to what its outputs must be, by name.
-            A configuration that gives anything else is never chosen.
+            A configuration that gives anything else on a key's first launch is not chosen.
         rtol, atol: As in `torch.isclose`. By default they suit each output's type.
         prior: As for `tune`. The kernel's other keys are used without being asked for.
         max_evals: For each key. By default 16 for each parameter, from 64 to 160, and half of

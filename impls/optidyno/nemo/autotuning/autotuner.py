@@ -5,7 +5,8 @@ import inspect
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
@@ -18,12 +19,23 @@ from optidyno.nemo.autotuning.objective import Call
 from optidyno.nemo.autotuning.reference import outputs_of
 from optidyno.nemo.autotuning.settings import Settings
 from optidyno.nemo.result import Result
+from optidyno.nemo.spaces.parameters import label_of
 from optidyno.nemo.store import Store, digest
 
 Key = tuple[Any, ...]
 
-_BENCHMARKING = "do_bench", "warmup", "rep", "use_cuda_graph"
 _name_of = cache(str)  # of a dtype, which is slow to write
+
+
+def _interpreted_code(function: Any, seen: set[Any]) -> Iterator[str]:
+    """The text of a kernel and of those that it calls, as the interpreter has no key for them."""
+    if inspect.isfunction(function) and function not in seen:
+        seen.add(function)
+        with suppress(OSError):
+            yield inspect.getsource(function)
+        used = inspect.getclosurevars(function)
+        for each in {**used.globals, **used.nonlocals}.values():
+            yield from _interpreted_code(getattr(each, "fn", None), seen)
 
 
 class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
@@ -34,9 +46,9 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
     ) -> None:
         if not hasattr(kernel, "arg_names"):
             raise InvalidInput("put @nemo.autotune above @triton.jit")
-        if (configs is None) == (settings.space is None):
+        if configs is not None and settings.space is not None:
             raise InvalidInput("give either configs or a space")
-        configs = list(configs or ())
+        configs = configs if isinstance(configs, list) else list(configs or ())
         if wrong := [each for each in configs if not isinstance(each, triton.Config)]:
             raise InvalidInput(f"configs must be of triton.Config, not {wrong[0]!r:.80}")
         key = [key] if isinstance(key, str) else list(key)
@@ -45,7 +57,10 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
             del self.configs  # for the property
         self._settings, self._lock = settings, threading.RLock()
         self._is_plain = settings.space is None and not settings.reference
-        self._has_benchmarker = any(others[name] not in (None, False) for name in _BENCHMARKING)
+        timing = [others[name] for name in ("do_bench", "warmup", "rep")]
+        self._has_benchmarker = others["use_cuda_graph"] or timing != [None] * len(timing)
+        # Its text has the decorators', which Triton's own key leaves out. The file may not last.
+        self._terms = [inspect.getsource(self.base_fn), *map(label_of, timing), settings.identity()]
         self._stores: dict[str, Store] = {}
         self.results: dict[Key, Result] = {}
         """Of each key that was tuned in this process."""
@@ -87,41 +102,48 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
                 self.cache[key] = config
             return self.cache[key]
 
+    def _of_space(self, named: dict[str, Any]) -> Candidates:
+        usual = inspect.signature(self.base_fn).parameters
+        arguments = {n: named.get(n, usual[n].default) for n in self.keys if n in usual}
+        return Candidates.of_space(self._settings.space, self._settings.restrictions, arguments)
+
+    def prune_configs(self, kwargs: dict[str, Any]) -> list[triton.Config]:
+        """Of a space, it prunes those that meet the restrictions for this key."""
+        pruner = self
+        if self._settings.space is not None:
+            pruner = copy.copy(self)
+            pruner.configs = self._of_space(self.nargs | kwargs).configs()
+        if not (pruned := super(Autotuner, pruner).prune_configs(kwargs)):
+            raise InvalidInput("prune_configs_by left no configuration")
+        return list(pruned)
+
     def _candidates(self, kwargs: dict[str, Any], named: dict[str, Any]) -> Candidates:
-        settings = self._settings
-        if settings.space is None:
+        if self._settings.space is None or self.early_config_prune or self.perf_model:
             return Candidates.of_configs(self.prune_configs(kwargs))
-        arguments = {name: named[name] for name in self.keys if name in named}
-        candidates = Candidates.of_space(settings.space, settings.restrictions, arguments)
-        if not (self.early_config_prune or self.perf_model):
-            return candidates
-        pruner = copy.copy(self)
-        pruner.configs = candidates.configs()
-        return Candidates.of_configs(pruner.prune_configs(kwargs))
+        return self._of_space(named)
 
     def _best(
         self, key: Key, args: Sequence[Any], kwargs: dict[str, Any], named: dict[str, Any]
     ) -> triton.Config:
         settings, started = self._settings, time.perf_counter()
         candidates = self._candidates(kwargs, named)
-        space, source = candidates.space, inspect.getsource(self.base_fn)  # with its decorators
-        if space.size == 1 and not settings.reference:
+        if candidates.space.size == 1 and not settings.reference:
             return candidates.first()
-        gpu, store = self._place(source)
-        subject = f"{key!r}\n{digest([source, candidates.identity(), settings.identity()], 16)}"
+        gpu, store = self._place()
+        subject = f"{key!r}\n{digest([*self._terms, candidates.identity()], 16)}"
         path = None if " at 0x" in subject else store.path(subject)
-        if choice := choosing.recalled(path, space):
+        choice = choosing.recalled(path, candidates.space)
+        if choice and not settings.reference:
             return candidates.config(choice)
-        settings.require_meter(gpu)
         outputs = outputs_of(settings, named, [*self.restore_value, *self.reset_to_zero])
         do_bench = self.do_bench if self._has_benchmarker else None
-        call = Call(self, args, kwargs, candidates, outputs, do_bench, gpu)
-        call.synchronise()  # an earlier fault is not a configuration's
-        try:
+        with Call(self, args, kwargs, candidates, outputs, do_bench, gpu) as call:
+            if choice and call.is_right(choice):  # the reference may have changed
+                return candidates.config(choice)
+            if choice:
+                choosing.forget(path)
+            settings.require_meter(gpu)
             result = self.results[key] = choosing.tuned(call, settings, store, subject, path)
-        finally:
-            for each in () if call.is_broken else outputs:
-                each.restore()
         self.bench_time, config = time.perf_counter() - started, candidates.config(result.solution)
         self.configs_timings = {
             candidates.config(n.config): [1e3 * n.metrics.get("time", math.inf)]
@@ -130,13 +152,13 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
         if triton.knobs.autotuning.print:
             print(
                 f"NEMO tuned {self.base_fn.__name__} for {key} in {self.bench_time:.2f} s, with "
-                f"{result.evaluations:,} of {space.size:,.0f} configurations, and chose {config}"
+                f"{result.evaluations:,} of {candidates.space.size:,.0f} configurations: {config}"
             )
         return config
 
-    def _place(self, source: str) -> tuple[int | None, Store]:
+    def _place(self) -> tuple[int | None, Store]:
         """The GPU's number, or None in the interpreter; and the store for this kernel there."""
-        kernel, gpu, where = self.fn, None, [source]
+        kernel = self.fn
         while hasattr(kernel, "fn") and not isinstance(kernel, triton.JITFunction):
             kernel = kernel.fn
         if isinstance(kernel, triton.JITFunction):
@@ -144,5 +166,7 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
             gpu = driver.get_current_device()
             card = driver.get_device_interface().get_device_properties(gpu)
             where = [kernel.cache_key, card.name, card.multi_processor_count]
+        else:
+            gpu, where = None, [*_interpreted_code(self.base_fn, set())]
         family = digest([*where, triton.__version__], 64)
         return gpu, self._stores.setdefault(family, Store(self._settings.folder, family))

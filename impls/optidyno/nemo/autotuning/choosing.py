@@ -7,6 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from triton.compiler.errors import CompileTimeAssertionFailure
+from triton.runtime.errors import OutOfResources, PTXASError
+
 from optidyno.core import files
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.result import Stop
@@ -23,6 +26,9 @@ from optidyno.nemo.store import Store
 from optidyno.nemo.types import Config
 
 _MOST_METERED, _METERED_REPEATS = 16, 2
+_OF_ONE_CONFIG = OutOfResources, CompileTimeAssertionFailure, PTXASError
+_MOST_TRIED = 4096
+"""After those errors alone, the default budget grows towards this, since another may work."""
 
 
 def recalled(path: Path | None, space: Space) -> Config | None:
@@ -35,33 +41,43 @@ def recalled(path: Path | None, space: Space) -> Config | None:
     return None
 
 
+def forget(path: Path | None) -> None:
+    """Deletes a log whose measurements no longer hold."""
+    if path:
+        with suppress(OSError):
+            path.unlink()
+
+
 def tuned(call: Call, settings: Settings, store: Store, key: str, path: Path | None) -> Result:
     """With time first, only what is within its leeway is metered, as that takes a second each."""
     space, ranking, controls = call.space_from(None, None), settings.ranking, settings.controls
     is_timed_first = ranking.metrics[0] == "time"
     first = Ranking(ranking.preferences[:1]) if is_timed_first else ranking
     priors = priors_of(settings.prior, space, first) + store.priors(key, space, first)
-    budget = settings.budget(space, bool(priors))
     search: Callable[..., Result] = partial(
         tune, call, seed=controls.seed, max_seconds=controls.max_seconds
     )
-    options: Any = {"prefer": first.preferences, "prior": priors, "max_evals": budget}
-    call.identity = key
-    try:
-        result, path = _logged(partial(search, workers=settings.workers, **options), path)
-    except ObjectiveError as error:
-        if call.is_broken:
-            if path:
-                error.add_note("A new process goes on from the cache, without that configuration.")
-            raise
-        if path:  # the call may be at fault, and be mended
-            with suppress(OSError):
-                path.unlink()
-        if call.first_error is None:
-            raise
-        call.first_error.add_note("This is the first error, and no configuration worked.")
-        raise call.first_error from call.first_error.__cause__
-    store.add(key, partial(list, [result]))
+    options: Any = {"prefer": first.preferences, "prior": priors, "workers": settings.workers}
+    call.identity, budget, result = key, settings.budget(space, bool(priors)), None
+    while result is None:
+        try:
+            result, path = _logged(partial(search, max_evals=budget, **options), path)
+        except ObjectiveError as error:
+            if call.is_broken:
+                if path:
+                    error.add_note("A new process goes on from the cache, without that one.")
+                raise
+            is_open = budget and not controls.max_evals and budget < min(space.size, _MOST_TRIED)
+            if budget and is_open and isinstance(call.first_error, _OF_ONE_CONFIG):
+                budget *= 2
+                continue
+            forget(path)  # the call may be at fault, and be mended
+            if call.first_error is None:
+                raise
+            call.first_error.add_note(f"This is the first error, and {str(error).split('.')[0]}.")
+            raise call.first_error from call.first_error.__cause__
+    timed = result
+    store.add(key, lambda: timed)
     if len(first) < len(ranking):
         options = {"max_evals": _MOST_METERED, "repeats": _METERED_REPEATS}
         within = _within_leeway(result, space, first)

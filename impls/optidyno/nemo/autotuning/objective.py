@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
+import torch
 import triton
 
 from optidyno.core.errors import InvalidInput
@@ -19,6 +20,9 @@ from optidyno.nemo.objectives.function import failure_of, measurement_of
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
 from optidyno.nemo.workers.builds import no_build
+
+_PASSING = torch.OutOfMemoryError, MemoryError, OSError
+"""Errors of the moment, which must not be kept against a configuration."""
 
 
 class _Failed(Exception):
@@ -52,6 +56,14 @@ class Call(Objective, Staged):
         self._measured: set[str] = set()
         self.first_error: BaseException | None = None
         self.is_broken = False
+
+    def __enter__(self) -> Self:
+        self._synchronise()  # an earlier fault is not a configuration's
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        for each in () if self.is_broken else self._outputs:
+            each.restore()
 
     def space_from(self, given: Any, restrictions: Any) -> Space:
         """The candidates', or else the one that is given, which is a part of it."""
@@ -100,7 +112,7 @@ class Call(Objective, Staged):
             return self._measure(config)
         except Exception as error:
             try:
-                self.synchronise()
+                self._synchronise()
             except Exception as fault:
                 self.is_broken = True
                 raise Broken(
@@ -108,12 +120,31 @@ class Call(Objective, Staged):
                 ) from error
             if not isinstance(error, _Failed):
                 raise
-            self.first_error = self.first_error or error.__cause__
-            return failure_of(error.__cause__ or error)
+            cause = error.__cause__ or error
+            if isinstance(cause, _PASSING):
+                raise cause from cause.__cause__
+            self.first_error = self.first_error or cause
+            return failure_of(cause)
 
-    def synchronise(self) -> None:
+    def _synchronise(self) -> None:
         if self._gpu is not None:
             triton.runtime.driver.active.get_device_interface().synchronize()
+
+    def _mismatch(self, launch: Callable[..., None]) -> str | None:
+        """Launches it once, and says how an output is wrong, if any is."""
+        wrong = list[str]()
+        for each in self._outputs:
+            each.prepare()
+        launch(lambda: wrong.extend(filter(None, (each.mismatch() for each in self._outputs))))
+        self._synchronise()
+        return next(iter(wrong), None)
+
+    def is_right(self, values: Config) -> bool:
+        """Whether it launches, and gives the reference's outputs."""
+        config = self._candidates.config(values)
+        with suppress(_Failed):
+            return not self._mismatch(partial(self._launch, config, *self._bound(config)))
+        return False
 
     def _measure(self, values: Config) -> Measurement:
         config, is_repeat = self._candidates.config(values), repr(values) in self._measured
@@ -123,15 +154,11 @@ class Call(Objective, Staged):
                 compilation.finish()
             except Exception as error:
                 raise _Failed from error
-        launch, wrong = partial(self._launch, config, *self._bound(config)), list[str]()
-        for each in self._outputs:
-            each.prepare()
-        launch(lambda: wrong.extend(filter(None, (each.mismatch() for each in self._outputs))))
-        self.synchronise()
-        if wrong:
-            return Measurement.of_failure(WRONG, wrong[0])
+        launch = partial(self._launch, config, *self._bound(config))
+        if wrong := self._mismatch(launch):
+            return Measurement.of_failure(WRONG, wrong)
         metrics = {"time": self._timer.seconds(launch, is_repeat)}
-        self.synchronise()
+        self._synchronise()
         if self._is_metered and self._gpu is not None:
             reading = timers.metered(launch, metrics["time"], self._gpu)
             if reading.gpu.joules is None:

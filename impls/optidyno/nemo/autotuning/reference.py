@@ -1,5 +1,6 @@
 """Checks a kernel's outputs against what a reference says that they must be."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from optidyno.nemo.autotuning.settings import Settings
 _TOLERANCES = {8: 1e-9, 4: 1e-2, 2: 1e-2, 1: 0.25}
 """By the bytes in a number. Triton multiplies float32 matrices with ten bits, as for float16."""
 _BFLOAT16 = 0.05
+_HINT = ". If the kernel reads it, or rightly leaves part of it, name it in restore_value"
 
 
 class Output:
@@ -64,10 +66,17 @@ class Output:
         if not (count := int(is_wrong.sum())):
             return None
         first = int(is_wrong.flatten().byte().argmax())
+        has, wanted = (each.flatten()[first].item() for each in (found, expected))
+        hint = _HINT if math.isnan(has) and not self._is_read else ""
         return (
             f"in {self._name}, {count:,} of {found.numel():,} elements are wrong; the first has "
-            f"{found.flatten()[first].item():.6g} for {expected.flatten()[first].item():.6g}"
+            f"{has:.6g} for {wanted:.6g}{hint}"
         )
+
+
+def _storage(argument: Any) -> int | None:
+    """The same for two arguments that share their memory."""
+    return argument.untyped_storage().data_ptr() if isinstance(argument, torch.Tensor) else None
 
 
 def outputs_of(
@@ -82,7 +91,8 @@ def outputs_of(
             'the reference must return a dict of the outputs by name, such as {"out": x + y}, '
             f"not {expected!r:.80}"
         )
+    kept = {_storage(arguments.get(name)) for name in read}
     return [
-        Output(name, arguments.get(name), value, name in read, settings)
+        Output(name, arguments.get(name), value, _storage(arguments.get(name)) in kept, settings)
         for name, value in expected.items()
     ]

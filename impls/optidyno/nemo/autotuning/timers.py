@@ -123,7 +123,7 @@ class Events(Timer):
 
 def metered(launch: Launch, seconds: float, gpu: int) -> meter.Reading:
     """The meter's reading of launches that follow each other with no pause."""
-    count = min(math.ceil(_BATCH_SECONDS / seconds), _MOST_LAUNCHES)
+    count = min(math.ceil(_BATCH_SECONDS / (seconds or 1)), _MOST_LAUNCHES)
 
     def batch() -> None:
         for _ in range(count):

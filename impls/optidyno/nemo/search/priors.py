@@ -2,8 +2,9 @@
 
 import os
 import re
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from optidyno.nemo.backends.search import Prior
 from optidyno.nemo.formats.tables import read
 from optidyno.nemo.history import OK, Measurement
 from optidyno.nemo.objectives.table import Row, Table
-from optidyno.nemo.preferences import Ranking
+from optidyno.nemo.preferences import Prefer, Ranking
 from optidyno.nemo.result import Result
 from optidyno.nemo.spaces.parameters import Parameter, is_number, label_of
 from optidyno.nemo.spaces.space import Space
@@ -26,25 +27,43 @@ _ENOUGH_EXACT = 20
 
 
 def priors_of(given: Any, space: Space, ranking: Ranking) -> list[Prior]:
-    """From None, or one or several results, tables and paths."""
+    """From None, or one or several results, tables and paths. One with nothing to say warns."""
     if given is None:
         return []
-    is_one = isinstance(given, str | bytes | dict) or not isinstance(given, Iterable)
+    if isinstance(given, Mapping) and all(isinstance(each, Result) for each in given.values()):
+        given = given.values()
+    is_one = isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable)
     listed = [given] if is_one else list(given)
     if sum(not isinstance(each, Prior) for each in listed) > MOST_PRIORS:
         raise InvalidInput(f"there are {len(listed):,} priors, and the limit is {MOST_PRIORS}")
     priors: list[Prior] = []
     for number, each in enumerate(listed, 1):
+        name = f"prior{f' {number}' * (len(listed) > 1)}"
         try:
-            priors += [each] if isinstance(each, Prior) else _from_rows(_rows(each), space, ranking)
+            found = [each] if isinstance(each, Prior) else [*each_prior(each, space, ranking)]
         except InvalidInput as error:
-            raise InvalidInput(f"prior{f' {number}' * (len(listed) > 1)}: {error}") from None
+            raise InvalidInput(f"{name}: {error}") from None
+        if not found:
+            warnings.warn(f"{name} has nothing that worked in this space", RuntimeWarning, 4)
+        priors += found
     return priors
 
 
-def _rows(given: Any) -> Sequence[Row]:
+def _rows(given: Any, first: Prefer) -> Sequence[Row]:
+    """A result's first-ranked metric stands for ours, if it has none of that name."""
     if isinstance(given, Result):
-        return [(n.config, Measurement(n.metrics, n.status)) for n in given.trials]
+        rows = [(n.config, Measurement(n.metrics, n.status)) for n in given.trials]
+        if len(given.prefer) > 1 or _metric(first.metric, list(given.metrics)):
+            return rows
+        theirs, sign = (
+            given.prefer[0].metric,
+            1 if given.prefer[0].maximise == first.maximise else -1,
+        )
+        renamed = ({first.metric: sign * n.metrics.get(theirs, np.nan)} for _, n in rows)
+        return [
+            (config, Measurement(metrics, n.status))
+            for (config, n), metrics in zip(rows, renamed, strict=True)
+        ]
     if isinstance(given, str | os.PathLike):
         given = read(given)
     if not isinstance(given, Table):
@@ -52,8 +71,9 @@ def _rows(given: Any) -> Sequence[Row]:
     return given._rows
 
 
-def _from_rows(rows: Sequence[Row], space: Space, ranking: Ranking) -> Iterator[Prior]:
-    """One prior, or one for each shape if the rows hold several."""
+def each_prior(given: Any, space: Space, ranking: Ranking) -> Iterator[Prior]:
+    """Of one result, table or path: one prior, or one for each shape if it holds several."""
+    rows = _rows(given, ranking.preferences[0])
     theirs = list(rows[0][0])
     columns = [_named(name, theirs) for name in space.names]
     if not any(columns[axis] for axis in (space.free if len(space.free) else [0])):
@@ -98,7 +118,7 @@ def _nearest(kind: Parameter, value: Any) -> float:
     if kind.is_categorical or not is_number(value):
         return np.nan
     if kind.size == np.inf:
-        return float(kind.places(kind.shares(np.array([max(value, np.finfo(float).tiny)])))[0])  # type: ignore[attr-defined]
+        return float(np.clip(value, *kind.ends))
     if kind.listed:
         is_numeric = is_number(kind.listed[0])
         return float(np.abs(np.subtract(kind.listed, value)).argmin()) if is_numeric else np.nan
@@ -111,10 +131,7 @@ def _costs(rows: Sequence[Row], ranking: Ranking) -> tuple[Floats, Any]:
     known = list({name: None for _, each in rows for name in each.metrics})
     names = [_metric(name, known) for name in ranking.metrics]
     if known and not names[0]:
-        if len(known) > 1 or known[0] in names:
-            wanted = ranking.metrics[0]
-            raise InvalidInput(f"it has no metric {wanted!r}, only {', '.join(known):.300}")
-        names[0] = known[0]
+        raise InvalidInput(f"it has no metric {ranking.metrics[0]!r}, only {', '.join(known):.300}")
     values = [[each.metrics.get(name or "", np.nan) for name in names] for _, each in rows]
     costs = np.array(values, float) * ranking.signs
     return costs, np.isnan(costs[:, 0]) | [each.status != OK for _, each in rows]
@@ -134,5 +151,6 @@ def _groups(rows: Sequence[Row], others: Sequence[str]) -> list[Any]:
     groups = defaultdict(list)
     for row, (config, _) in enumerate(rows):
         groups[tuple(label_of(config.get(name)) for name in others)].append(row)
-    is_split = len(groups) <= min(MOST_PRIORS, len(rows) / _LEAST_GROUP)
-    return list(map(np.array, groups.values() if is_split else [range(len(rows))]))
+    if len(groups) > len(rows) / _LEAST_GROUP:
+        return [np.arange(len(rows))]
+    return list(map(np.array, groups.values()))[:: -(-len(groups) // MOST_PRIORS)]

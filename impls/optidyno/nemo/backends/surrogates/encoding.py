@@ -72,6 +72,8 @@ class Encoding:
 
     def __init__(self, space: Space) -> None:
         self._space, kinds = space, {axis: space.parameters[axis] for axis in space.free}
+        self.corner = space.lows[None]
+        """One point of the space, allowed or not."""
         self._tables = {
             axis: _listed(kind) if kind.size <= MOST_VALUES or kind.is_categorical else None
             for axis, kind in kinds.items()

@@ -23,9 +23,12 @@ class _Recalled:
     def __init__(self, encoding: Encoding, places: Floats, scores: Floats) -> None:
         order = np.argsort(scores, kind="stable")
         self._encoding, self._is_unknown = encoding, np.isnan(places[0])
-        self._places, self._scores = np.nan_to_num(places[order]), scores[order]
+        self._places, self._scores = self._blanked(places[order]), scores[order]
         self._known = dict(zip(points_of(self._places[::-1]), self._scores[::-1], strict=True))
         self._usual = float(np.quantile(scores, _PESSIMISM))
+
+    def _blanked(self, places: Floats) -> Floats:
+        return np.where(self._is_unknown, self._encoding.corner, places)
 
     @cached_property
     def _process(self) -> Process:
@@ -33,14 +36,12 @@ class _Recalled:
         count, half = len(self._scores), _MOST_MODELLED // 2
         rows = np.union1d(np.arange(min(half, count)), np.linspace(0, count - 1, half).astype(int))
         groups, expected = self._encoding.of(self._places[rows])
-        data = inputs_of(groups), self._scores[rows] - self._usual - expected
-        process = Process(groups, 0)
-        process.fit(*data)
-        process.condition(*data)
+        process = Process(0)
+        process.update(groups, self._scores[rows] - self._usual - expected)
         return process
 
     def at(self, places: Floats) -> Floats:
-        places = np.where(self._is_unknown, 0, places)
+        places = self._blanked(places)
         scores = np.array([self._known.get(each, np.nan) for each in points_of(places)])
         if (is_new := np.isnan(scores)).any():
             groups, expected = self._encoding.of(places[is_new])

@@ -55,17 +55,28 @@ class _Weighted(NamedTuple):
 class Process:
     """Of values with a prior mean of 0. `offset` is the variance of a constant added to all."""
 
-    def __init__(self, groups: Sequence[Group], offset: float) -> None:
-        self._groups = np.repeat(np.arange(len(groups)), [n.columns.shape[1] for n in groups])
-        self._is_linear = np.array([each.is_linear for each in groups])[self._groups]
-        self._usual = np.log([*(each.weight for each in groups), _SCALE, _NOISE])
-        self._logs, self._offset, self._fit_at = self._usual, offset, float(_LEAST_TO_FIT)
-        self._inputs = np.empty((0, len(self._groups)), np.float32)
-        self._candidates = self._inputs
+    def __init__(self, offset: float) -> None:
+        self._offset, self._fit_at = offset, float(_LEAST_TO_FIT)
+        self._logs = np.empty(0)
         self._screened: _Weighted | None = None
         self._solved = np.empty((0, 0), np.float32)
         """The factor's inverse times the candidates' covariances. It has room for more rows."""
         self._solved_rows = 0
+
+    def update(self, groups: Sequence[Group], values: Floats) -> None:
+        """Takes all the data so far, with the same groups each time.
+
+        Rows past the last value are pending: they lower the variance, and leave the mean.
+        """
+        inputs = inputs_of(groups)
+        if not len(self._logs):
+            self._groups = np.repeat(np.arange(len(groups)), [n.columns.shape[1] for n in groups])
+            self._is_linear = np.array([each.is_linear for each in groups])[self._groups]
+            self._logs = self._usual = np.log([*(each.weight for each in groups), _SCALE, _NOISE])
+            self._inputs = inputs
+        if len(values) >= self._fit_at:
+            self._fit(inputs[: len(values)], values)
+        self._condition(inputs, values)
 
     def _weighted(self, inputs: NDArray[Any], logs: Floats) -> _Weighted:
         scaled = inputs * np.exp(logs[self._groups] / 2).astype(inputs.dtype)
@@ -93,23 +104,19 @@ class Process:
         loss = (values @ weights + away @ away) / 2 + np.log(factor.diagonal()).sum()
         return loss, np.append(np.bincount(self._groups, columns), rest) + away
 
-    def fit(self, inputs: Inputs, values: Floats) -> None:
-        """Only if the rows have grown by enough since the last fit."""
-        if len(values) >= self._fit_at:
-            self._fit_at = _GROWTH_BETWEEN_FITS * len(values)
-            self._logs = minimize(
-                self._loss,
-                self._logs,
-                (inputs.astype(float), values),
-                "L-BFGS-B",
-                jac=True,
-                bounds=np.add.outer(self._usual, [-_WIDEST_LOG, _WIDEST_LOG]),
-                options={"maxiter": _ITERATIONS, "ftol": 1e-3},
-            ).x
-            self._screened = None
+    def _fit(self, inputs: Inputs, values: Floats) -> None:
+        self._fit_at, self._screened = _GROWTH_BETWEEN_FITS * len(values), None
+        self._logs = minimize(
+            self._loss,
+            self._logs,
+            (inputs.astype(float), values),
+            "L-BFGS-B",
+            jac=True,
+            bounds=np.add.outer(self._usual, [-_WIDEST_LOG, _WIDEST_LOG]),
+            options={"maxiter": _ITERATIONS, "ftol": 1e-3},
+        ).x
 
-    def condition(self, inputs: Inputs, values: Floats) -> None:
-        """Rows past the last value are pending: they lower the variance, and leave the mean."""
+    def _condition(self, inputs: Inputs, values: Floats) -> None:
         shared = min(self._solved_rows, len(inputs))
         is_same = (inputs[:shared] == self._inputs[:shared]).all(axis=1)
         self._solved_rows = shared if is_same.all() else int(is_same.argmin())

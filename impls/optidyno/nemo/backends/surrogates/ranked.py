@@ -38,10 +38,9 @@ class _Quantity:
     """One metric, or the failures. Its values are as the model sees them."""
 
     def __init__(
-        self, encode: Callable[[Floats], tuple[list[Group], Floats]], dim: int, offset: float
+        self, encode: Callable[[Floats], tuple[list[Group], Floats]], offset: float
     ) -> None:
-        self._groups_of = encode
-        self._process = Process(encode(np.zeros((1, dim)))[0], offset)
+        self._groups_of, self._process = encode, Process(offset)
         self._candidates: Floats | None = None
         self._expected = np.empty(0)
 
@@ -50,10 +49,8 @@ class _Quantity:
         return inputs_of(groups), expected
 
     def update(self, places: Floats, values: Floats, pending: Floats) -> None:
-        inputs, expected = self._encoded(np.vstack([places, pending]))
-        surprises = values - expected[: len(values)]
-        self._process.fit(inputs[: len(values)], surprises)
-        self._process.condition(inputs, surprises)
+        groups, expected = self._groups_of(np.vstack([places, pending]))
+        self._process.update(groups, values - expected[: len(values)])
 
     def predict(self, places: Floats, is_screened: bool) -> tuple[Floats, Floats]:
         """`is_screened` says that the same array will be asked about after every update."""
@@ -77,11 +74,8 @@ class Ranked(Surrogate):
     def __init__(self, search: Search, *, is_trusting: bool = False) -> None:
         self._encoding, levels = Encoding(search.space), range(len(search.history.ranking))
         self._guides = [Guide(self._encoding, search.priors, level) for level in levels]
-        self._past_failures, self._dim = (
-            PastFailures(self._encoding, search.priors),
-            len(search.space.names),
-        )
-        self._failures = _Quantity(self._for_failures, self._dim, 1)
+        self._past_failures = PastFailures(self._encoding, search.priors)
+        self._failures = _Quantity(self._for_failures, 1)
         self._begin(is_trusting)
 
     def stop_trusting(self) -> None:
@@ -90,7 +84,7 @@ class Ranked(Surrogate):
     def _begin(self, is_trusting: bool) -> None:
         self._is_trusting = is_trusting
         self._metrics = [
-            _Quantity(partial(self._for_metric, guide), self._dim, is_trusting and bool(guide))
+            _Quantity(partial(self._for_metric, guide), is_trusting and bool(guide))
             for guide in self._guides
         ]
 
