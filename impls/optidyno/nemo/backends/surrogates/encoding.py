@@ -19,7 +19,7 @@ MOST_VALUES = 128
 _MOST_CROSSED = 16
 _LEAST_SIZE = 16
 """A list that reaches this holds sizes, for which a power of two is likely to be better."""
-_ORDER, _SWITCH, _VALUE, _POWER = 1.5, 0.5, 0.15, 0.15
+_ORDER, _SWITCH, _VALUE, _POWER = 1.5, 1.2, 0.15, 0.15
 """What each kind of difference is first expected to add to a squared distance."""
 _SLOPE, _CURVATURE, _EFFECT = 0.3, 0.6, 0.1
 """The variance first expected of slopes, of second-order terms, and of a value's own effect."""

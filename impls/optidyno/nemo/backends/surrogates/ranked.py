@@ -19,11 +19,11 @@ from optidyno.nemo.types import Floats
 
 _PESSIMISM = 0.7
 """The quantile of the costs so far that is expected far from all of them."""
-_BOLDNESS = 1.2
+_BOLDNESS = 1.5
 """Multiplies the uncertainty, which a fit to the points that the search chose understates."""
 _TRUST, _DOUBT = 0.9, 0.1
 """The mean and variance of the priors' coefficient, while they are trusted."""
-_LATER_TRUST, _LATER_DOUBT = 0.2, 0.3
+_LATER_TRUST, _LATER_DOUBT = 0.25, 0.3
 _PRIOR_DISTANCE = 0.03
 _FAILURE_SLOPE = 7.0
 """Multiplies the variance of the slopes, since most failures are of something that is too large."""
