@@ -146,7 +146,9 @@ class Ranked(Surrogate):
                 heights += log_ndtr((limit - means) / deviations)
             if failed.any():
                 means, deviations = self._failures.predict(others, is_screened)
-                heights += 2 * log_ndtr((1 - means) / deviations) + _FENCED * (means > _FENCE)
+                heights += 2 * log_ndtr((1 - means) / deviations)
+                if failed.sum() > 1:  # one may be chance
+                    heights += _FENCED * (means > _FENCE)
             past = self._screened_failures if is_screened else self._past_failures.at(others)
             return np.asarray(heights + _PAST_FAILURE * past)
 
