@@ -182,11 +182,11 @@ class _Case:
         if check.status != OK and self._tries < len(self._checks):
             self.point = self._checks[self._tries]
             return
-        if check.status == OK:
-            keys = failures.pass_check(self._tries)
-        else:
-            culprit = failures.culprit(check)
-            keys = {"broken": True, **(failures.confirm(culprit.number) if culprit else {})}
+        keys = (
+            failures.pass_check(self._tries)
+            if check.status == OK
+            else failures.fail_check(check)[1]
+        )
         with self._logging():
             if self._session.log:
                 self._session.log.end_check(self._plan.space.labels(self.point), **keys)

@@ -34,7 +34,7 @@ class Settings:
         search: dict[str, Any],
     ) -> None:
         if space is not None:
-            Space(dict(space) if isinstance(space, dict) else space)
+            Space(space)
         elif restrictions is not None:
             raise InvalidInput("restrictions go with a space; for configs, use prune_configs_by")
         if not (reference is None or callable(reference)):

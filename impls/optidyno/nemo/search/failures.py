@@ -128,7 +128,12 @@ class Failures:
         self._is_flaky = self._is_flaky or tries > 1
         return self.confirm(self.count)
 
-    def culprit(self, check: Measurement) -> Failure | None:
+    def fail_check(self, check: Measurement) -> tuple[Failure | None, dict[str, Any]]:
+        """After the last has failed: the failure that is kept, and the keys for the log's line."""
+        culprit = self._culprit(check)
+        return culprit, {"broken": True, **(self.confirm(culprit.number) if culprit else {})}
+
+    def _culprit(self, check: Measurement) -> Failure | None:
         """The first failure that is not of an ordinary kind, or is of the failed check's."""
         if not self._has_worked:
             return None

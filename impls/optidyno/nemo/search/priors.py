@@ -49,21 +49,19 @@ def priors_of(given: Any, space: Space, ranking: Ranking) -> list[Prior]:
     return priors
 
 
+def _of_result(result: Result, first: Prefer) -> Iterator[Row]:
+    """If it ranked one metric, and has none named as ours is, that one stands for ours."""
+    theirs, *others = result.prefer
+    is_renamed = not (others or _metric(first.metric, list(result.metrics)))
+    sign = 1 if theirs.maximise == first.maximise else -1
+    for each in result.trials:
+        renamed = {first.metric: sign * each.metrics.get(theirs.metric, np.nan)}
+        yield each.config, Measurement(renamed if is_renamed else each.metrics, each.status)
+
+
 def _rows(given: Any, first: Prefer) -> Sequence[Row]:
-    """A result's first-ranked metric stands for ours, if it has none of that name."""
     if isinstance(given, Result):
-        rows = [(n.config, Measurement(n.metrics, n.status)) for n in given.trials]
-        if len(given.prefer) > 1 or _metric(first.metric, list(given.metrics)):
-            return rows
-        theirs, sign = (
-            given.prefer[0].metric,
-            1 if given.prefer[0].maximise == first.maximise else -1,
-        )
-        renamed = ({first.metric: sign * n.metrics.get(theirs, np.nan)} for _, n in rows)
-        return [
-            (config, Measurement(metrics, n.status))
-            for (config, n), metrics in zip(rows, renamed, strict=True)
-        ]
+        return list(_of_result(given, first))
     if isinstance(given, str | os.PathLike):
         given = read(given)
     if not isinstance(given, Table):

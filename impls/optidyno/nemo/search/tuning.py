@@ -144,9 +144,8 @@ class Tuning(Search):
                 self._log_check(point, {})
                 if self._is_out_of_time():
                     return
-        culprit = failures.culprit(check)
-        kept = failures.confirm(culprit.number) if culprit else {}
-        self._log_check(point, {"broken": True, **kept})
+        culprit, keys = failures.fail_check(check)
+        self._log_check(point, keys)
         cause = (
             f" after {self._described(culprit.point)}, which is kept as failed" if culprit else ""
         )
