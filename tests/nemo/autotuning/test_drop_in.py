@@ -79,7 +79,7 @@ def test_the_hooks_come_in_triton_s_order(device):
 
 
 def test_an_error_in_a_hook_is_raised(device):
-    kernel = nemo.autotune(configs(64, 128), ["n"], pre_hook=lambda named: 1 / 0)
+    kernel = nemo.autotune(configs(64, 128), ["n"], pre_hook=lambda n, **_: 1 / (n["BLOCK"] - 64))
     with pytest.raises(ZeroDivisionError):
         launch(kernel(triton.jit(double)), device)
 

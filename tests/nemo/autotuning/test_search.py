@@ -77,6 +77,12 @@ def test_what_is_wrong_or_does_not_compile_is_never_chosen(device, dtype):
     assert torch.equal(out, right)
 
 
+def test_what_an_earlier_launch_wrote_hides_nothing(device):
+    kernel = nemo.autotune(space={"BLOCK": [128], "HOW": [0, 1]}, key=["n"], reference=twice)
+    launch(kernel := kernel(triton.jit(double)), device)
+    assert statuses(kernel, "HOW") == {0: "ok", 1: "wrong"}
+
+
 def test_a_reference_of_an_update_in_place(device):
     options = {
         "restore_value": ["out"],
