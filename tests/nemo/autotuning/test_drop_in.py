@@ -148,7 +148,7 @@ def test_a_type_as_a_parameter(device):
         places = tl.arange(0, BLOCK)
         tl.store(out + places, tl.load(x + places).to(KIND))
 
-    given = [triton.Config({"BLOCK": SIZE, "KIND": each}) for each in (tl.float16, tl.int8)]
+    given = [triton.Config({"BLOCK": SIZE, "KIND": each}) for each in (tl.float16, tl.int1)]
     for _ in range(2):
         kernel = nemo.autotune(given, ["n"], reference=lambda named: {"out": named["x"]})
         launch(kernel := kernel(triton.jit(cast)), device)

@@ -19,7 +19,7 @@ MOST_VALUES = 128
 _MOST_CROSSED = 16
 _LEAST_SIZE = 16
 """A list that reaches this holds sizes, for which a power of two is likely to be better."""
-_ORDER, _SWITCH, _VALUE, _POWER = 1.5, 1.2, 0.15, 0.15
+_ORDER, _SWITCH, _TWO_SIZES, _VALUE, _POWER = 1.5, 1.2, 0.2, 0.15, 0.15
 """What each kind of difference is first expected to add to a squared distance."""
 _SLOPE, _CURVATURE, _EFFECT = 0.3, 0.6, 0.1
 """The variance first expected of slopes, of second-order terms, and of a value's own effect."""
@@ -36,6 +36,7 @@ class _Axis(NamedTuple):
     """The mean square of that."""
     value: Floats | None = None
     is_power: Floats | None = None
+    is_positive: bool = False
     is_size: bool = False
     is_cut: bool = False
     """Whether both ends were chosen by the user, who has put likely values between them."""
@@ -64,7 +65,7 @@ def _listed(kind: Parameter) -> _Axis:
             is_power = powers - powers.mean()
     along = 2 * (along - along.mean()) / np.ptp(along) * (1 if size > 2 else 0.7)
     is_size, is_cut = is_positive and max(values) >= _LEAST_SIZE, is_positive and min(values) > 1
-    return _Axis(along, float(np.mean(along**2)), value, is_power, is_size, is_cut)
+    return _Axis(along, float(np.mean(along**2)), value, is_power, is_positive, is_size, is_cut)
 
 
 class Encoding:
@@ -90,19 +91,24 @@ class Encoding:
         """Greater by one for each size that is a power of two."""
         return _roundness(self._axes(places), len(places))
 
-    def of(self, places: Floats) -> tuple[list[Group], Floats]:
-        """The groups of columns, and the expected costs."""
+    def of(self, places: Floats, is_change: bool = False) -> tuple[list[Group], Floats]:
+        """The groups of columns, and the expected costs.
+
+        `is_change` is for a model of how costs differ from a prior's. A choice between two sizes
+        moves that little, whereas a switch may turn on what one GPU has and another lacks.
+        """
         axes, expected = self._axes(places), np.zeros(len(places))
         for each in axes:
             if each.along is not None and each.is_cut:
                 expected += _END_COST * (each.along**2 - each.spread) / len(axes)
         expected -= _POWER_GAIN * _roundness(axes, len(places))
-        return [*self._distances(axes), *_trends(axes)], expected
+        return [*self._distances(axes, is_change), *_trends(axes)], expected
 
-    def _distances(self, axes: list[_Axis]) -> Iterator[Group]:
+    def _distances(self, axes: list[_Axis], is_change: bool) -> Iterator[Group]:
         for each, size in zip(axes, self._space.sizes[self._space.free], strict=True):
             if each.along is not None:
-                yield Group(each.along[:, None] / 2, _ORDER if size > 2 else 2 * _SWITCH)
+                pair = _TWO_SIZES if is_change and each.is_positive else _SWITCH
+                yield Group(each.along[:, None] / 2, _ORDER if size > 2 else 2 * pair)
             if each.value is not None:
                 yield Group(each.value * 0.5**0.5, _SWITCH if each.along is None else _VALUE)
             if each.is_power is not None:

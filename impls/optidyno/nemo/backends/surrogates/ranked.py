@@ -89,7 +89,7 @@ class Ranked(Surrogate):
         ]
 
     def _for_metric(self, guide: Guide, places: Floats) -> tuple[list[Group], Floats]:
-        groups, expected = self._encoding.of(places)
+        groups, expected = self._encoding.of(places, self._is_trusting and bool(guide))
         if not guide:
             return groups, expected
         scores = guide.at(places)
