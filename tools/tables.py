@@ -223,6 +223,19 @@ def headline() -> Table:
     )
     cells = f"{ours:.0%}", f"the best for each table: {theirs:.0%}", _verdict(ours, theirs)
     rows.append([f"Tuning, on {len(tuned)} tables", "Runs that find the best trade-off", *cells])
+    for label, key, part in (
+        ("Tuning Triton attention from a cold cache, H200", "tuning_seconds", "Triton attention"),
+        ("Tuning a Triton matrix product, 30 evaluations", "after_30", "budgets, Triton matmul"),
+    ):
+        (tuning,), shown = _with("nemo", key, part), measure("nemo", key)
+        ranked = sorted(tuning.having(key), key=lambda score: score.figures[key])
+        mine, best = (next(n for n in ranked if n.is_peer == is_peer) for is_peer in (False, True))
+        cells = (
+            mine.written(shown),
+            f"{best.name}: {best.written(shown)}",
+            _verdict(best.figures[key], mine.figures[key]),
+        )
+        rows.append([label, shown.meaning, *cells])
     for label, figure, work, count, total, sign in (
         ("by time", "7% slowdowns caught", "7% slowdowns by time", "caught", "planted", 1),
         ("by count", "3% slowdowns caught", "3% slowdowns by count", "caught", "planted", 1),
@@ -508,10 +521,6 @@ def bayes_strategy_iterations() -> Table:
 
 def nemo_hits() -> Table:
     return _judged(_with("nemo", "hit_rate"), "hit_rate")
-
-
-def nemo_slowdown() -> Table:
-    return pivot("", _cells(_with("nemo", "slowdown", "time only"), "slowdown"))
 
 
 def _after(work: Comparison) -> list[Measure]:
