@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.core.blas import one_blas_thread
 from optidyno.nemo.backends.boundary import Boundary
 from optidyno.nemo.backends.search import Prior, Search
 from optidyno.nemo.backends.surrogates import Aim, Gain, Surrogate
@@ -51,6 +52,7 @@ class Proposer:
             self._renew()
         return self._candidates
 
+    @one_blas_thread()
     def propose(self, costs: Floats, leader: int | None, aim: Aim) -> Point | None:
         """`leader` is the row to beat, if any has worked."""
         search = self._search

@@ -5,6 +5,7 @@ whether it is a power of two.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ _SLOPE, _CURVATURE, _EFFECT = 0.3, 0.6, 0.1
 """The variance first expected of slopes, of second-order terms, and of a value's own effect."""
 _POWER_GAIN, _END_COST = 0.3, 1.5
 """In standard deviations of the cost."""
+_pairs = cache(np.triu_indices)
 
 
 class _Axis(NamedTuple):
@@ -32,22 +34,19 @@ class _Axis(NamedTuple):
 
     along: Floats | None = None
     """Centred, and from about −1 to 1."""
-    spread: float = 1 / 3
-    """The mean square of that."""
     value: Floats | None = None
     is_power: Floats | None = None
+    spread: float = 1 / 3
+    """The mean square of `along`."""
     is_positive: bool = False
     is_size: bool = False
     is_cut: bool = False
     """Whether both ends were chosen by the user, who has put likely values between them."""
 
     def at(self, places: Floats) -> "_Axis":
-        rows = places.astype(np.intp)
-        along, value, is_power = (
-            None if each is None else each[rows % len(each)]
-            for each in (self.along, self.value, self.is_power)
-        )
-        return self._replace(along=along, value=value, is_power=is_power)
+        rows = places.astype(np.intp) % MOST_VALUES
+        along, value, is_power = (None if each is None else each[rows] for each in self[:3])
+        return _Axis(along, value, is_power, *self[3:])
 
 
 def _listed(kind: Parameter) -> _Axis:
@@ -65,7 +64,7 @@ def _listed(kind: Parameter) -> _Axis:
             is_power = powers - powers.mean()
     along = 2 * (along - along.mean()) / np.ptp(along) * (1 if size > 2 else 0.7)
     is_size, is_cut = is_positive and max(values) >= _LEAST_SIZE, is_positive and min(values) > 1
-    return _Axis(along, float(np.mean(along**2)), value, is_power, is_positive, is_size, is_cut)
+    return _Axis(along, value, is_power, float(np.mean(along**2)), is_positive, is_size, is_cut)
 
 
 class Encoding:
@@ -75,6 +74,12 @@ class Encoding:
         self._space, kinds = space, {axis: space.parameters[axis] for axis in space.free}
         self.corner = space.lows[None]
         """One point of the space, allowed or not."""
+        self._last: tuple[Floats | None, list[_Axis], list[Group], Floats] = (
+            None,
+            [],
+            [],
+            np.empty(0),
+        )
         self._tables = {
             axis: _listed(kind) if kind.size <= MOST_VALUES or kind.is_categorical else None
             for axis, kind in kinds.items()
@@ -97,12 +102,15 @@ class Encoding:
         `is_change` is for a model of how costs differ from a prior's. A choice between two sizes
         moves that little, whereas a switch may turn on what one GPU has and another lacks.
         """
-        axes, expected = self._axes(places), np.zeros(len(places))
-        for each in axes:
-            if each.along is not None and each.is_cut:
-                expected += _END_COST * (each.along**2 - each.spread) / len(axes)
-        expected -= _POWER_GAIN * _roundness(axes, len(places))
-        return [*self._distances(axes, is_change), *_trends(axes)], expected
+        if places is not self._last[0]:  # each metric asks about the same array in turn
+            axes, expected = self._axes(places), np.zeros(len(places))
+            for each in axes:
+                if each.along is not None and each.is_cut:
+                    expected += _END_COST * (each.along**2 - each.spread) / len(axes)
+            expected -= _POWER_GAIN * _roundness(axes, len(places))
+            self._last = places, axes, list(_trends(axes)), expected
+        _, axes, trends, expected = self._last
+        return [*self._distances(axes, is_change), *trends], expected
 
     def _distances(self, axes: list[_Axis], is_change: bool) -> Iterator[Group]:
         for each, size in zip(axes, self._space.sizes[self._space.free], strict=True):
@@ -124,7 +132,7 @@ def _trends(axes: list[_Axis]) -> Iterator[Group]:
     """Second-order terms follow products of sizes, such as the threads in a block."""
     if ordered := [each for each in axes if each.along is not None]:
         along, count = np.array([each.along for each in ordered]).T, len(ordered)
-        first, second = np.triu_indices(count if count <= _MOST_CROSSED else 0, 1)
+        first, second = _pairs(count if count <= _MOST_CROSSED else 0, 1)
         squares = along**2 - [each.spread for each in ordered]
         terms = np.hstack([squares, 2**0.5 * along[:, first] * along[:, second]])
         yield Group(along / count**0.5, _SLOPE, is_linear=True, is_slope=True)

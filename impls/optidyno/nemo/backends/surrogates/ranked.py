@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
-from optidyno.core.blas import one_blas_thread
 from optidyno.nemo.backends.search import Search
 from optidyno.nemo.backends.surrogates import Aim, Gain, Surrogate, scales
 from optidyno.nemo.backends.surrogates.encoding import Encoding
@@ -128,15 +127,13 @@ class Ranked(Surrogate):
 
     def gain(self, places: Floats, costs: Floats, pending: Floats, aim: Aim) -> Gain:
         failed = np.isnan(costs[:, 0])
-        with one_blas_thread():
-            *limits, best = (
-                self._update(level, places[~failed], costs[~failed, level], pending, limit)
-                for level, limit in enumerate([*aim.marks[: aim.level], aim.best])
-            )
-            if failed.any():
-                self._failures.update(places, 2.0 * failed, pending[:0])
+        *limits, best = (
+            self._update(level, places[~failed], costs[~failed, level], pending, limit)
+            for level, limit in enumerate([*aim.marks[: aim.level], aim.best])
+        )
+        if failed.any():
+            self._failures.update(places, 2.0 * failed, pending[:0])
 
-        @one_blas_thread()
         def at(others: Floats, is_screened: bool = False) -> Floats:
             means, deviations = self._metrics[aim.level].predict(others, is_screened)
             below = means.min() if np.isnan(best) else best
