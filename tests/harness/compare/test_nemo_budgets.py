@@ -273,5 +273,5 @@ def test_the_manual_s_tables(monkeypatch):
     assert tables.nemo_budgets().rows == [
         [f"A100, {n}", "1.000±0.000", "2.000±0.000, `s2`", verdict] for n in (20, 200)
     ]
-    for each in ("triton_tables", "prior_answers", "priors", "misleading_priors", "slowdown"):
+    for each in ("triton_tables", "prior_answers", "priors", "misleading_priors", "cold_cache"):
         assert "No measurement" in figures.markdown(getattr(tables, f"nemo_{each}")())

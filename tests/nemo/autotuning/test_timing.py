@@ -112,3 +112,22 @@ def test_it_compiles_on_other_threads_and_triton_keeps_the_kernel(card, monkeypa
             bad.finish()
     assert warm_up(HOW=0).asm["cubin"]
     assert len(threads) == 1 and threads != [threading.current_thread()]
+
+
+def test_a_race_in_python_s_parser_is_not_the_kernel_s_failure():
+    from optidyno.nemo.autotuning.compiling import Compilation
+
+    def compile():
+        try:
+            return outcomes.pop()()
+        except SystemError:
+            raise RuntimeError("at line 1") from None
+
+    def race():
+        raise SystemError("AST constructor recursion depth mismatch")
+
+    with ThreadPoolExecutor(1) as pool:
+        compilation, outcomes = Compilation(list, pool), [lambda: "kernel", race, race]
+        assert compilation.submit(compile).result() == "kernel"
+        outcomes = [lambda: "kernel", lambda: 1 / 0]
+        assert isinstance(compilation.submit(compile).exception(), ZeroDivisionError)

@@ -11,6 +11,14 @@ import triton
 from optidyno.nemo.workers.builds import no_build
 
 
+_RETRIES = 5
+
+
+def _is_a_race(error: BaseException | None) -> bool:
+    """Python 3.11's `ast.parse` can raise SystemError on two threads. Triton may wrap it."""
+    return error is not None and (isinstance(error, SystemError) or _is_a_race(error.__context__))
+
+
 class Compilation:
     """`warm_up` is a launch with `warmup=True`, whose arguments are bound on this thread.
 
@@ -34,6 +42,12 @@ class Compilation:
 
         def run() -> Any:
             begun.set()
+            for _ in range(_RETRIES):
+                try:
+                    return compile()
+                except Exception as error:
+                    if not _is_a_race(error):
+                        raise
             return compile()
 
         self.future = self._threads.submit(run)
