@@ -10,7 +10,6 @@ import triton
 
 from optidyno.nemo.workers.builds import no_build
 
-
 _RETRIES = 5
 
 
