@@ -33,6 +33,8 @@ class Observations(NamedTuple):
     """The points of the trials that are still running."""
     is_whole: bool = True
     """False if trials have also varied in parameters outside the space."""
+    eligible: Flags | None = None
+    """False for a trial that teaches the model, but cannot be the answer."""
 
     @property
     def failed(self) -> Flags:
@@ -196,6 +198,8 @@ class Suggester:
         """Where the objectives would improve, and the best trials' points to search from."""
         succeeded = ~observed.failed
         is_feasible = (observed.constraints[succeeded] <= 0).all(axis=1)
+        if observed.eligible is not None:
+            is_feasible &= observed.eligible[succeeded]
         values = np.column_stack([each.values for each in objectives])
         points, costs = observed.points[succeeded][is_feasible], values[is_feasible]
         if len(pending := observed.pending):
