@@ -20,7 +20,7 @@ aliases.register(
 
 
 def _forward(old: str, home: str, *names: str) -> None:
-    """For a module whose name a package has taken."""
+    """For names that have left a module or a package that still exists."""
 
     def find(name: str) -> Any:
         if name not in names:
@@ -32,3 +32,4 @@ def _forward(old: str, home: str, *names: str) -> None:
 
 _forward("model", "standalone", "Improvement", "Model")
 _forward("backends.tuned", "backends.tuned.engine", "TunedAcquisition", "TunedEngine")
+_forward("space", "box", "Box")

@@ -10,9 +10,9 @@ import numpy as np
 from optidyno.bayes.acquisition.maximiser import sobol
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.backends import Choice
+from optidyno.bayes.box import Box
 from optidyno.bayes.model import prior
 from optidyno.bayes.model.surrogate import Learned
-from optidyno.bayes.space import Box
 from optidyno.bayes.suggester import Suggester
 from optidyno.bayes.trials import Proposal, Trials
 from optidyno.core import checks

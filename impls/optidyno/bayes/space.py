@@ -8,12 +8,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from optidyno.bayes.arrays import Floats
-from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 
 _MOST_AXES = 1000
@@ -134,22 +132,3 @@ class Space:
         if size > _MOST_CATEGORIES_TRIED:
             return np.asarray(1.0 + random.choice(size - 1, _MOST_CATEGORIES_TRIED, replace=False))
         return np.arange(1.0, size)
-
-
-class Box:
-    """Converts between solutions within bounds and the model's points, which omit fixed axes."""
-
-    def __init__(self, bounds: Any) -> None:
-        self.lower, self.upper = checks.box(bounds, np.dtype(np.float64), _MOST_AXES)
-        is_free = self.lower < self.upper
-        self.is_one_point = not is_free.any()
-        self._modelled = np.flatnonzero(is_free | self.is_one_point)
-        self.space = Space([Axis(self.lower[axis], self.upper[axis]) for axis in self._modelled])
-
-    def solution_at(self, point: Floats) -> Floats:
-        solution = self.lower.copy()
-        solution[self._modelled] = self.space.decode(point)
-        return np.asarray(solution)
-
-    def points_of(self, solutions: Floats) -> Floats:
-        return np.ascontiguousarray(self.space.encode(solutions[..., self._modelled]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.space import Box
+from optidyno.bayes.box import Box
 from optidyno.bayes.suggester import Observations
 from optidyno.core import checks
 from optidyno.core.run.checkpoint import Record
