@@ -57,15 +57,15 @@ def _last_unpickled(pickled: bytes) -> Any:
     return unpickled(pickled)
 
 
-def end_with_parent() -> None:
-    """Has this process end if the one that started it is killed."""
+def end_with_parent(parent: int | None = None) -> None:
+    """Has this process end if the one that started it is killed, or given its pid, has been."""
 
     def watch(parent: int) -> None:
         while os.getppid() == parent:
             time.sleep(_ORPHAN_CHECK_SECONDS)
         os._exit(1)
 
-    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
+    threading.Thread(target=watch, args=[parent or os.getppid()], daemon=True).start()
 
 
 def _ignore_ctrl_c() -> None:

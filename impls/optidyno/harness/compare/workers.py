@@ -2,8 +2,6 @@
 
 import os
 import signal
-import threading
-import time
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
@@ -11,6 +9,8 @@ from typing import Any, Self
 
 import loky
 import psutil
+
+from optidyno.core.workers import end_with_parent
 
 ONE_THREAD = {f"{each}_NUM_THREADS": "1" for each in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
 _NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
@@ -31,12 +31,7 @@ class TimedOut(Died):
 
 
 def _begin(parent: int, is_pinned: bool) -> None:
-    def follow_the_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=follow_the_parent, daemon=True).start()
+    end_with_parent(parent)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it, so no cut-off run is scored
     os.dup2(2, 1)  # what a contender prints stays out of the tables
     warnings.simplefilter("ignore")
