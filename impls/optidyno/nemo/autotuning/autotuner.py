@@ -18,6 +18,7 @@ from optidyno.nemo.autotuning.candidates import Candidates
 from optidyno.nemo.autotuning.objective import Call
 from optidyno.nemo.autotuning.reference import outputs_of
 from optidyno.nemo.autotuning.settings import Settings
+from optidyno.nemo.objectives.kernel.metrics import require_meter
 from optidyno.nemo.result import Result
 from optidyno.nemo.spaces.parameters import label_of
 from optidyno.nemo.store import Store, digest
@@ -142,7 +143,7 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
                 return candidates.config(choice)
             if choice:
                 choosing.forget(path)
-            settings.require_meter(gpu)
+            require_meter(settings.ranking.metrics, gpu)
             result = self.results[key] = choosing.tuned(call, settings, store, subject, path)
         self.bench_time, config = time.perf_counter() - started, candidates.config(result.solution)
         self.configs_timings = {

@@ -14,9 +14,10 @@ from optidyno.nemo.autotuning import timers
 from optidyno.nemo.autotuning.candidates import Candidates
 from optidyno.nemo.autotuning.compiling import Compilation
 from optidyno.nemo.autotuning.reference import Output
-from optidyno.nemo.history import FAILED, WRONG, Broken, Measurement
-from optidyno.nemo.objectives import KERNEL_UNITS, Measure, Objective, Staged
+from optidyno.nemo.history import OK, WRONG, Broken, Measurement
+from optidyno.nemo.objectives import Measure, Objective, Staged
 from optidyno.nemo.objectives.function import failure_of, measurement_of
+from optidyno.nemo.objectives.kernel import metrics
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
 from optidyno.nemo.workers.builds import no_build
@@ -37,7 +38,7 @@ class Call(Objective, Staged):
         gpu: Its number, or None in the interpreter.
     """
 
-    units = KERNEL_UNITS
+    units = metrics.UNITS
 
     def __init__(
         self,
@@ -71,7 +72,7 @@ class Call(Objective, Staged):
 
     @contextmanager
     def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
-        self._wanted, self._is_metered = wanted, set(wanted) != {"time"}
+        self._wanted, self._is_metered = wanted, metrics.are_metered(wanted)
         self.builds_while_measuring = not (self._is_metered or self._do_bench)
         if self._do_bench:
             self._timer: timers.Timer = timers.Benchmarker(self._do_bench)
@@ -157,15 +158,12 @@ class Call(Objective, Staged):
         launch = partial(self._launch, config, *self._bound(config))
         if wrong := self._mismatch(launch):
             return Measurement.of_failure(WRONG, wrong)
-        metrics = {"time": self._timer.seconds(launch, is_repeat)}
+        seconds = self._timer.seconds(launch, is_repeat)
         self._synchronise()
+        found = Measurement({"time": seconds})
         if self._is_metered and self._gpu is not None:
-            reading = timers.metered(launch, metrics["time"], self._gpu)
-            if reading.gpu.joules is None:
-                return Measurement.of_failure(FAILED, f"no energy was read: {reading.gpu.why_not}")
-            watts = reading.gpu.joules / reading.seconds
-            metrics |= {"power": watts, "energy": watts * metrics["time"]}
-        return measurement_of(metrics, self._wanted)
+            found = metrics.with_energy(seconds, timers.metered(launch, seconds, self._gpu))
+        return measurement_of(found.metrics, self._wanted) if found.status == OK else found
 
     def _launch(
         self,

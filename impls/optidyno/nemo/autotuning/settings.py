@@ -3,11 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from optidyno import meter
 from optidyno.core import checks
-from optidyno.core.errors import BackendUnavailable, InvalidInput
+from optidyno.core.errors import InvalidInput
 from optidyno.core.run.controls import Controls
-from optidyno.nemo.objectives import require_kernel_metrics
+from optidyno.nemo.objectives.kernel import metrics
 from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.store import folder_of
@@ -42,7 +41,7 @@ class Settings:
         self.space, self.restrictions, self.reference = space, restrictions, reference
         self.ranking, self.prior, self.controls = Ranking(prefer), prior, Controls.of(search)
         self.prefer = [asdict(each) for each in self.ranking.preferences]
-        require_kernel_metrics(self.ranking.metrics)
+        metrics.require_known(self.ranking.metrics)
         self.rtol = None if rtol is None else checks.real("rtol", rtol, 0)
         self.atol = None if atol is None else checks.real("atol", atol, 0)
         if workers is None or workers == -1:
@@ -56,13 +55,6 @@ class Settings:
         """What a choice depends on. The prior, the seed and the workers only guide the search."""
         check = self.reference and [self.rtol, self.atol]
         return [self.prefer, check, self.controls.max_evals, self.controls.max_seconds]
-
-    def require_meter(self, gpu: int | None) -> None:
-        """If energy or power is ranked. `gpu` is None in Triton's interpreter."""
-        if self.ranking.metrics == ["time"]:
-            return
-        if reason := "no GPU is in use" if gpu is None else meter.why_no_energy("gpu", gpu=gpu):
-            raise BackendUnavailable(f"cannot measure the GPU's power: {reason}")
 
     def budget(self, space: Space, has_prior: bool) -> int | None:
         """None if only the time is limited."""

@@ -13,14 +13,6 @@ from optidyno.nemo.workers import Serial, Workers
 from optidyno.nemo.workers.builds import Builds
 from optidyno.nemo.workers.builds import Staged as Staged
 
-KERNEL_UNITS = {"time": "s", "power": "W", "energy": "J"}
-
-
-def require_kernel_metrics(wanted: Sequence[str]) -> None:
-    """Refuses any that a GPU kernel does not have."""
-    if unknown := [name for name in wanted if name not in KERNEL_UNITS]:
-        raise InvalidInput(f"a kernel's metrics are {', '.join(KERNEL_UNITS)}, not {unknown[0]!r}")
-
 
 def require_cpu(what: str, device: str | None) -> None:
     """Refuses a GPU for anything but a kernel."""

@@ -16,13 +16,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from optidyno import meter
 from optidyno.core import checks, files
 from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.devices.cuda import driver, nvrtc
 from optidyno.devices.cuda.selection import why_no_runtime
 from optidyno.nemo import macros
-from optidyno.nemo.objectives import KERNEL_UNITS, Measure, Objective, require_kernel_metrics
+from optidyno.nemo.objectives import Measure, Objective
+from optidyno.nemo.objectives.kernel import metrics
 from optidyno.nemo.objectives.kernel.gpus import Gpus
 from optidyno.nemo.objectives.kernel.stages import Launch, Recipe, Stages
 from optidyno.nemo.objectives.kernel.timing import Argument, Setup
@@ -105,7 +105,7 @@ class Kernel(Objective):
     `name` and everything from `grid` to `options` may be a function of the configuration.
     """
 
-    units = KERNEL_UNITS
+    units = metrics.UNITS
 
     def __init__(
         self,
@@ -182,7 +182,7 @@ class Kernel(Objective):
 
     @contextmanager
     def open(self, space: Space, wanted: Sequence[str], timeout: float | None) -> Iterator[Measure]:
-        require_kernel_metrics(wanted)
+        metrics.require_known(wanted)
         names = _RUNTIMES if self._runtime == "auto" else [self._runtime]
         if not (runtime := next((name for name in names if not why_no_runtime(name)), None)):
             raise BackendUnavailable(f"cannot run a kernel: {why_no_runtime(names[0])}")
@@ -193,10 +193,9 @@ class Kernel(Objective):
                     f"GPU {first.ordinal} ({first.name}) and GPU {other.ordinal} ({other.name}) "
                     "are unlike, so their timings cannot be compared; tune on each apart"
                 )
-        is_metered, workers = set(wanted) != {"time"}, []
+        is_metered, workers = metrics.are_metered(wanted), []
         for device in self._devices:
-            if is_metered and (reason := meter.why_no_energy("gpu", gpu=device)):
-                raise BackendUnavailable(f"cannot measure the GPU's power: {reason}")
+            metrics.require_meter(wanted, device)
             setup = Setup(runtime, device, self._arguments, *self._tolerances, is_metered)
             workers.append(Worker(setup, timeout or _TIMEOUT))
         with closing(Gpus(workers)) as gpus:

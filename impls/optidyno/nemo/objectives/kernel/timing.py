@@ -14,6 +14,7 @@ from optidyno import meter
 from optidyno.devices.cuda import driver
 from optidyno.devices.cuda.runtime import Runtime
 from optidyno.nemo.history import FAILED, WRONG, Measurement
+from optidyno.nemo.objectives.kernel.metrics import with_energy
 
 _BATCH_SECONDS = 0.01  # against which a wait for the GPU costs little
 _MOST_IN_A_BATCH, _BATCHES = 1000, 5
@@ -123,7 +124,4 @@ class Timer:
         times: list[float] = []
         options: dict[str, Any] = {"seconds": 0, "gpu": self._setup.device, "idle": False}
         reading = meter.measure(lambda: times.append(batch()), **options)
-        if reading.gpu.joules is None:
-            return Measurement.of_failure(FAILED, f"no energy was read: {reading.gpu.why_not}")
-        seconds, watts = statistics.median(times), reading.gpu.joules / reading.seconds
-        return Measurement({"time": seconds, "power": watts, "energy": watts * seconds})
+        return with_energy(statistics.median(times), reading)
