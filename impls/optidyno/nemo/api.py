@@ -84,6 +84,7 @@ def tune(
     if timeout is not None:
         timeout = checks.real("timeout", timeout, 1e-3, _LONGEST_TIMEOUT)
     workers = checked_workers(workers)
+    subject.check_workers(workers)
     noisy = subject.is_noisy_in(Ranking(prefer).metrics) if noisy is None else noisy
     searched = subject.space_from(space, restrictions)
     plan = Plan(searched, prefer, loop.controls, noisy, repeats, x0, start, prior)

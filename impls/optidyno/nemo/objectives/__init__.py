@@ -32,11 +32,20 @@ class Objective(ABC):
     """Of the metrics whose unit is certain."""
     identity: str | None = None
     """Kept in the log, so that one objective never resumes from another's."""
+    executor_remedy: str | None = "it is measured here"
+    """Ends the message that refuses an executor as its workers. None if it takes one."""
 
     def on(self, device: str | None) -> Self:
         """The objective, as it is measured on the `device` of a run."""
         require_cpu(f"a {type(self).__name__.lower()}", device)
         return self
+
+    def check_workers(self, workers: Any) -> None:
+        """Refuses an executor, unless it takes one."""
+        if self.executor_remedy and not isinstance(workers, int | None):
+            raise InvalidInput(
+                f"a {type(self).__name__}'s workers must be a number; {self.executor_remedy}"
+            )
 
     def is_noisy_in(self, wanted: Sequence[str]) -> bool | None:
         """Whether any of those metrics varies from one measurement to the next."""
@@ -56,12 +65,10 @@ class Objective(ABC):
     def open_workers(
         self, space: Space, wanted: Sequence[str], timeout: float | None, workers: Any
     ) -> Iterator[Workers]:
-        """As `open`, with `workers` as None, a number above 1, or an executor."""
+        """As `open`, with `workers` as None, a number above 1, or an executor that it takes."""
         with self.open(space, wanted, timeout) as measure:
             if workers is None or not isinstance(measure, Staged):
                 yield Serial(measure)
-            elif isinstance(workers, int):
+            else:
                 with closing(Builds(measure, workers)) as builds:
                     yield builds
-            else:
-                raise InvalidInput("this objective is measured here, so workers must be a number")

@@ -97,6 +97,7 @@ class Function(Objective):
     """Calls a function, in this process or on workers. Its exceptions are failed measurements."""
 
     is_noisy = None
+    executor_remedy = None
 
     def __init__(self, function: Callable[[Config], Any]) -> None:
         if not callable(function):

@@ -55,6 +55,7 @@ class Table(Objective):
     """`nemo.read` makes one. Only the configurations in it exist, and repeats give their median."""
 
     is_noisy = False
+    executor_remedy = None
 
     def __init__(self, rows: Sequence[Row], units: Mapping[str, str] | None = None) -> None:
         if not rows:

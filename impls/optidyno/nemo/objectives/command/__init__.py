@@ -29,6 +29,11 @@ class Command(Objective):
     are the metric "size"; with it, `run` may be left out.
     """
 
+    executor_remedy = (
+        "an executor cannot keep its builds apart or its runs alone, so for other machines, tune a "
+        "function that runs it"
+    )
+
     def __init__(
         self,
         run: str | Sequence[str] | None = None,
@@ -67,11 +72,6 @@ class Command(Objective):
     def open_workers(
         self, space: Space, wanted: Sequence[str], timeout: float | None, workers: Any
     ) -> Iterator[Workers]:
-        if not isinstance(workers, int | None):
-            raise InvalidInput(
-                "a Command's workers must be a number, since an executor cannot keep its builds "
-                "apart or its runs alone; for other machines, tune a function that runs it"
-            )
         with self.open(space, wanted, timeout) as runner:
             if workers is None:
                 yield Serial(runner)

@@ -106,6 +106,7 @@ class Kernel(Objective):
     """
 
     units = metrics.UNITS
+    executor_remedy = "for several GPUs, give it device=[0, 1]"
 
     def __init__(
         self,
@@ -209,10 +210,6 @@ class Kernel(Objective):
     def open_workers(
         self, space: Space, wanted: Sequence[str], timeout: float | None, workers: Any
     ) -> Iterator[Workers]:
-        if not isinstance(workers, int | None):
-            raise InvalidInput(
-                "a Kernel's workers must be a number; for several GPUs, give it device=[0, 1]"
-            )
         with ExitStack() as stack:
             if len(self._devices) == 1:
                 yield stack.enter_context(super().open_workers(space, wanted, timeout, workers))
