@@ -87,7 +87,7 @@ class _Case:
             plan.priors = plan.priors + self._store.priors(self._key, plan.space, plan.ranking)
             session.start_backend()
         session.retrace()
-        self._failures, self._checks = Failures(session), list[Point]()
+        self._failures = Failures(session)
         self._advance()
 
     def _open(self, plan: Plan) -> Session:
@@ -121,8 +121,8 @@ class _Case:
     def _advance(self) -> None:
         session = self._session
         if self._failures.is_check_due(session.upcoming() is None):
-            self._checks, self._tries = self._failures.checks(), 0
-            self.point: Point = self._checks[0]
+            self._failures.begin_checks()
+            self.point: Point = self._failures.checks[0]
             return
         if (point := session.ask()) is not None:
             self.point = point
@@ -163,7 +163,7 @@ class _Case:
             return
         if self.result is None:
             judged, failures = self._session.completed(measurement), self._failures
-            if self._checks:
+            if failures.checks:
                 self._tell_check(judged)
                 return
             with self._logging():
@@ -178,19 +178,12 @@ class _Case:
 
     def _tell_check(self, check: Measurement) -> None:
         """Of a point that had worked, which is tried again after a run of failures."""
-        failures, self._tries = self._failures, self._tries + 1
-        if check.status != OK and self._tries < len(self._checks):
-            self.point = self._checks[self._tries]
+        keys = self._failures.add_check(check)
+        if self._failures.checks:
+            self.point = self._failures.checks[0]
             return
-        keys = (
-            failures.pass_check(self._tries)
-            if check.status == OK
-            else failures.fail_check(check)[1]
-        )
         with self._logging():
-            if self._session.log:
-                self._session.log.end_check(self._plan.space.labels(self.point), **keys)
-        self._checks = []
+            self._session.end_check(self.point, **keys)
         if check.status == OK:
             self._advance()
             return

@@ -7,6 +7,7 @@ next configuration. If not, one that is known to work is measured again, which i
 import math
 import re
 from collections import deque
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 from optidyno.nemo.history import OK, Measurement
@@ -41,12 +42,16 @@ class Failures:
     def __init__(self, session: Session) -> None:
         self._history, contents = session.history, session.log and session.log.contents
         self.streak: list[Failure] = []
+        self.checks: deque[Point] = deque()
+        """Those that are left to make. The objective is broken if they all fail."""
+        self.culprit: Failure | None = None
+        """Once they have, the failure that is kept."""
         self.count = contents.last_doubt if contents else 0
         """It numbers the failures, on from the log's."""
         self.was_broken = bool(contents and contents.is_broken)
         self._in_doubt = set(session.plan.space.points(contents.in_doubt) if contents else ())
         self._is_exact = session.plan.is_noisy is False
-        self._has_worked = self._is_flaky = False
+        self._has_worked = self._is_flaky = self._has_check_failed = False
         self._good: deque[Point] = deque(maxlen=_LEAST_CHECKS)
         self._ordinary: set[tuple[str, str]] = set()
         """The kinds of failure that something has worked after."""
@@ -117,21 +122,24 @@ class Failures:
         )
         return self._is_exact and are_ordinary and len(self.streak) < _SHORTEST_LAST_STREAK
 
-    def checks(self) -> list[Point]:
-        """Known good points. The objective is broken if they all fail."""
+    def begin_checks(self) -> None:
+        """Fills `checks` with known good points."""
         count = max(self._unlikely, _LEAST_CHECKS)
         count = count if self._is_flaky else min(count, _MOST_CHECKS_IF_STEADY)
-        return [self._good[each % len(self._good)] for each in range(count)]
+        self.checks, self._has_check_failed = deque(islice(cycle(self._good), count)), False
 
-    def pass_check(self, tries: int) -> dict[str, Any]:
-        """It returns the keys for the log's line."""
-        self._is_flaky = self._is_flaky or tries > 1
-        return self.confirm(self.count)
-
-    def fail_check(self, check: Measurement) -> tuple[Failure | None, dict[str, Any]]:
-        """After the last has failed: the failure that is kept, and the keys for the log's line."""
-        culprit = self._culprit(check)
-        return culprit, {"broken": True, **(self.confirm(culprit.number) if culprit else {})}
+    def add_check(self, check: Measurement) -> dict[str, Any]:
+        """Of the first of `checks`. It returns the keys for the log's line."""
+        if check.status == OK:
+            self.checks.clear()
+            self._is_flaky = self._is_flaky or self._has_check_failed
+            return self.confirm(self.count)
+        self.checks.popleft()
+        self._has_check_failed = True
+        if self.checks:
+            return {}
+        self.culprit = self._culprit(check)
+        return {"broken": True, **(self.confirm(self.culprit.number) if self.culprit else {})}
 
     def _culprit(self, check: Measurement) -> Failure | None:
         """The first failure that is not of an ordinary kind, or is of the failed check's."""

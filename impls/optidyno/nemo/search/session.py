@@ -209,6 +209,11 @@ class Session:
             best = history.costs[history.verdict().leaders[-1], 0] if history.successes else np.inf
             tally.value = loop.sign * float(best)
 
+    def end_check(self, point: Point, **keys: Any) -> None:
+        """Logs that a known good point has been tried again. That measurement is not kept."""
+        if self.log:
+            self.log.end_check(self.plan.space.labels(point), **keys)
+
     def take_back(self, unwanted: Collection[tuple[Point, int]]) -> None:
         """Drops measurements, by point and place. Nothing may be asked after that."""
         old, seconds = self.history, dict(zip(self.history.rows, self.seconds, strict=True))

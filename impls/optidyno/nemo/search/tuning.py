@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from functools import cached_property
-from typing import Any
 
 from optidyno.core.result import Stop
 from optidyno.core.run.clock import Halt
@@ -130,22 +129,17 @@ class Tuning(Search):
     def _check(self) -> None:
         """Measures known good points until one works, and ends the run if none does."""
         failures = self._failures
-        checks = failures.checks()
-        for tries, point in enumerate(checks, 1):
-            self._workers.forget(self._space.config(point))
+        failures.begin_checks()
+        while failures.checks:
+            self._workers.forget(self._space.config(point := failures.checks[0]))
             try:
                 check = self._session.completed(self._measure(point))
             except Broken as broken:
                 check = broken.measurement
-            if check.status == OK:
-                self._log_check(point, failures.pass_check(tries))
+            self._session.end_check(point, **failures.add_check(check))
+            if check.status == OK or (failures.checks and self._is_out_of_time()):
                 return
-            if tries < len(checks):
-                self._log_check(point, {})
-                if self._is_out_of_time():
-                    return
-        culprit, keys = failures.fail_check(check)
-        self._log_check(point, keys)
+        culprit = failures.culprit
         cause = (
             f" after {self._described(culprit.point)}, which is kept as failed" if culprit else ""
         )
@@ -154,10 +148,6 @@ class Tuning(Search):
             f"ends as {check.status}: {check.detail:.300}"
         )
         raise Halt(Stop.BROKEN)
-
-    def _log_check(self, point: Point, keys: dict[str, Any]) -> None:
-        if self._session.log:
-            self._session.log.end_check(self._space.labels(point), **keys)
 
     def _stop_broken(self, note: str) -> None:
         """Takes back the failures that are in doubt."""
