@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime.errors import OutOfResources, PTXASError
@@ -57,18 +56,42 @@ def tuned(call: Call, settings: Settings, store: Store, key: str, path: Path | N
     search: Callable[..., Result] = partial(
         tune, call, seed=controls.seed, max_seconds=controls.max_seconds
     )
-    options: Any = {"prefer": first.preferences, "prior": priors, "workers": settings.workers}
-    call.identity, budget, result = key, settings.budget(space, bool(priors)), None
-    while result is None:
+    call.identity = key
+    guided = partial(search, prefer=first.preferences, prior=priors, workers=settings.workers)
+    timed, path = _until_one_works(guided, call, settings, bool(priors), path)
+    store.add(key, lambda: timed)
+    result = timed
+    if len(first) < len(ranking):
+        options = {"max_evals": _MOST_METERED, "repeats": _METERED_REPEATS}
+        within = _within_leeway(timed, space, first)
+        result = _finished(search(within, prefer=ranking.preferences, **options))
+    if path:
+        header = log.Header(parameters=space.names, subject=key, seed=result.seed)
+        with suppress(InvalidInput, OSError), closing(log.Log(path, header, nullcontext)) as kept:
+            kept.choose(space.labels(space.match(result.solution)), prefer=settings.prefer)
+    return result
+
+
+def _until_one_works(
+    search: Callable[..., Result],
+    call: Call,
+    settings: Settings,
+    has_prior: bool,
+    path: Path | None,
+) -> tuple[Result, Path | None]:
+    """As `_logged`. If nothing works within the budget, it grows, or the first error is raised."""
+    space = call.space_from(None, None)
+    budget = settings.budget(space, has_prior)
+    most = 0 if settings.controls.max_evals else min(space.size, _MOST_TRIED)
+    while True:
         try:
-            result, path = _logged(partial(search, max_evals=budget, **options), path)
+            return _logged(partial(search, max_evals=budget), path)
         except ObjectiveError as error:
             if call.is_broken:
                 if path:
                     error.add_note("A new process goes on from the cache, without that one.")
                 raise
-            is_open = budget and not controls.max_evals and budget < min(space.size, _MOST_TRIED)
-            if budget and is_open and isinstance(call.first_error, _OF_ONE_CONFIG):
+            if budget and budget < most and isinstance(call.first_error, _OF_ONE_CONFIG):
                 budget *= 2
                 continue
             forget(path)  # the call may be at fault, and be mended
@@ -76,17 +99,6 @@ def tuned(call: Call, settings: Settings, store: Store, key: str, path: Path | N
                 raise
             call.first_error.add_note(f"This is the first error, and {str(error).split('.')[0]}.")
             raise call.first_error from call.first_error.__cause__
-    timed = result
-    store.add(key, lambda: timed)
-    if len(first) < len(ranking):
-        options = {"max_evals": _MOST_METERED, "repeats": _METERED_REPEATS}
-        within = _within_leeway(result, space, first)
-        result = _finished(search(within, prefer=ranking.preferences, **options))
-    if path:
-        header = log.Header(parameters=space.names, subject=key, seed=result.seed)
-        with suppress(InvalidInput, OSError), closing(log.Log(path, header, nullcontext)) as kept:
-            kept.choose(space.labels(space.match(result.solution)), prefer=settings.prefer)
-    return result
 
 
 def _logged(search: Callable[..., Result], path: Path | None) -> tuple[Result, Path | None]:
