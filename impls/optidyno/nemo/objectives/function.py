@@ -25,7 +25,7 @@ class WrongOutput(Exception):
 
 
 class _Overdue(BaseException):
-    """Not an `Exception`, which the objective might catch."""
+    """Not an `Exception`, which the objective might catch. Its argument is whose limit it was."""
 
 
 def as_number(value: Any) -> float | None:
@@ -66,14 +66,14 @@ def failure_of(error: BaseException) -> Measurement:
 
 
 @contextmanager
-def _time_limit(seconds: float | None) -> Iterator[None]:
+def _time_limit(seconds: float | None, owner: object) -> Iterator[None]:
     """Where an alarm cannot interrupt the call, it is still judged when it ends."""
     if seconds is None:
         yield
         return
 
     def ring(*_: object) -> None:
-        raise _Overdue
+        raise _Overdue(owner)
 
     is_main = threading.current_thread() is threading.main_thread()
     has_alarm = is_main and not signal.getitimer(signal.ITIMER_REAL)[0]
@@ -90,7 +90,7 @@ def _time_limit(seconds: float | None) -> Iterator[None]:
         if has_alarm:
             signal.signal(signal.SIGALRM, before or signal.SIG_DFL)
     if time.perf_counter() - started > seconds:
-        raise _Overdue
+        raise _Overdue(owner)
 
 
 class Function(Objective):
@@ -129,10 +129,12 @@ class Function(Objective):
 
     def _measure(self, wanted: Sequence[str], timeout: float | None, config: Config) -> Measurement:
         try:
-            with _time_limit(timeout):
+            with _time_limit(timeout, self):
                 returned = self._function(config)
-        except _Overdue:
-            return Measurement.of_failure(TIMEOUT, f"it took over {timeout} s")
+        except _Overdue as overdue:
+            if timeout is None or overdue.args[0] is not self:  # another tuning is running this one
+                raise
+            return Measurement.of_timeout(timeout)
         except Broken:
             raise
         except Exception as error:
