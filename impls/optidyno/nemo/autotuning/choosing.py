@@ -19,7 +19,6 @@ from optidyno.nemo.formats import log
 from optidyno.nemo.history import OK
 from optidyno.nemo.preferences import Ranking
 from optidyno.nemo.result import Result
-from optidyno.nemo.search.priors import priors_of
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.store import Store
 from optidyno.nemo.types import Config
@@ -52,7 +51,7 @@ def tuned(call: Call, settings: Settings, store: Store, key: str, path: Path | N
     space, ranking, controls = call.space_from(None, None), settings.ranking, settings.controls
     is_timed_first = ranking.metrics[0] == "time"
     first = Ranking(ranking.preferences[:1]) if is_timed_first else ranking
-    priors = priors_of(settings.prior, space, first) + store.priors(key, space, first)
+    priors = settings.priors(space, first) + store.priors(key, space, first)
     search: Callable[..., Result] = partial(
         tune, call, seed=controls.seed, max_seconds=controls.max_seconds
     )

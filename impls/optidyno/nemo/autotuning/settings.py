@@ -1,13 +1,18 @@
 """Checks the arguments of `autotune` that Triton does not have."""
 
+import functools
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 from optidyno.core.run.controls import Controls
+from optidyno.nemo.backends.search import Prior
+from optidyno.nemo.formats.tables import read
 from optidyno.nemo.objectives.kernel import metrics
 from optidyno.nemo.preferences import Ranking
+from optidyno.nemo.search.priors import priors_of
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.store import folder_of
 
@@ -39,7 +44,9 @@ class Settings:
         if not (reference is None or callable(reference)):
             raise InvalidInput(f"reference must be a function, not {reference!r:.80}")
         self.space, self.restrictions, self.reference = space, restrictions, reference
-        self.ranking, self.prior, self.controls = Ranking(prefer), prior, Controls.of(search)
+        self.ranking, self.controls = Ranking(prefer), Controls.of(search)
+        self._prior = list(prior) if isinstance(prior, Iterator) else prior  # each key needs it
+        self._read = functools.cache(read)
         self.prefer = [asdict(each) for each in self.ranking.preferences]
         metrics.require_known(self.ranking.metrics)
         self.rtol = None if rtol is None else checks.real("rtol", rtol, 0)
@@ -55,6 +62,10 @@ class Settings:
         """What a choice depends on. The prior, the seed and the workers only guide the search."""
         check = self.reference and [self.rtol, self.atol]
         return [self.prefer, check, self.controls.max_evals, self.controls.max_seconds]
+
+    def priors(self, space: Space, ranking: Ranking) -> list[Prior]:
+        """The user's, for one key. A file is read when the first key is tuned, and kept."""
+        return priors_of(self._prior, space, ranking, self._read)
 
     def budget(self, space: Space, has_prior: bool) -> int | None:
         """None if only the time is limited."""

@@ -4,14 +4,14 @@ import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.backends.search import Prior
-from optidyno.nemo.formats.tables import read
+from optidyno.nemo.formats import tables
 from optidyno.nemo.history import OK, Measurement
 from optidyno.nemo.objectives.table import Row, Table
 from optidyno.nemo.preferences import Prefer, Ranking
@@ -26,7 +26,9 @@ _LEAST_GROUP = 8
 _ENOUGH_EXACT = 20
 
 
-def priors_of(given: Any, space: Space, ranking: Ranking) -> list[Prior]:
+def priors_of(
+    given: Any, space: Space, ranking: Ranking, read: Callable[[str], Any] = tables.read
+) -> list[Prior]:
     """From None, or one or several results, tables and paths. One with nothing to say warns."""
     if given is None:
         return []
@@ -40,7 +42,8 @@ def priors_of(given: Any, space: Space, ranking: Ranking) -> list[Prior]:
     for number, each in enumerate(listed, 1):
         name = f"prior{f' {number}' * (len(listed) > 1)}"
         try:
-            found = [each] if isinstance(each, Prior) else [*each_prior(each, space, ranking)]
+            source = read(os.fspath(each)) if isinstance(each, str | os.PathLike) else each
+            found = [each] if isinstance(each, Prior) else [*each_prior(source, space, ranking)]
         except InvalidInput as error:
             raise InvalidInput(f"{name}: {error}") from None
         if not found:
@@ -62,15 +65,13 @@ def _of_result(result: Result, first: Prefer) -> Iterator[Row]:
 def _rows(given: Any, first: Prefer) -> Sequence[Row]:
     if isinstance(given, Result):
         return list(_of_result(given, first))
-    if isinstance(given, str | os.PathLike):
-        given = read(given)
     if not isinstance(given, Table):
         raise InvalidInput(f"it must be a result, a table or a file's path, not {given!r:.80}")
     return given._rows
 
 
 def each_prior(given: Any, space: Space, ranking: Ranking) -> Iterator[Prior]:
-    """Of one result, table or path: one prior, or one for each shape if it holds several."""
+    """Of one result or table: one prior, or one for each shape if it holds several."""
     rows = _rows(given, ranking.preferences[0])
     theirs = list(rows[0][0])
     columns = [_named(name, theirs) for name in space.names]
