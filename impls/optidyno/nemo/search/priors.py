@@ -119,7 +119,7 @@ def _nearest(kind: Parameter, value: Any) -> float:
     if kind.size == np.inf:
         return float(np.clip(value, *kind.ends))
     if kind.listed:
-        is_numeric = is_number(kind.listed[0])
+        is_numeric = all(map(is_number, kind.listed))
         return float(np.abs(np.subtract(kind.listed, value)).argmin()) if is_numeric else np.nan
     first, step = kind.value(0), kind.value(1) - kind.value(0)
     return float(min(max(round((value - first) / step), 0), kind.size - 1))

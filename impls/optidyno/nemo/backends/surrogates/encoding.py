@@ -59,7 +59,8 @@ def _listed(kind: Parameter) -> _Axis:
     along, is_power = np.arange(size, dtype=float), None
     is_positive = all(is_number(each) and each > 0 for each in values)
     if is_positive and np.ptp(logs := np.log2(np.array(values, float))):
-        along, powers = along / (size - 1) + logs / np.ptp(logs), logs % 1 == 0
+        direction = np.sign(logs[-1] - logs[0])  # or falling values would cancel their places
+        along, powers = along / (size - 1) + direction * logs / np.ptp(logs), logs % 1 == 0
         if 0 < powers.sum() < size and not any(each % 1 for each in values):
             is_power = powers - powers.mean()
     along = 2 * (along - along.mean()) / np.ptp(along) * (1 if size > 2 else 0.7)
