@@ -1,9 +1,9 @@
-"""Parameters whose numbers do not rise, or that mix numbers with words."""
+"""Parameters whose numbers fall, are NumPy's, or are mixed with words."""
 
 import numpy as np
 import pytest
 
-from optidyno import nemo
+from optidyno import InvalidInput, nemo
 from optidyno.nemo.backends.surrogates.encoding import Encoding
 from optidyno.nemo.spaces.space import Space
 
@@ -30,12 +30,21 @@ def test_a_falling_list_is_encoded_as_the_mirror_of_the_rising_one(seed):
     assert along(values[::-1]) == pytest.approx(-along(values)[::-1])
 
 
-def test_a_prior_s_number_that_a_mixed_list_lacks_is_passed_over():
+@pytest.mark.parametrize(("theirs", "ours"), [(3, "all"), (2**70, 4)])
+def test_a_prior_may_have_a_number_that_the_list_lacks(theirs, ours):
     def cost(config):
         return config["a"] + (config["threads"] != 2)
 
     options = {"prefer": "cost", "noisy": False, "seed": 1}
-    prior = nemo.tune(cost, {"threads": [1, 2, 3], "a": range(3)}, **options)
-    space = {"threads": nemo.Ordered([1, 2, "all"]), "a": range(3)}
+    prior = nemo.tune(cost, {"threads": [1, 2, theirs], "a": range(3)}, **options)
+    space = {"threads": nemo.Ordered([1, 2, ours]), "a": range(3)}
     found = nemo.tune(cost, space, prior=prior, max_evals=2, **options)
     assert found.solution == {"threads": 2, "a": 0}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [np.float16, np.float32])
+def test_narrow_floats_are_numbers_unless_infinite(kind):
+    assert Space({"x": [kind(2), kind(0.5)]}).config((0,)) == {"x": 0.5}
+    with pytest.raises(InvalidInput, match="must be finite"):
+        Space({"x": (kind(0), kind("inf"))})

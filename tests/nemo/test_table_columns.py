@@ -297,3 +297,9 @@ def test_saccts_export(read):
         "4110|solve|32|00:00:02|FAILED|1:0\n"
     )
     assert best(read(text), "Elapsed") == ({"JobName": "solve", "NCPUS": 16}, 400)
+
+
+def test_a_table_of_only_a_total_and_a_job_step_is_refused(tmp_path):
+    (path := tmp_path / "jobs.csv").write_text("JobID,threads,elapsed\n2.0,2,4\n2,total,4\n")
+    with pytest.raises(InvalidInput, match="no rows"):
+        nemo.read(path)

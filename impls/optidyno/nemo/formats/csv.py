@@ -87,6 +87,8 @@ def _read(text: str) -> tuple[dict[str, tables.Cells], list[int]]:
     lines, steps = sheet.lines, _job_steps(table.get("JobID", ()))
     if left_out := {*summaries.find(sheet.header, sheet.columns, lines), *steps}:
         kept = [row for row in range(len(lines)) if row not in left_out]
+        if not kept:
+            raise InvalidInput("it has no rows but summaries and job steps")
         table, lines = dict(_take(table, kept)), [lines[row] for row in kept]
     return tables.with_decimal_points(table, lines, sheet.separator), lines
 

@@ -119,8 +119,9 @@ def _nearest(kind: Parameter, value: Any) -> float:
     if kind.size == np.inf:
         return float(np.clip(value, *kind.ends))
     if kind.listed:
-        is_numeric = all(map(is_number, kind.listed))
-        return float(np.abs(np.subtract(kind.listed, value)).argmin()) if is_numeric else np.nan
+        if not all(map(is_number, kind.listed)):
+            return np.nan
+        return float(np.abs(np.array(kind.listed, float) - float(value)).argmin())
     first, step = kind.value(0), kind.value(1) - kind.value(0)
     return float(min(max(round((value - first) / step), 0), kind.size - 1))
 

@@ -23,6 +23,7 @@ from optidyno.nemo.types import Floats
 
 MOST_VALUES = 2**20
 _LARGEST = sys.float_info.max
+_NARROW_FLOATS = np.float16, np.float32
 _ROUNDING = 1e-5  # what a number loses when it is written with six digits
 _MISSING = "", "none", "null", "nan", "<na>"
 _MOST_INTEGERS = 2**50  # a place is a float
@@ -227,6 +228,8 @@ def is_missing(value: Any) -> bool:
 def is_number(value: Any) -> bool:
     """A finite real number, and not a bool."""
     kind = type(value)
+    if kind in _NARROW_FLOATS:  # in which the largest float would overflow
+        return math.isfinite(value)
     is_real = kind in (int, float) or (kind is not bool and isinstance(value, Real))
     return is_real and bool(-_LARGEST <= cast(float, value) <= _LARGEST)
 
