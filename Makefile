@@ -73,7 +73,7 @@ CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,
 	-$(BIN)/pip install -q --only-binary :all: pygmo
 	-$(BIN)/pip install -q --only-binary :all: deap cma lmfit
 	-$(BIN)/pip install -q --only-binary :all: minionpy
-	-$(BIN)/pip install -q --only-binary :all: ioh greenlet
+	-$(BIN)/pip install -q --only-binary :all: ioh greenlet scikit-learn
 	-$(BIN)/pip install -q --only-binary :all: kernel-tuner
 	touch $@
 

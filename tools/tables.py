@@ -497,12 +497,37 @@ def bayes_speed() -> Table:
 
 
 def bayes_regret() -> Table:
-    return _judged(_with("bayes", "regret_ratio", peer=GP), "regret_ratio")
+    return _judged(_with("bayes", "regret_ratio", "regret after", GP), "regret_ratio")
 
 
 def bayes_beside_tpe() -> Table:
-    times, regrets = (_with("bayes", key, peer=TPE) for key in ("seconds", "regret_ratio"))
+    times = _with("bayes", "seconds", peer=TPE)
+    regrets = _with("bayes", "regret_ratio", "regret after", TPE)
     return pivot("", [*_cells(times, "seconds"), *_cells(regrets, "regret_ratio")])
+
+
+def bayes_studies() -> Table:
+    """Each kind's ratio to its baseline, and under it each problem's median and mean regret."""
+    cells: list[Cell] = []
+    kinds = [n for n in _with("bayes", "baseline_ratio", " studies") if not n.having("mean_regret")]
+    for kind in kinds:
+        cells += _cells([kind], "baseline_ratio")
+        cells += _cells(_parts(kind, "mean_regret"), "regret", "mean_regret")
+    return pivot("", [*cells, *_verdicts(kinds)])
+
+
+def bayes_tasks() -> Table:
+    """The mean ranks, and then each task's mean error, with our standard errors behind TPE."""
+    whole = _with("bayes", "mean_rank")
+    tasks = [task for each in whole for task in _parts(each, "error")]
+    cells = *_cells(whole, "mean_rank"), *_cells(tasks, "error", "behind_tpe")
+    return pivot("", [*cells, *_verdicts([*whole, *tasks])])
+
+
+def _parts(whole: Comparison, key: str) -> list[Comparison]:
+    """Each under its own name alone."""
+    found = _with(whole.system, key, f"{whole.name}: ")
+    return [replace(each, name=each.name.partition(": ")[2]) for each in found]
 
 
 def bayes_large() -> Table:

@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", choices=DEVICES, help="only that device's workloads")
     add("--json", type=Path, metavar="FILE", help="also save each row here, as it comes")
     add("--data", type=Path, metavar="FOLDER", help="NIST's files for de, and the tables for nemo")
-    add("--jobs", type=int, metavar="N", help="processes for untimed work; default: the cores")
+    add("--jobs", type=int, metavar="N", help="runs at once; default: the cores, if untimed")
     add(
         "--timeout",
         type=float,
@@ -54,6 +54,7 @@ def _command(arguments: argparse.Namespace) -> str:
     words = ["optidyno", "bench", arguments.system]
     words += [f"--{flag}" for flag in ("quick", "long") if getattr(arguments, flag)]
     options = [("--device", arguments.device), ("--data", arguments.data and "FOLDER")]
+    options += [("--jobs", arguments.jobs and str(arguments.jobs))]
     options += [("-k", arguments.keywords), *(("--with", each) for each in arguments.specs)]
     words += [word for option in options if option[1] for word in option]
     return shlex.join(filter(None, words))

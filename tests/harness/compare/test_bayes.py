@@ -38,7 +38,7 @@ def test_regret_is_over_the_best_peer_s():
     rows = [
         {"is_peer": is_peer, "runs": [{"regret": n} for n in runs]} for is_peer, runs in regrets
     ]
-    bayes._set_against_the_best_peer(2, rows)
+    bayes.set_against_the_best_peer(2, rows)
     assert [row["regret_ratio"][0] for row in rows[:3]] == pytest.approx([0.5, 4, 1])
 
 
@@ -56,6 +56,17 @@ def test_the_regret_over_all_dimensions_pools_their_runs():
     }.items():
         bayes._with_the_pooled(kept, dim, each)
     assert pooled[0]["regret_ratio"][0] == pytest.approx(0.5) and "regret_ratio" not in pooled[2]
+
+
+@pytest.mark.parametrize(("peer", "verdicts"), [("optuna", [False]), ("optuna TPESampler", [])])
+def test_the_goal_over_all_dimensions_is_against_gpsampler_alone(peer, verdicts):
+    for work, _ in runner.pair(["bayes"], [], Request(keywords="regret and 100")):
+        rows = [
+            {"contender": name, "is_peer": name == peer, "runs": [{"regret": regret}] * 50}
+            for name, regret in (("numba", 0.26), (peer, 1))
+        ]
+        record = runner._record(work, rows)
+    assert [each.is_met for each in record.targets] == verdicts
 
 
 def test_the_interval_covers_the_true_ratio():

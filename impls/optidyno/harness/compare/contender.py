@@ -41,6 +41,7 @@ TASKS = {
     "bayes.study": "objectives func bounds max_evals seed",
     "bayes.variant": "objectives func bounds max_evals seed",
     "bayes.sampler": "seed",
+    "bayes.other_sampler": "seed",
     "nemo.tune": "func space max_evals seed prefer allowed",
     "nemo.autotune": "kernel configs key seed folder",
     "nemo.replay": "table func space max_evals seed",

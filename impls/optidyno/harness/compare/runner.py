@@ -33,6 +33,7 @@ _MODULES = {
         *("accuracy", "fitting.answers", "fitting.coverage", "fitting.memory"),
     ],
     "boolgp": ["boolgp", "circuits"],
+    "bayes": ["bayes", "studies"],
 }
 
 
@@ -169,7 +170,7 @@ def _record(workload: Workload, rows: list[dict[str, Any]]) -> Record:
 def run(
     pairing: Pairing, request: Request, on_start: Callable[[int, int, str], None]
 ) -> Iterator[tuple[str, Record]]:
-    """After each row: its system, and its workload's record so far."""
+    """After each row: its system, and the record so far of its workload and of any parts."""
     total, done = sum(len(entered) for _, entered in pairing), 0
     hung: dict[Contender, str] = {}
     with (
@@ -188,6 +189,8 @@ def run(
                 rows.append(_blank_row(workload.system, each) | outcome)
                 done += 1
                 yield workload.system, _record(workload, rows)
+                for part in workload.parts(rows) if workload.parts else ():
+                    yield workload.system, _record(*part)
 
 
 def _outcome(

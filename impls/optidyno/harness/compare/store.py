@@ -233,8 +233,9 @@ def _score(row: dict[str, Any]) -> Score:
     texts = {key: units.short_line(each) for key, each in row.items() if isinstance(each, str)}
     figures = {key: n for key, each in row.items() if (n := units.measured(each)) is not None}
     intervals = {}
-    if len(ratio := _numbers(row.get("regret_ratio"))) == 3:
-        figures["regret_ratio"], intervals["regret_ratio"] = ratio[0], (ratio[1], ratio[2])
+    for key in ("regret_ratio", "baseline_ratio"):
+        if len(ratio := _numbers(row.get(key))) == 3:
+            figures[key], intervals[key] = ratio[0], (ratio[1], ratio[2])
     name, setup = units.short_line(converted(row.get("contender"), str)), texts.get("setup", "")
     return Score(
         label(name, setup),

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from optidyno.harness.compare.contender import Contender
 Run = dict[str, Any]
 """One run's figures, by the keys in `measures.py`. "notes" lists what the contender did wrong,
 and "details" holds what is kept for the run but not averaged."""
+Rows = list[dict[str, Any]]
 
 BEST_PEER, RATE = "best peer", "evaluations_per_second"
 _RUNS_KEPT = 25
@@ -82,8 +83,10 @@ class Workload:
     """The names of contenders that would take hours here, and show nothing."""
     pool: Callable[[Sequence[Run]], dict[str, float]] | None = None
     """Gives a row's figures that come from all its runs together, and not from an average."""
-    finish: Callable[[list[dict[str, Any]]], None] | None = None
+    finish: Callable[[Rows], None] | None = None
     """Changes the rows so far, where one must be set against another."""
+    parts: Callable[[Rows], Iterable[tuple["Workload", Rows]]] | None = None
+    """From the rows so far, those of each part of the work that is also recorded apart."""
 
     @property
     def system(self) -> str:

@@ -32,10 +32,14 @@ def optimize(sampler: Any, objectives: int, func: Any, bounds: Any, max_evals: i
     _study(sampler, objectives).optimize(objective, n_trials=max_evals)
 
 
-def study(name: str, seed: int, **problem: Any) -> None:
+def sampler(name: str, options: dict[str, Any], seed: int) -> Any:
     import optuna
 
-    optimize(getattr(optuna.samplers, name)(seed=seed), **problem)
+    return getattr(optuna.samplers, name)(seed=seed, **options)
+
+
+def study(name: str, seed: int, **problem: Any) -> None:
+    optimize(sampler(name, {}, seed), **problem)
 
 
 def tune(name: str, func: Any, space: Any, prefer: Any, max_evals: int, seed: int) -> None:
@@ -44,7 +48,7 @@ def tune(name: str, func: Any, space: Any, prefer: Any, max_evals: int, seed: in
 
     # NSGA-II's default population of 50 would take up nearly the whole budget.
     options = {"population_size": max(max_evals // 5, 2)} if "NSGA" in name else {}
-    search = _study(getattr(optuna.samplers, name)(seed=seed, **options), len(prefer))
+    search = _study(sampler(name, options, seed), len(prefer))
     while True:
         trial = search.ask()
         if metrics := func({key: _suggest(trial, key, kind) for key, kind in space.items()}):
@@ -74,8 +78,14 @@ def fastest(func: Any, space: Any, configs: Any, seed: int, prior: Any = None) -
 
 _optuna = partial(contender, name="optuna", needs=("optuna",))
 # Without greenlet, GPSampler would quietly take its slower path.
-_optuna("bayes.study", needs=("optuna", "torch", "greenlet"))(partial(study, "GPSampler"))
+_gp = partial(_optuna, needs=("optuna", "torch", "greenlet"))
+_gp("bayes.study")(partial(study, "GPSampler"))
 _optuna("bayes.study", name="optuna TPESampler")(partial(study, "TPESampler"))
+_gp("bayes.other_sampler")(partial(sampler, "GPSampler", {}))
+for _name in ("TPESampler", "RandomSampler"):
+    _optuna("bayes.other_sampler", name=f"optuna {_name}")(partial(sampler, _name, {}))
+_grouped = partial(sampler, "TPESampler", {"multivariate": True, "group": True})
+_optuna("bayes.other_sampler", name="optuna TPESampler, group=True")(_grouped)
 for _name in ("TPESampler", "NSGAIISampler"):
     _optuna("nemo.tune", setup=_name, restarts=True)(partial(tune, _name))
 _tpe = partial(_optuna, name="optuna TPESampler", restarts=True, ignores_budget=True)

@@ -11,6 +11,7 @@ from optidyno.core.backend import DEVICES, benched
 from optidyno.harness.compare.contender import Function, contender
 from optidyno.harness.compare.contenders.optuna import optimize
 from optidyno.harness.compare.counting import Answer
+from optidyno.harness.compare.workloads.bayes import UNWARPED
 from optidyno.harness.compare.workloads.costly import ONE_THREAD
 from optidyno.harness.compare.workloads.throughput import CLASSIC, MUTATION, PROBLEM, RECOMBINATION
 from optidyno.nemo.history import FAILED, Measurement
@@ -137,9 +138,14 @@ def study(backend: str, seed: int, **problem: Any) -> None:
     optimize(sampler(backend, seed), **problem)
 
 
-@_ours("bayes.variant", name="numba, warp=False")
+@_ours("bayes.other_sampler", name=UNWARPED)
+def unwarped(seed: int) -> Any:
+    return bayes.GPSampler(backend="numba", seed=seed, warp=False)
+
+
+@_ours("bayes.variant", name=UNWARPED)
 def study_with_optuna_s_model(seed: int, **problem: Any) -> None:
-    optimize(bayes.GPSampler(backend="numba", seed=seed, warp=False), **problem)
+    optimize(unwarped(seed), **problem)
 
 
 @_each_backend("nemo.tune", "cpu")

@@ -14,14 +14,13 @@ from optidyno.core.backend import why_missing
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import Box, search
 from optidyno.harness.compare.measures import regret_over
-from optidyno.harness.compare.workload import Goal, Request, Run, Workload, timed
+from optidyno.harness.compare.store import label
+from optidyno.harness.compare.workload import Goal, Request, Rows, Run, Workload, timed
 from optidyno.harness.compare.workloads import functions
 
 _FUNCTIONS, _DIMS, _SEEDS = (1, 6, 10, 15, 20), (5, 20, 40), 10
 _WARM_UP_TRIALS = 12
-_PEER = "optuna GPSampler"
-
-Rows = list[dict[str, Any]]
+OURS, UNWARPED, GP = "numba", "numba, warp=False", "optuna GPSampler"
 
 _warm: set[str] = set()
 
@@ -64,14 +63,31 @@ def regret_ratio(ours: Sequence[float], theirs: Sequence[float], seeds: int) -> 
     return [math.exp(cells.mean() + each) for each in (0, -margin, margin)]
 
 
-def _set_against_the_best_peer(seeds: int, rows: Rows) -> None:
-    regrets = ((row, [run["regret"] for run in row["runs"]]) for row in rows)
-    scored = [(row, each) for row, each in regrets if each and np.isfinite(each).all()]
-    if peers := [each for row, each in scored if row["is_peer"]]:
-        best = min(peers, key=lambda each: regret_ratio(each, peers[0], seeds))
-        for row, each in scored:
-            row["regret_ratio"] = ratio = regret_ratio(each, best, seeds)
-            _, row["regret_ratio_start"], row["regret_ratio_end"] = ratio
+def paired(key: str, rows: Rows) -> list[tuple[dict[str, Any], list[float]]]:
+    """The rows that have that figure for every run, each with those."""
+    figures = ((row, [run[key] for run in row["runs"]]) for row in rows)
+    return [(row, each) for row, each in figures if each and np.isfinite(each).all()]
+
+
+def _set_against(key: str, others: Sequence[list[float]], seeds: int, rows: Rows) -> None:
+    best = min(others, key=lambda each: regret_ratio(each, others[0], seeds))
+    for row, each in paired("regret", rows):
+        row[key] = regret_ratio(each, best, seeds)
+        _, row[f"{key}_start"], row[f"{key}_end"] = row[key]
+
+
+def set_against_the_best_peer(seeds: int, rows: Rows) -> None:
+    """Gives each row its `regret_ratio`."""
+    if peers := [each for row, each in paired("regret", rows) if row["is_peer"]]:
+        _set_against("regret_ratio", peers, seeds, rows)
+
+
+def set_against(baselines: Sequence[str], seeds: int, rows: Rows) -> None:
+    """Gives each row its `baseline_ratio`, over the best of those named, once all have run."""
+    scored = paired("regret", rows)
+    found = [each for row, each in scored if label(row["contender"], "") in baselines]
+    if len(found) == len(baselines):
+        _set_against("baseline_ratio", found, seeds, rows)
 
 
 def _with_the_pooled(kept: dict[int | str, Rows], dim: int | str, rows: Rows) -> None:
@@ -81,7 +97,9 @@ def _with_the_pooled(kept: dict[int | str, Rows], dim: int | str, rows: Rows) ->
         name, others = row["contender"], (n for each in _DIMS for n in kept.get(each, []))
         parts = [each["runs"] for each in others if each["contender"] == name and each["runs"]]
         row["runs"] = list(chain(*parts)) if len(parts) == len(_DIMS) else []
-    _set_against_the_best_peer(_SEEDS, rows)
+    set_against_the_best_peer(_SEEDS, rows)
+    if dim == "all":
+        set_against([GP], _SEEDS, rows)
 
 
 def _resumed(trials: int, device: str, contender: Contender, suggestions: int) -> list[Run]:
@@ -113,7 +131,7 @@ def _resumed(trials: int, device: str, contender: Contender, suggestions: int) -
 
 
 def plan(request: Request) -> Iterator[Workload]:
-    """Optuna's GPSampler takes minutes for each of the larger studies."""
+    """Optuna's GPSampler takes minutes for a larger study, so `--jobs` may time several at once."""
     no_bbob = why_missing("ioh", "peers")
 
     def speed(name: str, cases: Any, dim: int, trials: int, times: int, **options: Any) -> Workload:
@@ -124,8 +142,8 @@ def plan(request: Request) -> Iterator[Workload]:
             ("bayes.study", task),
             partial(_study, dim, trials, is_integer),
             list(product(cases, [1])),
-            is_timed=True,
-            goals=[Goal(f"speed ≥ {times}× optuna", "seconds", times, peer=_PEER)] * bool(times),
+            is_timed=len(cases) == 1 or (request.jobs or 1) == 1,
+            goals=[Goal(f"speed ≥ {times}× optuna", "seconds", times, peer=GP)] * bool(times),
             **options,
         )
 
@@ -135,7 +153,7 @@ def plan(request: Request) -> Iterator[Workload]:
         return Workload(name, tasks, measure, list(cases), **options)
 
     def large(device: str, trials: int) -> Workload:
-        goals = [Goal("≤ 0.15 s", "seconds", most=0.15), Goal("≤ 2 s cold", "cold_seconds", most=2)]
+        goals = [Goal("≤ 20 ms", "seconds", most=0.02), Goal("≤ 2 s cold", "cold_seconds", most=2)]
         return Workload(
             "1 CPU core, " * (device == "cpu") + f"a suggestion after {trials:,} trials, D=20",
             ("bayes.sampler",),
@@ -151,10 +169,10 @@ def plan(request: Request) -> Iterator[Workload]:
     yield large("cuda", 2000)
     if request.is_quick:
         return
-    shifted, finish = product(zip(functions.SHIFTED), (1, 2, 3)), _set_against_the_best_peer
+    shifted, finish = product(zip(functions.SHIFTED), (1, 2, 3)), set_against_the_best_peer
     yield regret("five shifted functions, D=5", 5, 50, shifted, finish=partial(finish, 3))
     for dim in _DIMS:
-        yield speed(f"D={dim}", list(zip(_FUNCTIONS)), dim, 300, 25, absent=no_bbob)
+        yield speed(f"D={dim}", list(zip(_FUNCTIONS)), dim, 300, 50, absent=no_bbob)
     yield speed("10 integers", [(15,)], 10, 100, 10, absent=no_bbob)
     yield speed("2 objectives, D=5", [(1, 15)], 5, 100, 10, absent=no_bbob)
     yield speed("3 objectives, D=5", [(1, 6, 15)], 5, 100, 10, absent=no_bbob)
@@ -163,8 +181,7 @@ def plan(request: Request) -> Iterator[Workload]:
     for dim in _DIMS:
         cases = product(zip(_FUNCTIONS), range(1, _SEEDS + 1))
         yield on_bbob(f"D={dim}", dim, 100, cases, goals=goals, finish=partial(pooling, dim))
-    goals = [Goal("ratio ≤ 1", "regret_ratio", most=1)]
-    goals += [Goal("interval ends below 1.15", "regret_ratio_end", most=1.15)]
+    goals = [Goal("≤ 0.25× GPSampler's", "baseline_ratio", most=0.25, of=OURS)]
     yield on_bbob("D=all", 0, 100, [], goals=goals, finish=partial(pooling, "all"))
     yield from (large("cuda", trials) for trials in (500, 1000, 5000, 10_000))
     yield from (large("cpu", trials) for trials in (500, 1000, 2000) if request.is_long)
