@@ -65,9 +65,9 @@ class Hartmann(_Noisy):
 
 
 class ErrorRate(Synthetic):
-    """Measured on 500 new cases each time, so a poor trial is noisier, and values can tie."""
+    """Measured on 100 new cases each time, so a poor trial is noisier, and values can tie."""
 
-    name, trials = "an error rate on 500 cases, D=3", 50
+    name, trials = "an error rate on 100 cases, D=3", 50
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
@@ -78,7 +78,7 @@ class ErrorRate(Synthetic):
         return 0.5 * self._valley(suggested(trial, self._valley.ranges))
 
     def __call__(self, trial: Any) -> float:
-        return float((self.noise(trial).random(500) < super().__call__(trial)).mean())
+        return float((self.noise(trial).random(100) < super().__call__(trial)).mean())
 
 
 PROBLEMS = Branin, ErrorRate, Hartmann
