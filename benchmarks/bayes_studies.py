@@ -184,5 +184,6 @@ class Peers(_Studies):
 
     def setup(self, kind: str, name: str) -> None:
         skip_unless_long()
+        skip_without("bayes", "numba")  # with nothing of ours to set them beside
         super().setup(kind, name)
         skip_without_modules(*["torch"] * (name == "GP"))

@@ -59,6 +59,7 @@ def test_the_noisy_functions_are_the_published_ones():
     branin, hartmann = noisy.Branin(1), noisy.Hartmann(1)
     x, y = branin.optimum["x"] - math.pi, branin.optimum["y"] - 2.275
     assert last_trial(branin, {"x": x, "y": y})[1] == pytest.approx(55.602113 - 0.397887)
+    assert last_trial(branin, {"x": x + 3 * math.pi, "y": y + 2.475})[1] < 1e-12
     least = optimize.minimize(lambda x: -hartmann._depth(x), hartmann._BEST).fun
     assert least == pytest.approx(-3.32237, abs=1e-5)
     assert least == pytest.approx(-hartmann._depth(hartmann._BEST), abs=1e-10)
