@@ -34,6 +34,23 @@ class Bounds(NamedTuple):
             )
         return cls(lower, upper, is_log)
 
+    def with_integers(
+        self, integrality: Any
+    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
+        """Each variable's least and greatest value, and whether it takes only whole numbers."""
+        flags = np.asarray(False if integrality is None else integrality, object)
+        dim = len(self.is_log)
+        if flags.shape not in ((), (1,), (dim,)) or not all(n in (0, 1) for n in flags.flat):
+            raise InvalidInput(
+                f"integrality must hold True or False for each of the {dim} variables"
+            )
+        integers = np.broadcast_to(flags.astype(bool), dim)
+        least = np.where(integers, np.ceil(self.lower) + 0.0, self.lower)  # the sum clears a -0
+        most = np.where(integers, np.floor(self.upper) + 0.0, self.upper)
+        if (empty := least > most).any():
+            raise InvalidInput(f"bounds{np.argwhere(empty)[0].tolist()} holds no integer")
+        return least, most, integers
+
     def points(self, name: str, given: Any) -> NDArray[Any]:
         """One point or several, inside the bounds, as rows of their type."""
         rows = checks.points(name, given, self.lower, self.upper)

@@ -85,6 +85,17 @@ def processes(count: int, among: int | None = None) -> Any:
     return loky.ProcessPoolExecutor(count, initializer=_ignore_ctrl_c, env=env)
 
 
+def width(executor: Any) -> int:
+    """How many tasks it runs at once, or if it does not say, the number of cores."""
+    if client := getattr(executor, "_client", None):  # Dask's, whose cluster may grow or shrink
+        count = sum(client.nthreads().values())
+    else:
+        names = "_max_workers", "max_workers", "num_workers"
+        counts = (getattr(executor, each, None) for each in names)
+        count = next((each for each in counts if isinstance(each, int)), os.cpu_count() or 1)
+    return int(min(max(count, 1), MOST_WORKERS))
+
+
 def checked_workers(workers: Any) -> Any:
     """None, a number above 1, or an executor."""
     if hasattr(workers, "get_executor"):  # a Dask client

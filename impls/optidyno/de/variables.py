@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.compiler.objective import Objective
+from optidyno.core import rng
 from optidyno.core.bounds import Bounds
-from optidyno.core.errors import InvalidInput
 
 _OVERHANG = 8  # roundings past each end of a log scale, so that any exponential reaches that end
 _MOST_EXACT_STARTS = 8
@@ -32,11 +32,7 @@ class Variables:
     def __init__(
         self, bounds: Bounds, integrality: Any, starts: NDArray[Any], keeps_fixed: bool = False
     ) -> None:
-        integers, dim = _integers(integrality, bounds), len(bounds.is_log)
-        least = np.where(integers, np.ceil(bounds.lower) + 0.0, bounds.lower)  # the sum clears a -0
-        most = np.where(integers, np.floor(bounds.upper) + 0.0, bounds.upper)
-        if (empty := least > most).any():
-            raise InvalidInput(f"bounds{np.argwhere(empty)[0].tolist()} holds no integer")
+        (least, most, integers), dim = bounds.with_integers(integrality), len(bounds.is_log)
         self.bounds, self.least, self.most, self.is_integer = bounds, least, most, integers
 
         self.differs_by_problem = least.ndim > 1
@@ -84,6 +80,12 @@ class Variables:
         """Of what the search's own box does not show."""
         columns = np.array([self.least, self.most, self.bounds.is_log], "<f8")
         return hashlib.sha256(columns.tobytes()).hexdigest() if self else None
+
+    def samples(self, count: int) -> NDArray[Any]:
+        """Points from all over the box, in the user's units, which are the same at each call."""
+        lower, upper, keys = self.lower, self.upper, rng.draw(0, np.arange(count))[:, None]
+        points = rng.between(rng.uniform(rng.draw(keys, np.arange(len(lower)))), lower, upper)
+        return np.asarray(self.to_user(self.rounded(points.astype(lower.dtype).clip(lower, upper))))
 
     def rounded(self, points: Any) -> Any:
         if self.integers is None:
@@ -236,13 +238,3 @@ class _LogScales:
         value = f"::fmin(::fmax({value}, {real(_LEAST)}), {real(_MOST)})"
         starts = range(_STARTS, len(self.table), 2)[::-1]
         return "".join(f"z[{axis}] == {real(n)} ? {real(n + 1)} : " for n in starts) + value
-
-
-def _integers(integrality: Any, bounds: Bounds) -> NDArray[np.bool_]:
-    flags, dim = (
-        np.asarray(False if integrality is None else integrality, object),
-        len(bounds.is_log),
-    )
-    if flags.shape not in ((), (1,), (dim,)) or not all(n in (0, 1) for n in flags.flat):
-        raise InvalidInput(f"integrality must hold True or False for each of the {dim} variables")
-    return np.broadcast_to(flags.astype(bool), dim)

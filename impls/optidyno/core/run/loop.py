@@ -46,6 +46,8 @@ class Step(NamedTuple):
     """How many generations may go in one call."""
     seconds: float = 0.05
     """A call's aim: short enough for Ctrl-C and `max_seconds`, long enough to be free."""
+    has_begun: bool = False
+    """It takes in work that workers have done, which the time limit must not discard."""
 
 
 class Search(ABC):
@@ -205,7 +207,7 @@ class Loop:
 
     def take(self, search: Search, step: Step) -> None:
         """One step, within the limits, or `Halt`. A search calls it from a library's callback."""
-        allowed = self._allowed(search, step.size)
+        allowed = self._allowed(search, step)
         if self.checkpoint and self.autosaves and (now := self.clock.seconds) >= self._save_at:
             self.save(search)
             self._save_at = now + max(_SAVE_SECONDS, (self.clock.seconds - now) / _SAVE_SHARE)
@@ -228,10 +230,10 @@ class Loop:
         if self.clock.is_cancelled:
             raise Halt(Stop.CALLBACK)
 
-    def _allowed(self, search: Search, size: int) -> float:
-        """How many generations of that size may be run, or `Halt`."""
+    def _allowed(self, search: Search, step: Step) -> float:
+        """How many of the step's generations may be run, or `Halt`."""
         affordable = math.inf
-        if size:
+        if size := step.size:
             self.halt_if_satisfied()
             if isinstance(own := search.generations_left(size), Stop):
                 raise Halt(own)
@@ -240,7 +242,7 @@ class Loop:
             affordable = min(left // size if left < math.inf else left, own)
         if (generations := self.limits.generations - self.tally.generations) < 1:
             raise Halt(Stop.MAX_GENERATIONS)
-        if self.tally.evaluations:
+        if self.tally.evaluations and not step.has_begun:
             self.clock.halt_if_due()
         return min(affordable, generations)
 

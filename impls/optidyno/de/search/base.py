@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.core.constraints import NONE_MET
 from optidyno.core.result import Stop
 from optidyno.core.run.checkpoint import Record
 from optidyno.core.run.loop import Done, Loop, Search, Step
@@ -164,9 +165,7 @@ class DESearch(Search):
         if not self.job.problem.is_feasible(self.cost):
             violation = float(self.job.problem.violations(self.point[None])[0])
         if violation and stop is not Stop.NOT_FINITE:
-            outcome["notes"] += (
-                "No point met the constraints; the solution is the one that came closest.",
-            )
+            outcome["notes"] += (NONE_MET,)
         elif self.value == math.inf:
             where = "feasible point" if self.job.problem.constraints else "point"
             outcome["notes"] += (f"The objective was NaN or infinite at every {where} tried.",)

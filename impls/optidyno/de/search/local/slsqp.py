@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.de.constraints import Constraint
+from optidyno.de.constraints import ConstrainedProblem
 from optidyno.de.search.local.derivatives import (
     STEPS_BY_DIFFERENCES,
     Derivatives,
@@ -29,7 +29,7 @@ def descend(evaluations: Evaluations, start: NDArray[Any]) -> None:
     """The best point is kept where it is evaluated, so nothing is returned."""
     from scipy.optimize import minimize
 
-    differences, constraints = Differences(evaluations.job), evaluations.job.problem.constraints
+    differences, problem = Differences(evaluations.job), evaluations.job.problem
     known: dict[bytes, Floats] = {}
 
     def at(move: Floats) -> NDArray[Any]:
@@ -56,9 +56,7 @@ def descend(evaluations: Evaluations, start: NDArray[Any]) -> None:
         (np.array([differences.lower, differences.upper]) / 2 - here / 2) / differences.radius * 2
     )
     sizes = np.abs(here) / differences.radius
-    conditions = [
-        _Conditions(constraints, kind, at).scaled(reach, sizes) for kind in ("eq", "ineq")
-    ]
+    conditions = [_Conditions(problem, kind, at).scaled(reach, sizes) for kind in ("eq", "ineq")]
     options = {
         "maxiter": _MOST_ITERATIONS,
         "ftol": 10 * differences.epsilon,
@@ -105,11 +103,11 @@ class _Gradients:
 class _Conditions:
     """The equalities, which should be zero, or the inequalities, which should not be negative."""
 
-    def __init__(
-        self, constraints: tuple[Constraint, ...], kind: str, at: Callable[[Floats], Any]
-    ) -> None:
-        self._kind, self._at, self._variables = kind, at, constraints[0].variables
-        self._constraints = [n for n in constraints if kind == "ineq" or (n.low == n.high).any()]
+    def __init__(self, problem: ConstrainedProblem, kind: str, at: Callable[[Floats], Any]) -> None:
+        self._kind, self._at, self._variables = kind, at, problem.variables
+        self._constraints = [
+            n for n in problem.constraints if kind == "ineq" or (n.low == n.high).any()
+        ]
 
     def _rows(self, move: Floats) -> Floats:
         """Each one's distance from its limit, the limit, and the tolerance."""

@@ -3,18 +3,28 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.compiler.math_errors import or_nan
 from optidyno.core import rng
-from optidyno.de.variables import Variables
+from optidyno.core.math_errors import or_nan
 
 _SAMPLES, _NUDGED = 32, 8
 _SMALL = 1 / 32  # of the usual scale; nearer to it than that, a constraint keeps the usual one
 _ROUNDING = 0.8  # as a power of the machine epsilon: about 1,000 roundings in float64
+
+
+class Variables(Protocol):
+    """A search's variables, in the user's units."""
+
+    least: NDArray[Any]
+    most: NDArray[Any]
+    is_integer: NDArray[np.bool_]
+
+    def samples(self, count: int) -> NDArray[Any]:
+        """Points from all over the box, which are the same at each call."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +63,7 @@ def measured(
     distance from it at the nearer of some random points.
     """
     dtype, nudge = variables.least.dtype, Nudge.of(variables)
-    epsilon, points = float(np.finfo(dtype).eps), _samples(variables)
+    epsilon, points = float(np.finfo(dtype).eps), variables.samples(_SAMPLES)
     origin = np.zeros_like(variables.least).clip(variables.least, variables.most)
     with np.errstate(all="ignore"):
         found = [or_nan(values, x.copy()) for x in (*points, *nudge.moved(points[:_NUDGED]))]
@@ -76,12 +86,3 @@ def _at_origin(values: Callable[[Any], Any], origin: NDArray[Any]) -> Any:
         return values(origin)
     except Exception:  # many a function is singular there, and the search may never go there
         return math.nan
-
-
-def _samples(variables: Variables) -> NDArray[Any]:
-    lower, upper = variables.lower, variables.upper
-    keys = rng.draw(0, np.arange(_SAMPLES))[:, None]
-    points = rng.between(rng.uniform(rng.draw(keys, np.arange(len(lower)))), lower, upper)
-    return np.asarray(
-        variables.to_user(variables.rounded(points.astype(lower.dtype).clip(lower, upper)))
-    )
