@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
+from optidyno.bayes.arrays import Floats
+from optidyno.bayes.result import Result
 from optidyno.bayes.search import MOST_EVALS, BoxSearch, Progress
+from optidyno.bayes.workers import WorkerSearch
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput, ObjectiveError
-from optidyno.core.result import Result
+from optidyno.core.result import Stop
 from optidyno.core.run.controls import Controls, RunControls, takes
+from optidyno.core.workers import checked_workers
 
 __all__ = ["Progress", "minimize"]  # pickles of `Progress` name this module
 
@@ -24,17 +29,25 @@ def minimize(
     *,
     args: tuple[Any, ...] = (),
     x0: ArrayLike | None = None,
+    constraints: Any = None,
+    integrality: ArrayLike | None = None,
+    workers: Any = None,
     **controls: Unpack[RunControls],
 ) -> Result:
     """Find the least value of a costly `func(x, *args)` in a box, in few evaluations.
 
-    Ctrl-C abandons the evaluation in progress, and returns the best point so far.
+    Ctrl-C abandons the evaluations in progress, and returns the best point so far.
 
     Args:
         func: A function of one point. NaN marks a failure, and the search learns to avoid those.
-        bounds: A (lower, upper) pair for each variable, or SciPy's `Bounds`.
+        bounds: A (lower, upper) pair for each variable, or SciPy's `Bounds`. Equal ends fix a
+            variable, and (lower, upper, "log") searches it on a log scale.
         args: Further arguments of `func`.
         x0: One point or several, which are evaluated first.
+        constraints: SciPy's `LinearConstraint`, `NonlinearConstraint` or dict, or a list of them.
+            They must be cheap. But for `x0`, `func` gets only points that meet them.
+        integrality: True for each variable that takes only whole numbers.
+        workers: A number of processes (-1 for all cores), or an executor, to call `func` on.
         max_evals: Never exceeded, and at most 100,000. Evaluations before a checkpoint count too.
             With no `max_seconds` or `target` either, it is 100 more than the points in `x0`.
         callback: Takes a `Progress` after each evaluation. Returning True or raising
@@ -44,8 +57,9 @@ def minimize(
         raise InvalidInput(f"func must be callable, not {func!r:.80}")
     if (max_evals := controls.get("max_evals")) is not None:
         checks.count("max_evals", max_evals, MOST_EVALS)
-    args, search = checks.args(args), BoxSearch(bounds, x0, Controls.of(controls))
-    search.objective, loop = lambda x: _cost(func(x, *args)), search.loop
+    args, workers = checks.args(args), checked_workers(workers)
+    search = BoxSearch(bounds, x0, constraints, integrality, Controls.of(controls))
+    search.objective, loop = partial(_cost, func, args), search.loop
     if loop.limits.is_open and loop.controls.target is None:
         budget = _DEFAULT_EVALS + len(search.x0)
         loop.limits = replace(loop.limits, evaluations=budget, is_open=False)
@@ -53,13 +67,14 @@ def minimize(
     loop.limits = replace(loop.limits, evaluations=min(loop.limits.evaluations, MOST_EVALS))
     loop.require_same_args(args)
     with loop.showing():
-        stop = loop.run(search)
-    if not loop.tally.evaluations:
-        raise KeyboardInterrupt  # nothing else ends a run before it has a point to return
+        stop = loop.run(search) if workers is None else WorkerSearch(search, workers).run()
+    if stop is Stop.INTERRUPTED and not loop.tally.evaluations:
+        raise KeyboardInterrupt
     return search.result(stop)
 
 
-def _cost(returned: Any) -> float:
+def _cost(func: Callable[..., Any], args: tuple[Any, ...], x: Floats) -> float:
+    returned = func(x, *args)
     try:
         value = returned.item() if hasattr(returned, "item") else returned
         if not isinstance(value, str | bytes):

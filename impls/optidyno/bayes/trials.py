@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from optidyno.bayes.arrays import Floats
-from optidyno.bayes.box import Box
+from optidyno.bayes.arrays import Flags, Floats
+from optidyno.bayes.feasible.region import Region
 from optidyno.bayes.suggester import Observations
 from optidyno.core import checks
 from optidyno.core.run.checkpoint import Record
 
+_NEAR = 1.5
+"""From the middle of the model's unit cube, along any axis."""
+
 
 @dataclass(eq=False)
 class Proposal:
-    """A point to evaluate: one of `x0`, a Sobol point, or the model's suggestion."""
+    """A point to evaluate: one of `x0`, a startup point, or the model's suggestion."""
 
     solution: Floats
     point: Floats
@@ -29,13 +33,22 @@ class Proposal:
 class Trials:
     """The proposals in the order that they were made, and the results in the order told."""
 
-    def __init__(self, box: Box) -> None:
-        self._box = box
+    def __init__(self, region: Region) -> None:
+        box = self._box = region.box
+        self._region = region
         self.proposals: list[Proposal] = []
         self.open: list[Proposal] = []
         """The proposals with no result yet."""
-        self.solutions, self.points = np.empty((0, len(box.lower))), np.empty((0, box.space.dim))
-        self.values = np.empty(0)
+        self.solutions, self.points = np.empty((0, len(box.least))), np.empty((0, box.space.dim))
+        self.values, self.violations = np.empty(0), np.empty(0)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from before constraints lacks them."""
+        lacking = {
+            "_region": Region(state["_box"], None),
+            "violations": np.zeros(len(state["values"])),
+        }
+        vars(self).update(lacking | state)
 
     def propose(self, proposal: Proposal) -> None:
         self.proposals.append(proposal)
@@ -43,7 +56,7 @@ class Trials:
 
     def add(self, solution: Floats, value: float, proposal: Proposal | None) -> None:
         """A result, and the proposal that it settles, if any."""
-        point = self._box.points_of(solution)
+        point, violation = self._box.points_of(solution), self._region.violations(solution[None])
         if proposal:
             self.open.remove(proposal)
             proposal.settled_at = len(self.proposals)
@@ -51,19 +64,44 @@ class Trials:
                 point = proposal.point  # which a round trip through the box's units would blur
         self.solutions = np.vstack([self.solutions, solution])
         self.points, self.values = np.vstack([self.points, point]), np.append(self.values, value)
+        self.violations = np.append(self.violations, violation)
 
     def solutions_of(self, proposals: list[Proposal]) -> Floats:
-        return np.reshape([each.solution for each in proposals], (-1, len(self._box.lower)))
+        return np.reshape([each.solution for each in proposals], (-1, len(self._box.least)))
 
-    def best(self) -> Floats:
-        """The solution of the first of the best results. A failure counts as infinity."""
-        return np.array(self.solutions[np.fmin(self.values, np.inf).argmin()])
+    @property
+    def tried(self) -> Floats:
+        """The points that have a result or were proposed. Most are there twice."""
+        return np.concatenate([self.points, self._points_of(self.proposals)])
+
+    def _points_of(self, proposals: list[Proposal]) -> Floats:
+        return np.reshape([each.point for each in proposals], (-1, self._box.space.dim))
+
+    @property
+    def costs(self) -> Floats:
+        """The values, with infinity for a failure or an infeasible point."""
+        return np.where(self.violations == 0, np.fmin(self.values, np.inf), np.inf)
+
+    def best(self) -> int:
+        """The row of the first of the best results, or with none feasible, of the closest."""
+        return int(np.lexsort([self.costs, self.violations])[0])
+
+    @property
+    def is_modelled(self) -> Flags:
+        """An infeasible result teaches only if it has a value, and lies near the region.
+
+        One from far away would flatten all the differences within it.
+        """
+        is_near = (abs(self.points - 0.5) <= _NEAR).all(axis=1)
+        return np.asarray((self.violations == 0) | (is_near & ~np.isnan(self.values)))
 
     def observations(self, rows: int, pending: list[Proposal]) -> Observations:
         """Of the first `rows` results."""
-        points, costs = self.points[:rows], self.values[:rows, None]
-        running = np.reshape([each.point for each in pending], (-1, points.shape[1]))
-        return Observations(points, costs, costs[:, :0], running)
+        kept = np.flatnonzero(self.is_modelled[:rows])
+        points, costs = self.points[kept], self.values[kept, None]
+        running = self._points_of([n for n in pending if self._region.is_feasible(n.solution)])
+        eligible = self.violations[kept] == 0 if self._region else None
+        return Observations(points, costs, costs[:, :0], running, eligible=eligible)
 
     def earlier_observations(self, least_rows: float) -> Iterator[Observations]:
         """What the model was given for each suggestion that had at least that many results."""
@@ -80,8 +118,9 @@ class Trials:
             "solutions": self.solutions,
             "points": self.points,
             "values": self.values,
+            "violations": self.violations,
             "proposed_solutions": self.solutions_of(made),
-            "proposed_points": np.reshape([n.point for n in made], (-1, self._box.space.dim)),
+            "proposed_points": self._points_of(made),
             "proposals": np.array([(n.rows, n.is_asked, n.settled_at) for n in made], np.int64),
         }
 
@@ -96,6 +135,7 @@ class Trials:
 
         count, made = saved["evaluations"], saved["proposals"].tolist()
         self.values = np.asarray(saved["values"], np.float64).reshape(count)
+        self.violations = np.asarray(saved["violations"], np.float64).reshape(count)
         self.solutions = rows("solutions", count, self.solutions)
         self.points = rows("points", count, self.points)
         checks.stored_counts("proposals", (each[0] for each in made), limit=count + 1)
