@@ -37,12 +37,17 @@ def sphere(x):
     return ((np.asarray(x) - 1) ** 2).sum()
 
 
-def evaluated(func=sphere, **options):
-    """The result of `minimize` on BOX, and the points that this call evaluated."""
+def traced(func, bounds, **options):
+    """The result of `minimize`, and the points that it evaluated."""
     seen = []
 
     def recorded(x, *args):
         seen.append(x.copy())
         return func(x, *args)
 
-    return bayes.minimize(recorded, BOX, **options), np.reshape(seen, (-1, len(BOX)))
+    return bayes.minimize(recorded, bounds, **options), np.reshape(seen, (-1, len(bounds)))
+
+
+def evaluated(func=sphere, **options):
+    """As `traced`, on BOX."""
+    return traced(func, BOX, **options)

@@ -40,15 +40,19 @@ def identify(given: Any, trials: Trials, region: Region) -> list[tuple[Floats, P
         if row not in settled and waiting[place] not in settled.values():
             settled[row] = waiting[place]
             told[row] = _recorded(region, told[row], asked[place])
-    told = box.bounds.points("points", told)
+    told = box.rounded(box.bounds.points("points", told))
     return [(solution, settled.get(row)) for row, solution in enumerate(told)]
 
 
 def _recorded(region: Region, told: Floats, asked: Floats) -> Floats:
     """As told, unless digits lost on the way back have put it past a bound or a constraint."""
-    told = told.clip(region.box.least, region.box.most)
-    is_same = (abs(told / 2 - asked / 2) <= _SIX_DIGITS * abs(asked) / 2).all()
-    return asked if is_same and not region.is_feasible(told) else told
+    box = region.box
+    told = told.clip(box.least, box.most)
+    if region.is_feasible(told):
+        return told
+    is_same = abs(told / 2 - asked / 2) <= _SIX_DIGITS * abs(asked) / 2
+    is_same[box.modelled] |= abs(box.points_of(told) - box.points_of(asked)) <= _SIX_DIGITS
+    return asked if is_same.all() else told
 
 
 def _gaps_and_reach(box: Box, asked: Floats, told: Floats) -> tuple[Floats, Floats]:
@@ -57,17 +61,17 @@ def _gaps_and_reach(box: Box, asked: Floats, told: Floats) -> tuple[Floats, Floa
     def halved(values: Floats) -> Floats:
         return np.where(box.is_log, np.log(values), values) / 2
 
+    least = np.full(len(told), _LEAST_REACH)
+    least[box.modelled] *= box.widths  # constraints may leave far less than the bounds
     with np.errstate(all="ignore"):
         spans = halved(box.most) - halved(box.least)
         spans = np.where(box.least < box.most, spans, abs(box.least) / 2).clip(1e-300)
         blur = _last_places(told) / 2
-        reach = np.where(box.is_log, -np.log1p(-blur / told), blur) / 2 / spans
-        # The next integer is another point, unless zeros at the end show that it was rounded.
-        whole = np.where(blur > 1, reach.clip(0, _LEAST_REACH), 0.0)
-        reach = np.where(box.is_integer, whole, reach.clip(_LEAST_REACH, _MOST_REACH))
-        is_float32 = box.is_integer & (asked.astype(np.float32) == told)
-        gaps = abs(halved(asked) - halved(told)) / spans
-        return gaps, np.where(is_float32, _LEAST_REACH, reach)
+        hidden = np.where(box.is_log, -np.log1p(-blur / told), blur) / 2 / spans
+        # The next integer is another point, unless float32 or zeros at the end can hide the gap.
+        whole = np.where(asked.astype(np.float32) == told, np.inf, hidden * (blur > 1))
+        reach = np.where(box.is_integer, whole.clip(0, least), hidden.clip(least, _MOST_REACH))
+        return abs(halved(asked) - halved(told)) / spans, reach
 
 
 def _last_places(solution: Floats) -> Floats:

@@ -24,7 +24,6 @@ from optidyno.core.constraints import NONE_MET
 from optidyno.core.result import Stop
 from optidyno.core.run.checkpoint import Checkpoint, Format, Record
 from optidyno.core.run.controls import Controls
-from optidyno.core.run.fingerprint import fingerprint
 from optidyno.core.run.loop import Done, Loop, Search, Step
 
 MOST_EVALS = 100_000
@@ -117,7 +116,7 @@ class BoxSearch(Search):
         try:
             has_incumbent = not self.region or (trials.costs < math.inf).any()
             if has_incumbent and trials.is_modelled.sum() >= _STARTUP_EVALS:
-                trials.propose(self._suggestion(in_batch or self.box.size < math.inf))
+                trials.propose(self._suggestion(in_batch or self.box.space.discrete.all().item()))
             else:
                 trials.propose(self._startup())
         except BaseException:
@@ -222,13 +221,12 @@ class BoxSearch(Search):
         vars(self).update({"region": Region(state["box"], None), "_sample": None} | state)
 
     def _problem(self) -> Record:
-        box, constraints = self.box, self.region.constraints
-        data = [(each.low, each.high, each.data) for each in constraints]
+        box = self.box
         return {
             "integrality": np.flatnonzero(box.is_integer).tolist(),
             "scales": np.flatnonzero(box.is_log).tolist(),
             "bounds": np.column_stack([box.least, box.most]).tolist(),
-            "constraints": fingerprint(data) if constraints else None,
+            "constraints": self.region.digest,
             "x0": self.x0.tolist(),
         }
 
@@ -248,6 +246,7 @@ class BoxSearch(Search):
         if not len(self.x0):  # it need not be given again
             self.x0 = np.array(saved["x0"], np.float64)
         checkpoint.require_same(saved, self._problem())
+        self.x0 = self.x0.reshape(-1, len(self.box.least))
         self.trials.restore(saved)
         if not np.array_equal(saved["history"][:, 1], np.minimum.accumulate(self.trials.costs)):
             raise ValueError("its history is not that of its results")

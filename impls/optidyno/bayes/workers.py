@@ -154,7 +154,7 @@ class WorkerSearch(Search):
             return stop
         if len(pool.tasks) >= loop.left:
             return Stop.MAX_EVALS
-        if self._is_late:
+        if (loop.tally.evaluations or pool.tasks) and loop.clock.remaining <= 0:
             return Stop.MAX_SECONDS
         if not pool.has_room:
             return Stop.RUNNING
@@ -164,11 +164,6 @@ class WorkerSearch(Search):
         # The checks above come again after this, so that no evaluation begins past `max_seconds`.
         with loop.clock.interruptible():
             return None if search.propose(in_batch=bool(pool.tasks)) else Stop.RUNNING
-
-    @property
-    def _is_late(self) -> bool:
-        has_begun = self._loop.tally.evaluations or self._pool.tasks
-        return bool(has_begun and self._loop.clock.remaining <= 0)
 
     def _take(self, proposal: Proposal, _: int = 1) -> Done:
         return self._search.record(proposal.solution, self._pool.take(proposal), proposal)

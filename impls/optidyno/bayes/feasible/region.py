@@ -12,6 +12,7 @@ from optidyno.bayes.feasible.conditions import Conditions
 from optidyno.bayes.feasible.projection import projected
 from optidyno.core.constraints import parsed, total_violation
 from optidyno.core.math_errors import or_nan
+from optidyno.core.run.fingerprint import fingerprint
 
 _HALVINGS = 24
 _PAIRS = 512
@@ -26,6 +27,9 @@ class Region:
     def __init__(self, box: Box, given: Any) -> None:
         self.box, self._given, self.constraints = box, given, parsed(given, box)
         self.has_equalities = any((each.low == each.high).any() for each in self.constraints)
+        data = [(each.low, each.high, each.data) for each in self.constraints]
+        self.digest = fingerprint(data) if data else None
+        """Of the limits, matrices and `args`. The functions cannot be compared."""
         self._total = partial(total_violation, self.constraints)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -12,7 +12,8 @@ from optidyno.bayes.feasible.region import Region
 SAME = 1e-6
 """Continuous coordinates this close differ only by the constraints' tolerances."""
 _LISTED_AT_ONCE, _MOST_LISTED = 2**14, 2**18
-_ENOUGH, _PROJECTED, _BLENDS = 256, 64, 384
+_ENOUGH, _PROJECTED = 256, 64
+_BLENDINGS, _BLENDS, _REPAIRED = 3, 256, 40
 _MOST_DRAWS, _MOST_GENERATIONS = 2**16, 200
 _LEAST_WIDTH, _SMALL_WIDTH = 1e-11, 0.5
 
@@ -35,6 +36,8 @@ class Sample:
         self._is_spent = False
         with np.errstate(all="ignore"):
             found = self._listed() if self.is_whole else self._batch(self._feasible(x0))
+        if not (len(found) or self.is_whole) and box.size <= _MOST_LISTED:
+            found, self.is_whole = self._listed(), True
         box.focus(*(self._extent(box.points_of(found)) if focus is None else focus))
         self._add(found)
         self.candidates = self.points
@@ -51,12 +54,11 @@ class Sample:
 
     def _grow(self) -> bool:
         """Whether it found more."""
-        if self.is_whole or self._is_spent:
+        if self.is_whole or self._is_spent or not len(self.points):
             return False
         before, is_small = len(self.points), self._region.box.size <= _MOST_LISTED
-        if is_small or before:
-            with np.errstate(all="ignore"):
-                self._add(self._listed() if is_small else self._batch(self.solutions))
+        with np.errstate(all="ignore"):
+            self._add(self._listed() if is_small else self._batch(self.solutions))
         self.is_whole, self._is_spent = is_small, len(self.points) == before
         return not self._is_spent
 
@@ -110,16 +112,19 @@ class Sample:
         if self._batches and box.space.discrete.any():
             near = [region.around(each, random) for each in random.permutation(inside)[:_PROJECTED]]
             found = np.concatenate([found, self._feasible_at(np.concatenate(near))])
-        for _ in range(2):
-            found = np.concatenate([found, self._blends(box.points_of(found), random)])
+        blends = found
+        for _ in range(_BLENDINGS):
+            if len(blends):
+                blends = self._blends(box.points_of(blends), random)
+                found = np.concatenate([found, blends])
         return np.concatenate([hits, random.permutation(found[len(hits) :])])
 
     def _blends(self, points: Floats, random: np.random.Generator) -> Floats:
         """Points between two others, since those that were moved all lie on the region's edge."""
         first, second = random.choice(points, (2, _BLENDS))
         between = first + random.random((_BLENDS, 1)) * (second - first)
-        repaired = [self._region.nearest(each) for each in between[:_PROJECTED]]
-        return self._feasible_at([*repaired, *between[_PROJECTED:]])
+        repaired = [self._region.nearest(each) for each in between[:_REPAIRED]]
+        return self._feasible_at([*repaired, *between[_REPAIRED:]])
 
     def _sought(self, random: np.random.Generator) -> Floats:
         """A longer search, for when slopes led to no feasible point."""
