@@ -33,7 +33,7 @@ _NO_OTHER = "No other point that meets the constraints could be found."
 
 def _from_version_1(saved: Record) -> Record:
     """It had no integers, log scales or constraints."""
-    lacking = {"integrality": [], "scales": [], "constraints": None, "focus": None}
+    lacking: Record = {"integrality": [], "scales": [], "constraints": None, "focus": None}
     return saved | lacking | {"violations": np.zeros(len(saved["values"]))}
 
 
