@@ -183,6 +183,13 @@ def test_few_feasible_integers_are_each_tried_once(most, stop, monkeypatch):
     assert (result.stop, result.value, result.success) == (stop, 1, True)
 
 
+def test_a_weighted_sum_of_integers_is_met_in_most_of_the_ways_that_it_can_be():
+    weights = [3, 5, 7, 11]
+    options = {"integrality": True, "constraints": LinearConstraint(weights, 101, 101), "seed": 0}
+    points = bayes.Optimizer([(0, 200)] * 4, **options).ask(150)
+    assert len(np.unique(points, axis=0)) == 150 and (points @ weights == 101).all()
+
+
 def test_equalities_that_leave_one_point_cost_one_evaluation():
     only = LinearConstraint([[1, 1], [1, -1]], [1, 0.2], [1, 0.2])
     result = bayes.minimize(sphere, BOX, constraints=only, seed=0)

@@ -15,7 +15,7 @@ from optidyno.core.math_errors import or_nan
 from optidyno.core.run.fingerprint import fingerprint
 
 _HALVINGS = 24
-_PAIRS = 512
+_PAIRS, _MOST_TRADES = 512, 4
 
 
 class Region:
@@ -76,6 +76,8 @@ class Region:
                     break
                 held[axis] = True
                 point, is_met = self._with_whole(conditions, point, axis, held)
+        if is_discrete.all() and not self.holds(point):
+            return self._stepped_in(conditions, box.snap(point))
         return box.snap(point)
 
     def _cells(self) -> Floats:
@@ -96,6 +98,20 @@ class Region:
                 break
             solution[box.modelled[axis]] += np.sign(point[axis] - start[axis])
         return end, is_met
+
+    def _stepped_in(self, conditions: Conditions, point: Floats) -> Floats:
+        """Trades one integer against another, as 3x + 5y = 101 needs, while that comes closer."""
+        random, violation = np.random.default_rng(0), self.violation_at(point)
+        for _ in range(_MOST_TRADES):
+            around, (gaps, slopes, _) = self.around(point, random), conditions.linearised(point)
+            gaps = gaps + (around - point) @ slopes.T
+            best = around[
+                np.where(conditions.is_equality, abs(gaps), -gaps).clip(0).sum(1).argmin()
+            ]
+            if not (found := self.violation_at(best)) < violation:
+                break
+            point, violation = best, found
+        return point
 
     def edges(self, inside: Floats, outside: Floats) -> Floats:
         """A feasible point on the way from each row to the other's, by bisection."""

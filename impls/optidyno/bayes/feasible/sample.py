@@ -101,7 +101,10 @@ class Sample:
         if len(hits := self._feasible_at(drawn)) >= _ENOUGH:
             return hits
         starts = drawn[:_PROJECTED]
-        moved = self._feasible_at([region.nearest(each) for each in starts])
+        ends = np.array([region.nearest(each) for each in starts])
+        if len(moved := self._feasible_at(ends)) < _PROJECTED:
+            # From far away, they end in corners, where integers have no room to be rounded.
+            moved = np.concatenate([moved, self._blends(ends, random)])
         found = np.concatenate([hits, moved, known])
         if not len(found) and not len(found := self._sought(random)):
             return found
