@@ -163,6 +163,6 @@ def test_what_cannot_be_sent_is_named():
 def test_a_dask_client():
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 1, "threads_per_worker": 3, "dashboard_address": None}
-    with distributed.Client(processes=False, host="127.0.0.1", **options) as client:
+    with distributed.Client(processes=False, host="127.0.0.1", protocol="tcp", **options) as client:
         result = bayes.minimize(lambda x: x @ x, BOX, workers=client, max_evals=14, seed=0)
     assert result.evaluations == 14 and result.value == result.solution @ result.solution
