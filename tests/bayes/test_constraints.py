@@ -10,9 +10,9 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
 from optidyno import InvalidInput, bayes
-from optidyno.bayes.box import Box
-from optidyno.bayes.feasible import sample
-from optidyno.bayes.feasible.region import Region
+from optidyno.bayes.minimizing.box import Box
+from optidyno.bayes.minimizing.feasible import sample
+from optidyno.bayes.minimizing.feasible.region import Region
 from tests.bayes.helpers import BOX, sphere, traced
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -246,7 +246,10 @@ def test_a_resumed_run_goes_on_exactly(x0, tmp_path):
 
 @pytest.fixture
 def saved(tmp_path):
-    """From `Optimizer(**MIXED, x0=[9, 2, 0], seed=5)`: 12 results of `sphere`, then `ask(2)`."""
+    """From `Optimizer(**MIXED, x0=[9, 2, 0], seed=5)`: 12 results of `sphere`, then `ask(2)`.
+
+    Every second result has a standard error of 0.01.
+    """
     return Path(shutil.copy(FIXTURES / "checkpoint-version-2.zip", tmp_path))
 
 

@@ -43,7 +43,7 @@ def test_every_point_decodes_to_allowed_values(distributions, seed):
         params = parameters.decode(point)
         for name, distribution in parameters.distributions.items():
             assert distribution._contains(distribution.to_internal_repr(params[name]))
-        assert np.isfinite(parameters.encode([parameters.row(params)])).all()
+        assert np.isfinite(parameters.encode([parameters.row(params, {})])).all()
 
 
 def test_a_small_space_is_listed_whole_and_survives_the_round_trip():
@@ -55,12 +55,12 @@ def test_a_small_space_is_listed_whole_and_survives_the_round_trip():
         }
     )
     expected = set(product(range(1, 7), ["x", None, 2.5], [-3, 1, 5]))
-    for points in parameters.space.listed(), np.array(list(parameters.space.every_point())):
-        decoded = [parameters.decode(point) for point in points]
-        assert (
-            len(decoded) == len(expected) and {tuple(each.values()) for each in decoded} == expected
-        )
-        np.testing.assert_array_equal(parameters.encode(list(map(parameters.row, decoded))), points)
+    points = parameters.space.listed(54)
+    decoded = [parameters.decode(point) for point in points]
+    assert len(decoded) == len(expected) and {tuple(n.values()) for n in decoded} == expected
+    again = parameters.encode([parameters.row(each, {}) for each in decoded])
+    np.testing.assert_array_equal(again, points)
+    assert parameters.space.listed(53) is None
 
 
 GRID_COSTS = st.tuples(st.integers(1, 12), st.integers(2, 4)).flatmap(

@@ -95,7 +95,8 @@ def test_auto_moves_to_the_gpu_as_the_study_grows(monkeypatch):
 def test_auto_leaves_a_full_gpu_and_cuda_by_name_says_so(monkeypatch):
     import torch
 
-    from optidyno.bayes.backends.cuda import TorchAlgebra, TorchEngine
+    from optidyno.bayes.backends.cuda.algebra import TorchAlgebra
+    from optidyno.bayes.backends.cuda.engine import TorchEngine
 
     def full(*_):
         raise torch.OutOfMemoryError
@@ -180,13 +181,14 @@ def test_a_gpu_device_never_falls_back(monkeypatch):
 def test_the_device_s_number_reaches_torch(monkeypatch):
     import torch
 
-    from optidyno.bayes.backends import cuda
+    from optidyno.bayes.backends.cuda import engine as cuda
 
     monkeypatch.setattr(backends, "_engine", backends._engine.__wrapped__)
     monkeypatch.setattr(backends._CUDA, "why_not", lambda: None)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 2)
-    monkeypatch.setattr(cuda, "TorchEngine", str)
+    for kind in ("TorchEngine", "KernelEngine"):
+        monkeypatch.setattr(cuda, kind, str)
     engines = [backends.Choice("auto", each).engine(0) for each in ("cuda", "cuda:0", "cuda:1")]
     assert engines == ["cuda:2", "cuda:0", "cuda:1"]
     with pytest.raises(BackendUnavailable, match="there is no GPU 3; torch sees 3"):

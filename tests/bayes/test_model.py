@@ -9,6 +9,7 @@ from optidyno.bayes.acquisition import boxes
 from optidyno.bayes.acquisition.function import Goal
 from optidyno.bayes.backends import Choice
 from optidyno.bayes.backends.tuned import newton_fit
+from optidyno.bayes.backends.tuned.engine import TunedAcquisition
 from optidyno.bayes.backends.tuned.model import TunedModel
 from optidyno.bayes.model import prior
 from tests.bayes.helpers import BACKENDS, available, floats, run
@@ -20,7 +21,7 @@ LOGS = np.log([3.0, 0.4, 8.0, 0.2, 1.0, 1.7, 1e-3])
 @pytest.fixture(params=["numba", "sequential", "cuda", "cuda's code on the CPU"])
 def engine(request):
     if request.param == "cuda's code on the CPU":
-        from optidyno.bayes.backends.cuda import TorchEngine
+        from optidyno.bayes.backends.cuda.engine import TorchEngine
 
         engine = TorchEngine("cpu")
     else:
@@ -42,8 +43,8 @@ def covariance(a, b, logs=LOGS):
     return np.exp(logs[-2]) * (1 + r + r**2 / 3) * np.exp(-r)
 
 
-def posterior(points, values, at, pending):
-    noises = [1e-6 + np.exp(LOGS[-1])] * len(points)
+def posterior(points, values, at, pending, known=0.0):
+    noises = list(np.full(len(points), 1e-6 + np.exp(LOGS[-1])) + known)
     alpha = np.linalg.solve(covariance(points, points) + np.diag(noises), values)
     known = np.concatenate([points, pending])
     gram = covariance(known, known) + np.diag(noises + [1e-6] * len(pending))
@@ -52,9 +53,9 @@ def posterior(points, values, at, pending):
     return covariance(at, points) @ alpha, np.exp(LOGS[-2]) - explained
 
 
-def log_posterior(logs, points, values):
+def log_posterior(logs, points, values, known=0.0):
     weights, scale, noise = np.exp(logs[:-2]), np.exp(logs[-2]), 1e-6 + np.exp(logs[-1])
-    gram = covariance(points, points, logs) + noise * np.eye(len(points))
+    gram = covariance(points, points, logs) + (noise + known) * np.eye(len(points))
     return (
         multivariate_normal(cov=gram).logpdf(values)
         - (0.1 / weights + 0.1 * weights).sum()
@@ -84,15 +85,28 @@ def test_predictions_stay_right_as_trials_come_and_go(engine):
         assert model.surprises(data[1][:, None]) == pytest.approx([surprise])
 
 
+def test_known_noises_add_to_the_fitted_one_and_may_change(engine):
+    (points, values), (at, _), (running, _) = draw(40, 0), draw(20, 1), draw(2, 2)
+    model, known = engine.model(CATEGORICAL, True, LOGS), np.linspace(0, 0.3, 40)
+    for count, times in (20, 1), (30, 1), (40, 2):
+        data, noises = (points[:count], values[:count]), times * known[:count]
+        model.condition(*data, running, noises)
+        np.testing.assert_allclose(
+            model.predict(at), posterior(*data, at, running, noises), atol=1e-9
+        )
+        means, _ = posterior(*data, data[0], running, noises)
+        np.testing.assert_allclose(model.smoothed(), means, atol=1e-9)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_fit_finds_the_most_probable_hyperparameters(engine, seed):
-    points, values = draw(60, seed)
+    (points, values), known = draw(60, seed), np.linspace(0, 0.05 * seed, 60)
     model = engine.model(CATEGORICAL, True, prior.first_guess(5))
-    model.fit(points, values)
+    model.fit(points, values, known)
     best = scipy.optimize.minimize(
-        lambda logs: -log_posterior(logs, points, values), LOGS, bounds=[(-14, 8)] * 7
+        lambda logs: -log_posterior(logs, points, values, known), LOGS, bounds=[(-14, 8)] * 7
     )
-    assert log_posterior(model.logs, points, values) > -best.fun - 0.25
+    assert log_posterior(model.logs, points, values, known) > -best.fun - 0.25
 
 
 def test_the_fit_has_the_right_gradient(engine):
@@ -100,8 +114,10 @@ def test_the_fit_has_the_right_gradient(engine):
     if not isinstance(model, TunedModel):
         pytest.skip("autograd gives this one")
     algebra = model._algebra
-    fit = newton_fit.evaluate(algebra, algebra.put(points), algebra.put(values), LOGS, True)
-    expected = scipy.optimize.approx_fprime(LOGS, log_posterior, 1e-6, points, values)
+    known = np.linspace(0, 0.1, 41)
+    data = newton_fit.Data(*map(algebra.put, (points, values, known)))
+    fit = newton_fit.evaluate(algebra, data, LOGS, True)
+    expected = scipy.optimize.approx_fprime(LOGS, log_posterior, 1e-6, points, values, known)
     np.testing.assert_allclose(-fit.gradient, expected, atol=1e-3)
 
 
@@ -169,6 +185,57 @@ def test_each_climb_ends_on_a_summit_within_its_bounds(engine, objectives):
     for nudge in np.concatenate([np.eye(5), -np.eye(5)]) / 100:
         beside = acquisition.values((summits.points + nudge).clip(lower, upper))
         assert (beside < summits.values + 3e-3).all()
+
+
+@pytest.mark.parametrize("objectives", [1, 2])
+def test_a_race_finds_the_highest_summit_in_fewer_iterations(engine, objectives):
+    acquisition, problem = climbing_problem(engine, objectives)
+    whole, raced = acquisition.climb(*problem), acquisition.climb(*problem, race=True)
+    assert raced.values.max() == pytest.approx(whole.values.max(), abs=0.03)
+    np.testing.assert_allclose(raced.values, acquisition.values(raced.points), atol=1e-8)
+    assert raced.iterations < whole.iterations or not isinstance(acquisition, TunedAcquisition)
+
+
+@pytest.mark.parametrize("race", [False, True])
+@pytest.mark.parametrize(
+    ("rows", "dim", "starts", "objectives", "constraints"),
+    [
+        (1, 1, 1, 1, 0),
+        (17, 3, 10, 0, 2),
+        (70, 40, 7, 1, 1),
+        (300, 5, 10, 3, 1),
+        (2500, 6, 10, 1, 0),
+    ],
+)
+def test_the_gpu_kernel_climbs_as_the_host_does(rows, dim, starts, objectives, constraints, race):
+    engine, random = Choice(available("cuda")).engine(0), np.random.default_rng(rows)
+    categorical, logs = np.arange(dim) == 2, np.log([*random.uniform(2, 9, dim) / dim, 1.5, 0.01])
+
+    def spread(count):
+        return np.where(
+            categorical, random.integers(0, 3, (count, dim)), random.random((count, dim))
+        )
+
+    front = random.normal(size=(60, max(objectives, 1)))
+    region = boxes.beyond(front[boxes.on_front(front)], np.full(front.shape[1], 4.0))
+    goal = Goal(region if objectives else boxes.anywhere(), np.full(constraints, -0.5))
+    first, lengths = spread(starts), np.exp(-logs[:-2] / 2)
+    problem = first, *(np.where(categorical, first, end) for end in (0.0, 1.0)), lengths, race
+    with engine.working():
+        models = [engine.model(categorical, True, logs) for _ in range(objectives + constraints)]
+        for place, model in enumerate(models):
+            points = spread(rows + place)
+            model.condition(points, np.sin(4 * points + place).sum(axis=1), spread(place))
+        acquisition = engine.acquisition(models, goal)
+        assert type(acquisition) is not TunedAcquisition
+        ours, again = acquisition.climb(*problem), acquisition.climb(*problem)
+        hosts = TunedAcquisition(models, goal).climb(*problem)
+        np.testing.assert_allclose(
+            ours.values, acquisition.values(ours.points), rtol=1e-6, atol=1e-6
+        )
+    assert np.array_equal(ours.points, again.points)
+    np.testing.assert_allclose(ours.points, hosts.points, atol=1e-3)
+    assert ours.iterations == pytest.approx(hosts.iterations, rel=0.05)
 
 
 def climbed(name):

@@ -10,7 +10,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from optidyno import InvalidInput, bayes
-from optidyno.bayes.trials import Trials
+from optidyno.bayes.minimizing.trials import Trials
 from tests.bayes.helpers import BOX, evaluated, sphere
 
 
@@ -119,8 +119,8 @@ def test_a_bad_tell_changes_nothing(extra, values, complaint):
 def test_ctrl_c_waits_for_the_end_of_a_tell(monkeypatch):
     search, add = bayes.Optimizer(BOX), Trials.add
 
-    def interrupted(trials, solution, value, proposal):
-        add(trials, solution, value, proposal)
+    def interrupted(trials, *result):
+        add(trials, *result)
         if len(trials.values) == 1:
             signal.raise_signal(signal.SIGINT)
 

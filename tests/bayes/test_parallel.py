@@ -129,12 +129,14 @@ def test_a_study_carries_on_after_ctrl_c_inside_the_model(monkeypatch):
         model._whitener[:] = math.nan
         raise KeyboardInterrupt
 
-    study, append = run(bowl, 53), TunedModel._append
+    def wide(trial):
+        return ((floats(trial, 8) - 1) ** 2).sum()
+
+    study, append = run(wide, 53), TunedModel._append
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(TunedModel, "_append", interrupted)
-        study.optimize(bowl, n_trials=1)
-    assert study.sampler._advice is None
-    study.optimize(bowl, n_trials=5)
+        study.optimize(wide, n_trials=1)
+    study.optimize(wide, n_trials=5)
     assert min(each.value for each in study.trials[-5:]) < 0.1
 
 

@@ -13,7 +13,7 @@ import pytest
 from optidyno import InvalidInput, bayes
 from optidyno.bayes.backends.tuned.engine import TunedAcquisition
 from optidyno.bayes.backends.tuned.model import TunedModel
-from optidyno.bayes.search import FORMAT
+from optidyno.bayes.minimizing.search import FORMAT
 from optidyno.core.run import fingerprint
 from optidyno.core.run.checkpoint import Checkpoint
 from tests.bayes.helpers import BOX, evaluated, sphere
@@ -168,8 +168,9 @@ def test_a_restart_among_pending_points_rebuilds_the_model_to_the_last_bit(path,
     scores, values = [], TunedAcquisition.values
 
     def recorded(acquisition, points, again=False):
-        scores.append(values(acquisition, points, again))
-        return scores[-1]
+        found = values(acquisition, points, again)
+        scores.extend([found] * again)
+        return found
 
     monkeypatch.setattr(TunedAcquisition, "values", recorded)
     search = bayes.Optimizer(BOX, seed=3, checkpoint=path)

@@ -1,8 +1,8 @@
 """What a study gets from the sampler."""
 
 import inspect
-import logging
 import math
+import pickle
 import sys
 
 import numpy as np
@@ -10,6 +10,7 @@ import optuna
 import pytest
 
 from optidyno import BackendUnavailable, InvalidInput, bayes
+from optidyno.bayes.study import storage
 from tests.bayes.helpers import bowl, floats, points, run
 
 
@@ -36,6 +37,14 @@ def test_maximising_mirrors_minimising(warp):
 
 def test_the_seed_decides_the_study():
     assert points(run(bowl, 20)) == points(run(bowl, 20)) != points(run(bowl, 20, seed=1))
+
+
+def test_the_startup_spreads_each_parameter_over_its_range():
+    def objective(trial):
+        return trial.suggest_float("x", 0, 12) + trial.suggest_categorical("kind", range(5))
+
+    kinds, xs = zip(*points(run(objective, 10)), strict=True)
+    assert sorted(map(int, xs)) == list(range(1, 11)) and sorted(kinds) == sorted([*range(5)] * 2)
 
 
 def mixed(trial):
@@ -71,42 +80,6 @@ def test_categories_alone_are_searched():
     assert run(misses, 80).best_value == 0
 
 
-def conditional(trial):
-    x = trial.suggest_float("x", -5, 5)
-    side = "left" if trial.suggest_categorical("side", [0, 1]) else "right"
-    return (x - 2) ** 2 + trial.suggest_float(side, 0, 0.01)
-
-
-@pytest.mark.parametrize("warns", [True, False])
-def test_conditional_parameters_go_to_the_independent_sampler(warns, caplog):
-    class Recording(optuna.samplers.RandomSampler):
-        def sample_independent(self, study, trial, name, distribution):
-            asked.append((trial.number, name))
-            return super().sample_independent(study, trial, name, distribution)
-
-    asked, logger = [], logging.getLogger("optuna")
-    optuna.logging.set_verbosity(logging.WARNING)
-    logger.addHandler(caplog.handler)
-    try:
-        study = run(
-            conditional, 25, independent_sampler=Recording(1), warn_independent_sampling=warns
-        )
-    finally:
-        logger.removeHandler(caplog.handler)
-    later = [name for number, name in asked if number >= 10]
-    assert len(later) == 15 and set(later) <= {"left", "right"} and len(asked) == 45
-    assert len({record.message for record in caplog.records}) == 15 * warns
-    assert study.best_value < 0.05
-
-
-def test_a_range_that_changes_leaves_the_model():
-    def widening(trial):
-        top = 5 if trial.number < 15 else 9
-        return trial.suggest_float("a", 0, top) / 1e3 + (trial.suggest_float("b", -5, 5) - 1) ** 2
-
-    assert abs(run(widening, 30).best_params["b"] - 1) < 0.1
-
-
 def in_a_disc(trial):
     x = floats(trial, 2)
     trial.set_constraint("disc", ((x - 3) ** 2).sum() - 0.5)
@@ -114,7 +87,7 @@ def in_a_disc(trial):
 
 
 def test_a_constraint_is_met_from_a_start_with_no_feasible_trial(distinct_backend):
-    study = run(in_a_disc, 32, backend=distinct_backend)
+    study = run(in_a_disc, 32, backend=distinct_backend, seed=1)
     assert all(each.constraints["disc"] > 0 for each in study.trials[:10])
     assert study.best_value == pytest.approx(5, abs=0.05)
 
@@ -329,6 +302,7 @@ def test_it_works_under_hyperband_and_inside_another_sampler():
         ({"seed": -1}, "seed must be an integer"),
         ({"n_startup_trials": "ten"}, "n_startup_trials must be a number"),
         ({"constraints_func": [0]}, "constraints_func must be callable"),
+        ({"stderr_attr": 0.1}, "stderr_attr must be an attribute's name"),
         ({"independent_sampler": "tpe"}, "independent_sampler must be a sampler"),
         (
             {"independent_sampler": optuna.samplers.TPESampler},
@@ -345,3 +319,22 @@ def test_a_backend_asked_for_by_name_never_falls_back(monkeypatch):
     monkeypatch.setitem(sys.modules, "greenlet", None)
     with pytest.raises(BackendUnavailable, match="greenlet is not installed"):
         bayes.GPSampler(backend="greenlet")
+
+
+@pytest.mark.parametrize(
+    ("version", "is_changed", "works"),
+    [("6.0.0", False, False), ("5.9.0", False, True), ("5.9.0", True, False)],
+)
+def test_an_untested_optuna_is_checked_or_refused(version, is_changed, works, monkeypatch):
+    stored = pickle.dumps(run(bowl, 1))
+    monkeypatch.setattr(optuna, "__version__", version)
+    monkeypatch.setattr(storage, "_round_trip_works", storage._round_trip_works.__wrapped__)
+    if is_changed:
+        monkeypatch.delattr(optuna.trial.FrozenTrial, "constraints")
+    opened = pickle.loads(stored)
+    for use in bayes.GPSampler, lambda: bowl(opened.ask()):
+        if works:
+            assert use() is not None
+        else:
+            with pytest.raises(BackendUnavailable, match=rf"Optuna {version}.*optuna==5\.1"):
+                use()

@@ -52,7 +52,14 @@ def test_these_tests_cover_every_kernel_file():
     of_de.add("descents.cu")  # in contract/test_many_descents.py
     of_de.add("evaluate.cu")  # in contract/test_teams.py
     of_boolgp.add("anneal.cu")  # in boolgp/shrinking/test_parity.py
-    assert found == of_de | of_boolgp | {"probe.cu", "many.cu", "one.cu"}
+    assert found == of_de | of_boolgp | {"probe.cu", "many.cu", "one.cu", "climb.cu"}
+
+
+@pytest.mark.parametrize("device", [H100, T4], ids=lambda each: each.name)
+def test_the_samplers_climb(device):
+    from optidyno.bayes.backends.cuda import climb
+
+    assert climb.compile_kernel(device.architecture).startswith(b"\x7fELF")
 
 
 @pytest.mark.parametrize(("method", "dtype"), [("rand1bin", "float32"), ("best2exp", "float64")])

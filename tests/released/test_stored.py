@@ -204,8 +204,8 @@ def test_cached_tuning_choices_are_found(release, variable, tmp_path, monkeypatc
     tuner.close()
 
 
-REPLACED = {("c328fd2", "nemo-model")}
-"""Searches that a better one has replaced. Their logs must still resume."""
+REPLACED = {("c328fd2", name) for name in ("nemo-model", "bayes-minimize", "bayes-sampler")}
+"""Searches that a better one has replaced. What they stored must still resume."""
 
 
 @pytest.mark.parametrize(("folder", "name", "record"), entries("runs.json"))

@@ -10,13 +10,23 @@ from typing import TYPE_CHECKING, Any
 from optidyno.bayes import moved  # noqa: F401
 from optidyno.bayes.api import Progress, minimize
 from optidyno.bayes.optimizer import Optimizer
+from optidyno.bayes.recommendation import Recommendation
 from optidyno.bayes.result import Result
 from optidyno.bayes.standalone import Improvement, Model
 
 if TYPE_CHECKING:
     from optidyno.bayes.sampler import GPSampler
 
-__all__ = ["GPSampler", "Improvement", "Model", "Optimizer", "Progress", "Result", "minimize"]
+__all__ = [
+    "GPSampler",
+    "Improvement",
+    "Model",
+    "Optimizer",
+    "Progress",
+    "Recommendation",
+    "Result",
+    "minimize",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,9 +8,9 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from optidyno.bayes.arrays import Floats
+from optidyno.bayes.minimizing.search import MOST_EVALS, BoxSearch, Progress
+from optidyno.bayes.minimizing.workers import WorkerSearch
 from optidyno.bayes.result import Result
-from optidyno.bayes.search import MOST_EVALS, BoxSearch, Progress
-from optidyno.bayes.workers import WorkerSearch
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.result import Stop

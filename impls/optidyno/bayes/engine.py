@@ -11,16 +11,28 @@ from optidyno.bayes.arrays import Flags, Floats
 class Model(ABC):
     """A Gaussian process of one quantity. `model/prior.py` describes the hyperparameters."""
 
+    lengths: tuple[float, float]
+    """The prior on the length scales."""
+
     def __init__(self, categorical: Flags, is_noisy: bool, logs: Floats) -> None:
         self.categorical, self.is_noisy, self.logs = categorical, is_noisy, logs
 
     @abstractmethod
-    def fit(self, points: Floats, values: Floats) -> None:
-        """Move `logs` to the most probable hyperparameters."""
+    def fit(self, points: Floats, values: Floats, noises: Floats | None = None) -> None:
+        """Move `logs` to the most probable hyperparameters.
+
+        `noises` has a known variance for each value, which adds to the fitted noise.
+        """
 
     @abstractmethod
-    def condition(self, points: Floats, values: Floats, pending: Floats) -> None:
+    def condition(
+        self, points: Floats, values: Floats, pending: Floats, noises: Floats | None = None
+    ) -> None:
         """Take in the data. A pending point turns out as predicted: the kriging believer."""
+
+    @abstractmethod
+    def smoothed(self) -> Floats:
+        """The means at the conditioned points: their values, less the likely noise."""
 
     @abstractmethod
     def surprises(self, alternatives: Floats) -> Floats:
@@ -38,8 +50,9 @@ class Model(ABC):
 class Engine(ABC):
     """One backend's models and acquisition function."""
 
-    growth_between_fits: float = 0.0
-    """The hyperparameters are fitted again when the trials have grown by this share."""
+    def growth_between_fits(self, trials: int) -> float:
+        """The share by which so many trials may grow before the next fit."""
+        return 0.0
 
     @abstractmethod
     def working(self) -> AbstractContextManager[object]:

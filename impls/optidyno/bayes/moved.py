@@ -10,6 +10,8 @@ _PACKAGE = "optidyno.bayes"
 aliases.register(
     _PACKAGE,
     {
+        "search": "minimizing.search",
+        "trials": "minimizing.trials",
         "failures": "model.failures",
         "surrogate": "model.surrogate",
         "backends.algebra": "backends.tuned.algebra",
@@ -32,4 +34,4 @@ def _forward(old: str, home: str, *names: str) -> None:
 
 _forward("model", "standalone", "Improvement", "Model")
 _forward("backends.tuned", "backends.tuned.engine", "TunedAcquisition", "TunedEngine")
-_forward("space", "box", "Box")
+_forward("space", "minimizing.box", "Box")

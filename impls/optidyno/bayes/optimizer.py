@@ -3,13 +3,14 @@
 import warnings
 from typing import Any, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from optidyno.bayes import rounding
 from optidyno.bayes.arrays import Floats
+from optidyno.bayes.minimizing import rounding
+from optidyno.bayes.minimizing.search import MOST_EVALS, BoxSearch
+from optidyno.bayes.minimizing.trials import Proposal
 from optidyno.bayes.result import Result
-from optidyno.bayes.search import MOST_EVALS, BoxSearch
-from optidyno.bayes.trials import Proposal
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 from optidyno.core.result import Stop
@@ -80,23 +81,30 @@ class Optimizer:
         self._offered.update(batch)
         return trials.solutions_of(batch)
 
-    def tell(self, points: ArrayLike, values: Any) -> None:
+    def tell(self, points: ArrayLike, values: Any, stderr: Any = None) -> None:
         """Give the values of one point or several, in any order. None or NaN is a failure.
 
         A point settles the nearest pending one that it may have been rounded from. Any other
         point in the box is taken as data. A refused call changes nothing.
+
+        `stderr` has each value's standard error, or None for one that is not known.
         """
         search = self._search
         told = rounding.identify(points, search.trials, search.region)
         costs = checks.told_values(values, len(told)).tolist()
+        errors = checks.told_values(
+            [None] * len(told) if stderr is None else stderr, len(told), "stderr"
+        )
+        if (errors < 0).any():
+            raise InvalidInput(f"stderr must be 0 or more, not {np.nanmin(errors)}")
         is_feasible = search.region.is_feasible
         if any(n and is_feasible(n.solution) and not is_feasible(each) for each, n in told):
             warnings.warn(_ROUNDED_OUT, RuntimeWarning, stacklevel=2)
         self._has_strays |= len(self.pending) > 0 and any(each is None for _, each in told)
         clock = search.loop.clock
         with clock.catching_ctrl_c():  # it waits until the results are all in, and saved
-            for (solution, proposal), cost in zip(told, costs, strict=True):
-                search.loop.count(search.record(solution, cost, proposal), 1)
+            for (solution, proposal), cost, error in zip(told, costs, errors, strict=True):
+                search.loop.count(search.record(solution, cost, proposal, error), 1)
             search.loop.save(search)
         if clock.is_interrupted:
             clock.is_interrupted = False

@@ -1,31 +1,40 @@
 """The Optuna sampler."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import optuna
 from optuna.distributions import BaseDistribution
-from optuna.samplers import BaseSampler, RandomSampler
+from optuna.samplers import BaseSampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
 from optidyno.bayes.backends import Choice
 from optidyno.bayes.model.surrogate import Learned
+from optidyno.bayes.recommendation import Recommendation
 from optidyno.bayes.study import storage
-from optidyno.bayes.study.parameters import Parameters
-from optidyno.bayes.study.reader import TrialReader
-from optidyno.bayes.suggester import Suggester
+from optidyno.bayes.study.planner import Planner, Settings
+from optidyno.bayes.study.startup import LatinHypercube
 from optidyno.core import checks, rng
 from optidyno.core.errors import InvalidInput
 
-_PICKLE_VERSION = 1
-_MOST_REDRAWS = 5
+_PICKLE_VERSION = 2
+_OWN = {
+    "_choice",
+    "_random",
+    "_independent_sampler",
+    "_constraints_func",
+    "_warns",
+    "_lock",
+    "_planner",
+}
+"""Any other attribute is a subclass's."""
 
 # Under Optuna's logger, so that its verbosity applies.
-_LOGGER = optuna.logging.get_logger("optuna.samplers.optidyno")
+_LOGGER = logging.getLogger("optuna.samplers.optidyno")
 
 
 class GPSampler(BaseSampler):
@@ -34,15 +43,17 @@ class GPSampler(BaseSampler):
     Args:
         backend: "auto", or a name from `optidyno.backends("bayes")`, which never falls back.
         seed: The same seed and backend repeat a study whose trials run one at a time.
-        independent_sampler: For the startup trials, and for parameters that not every completed
-            trial has. The default is random.
-        n_startup_trials: The model is used once this many trials are complete.
+        independent_sampler: For the startup trials, and for a parameter that no finished
+            trial has. The default is a Latin hypercube.
+        n_startup_trials: The model is used once this many trials have a value. A pruned trial's
+            report counts.
         deterministic_objective: The model assumes no noise, and no point is tried twice.
         constraints_func: Gives a trial's constraints, which are met at 0 or less.
             `trial.set_constraint` works too.
         warn_independent_sampling: Log each parameter that is left to `independent_sampler`.
         warp: Model the objectives on a scale that sets the best trials apart, and expect the worst
             far from any trial. False gives standardised values, as in Optuna, which explores more.
+        stderr_attr: The user attribute in which a trial may give its value's standard error.
     """
 
     def __init__(
@@ -56,30 +67,32 @@ class GPSampler(BaseSampler):
         constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None,
         warn_independent_sampling: bool = True,
         warp: bool = True,
+        stderr_attr: str | None = None,
     ) -> None:
+        if not isinstance(stderr_attr, str | None):
+            raise InvalidInput(f"stderr_attr must be an attribute's name, not {stderr_attr!r:.80}")
         if constraints_func is not None and not callable(constraints_func):
             raise InvalidInput(f"constraints_func must be callable, not {constraints_func!r:.80}")
         if not isinstance(independent_sampler, BaseSampler | None):
             raise InvalidInput(
                 f"independent_sampler must be a sampler, not {independent_sampler!r:.80}"
             )
+        storage.require_known_optuna()
         seed = rng.choose_seed(seed)
         self._choice = Choice(backend)
         self._choice.check()
         self._random = np.random.default_rng(seed)
-        self._independent_sampler = independent_sampler or RandomSampler(seed % 2**32)
-        self._starts_at_random = independent_sampler is None
-        self._n_startup_trials = checks.real("n_startup_trials", n_startup_trials, 0)
-        self._is_deterministic, self._warp = bool(deterministic_objective), bool(warp)
+        startup = checks.real("n_startup_trials", n_startup_trials, 0)
+        self._independent_sampler = independent_sampler or LatinHypercube(seed, startup)
         self._constraints_func, self._warns = constraints_func, warn_independent_sampling
-        self._forget([], {})
-
-    def _forget(self, names: list[str], learned: dict[str, Learned]) -> None:
-        """Keeps only what was learned of the named parameters. The rest comes from the study."""
-        self._names, self._learned = names, learned
-        self._lock = threading.RLock()
-        self._history: TrialReader | None = None
-        self._advice: tuple[Parameters, Suggester] | None = None
+        settings = Settings(
+            starts_at_random=independent_sampler is None,
+            n_startup_trials=startup,
+            deterministic_objective=bool(deterministic_objective),
+            warp=bool(warp),
+            stderr_attr=stderr_attr,
+        )
+        self._lock, self._planner = threading.RLock(), Planner(settings, self._choice, [], {})
 
     @property
     def backend(self) -> str:
@@ -89,75 +102,40 @@ class GPSampler(BaseSampler):
     @property
     def search_iterations(self) -> float:
         """The L-BFGS iterations behind the latest suggestion, as the mean over its starts."""
-        return self._advice[1].maximiser.iterations if self._advice else 0.0
+        return self._planner.iterations
+
+    def recommend(self, study: Study) -> Recommendation:
+        """The trial that the model believes to be the best, and what it expects of it.
+
+        Under noise, `study.best_trial` is only the luckiest. The search is not affected.
+        """
+        return self._planner.recommend(study)
 
     def reseed_rng(self) -> None:
         self._random = np.random.default_rng()
         self._independent_sampler.reseed_rng()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _turn(self) -> Iterator[Planner]:
         with self._lock:
             try:
-                yield
+                yield self._planner
             except BaseException:  # such as Ctrl-C, which can leave a model half updated
-                self._history = self._advice = None
+                self._planner.forget()
                 raise
-
-    def _read(self, study: Study) -> TrialReader:
-        # Hyperband hands a sampler a view of one bracket, but the model is of the whole study.
-        trials = Study.get_trials(study, deepcopy=False)
-        if self._history is None or not self._history.is_of(study, trials):
-            if self._history is not None:
-                self._names, self._learned, self._advice = [], {}, None
-            self._history = TrialReader(study)
-        self._history.read(trials)
-        return self._history
-
-    def _suggester_for(
-        self, search_space: dict[str, BaseDistribution]
-    ) -> tuple[Parameters, Suggester]:
-        if self._advice is None or self._advice[0].distributions != search_space:
-            if self._advice is not None or self._names != list(search_space):
-                self._names, self._learned = list(search_space), {}
-            parameters = Parameters(search_space)
-            options = self._learned, not self._is_deterministic, self._warp
-            self._advice = parameters, Suggester(parameters.space, self._choice, *options)
-        return self._advice
 
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
-        with self._turn():
-            return dict(self._read(study).common)
+        """The parameters that never change. The model gives the others as they are asked for."""
+        with self._turn() as planner:
+            return planner.unchanging(study)
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        if not search_space:
-            return {}
-        with self._turn():
-            history = self._read(study)
-            is_starting = history.completed < self._n_startup_trials
-            if is_starting and not (self._is_deterministic and self._starts_at_random):
-                return {}
-            parameters, suggester = self._suggester_for(search_space)
-            if is_starting and not parameters.space.discrete.all():
-                return {}
-            choose, length = suggester.explore if is_starting else suggester.suggest, 0
-            for _ in range(_MOST_REDRAWS):
-                observed = history.observations(parameters, trial.number)
-                point = choose(observed, self._random)
-                params = parameters.decode(point)
-                if trial.state != TrialState.RUNNING:
-                    break
-                length = storage.announce(study, trial, params, length)
-                # Another process may have announced the same point meanwhile.
-                now = self._read(study).pending(parameters, trial.number)
-                is_unchanged = np.array_equal(now, observed.pending)
-                if is_unchanged or not suggester.novelty.clashes(point, now):
-                    break
-            return params
+        with self._turn() as planner:
+            return planner.begin(study, trial, search_space, self._random)
 
     def sample_independent(
         self,
@@ -166,13 +144,15 @@ class GPSampler(BaseSampler):
         param_name: str,
         param_distribution: BaseDistribution,
     ) -> Any:
-        history = self._history
-        if self._warns and history and history.completed >= max(self._n_startup_trials, 1):
+        with self._turn() as planner:
+            planned = planner.follow(study, trial, param_name, param_distribution, self._random)
+        if planned is not None and param_name in planned:
+            return planned[param_name]
+        if self._warns and planned is not None:
             _LOGGER.warning(
                 f"Trial {trial.number} takes `{param_name}` from "
-                f"{type(self._independent_sampler).__name__}: GPSampler models only the parameters "
-                "that every completed trial suggested alike. To silence this, pass "
-                "`warn_independent_sampling=False`."
+                f"{type(self._independent_sampler).__name__}, since no finished trial has varied "
+                "it. To silence this, pass `warn_independent_sampling=False`."
             )
         return self._independent_sampler.sample_independent(
             study, trial, param_name, param_distribution
@@ -196,14 +176,11 @@ class GPSampler(BaseSampler):
                 "backend": self._choice.asked,
                 "random": self._random.bit_generator.state,
                 "independent_sampler": self._independent_sampler,
-                "starts_at_random": self._starts_at_random,
-                "n_startup_trials": self._n_startup_trials,
-                "deterministic_objective": self._is_deterministic,
                 "constraints_func": self._constraints_func,
                 "warn_independent_sampling": self._warns,
-                "warp": self._warp,
-                "parameters": self._names,
-                "learned": {name: each.stored() for name, each in self._learned.items()},
+                **self._planner.settings._asdict(),
+                "parameters": self._planner.names,
+                "learned": {name: each.stored() for name, each in self._planner.learned.items()},
                 "subclass": {name: value for name, value in vars(self).items() if name not in _OWN},
             }
 
@@ -218,15 +195,11 @@ class GPSampler(BaseSampler):
         self._random = np.random.default_rng()
         self._random.bit_generator.state = state["random"]
         self._independent_sampler = state["independent_sampler"]
-        self._starts_at_random = state["starts_at_random"]
-        self._n_startup_trials = state["n_startup_trials"]
-        self._is_deterministic, self._warp = state["deterministic_objective"], state["warp"]
         self._constraints_func = state["constraints_func"]
         self._warns = state["warn_independent_sampling"]
         learned = {name: Learned.of(each) for name, each in state["learned"].items()}
-        self._forget(state["parameters"], learned)
+        state = {"stderr_attr": None} | state  # which format 1 lacks
+        settings = Settings(*(state[name] for name in Settings._fields))
+        self._planner = Planner(settings, self._choice, state["parameters"], learned)
+        self._lock = threading.RLock()
         vars(self).update(state["subclass"])
-
-
-_OWN = frozenset(vars(GPSampler()))
-"""Any other attribute is a subclass's."""

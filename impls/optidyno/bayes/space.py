@@ -2,16 +2,19 @@
 
 A point has one coordinate for each axis. A number's lies from 0 to 1, where each value of a grid
 owns the cell around it. A category's is its index. No grid is listed unless it is small.
+Where a point lacks a parameter, the coordinate rests: a number's in the middle, and a category's
+apart from every choice.
 """
 
+import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
-from optidyno.bayes.arrays import Floats
+from optidyno.bayes.arrays import Flags, Floats
+from optidyno.bayes.conditions import Condition, axes_of, holds
 from optidyno.core.errors import InvalidInput
 
 _MOST_AXES = 1000
@@ -41,8 +44,15 @@ class Axis:
 class Space:
     """Converts between the parameters' values and the model's points."""
 
+    conditions: Mapping[int, Condition] = {}
+    """When a point has each axis that not all have. An axis comes after those that decide it."""
+    deciding: Sequence[int] = ()
+    """The axes that the conditions ask about."""
+    pinned: Mapping[int, float] = {}
+    """The coordinates that are not ours to choose."""
+
     def __init__(self, axes: Sequence[Axis]) -> None:
-        self.dim = len(axes)
+        self.axes, self.dim = axes, len(axes)
         if self.dim > _MOST_AXES:
             raise InvalidInput(f"there are {self.dim:,} parameters; the limit is {_MOST_AXES:,}")
         self._low, self._high, self._step, self._sizes = np.array(
@@ -58,6 +68,44 @@ class Space:
         self._start = np.where(self.categorical, 0, start)
         self._width = np.where(self.categorical, 0.5, np.maximum(end - start, math.ulp(0)))
 
+    def where(self, conditions: Mapping[int, Condition], pinned: Mapping[int, float]) -> "Space":
+        """The same axes, with fewer points."""
+        narrowed = copy.copy(self)
+        narrowed.conditions, narrowed.pinned = conditions, pinned
+        narrowed.deciding = sorted({n for each in conditions.values() for n in axes_of(each)})
+        return narrowed
+
+    def is_same(self, other: "Space") -> bool:
+        ours, theirs = ((n.axes, n.conditions, n.pinned) for n in (self, other))
+        return ours == theirs
+
+    @property
+    def is_box(self) -> bool:
+        return not (self.conditions or self.pinned)
+
+    def filled(self, points: Floats) -> Floats:
+        """With each NaN at rest."""
+        return np.where(np.isnan(points), np.where(self.categorical, -1.0, 0.5), points)
+
+    def masked(self, points: Floats) -> Floats:
+        """With the pinned coordinates in place, and NaN for each that a point would not have."""
+        points = np.where(self.categorical, points.clip(min=0), points)
+        points[..., list(self.pinned)] = list(self.pinned.values())
+        answers: dict[Condition, Flags | bool] = {}  # a branch's parameters share one
+        for axis, condition in self.conditions.items():
+            if condition not in answers:
+                answers[condition] = holds(condition, points)
+            points[..., axis] = np.where(answers[condition], points[..., axis], np.nan)
+        return points
+
+    def held(self, points: Floats) -> Flags:
+        """The coordinates that a local search must leave alone."""
+        if self.is_box:
+            return self.categorical
+        held: Flags = self.categorical | np.isnan(self.masked(points))
+        held[..., [*self.pinned, *(axis for axis in self.deciding if self.discrete[axis])]] = True
+        return held
+
     def _halved(self, values: Floats) -> Floats:
         """On each axis's own scale. Halved, so that no difference overflows."""
         halves = values / 2
@@ -68,7 +116,7 @@ class Space:
     def encode(self, values: Floats) -> Floats:
         with np.errstate(all="ignore"):
             points = (self._halved(values) - self._start) / self._width
-        highest = np.where(self.categorical, self._high, _FARTHEST)
+        highest = np.where(self.categorical, np.inf, _FARTHEST)
         return np.asarray(np.fmin(np.fmax(points, -_FARTHEST), highest))
 
     def decode(self, points: Floats) -> Floats:
@@ -86,29 +134,41 @@ class Space:
         return np.asarray(values.clip(self._low, self._high))
 
     def snap(self, points: Floats) -> Floats:
-        if not len(self._grid):
-            return points
-        return np.where(self.discrete, self.encode(self.decode(points)), points)
+        """The nearest points of the space."""
+        if len(self._grid):
+            points = np.where(self.discrete, self.encode(self.decode(points)), points)
+        return self._settled(points)
+
+    def _settled(self, points: Floats) -> Floats:
+        return points if self.is_box else self.filled(self.masked(points))
 
     def spread(self, shares: Floats) -> Floats:
         """Uniform shares from 0 to 1, as points."""
-        if not len(self._grid):
-            return shares
-        return self.snap(np.where(self.categorical, np.floor(shares * (self._high + 1)), shares))
+        if len(self._grid):
+            shares = np.where(self.categorical, self.categories(shares), shares)
+        return self.snap(shares)
 
-    def every_point(self) -> Iterator[Floats]:
-        """Of a finite space, lazily."""
-        for number in range(math.prod(map(int, self._sizes))):
-            places = []
-            for size in self._sizes:
-                number, place = divmod(number, int(size))
-                places.append(place)
-            yield self.encode(self._low + self._step * places)
+    def categories(self, shares: Floats) -> Floats:
+        """The choice that each uniform share stands for, on the axes that have choices."""
+        return np.floor(shares * np.where(self.categorical, self._sizes, 0))
 
-    def listed(self) -> Floats:
-        """All the points of a small space."""
-        places = np.array(list(product(*(range(int(size)) for size in self._sizes))))
-        return self.encode(self._low + self._step * places)
+    def listed(self, most: int) -> Floats | None:
+        """All its points, unless there are more than that."""
+        points = np.full((1, self.dim), np.nan)
+        for axis in (*(n for n in range(self.dim) if n not in self.conditions), *self.conditions):
+            has = np.broadcast_to(holds(self.conditions.get(axis, True), points), len(points))
+            if not has.any():
+                continue
+            size = 1.0 if axis in self.pinned else self._sizes[axis]
+            if size > most or has.sum() * size + (~has).sum() > most:
+                return None
+            values = self._low + self._step * np.arange(size)[:, None] * (
+                np.arange(self.dim) == axis
+            )
+            grown = points[has].repeat(int(size), axis=0)
+            grown[:, axis] = np.tile(self.pinned.get(axis, self.encode(values)[:, axis]), has.sum())
+            points = np.concatenate([points[~has], grown])
+        return self.filled(points)
 
     def neighbours(self, points: Floats, random: np.random.Generator) -> Floats:
         """Each point with one discrete coordinate changed, as (points, changes, dim)."""
@@ -123,7 +183,7 @@ class Space:
             moved = values[:, places, axes] + np.concatenate(changes)
             moved = np.where(self.categorical[axes], moved % (self._high[axes] + 1), moved)
         values[:, places, axes] = moved.clip(self._low[axes], self._high[axes])
-        return np.where(self.discrete, self.encode(values), points[:, None])
+        return self._settled(np.where(self.discrete, self.encode(values), points[:, None]))
 
     def _moves(self, axis: int, random: np.random.Generator) -> Floats:
         size = int(self._sizes[axis])

@@ -8,73 +8,19 @@ import numpy as np
 from optidyno.bayes.acquisition import boxes
 from optidyno.bayes.acquisition.function import Goal
 from optidyno.bayes.acquisition.maximiser import STARTS, Maximiser
-from optidyno.bayes.arrays import Flags, Floats
+from optidyno.bayes.arrays import Floats
 from optidyno.bayes.backends import Choice
 from optidyno.bayes.engine import Engine
 from optidyno.bayes.model import prior
 from optidyno.bayes.model.failures import FailureRate, Fenced
-from optidyno.bayes.model.surrogate import Learned, Pessimist, Surrogate, Warped
+from optidyno.bayes.model.surrogate import Learned, Pessimist, SingleObjective, Surrogate
+from optidyno.bayes.observations import Novelty, Observations
 from optidyno.bayes.space import Space
 
+_STALLED_AFTER, _BOLD_SHARE, _MARGIN_DEVIATIONS = 3, 0.6, 0.5
+# Not 1.96: the hyperparameters are uncertain too, and the best of many estimates errs low.
+_INTERVAL_DEVIATIONS = 2.5
 _REFERENCE_MARGIN = 0.1
-_SAME = 1e-12
-_TOO_NEAR_PENDING = 1e-3
-
-
-class Observations(NamedTuple):
-    """Rows keep the order in which the trials finished, so that models only ever append."""
-
-    points: Floats
-    costs: Floats
-    """(trials, objectives), to be minimised. A trial that failed or was pruned has NaN."""
-    constraints: Floats
-    """(trials, constraints), feasible at 0 or less."""
-    pending: Floats
-    """The points of the trials that are still running."""
-    is_whole: bool = True
-    """False if trials have also varied in parameters outside the space."""
-    eligible: Flags | None = None
-    """False for a trial that teaches the model, but cannot be the answer."""
-
-    @property
-    def failed(self) -> Flags:
-        return np.asarray(np.isnan(self.costs[:, 0]))
-
-
-class Novelty:
-    """Which points are worth a trial: none that is running, and none with a known outcome."""
-
-    def __init__(self, space: Space, refuses_repeats: bool) -> None:
-        self.refuses_repeats = refuses_repeats
-        self._apart = np.where(space.discrete, _SAME, _TOO_NEAR_PENDING)
-        self._outcomes: dict[bytes, bytes] = {}
-        self._rows = self._agreements = self._disagreements = 0
-
-    def update(self, observed: Observations) -> None:
-        """An objective that has always repeated itself is taken to be deterministic."""
-        for row in range(self._rows, len(observed.points)):
-            if np.isnan(observed.costs[row, 0]):
-                continue
-            point, outcome = observed.points[row].tobytes(), observed.costs[row].tobytes()
-            if point not in self._outcomes:
-                self._outcomes[point] = outcome
-            elif self._outcomes[point] == outcome:
-                self._agreements += 1
-            else:
-                self._disagreements += 1
-        self._rows, self._pending = len(observed.points), observed.pending
-        has_repeated = self._agreements > 0 and not self._disagreements
-        is_known = observed.is_whole and (self.refuses_repeats or has_repeated)
-        self._known = observed.points if is_known else observed.points[:0]
-
-    def clashes(self, point: Floats, pending: Floats) -> bool:
-        """Whether it is too near one of those."""
-        return bool(len(pending) and (np.abs(pending - point) <= self._apart).all(axis=1).any())
-
-    def allows(self, point: Floats) -> bool:
-        if len(self._known) and (np.abs(self._known - point) <= _SAME).all(axis=1).any():
-            return False
-        return not self.clashes(point, self._pending)
 
 
 class _Quantity(NamedTuple):
@@ -84,6 +30,16 @@ class _Quantity(NamedTuple):
     kind: type[Surrogate]
     points: Floats
     values: Floats
+    stderr: Floats | None = None
+
+
+class Estimate(NamedTuple):
+    """What the model expects of the trial that it believes to be the best."""
+
+    row: int
+    cost: float
+    interval: tuple[float, float]
+    """Holds the cost without noise, with a chance of 95%."""
 
 
 class Suggester:
@@ -103,6 +59,11 @@ class Suggester:
         self.earlier: Iterator[Observations] = iter(())
         """Those behind the suggestions since `learned` was fitted. The next suggestion first
         replays them, and so comes out exactly as if this object had made them all."""
+
+    def search_within(self, space: Space) -> None:
+        """From now on. It has the same coordinates, so the models stand."""
+        if not space.is_same(self._space):
+            self._space, self.maximiser, self._renewed_at = space, Maximiser(space), -1
 
     def explore(self, observed: Observations, random: np.random.Generator) -> Floats:
         """A random point, without the model."""
@@ -131,13 +92,36 @@ class Suggester:
             objectives, limited = updated[:count], updated[count:]
             limits = np.array([each.limit(observed.points, observed.failed) for each in limited])
             self._renew_candidates(objectives[0], observed)
-            region, best = self._region(observed, objectives, limited, limits, random)
+            # Without a margin, a noisy model would measure its best point again and again.
+            is_stalled = count == 1 and observed.since_best >= _STALLED_AFTER
+            is_bold = is_stalled and random.random() < _BOLD_SHARE
+            margin = _MARGIN_DEVIATIONS * objectives[0].noise * is_bold
+            region, best = self._region(observed, objectives, limited, limits, margin, random)
             models = [each.model for each in objectives[: len(region.edges)] + limited]
             acquisition = engine.acquisition(models, Goal(region, limits))
             if observed.failed.any():
                 acquisition = Fenced(acquisition, models[-1], limits[-1])
-            lengths = prior.shared_lengths([model.logs for model in models])
-            return self.maximiser.best(acquisition, best, lengths, self.novelty.allows, random)
+            lengths, allows = prior.shared_lengths([n.logs for n in models]), self.novelty.allows
+            point = self.maximiser.best(acquisition, best, lengths, allows, random)
+            if is_bold:
+                return self.maximiser.near(observed.leaders, point, acquisition, allows, random)
+            return point
+
+    def estimate(self, observed: Observations) -> Estimate:
+        """Of one objective. Some trial must be admissible."""
+        rows = np.flatnonzero(observed.admissible)
+        engine, quantity = self._engine_for(observed), next(self._quantities(observed))
+        with engine.working():
+            surrogate = self._updated(engine, quantity, observed)
+            # A first fit's warp does not know the noise.
+            surrogate.fit(quantity.points, quantity.values, quantity.stderr)
+            self._updated(engine, quantity, observed)
+            means, variances = surrogate.model.predict(observed.points[rows])
+        best = means.argmin()
+        reach = _INTERVAL_DEVIATIONS * np.sqrt(max(variances[best], 0.0))
+        levels = means[best] + np.array([0, -reach, reach])
+        cost, low, high = surrogate.scale(quantity.values).raw(levels).tolist()
+        return Estimate(int(rows[best]), cost, (low, high))
 
     def _replay(self, observed: Observations) -> None:
         """Updates the models as an earlier suggestion did, but for those fitted since.
@@ -164,21 +148,23 @@ class Suggester:
         failed = observed.failed
         points, costs, constraints = (each[~failed] for each in observed[:3])
         # A warp would change which trade-offs between objectives are worth the most.
-        kind = (Warped if costs.shape[1] == 1 else Pessimist) if self._warp else Surrogate
+        kind = (SingleObjective if costs.shape[1] == 1 else Pessimist) if self._warp else Surrogate
         for place, column in enumerate(costs.T):
-            yield _Quantity(f"objective {place}", kind, points, column)
+            stderr = None if observed.stderr is None else observed.stderr[~failed, place]
+            yield _Quantity(f"objective {place}", kind, points, column, stderr)
         for place, column in enumerate(constraints.T):
-            yield _Quantity(f"constraint {place}", Surrogate, points, column)
+            is_known = ~np.isnan(column)
+            yield _Quantity(f"constraint {place}", Surrogate, points[is_known], column[is_known])
         if failed.any():
             yield _Quantity("failure", FailureRate, observed.points, failed.astype(np.float64))
 
     def _updated(self, engine: Engine, quantity: _Quantity, observed: Observations) -> Surrogate:
-        name, kind, points, values = quantity
+        name, kind, points, values, stderr = quantity
         if name not in self._surrogates:
             learned = self._learned.setdefault(name, Learned.nothing(self._space.dim))
             is_noisy = kind is FailureRate or self._is_noisy
             self._surrogates[name] = kind(engine, self._space.categorical, is_noisy, learned)
-        self._surrogates[name].update(points, values, observed.pending)
+        self._surrogates[name].update(points, values, observed.pending, stderr)
         return self._surrogates[name]
 
     def _renew_candidates(self, objective: Surrogate, observed: Observations) -> None:
@@ -193,14 +179,16 @@ class Suggester:
         objectives: list[Surrogate],
         limited: list[Surrogate],
         limits: Floats,
+        margin: float,
         random: np.random.Generator,
     ) -> tuple[boxes.Boxes, Floats]:
-        """Where the objectives would improve, and the best trials' points to search from."""
+        """Where the objectives would improve, and the best trials' points to search from.
+
+        The best are the model's, which a lucky reading hardly moves.
+        """
         succeeded = ~observed.failed
-        is_feasible = (observed.constraints[succeeded] <= 0).all(axis=1)
-        if observed.eligible is not None:
-            is_feasible &= observed.eligible[succeeded]
-        values = np.column_stack([each.values for each in objectives])
+        is_feasible = observed.admissible[succeeded]
+        values = np.column_stack([each.model.smoothed() for each in objectives])
         points, costs = observed.points[succeeded][is_feasible], values[is_feasible]
         if len(pending := observed.pending):
             means = np.transpose([each.model.predict(pending)[0] for each in objectives + limited])
@@ -210,7 +198,7 @@ class Suggester:
         if not len(costs):
             return boxes.anywhere(), points
         if len(objectives) == 1:
-            return boxes.below(costs.min()), points[costs.argmin(), None]
+            return boxes.below(costs.min() - margin), points[costs.argmin(), None]
         front = random.permutation(np.flatnonzero(boxes.on_front(costs)))
         worst = np.maximum(values.max(axis=0), costs.max(axis=0))
         reference = worst + _REFERENCE_MARGIN * np.maximum(worst - costs.min(axis=0), 1)

@@ -108,7 +108,7 @@ def points(name: str, given: Any, lower: NDArray[Any], upper: NDArray[Any]) -> N
     return np.atleast_2d(array.astype(lower.dtype).clip(lower, upper))
 
 
-def told_values(values: Any, points: int) -> NDArray[np.float64]:
+def told_values(values: Any, points: int, name: str = "values") -> NDArray[np.float64]:
     """The values that an `Optimizer` is told, one for each point. None is a failure, as NaN is."""
     try:
         given = np.ma.asarray(list(values) if hasattr(values, "__next__") else values)
@@ -116,11 +116,11 @@ def told_values(values: Any, points: int) -> NDArray[np.float64]:
             raise TypeError
         array: NDArray[np.float64] = np.ma.filled(given.astype(np.float64), np.nan).ravel()
     except (TypeError, ValueError):
-        raise InvalidInput(f"values must be real numbers, not {values!r:.80}") from None
+        raise InvalidInput(f"{name} must be real numbers, not {values!r:.80}") from None
     if sum(size > 1 for size in given.shape) > 1:
-        raise InvalidInput(f"values must hold one number for each point, not shape {given.shape}")
+        raise InvalidInput(f"{name} must hold one number for each point, not shape {given.shape}")
     if len(array) != points:
-        raise InvalidInput(f"there are {points:,} points, but {len(array):,} values")
+        raise InvalidInput(f"there are {points:,} points, but {len(array):,} {name}")
     return array
 
 

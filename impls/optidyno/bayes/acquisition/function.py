@@ -41,5 +41,10 @@ class Acquisition(ABC):
         """`again` is for an array that will be asked about trial after trial."""
 
     @abstractmethod
-    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Maxima:
-        """A local search from each start, within its own bounds, in units of `lengths`."""
+    def climb(
+        self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats, race: bool = False
+    ) -> Maxima:
+        """A local search from each start, within its own bounds, in units of `lengths`.
+
+        In a `race` only the highest end matters, so a start that will not catch up may stop early.
+        """

@@ -38,7 +38,9 @@ def _published(name: str, parity: Parity, needs: str = "torch") -> BayesBackend:
 
 
 _NUMBA = BayesBackend("numba", "tuned.engine", parity="statistical")
-_CUDA = BayesBackend("cuda", "cuda", devices=("cuda",), parity="statistical", check=_why_no_cuda)
+_CUDA = BayesBackend(
+    "cuda", "cuda.engine", devices=("cuda",), parity="statistical", check=_why_no_cuda
+)
 BACKENDS = (
     _published("sequential", "exact"),
     _published("stacked", "statistical"),

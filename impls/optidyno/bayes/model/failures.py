@@ -1,4 +1,4 @@
-"""Keeps the search away from where trials fail or are pruned.
+"""Keeps the search away from where trials fail.
 
 A model of the failure rate becomes one more constraint. It has to be nearly a hard one: the
 objective's model never hears from a failing region, so it goes on promising gains there that
@@ -27,12 +27,12 @@ _STREAK_PER_STEP, _MOST_BOLDNESS = 5, 3
 class FailureRate(Surrogate):
     """Of outcomes that are 1 for a failure and 0 for a success."""
 
-    def _scale(self, raw: Floats) -> None:
-        self.values = (raw - raw.mean()) * _STEP
+    def _scaled(self, raw: Floats) -> Floats:
+        return np.asarray((raw - raw.mean()) * _STEP)
 
-    def _fit(self, points: Floats, raw: Floats) -> None:
+    def _fit(self, points: Floats, raw: Floats, stderr: Floats | None) -> None:
         self.model.logs = prior.first_guess(points.shape[1])
-        super()._fit(points, raw)
+        super()._fit(points, raw, stderr)
         logs = self.model.logs.copy()
         # Left alone, the fit follows a region's edge so closely that it forgets the region.
         logs[:-2] = np.minimum(logs[:-2], -2 * math.log(_SHORTEST_LENGTH))
@@ -68,6 +68,9 @@ class Fenced(Acquisition):
         rates, _ = (self._rate.predict_again if again else self._rate.predict)(points)
         return self._fenced(self._inner.values(points, again), rates)
 
-    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Maxima:
+    def climb(
+        self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats, race: bool = False
+    ) -> Maxima:
+        # No race, since the leader may end up past the fence.
         points, values, iterations = self._inner.climb(starts, lower, upper, lengths)
         return Maxima(points, self._fenced(values, self._rate.predict(points)[0]), iterations)

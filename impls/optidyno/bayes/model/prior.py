@@ -16,9 +16,13 @@ from optidyno.bayes.arrays import Floats
 
 LEAST_NOISE = 1e-6
 LOWEST_LOG, HIGHEST_LOG = -20.0, 14.0
-_WEIGHT_RATE = 0.1
 _SCALE_SHAPE, _SCALE_RATE = 2.0, 1.0
 _NOISE_SHAPE, _NOISE_RATE = 1.1, 30.0
+
+OPTUNAS = 0.1, 0.1
+"""A prior on the lengths, (a, b). The log of its density is −Σ(a / w + b × w)."""
+SHORTER = 0.2, 0.02
+"""Real objectives have ridges and cliffs that are narrow beside their ranges."""
 
 
 def first_guess(dim: int) -> Floats:
@@ -37,20 +41,22 @@ def shared_lengths(fits: Sequence[Floats]) -> Floats:
     return np.asarray((sum(unpack(logs, True)[0] for logs in fits) / len(fits)) ** -0.5)
 
 
-def penalty(weights: Any, scale: Any, noise: Any, xp: Any = np) -> Any:
+def penalty(lengths: Sequence[float], weights: Any, scale: Any, noise: Any, xp: Any = np) -> Any:
     """Minus the log of the prior density, up to a constant."""
     return (
-        _WEIGHT_RATE * (weights + 1 / weights).sum()
+        (lengths[1] * weights + lengths[0] / weights).sum()
         + (_SCALE_RATE * scale - (_SCALE_SHAPE - 1) * xp.log(scale))
         + (_NOISE_RATE * noise - (_NOISE_SHAPE - 1) * xp.log(noise))
     )
 
 
-def penalty_derivatives(weights: Floats, scale: float, noise: float) -> tuple[Floats, Floats]:
+def penalty_derivatives(
+    lengths: Sequence[float], weights: Floats, scale: float, noise: float
+) -> tuple[Floats, Floats]:
     """The gradient and the curvature of `penalty`, in the logs of its arguments."""
     gradient, curvature = np.empty((2, len(weights) + 2))
-    gradient[:-2] = _WEIGHT_RATE * (weights - 1 / weights)
-    curvature[:-2] = _WEIGHT_RATE * (weights + 1 / weights)
+    gradient[:-2] = lengths[1] * weights - lengths[0] / weights
+    curvature[:-2] = lengths[1] * weights + lengths[0] / weights
     curvature[-2:] = _SCALE_RATE * scale, _NOISE_RATE * noise
     gradient[-2:] = curvature[-2:] - (_SCALE_SHAPE - 1, _NOISE_SHAPE - 1)
     return gradient, curvature

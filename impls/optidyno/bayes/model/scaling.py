@@ -6,6 +6,7 @@ warp is log(1 + gap / knee), of each value's gap above the best. It is straight 
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,17 +54,53 @@ def gaps_of(values: Floats) -> Floats:
 
 
 def _bent(gaps: Floats, knee: float | Floats) -> Floats:
+    if isinstance(knee, float) and knee == math.inf:
+        return gaps
     with np.errstate(over="ignore"):
         return np.asarray(np.log1p(np.minimum(gaps / knee, _WIDEST_RATIO)))
 
 
 def warped(gaps: Floats, knee: float) -> Floats:
     """With variance 1, and the worst at 0."""
-    bent = _bent(gaps, knee) if knee < math.inf else gaps
+    bent = _bent(gaps, knee)
     if not (widest := bent.max()):
         return bent
     shares = bent / widest
     return np.asarray((shares - 1) / shares.std())
+
+
+class Scale(NamedTuple):
+    """The curve that took some raw values to the model's."""
+
+    best: float
+    """The least raw value, quartered as gaps are."""
+    knee: float
+    lowest: float
+    """Where the best lands."""
+    stretch: float
+
+    @classmethod
+    def of(cls, raw: Floats, values: Floats, knee: float) -> "Scale":
+        quarters = _finite(raw)
+        gaps = quarters - (best := float(quarters.min()))
+        # The worst may have been a penalty, and drawn in.
+        others = np.flatnonzero((gaps > 0) & (gaps < gaps.max()))
+        row = others[gaps[others].argmax()] if len(others) else gaps.argmax()
+        lowest, bent = float(values.min()), float(_bent(gaps[row], knee))
+        return cls(best, knee, lowest, (float(values[row]) - lowest) / bent if bent else 0.0)
+
+    def slopes(self, raw: Floats) -> Floats:
+        """How far each value moves on the model's scale, for a unit of its own."""
+        if self.knee == math.inf:
+            return np.full(len(raw), self.stretch / 4)
+        return np.asarray(self.stretch / 4 / (self.knee + (raw / 4 - self.best).clip(min=0)))
+
+    def raw(self, values: Floats) -> Floats:
+        """The way back. Below the best, the curve goes straight on."""
+        gaps = (values - self.lowest) / (self.stretch or math.inf)
+        if self.knee < math.inf:
+            gaps = self.knee * np.where(gaps > 0, np.expm1(gaps), gaps)
+        return np.asarray(4 * (self.best + gaps))
 
 
 def likeliest_knee(gaps: Floats, surprises: Callable[[Floats], Floats]) -> float:

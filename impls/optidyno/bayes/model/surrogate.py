@@ -11,6 +11,9 @@ from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.engine import Engine
 from optidyno.bayes.model import prior, scaling
 
+_MOST_NOISE = 1e6
+_STRAIGHT_DEVIATIONS = 10
+
 
 @dataclass
 class Learned:
@@ -48,33 +51,57 @@ class Surrogate:
         self._engine, self.learned = engine, learned
         self.model = engine.model(categorical, is_noisy, learned.logs)
 
-    def update(self, points: Floats, raw: Floats, pending: Floats) -> None:
+    def update(
+        self, points: Floats, raw: Floats, pending: Floats, stderr: Floats | None = None
+    ) -> None:
+        """`stderr` has each value's standard error, or 0 where that is not known."""
         learned = self.learned
-        growth = len(points) - learned.trials
-        if 0 <= growth <= self.patience * self._engine.growth_between_fits * learned.trials:
-            self._scale(raw)
-        else:
-            self._fit(points, raw)
-            learned.logs, learned.trials = self.model.logs, len(points)
-        self.model.condition(points, self.values, pending)
+        allowed = self.patience * self._engine.growth_between_fits(learned.trials) * learned.trials
+        if not 0 <= len(points) - learned.trials <= allowed:
+            self.fit(points, raw, stderr)
+        self.values = self._scaled(raw)
+        self._raw = raw
+        self.model.condition(
+            points, self.values, pending, self._noises(raw, stderr, learned.trials)
+        )
+
+    def fit(self, points: Floats, raw: Floats, stderr: Floats | None) -> None:
+        """`update` does this when it is due, and must follow."""
+        self._fit(points, raw, stderr)
+        self.learned.logs, self.learned.trials = self.model.logs, len(points)
+
+    @property
+    def noise(self) -> float:
+        """The fitted standard deviation, without the floor that only keeps the algebra stable."""
+        return math.exp(self.learned.logs[-1] / 2) * self.model.is_noisy
+
+    def scale(self, raw: Floats) -> scaling.Scale:
+        return scaling.Scale.of(raw, self._scaled(raw), self.learned.knee)
 
     def limit(self, points: Floats, failed: Flags) -> float:
         """A constraint's greatest feasible value on the model's scale, given all the trials."""
-        return self.zero
+        return scaling.standardised(self._raw)[1]
 
-    def _scale(self, raw: Floats) -> None:
-        self.values, self.zero = scaling.standardised(raw)
+    def _scaled(self, raw: Floats) -> Floats:
+        return scaling.standardised(raw)[0]
 
-    def _fit(self, points: Floats, raw: Floats) -> None:
-        self._scale(raw)
-        self.model.fit(points, self.values)
+    def _noises(self, raw: Floats, stderr: Floats | None, fitted: int) -> Floats | None:
+        """On the scale of the last fit, so that earlier rows stay as they are until the next."""
+        if stderr is None:
+            return None
+        with np.errstate(over="ignore", invalid="ignore"):
+            noises = (stderr * self.scale(raw[:fitted]).slopes(raw)) ** 2
+        return np.asarray(np.nan_to_num(noises).clip(max=_MOST_NOISE))
+
+    def _fit(self, points: Floats, raw: Floats, stderr: Floats | None) -> None:
+        self.model.fit(points, self._scaled(raw), self._noises(raw, stderr, len(raw)))
 
 
 class Pessimist(Surrogate):
     """Expects the worst value so far wherever it knows nothing, and so stays near good trials."""
 
-    def _scale(self, raw: Floats) -> None:
-        self.values = scaling.warped(scaling.gaps_of(raw), self.learned.knee)
+    def _scaled(self, raw: Floats) -> Floats:
+        return scaling.warped(scaling.gaps_of(raw), self.learned.knee)
 
 
 class Warped(Pessimist):
@@ -83,8 +110,29 @@ class Warped(Pessimist):
     straight_to = -math.inf
     """The knee is kept at or above this value."""
 
-    def _fit(self, points: Floats, raw: Floats) -> None:
-        self.model.condition(points, np.zeros(len(points)), points[:0])
+    def _fit(self, points: Floats, raw: Floats, stderr: Floats | None) -> None:
+        noises = self._noises(raw, stderr, self.learned.trials or len(raw))
+        self.model.condition(points, np.zeros(len(points)), points[:0], noises)
         likeliest = scaling.likeliest_knee(scaling.gaps_of(raw), self.model.surprises)
-        self.learned.knee = max(likeliest, self.straight_to / 4 - float(raw.min()) / 4)
-        super()._fit(points, raw)
+        self.learned.knee = max(likeliest, self._least_knee(raw, stderr))
+        super()._fit(points, raw, stderr)
+
+    def _least_knee(self, raw: Floats, stderr: Floats | None) -> float:
+        return self.straight_to / 4 - float(raw.min()) / 4
+
+
+class SingleObjective(Warped):
+    """Expects short length scales, and stays straight over the values that luck alone separates."""
+
+    def _fit(self, points: Floats, raw: Floats, stderr: Floats | None) -> None:
+        self.model.lengths = prior.SHORTER
+        super()._fit(points, raw, stderr)
+
+    def _least_knee(self, raw: Floats, stderr: Floats | None) -> float:
+        if not self.learned.trials:
+            return 0.0
+        good = np.argsort(raw)[: len(raw) // 4 + 1]
+        slope = float(self.scale(raw).slopes(raw[good[-1:]])[0])
+        fitted = self.noise / slope if slope > 0 else 0.0
+        known = 0.0 if stderr is None else float(np.median(stderr[good]))
+        return _STRAIGHT_DEVIATIONS * math.hypot(fitted, known) / 4

@@ -1,7 +1,8 @@
 """Translates between Optuna's parameters and points."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from optuna.distributions import (
@@ -15,8 +16,13 @@ from optidyno.bayes.arrays import Floats
 from optidyno.bayes.space import Axis, Space
 from optidyno.core.errors import InvalidInput
 
+Modelled: TypeAlias = Mapping[str, BaseDistribution | None]
+"""None is for a range that follows other parameters. Its coordinate is a share of that range."""
 
-def _axis(name: str, distribution: BaseDistribution) -> Axis:
+
+def _axis(name: str, distribution: BaseDistribution | None) -> Axis:
+    if distribution is None:
+        return Axis(0.0, 1.0)
     if isinstance(distribution, CategoricalDistribution):
         return Axis(0, len(distribution.choices) - 1, 1, categorical=True)
     if isinstance(distribution, FloatDistribution | IntDistribution):
@@ -27,31 +33,57 @@ def _axis(name: str, distribution: BaseDistribution) -> Axis:
 class Parameters:
     """An Optuna search space, and the `Space` that stands for it."""
 
-    def __init__(self, distributions: Mapping[str, BaseDistribution]) -> None:
+    def __init__(self, distributions: Modelled) -> None:
         self.distributions = dict(distributions)
+        self.axes = {name: axis for axis, name in enumerate(distributions)}
         self.space = Space([_axis(*each) for each in distributions.items()])
+        self._withdrawn: list[Any] = []
 
-    def row(self, params: Mapping[str, Any]) -> list[float] | None:
-        """None if a parameter is missing, or has a value that its distribution cannot hold."""
+    def row(self, params: Mapping[str, Any], own: Mapping[str, BaseDistribution]) -> list[float]:
+        """NaN for a parameter that is missing. `own` has the trial's own distributions."""
+        return [
+            self._number(name, each, params[name], own) if name in params else math.nan
+            for name, each in self.distributions.items()
+        ]
+
+    def _number(
+        self,
+        name: str,
+        distribution: BaseDistribution | None,
+        value: Any,
+        own: Mapping[str, BaseDistribution],
+    ) -> float:
+        if distribution is None:
+            if name not in own or own[name].single():
+                return 0.5
+            alone = Parameters({name: own[name]})
+            return float(alone.encode([alone.row({name: value}, own)])[0, 0])
         try:
-            return [
-                each.to_internal_repr(params[name]) for name, each in self.distributions.items()
-            ]
-        except (KeyError, ValueError):
-            return None
+            return distribution.to_internal_repr(value)
+        except ValueError:
+            if not isinstance(distribution, CategoricalDistribution):
+                return math.nan
+        # A choice that is no longer offered stays a category of its own.
+        if value not in self._withdrawn:
+            self._withdrawn.append(value)
+        return len(distribution.choices) + self._withdrawn.index(value)
 
     def encode(self, rows: list[list[float]]) -> Floats:
+        """NaN stays so."""
         if not rows:
             return np.empty((0, self.space.dim))
-        return self.space.encode(np.array(rows, np.float64))
+        values = np.array(rows, np.float64)
+        return np.where(np.isnan(values), np.nan, self.space.encode(values))
 
     def decode(self, point: Floats) -> dict[str, Any]:
+        """Without those that are NaN, or whose range is not known yet."""
         values = self.space.decode(point).tolist()
         return {
             name: _whole(each, value)
             if isinstance(each, IntDistribution)
             else each.to_external_repr(value)
             for (name, each), value in zip(self.distributions.items(), values, strict=True)
+            if each is not None and not math.isnan(value)
         }
 
 

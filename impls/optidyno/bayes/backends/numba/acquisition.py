@@ -12,18 +12,18 @@ from typing import Any
 from optidyno.bayes.acquisition.function import LEAST_SHARE, LEAST_VARIANCE
 from optidyno.bayes.backends.numba.kernels import inlined, kernel
 
-_LOG_ROOT_TAU = math.log(math.tau) / 2
-_FAR_BELOW, _FAR_ABOVE = -20.0, 8.0
+LOG_ROOT_TAU = math.log(math.tau) / 2
+FAR_BELOW, FAR_ABOVE = -20.0, 8.0
 _NEGLIGIBLE_NATS = 20.0
 
 
 @inlined
 def _normal(z: float) -> tuple[float, float, float, float]:
     """A shift s, and then Φ(z), φ(z) and zΦ(z) + φ(z), each divided by exp(s)."""
-    if z > _FAR_ABOVE:
+    if z > FAR_ABOVE:
         return 0.0, 1.0, 0.0, z
-    log_density = -z * z / 2 - _LOG_ROOT_TAU
-    if z > _FAR_BELOW:
+    log_density = -z * z / 2 - LOG_ROOT_TAU
+    if z > FAR_BELOW:
         below, density = math.erfc(-z * math.sqrt(0.5)) / 2, math.exp(log_density)
         return 0.0, below, density, z * below + density
     u = 1 / (z * z)
@@ -69,6 +69,11 @@ def acquire(
                     partials[0, model, point] = -density * per_sigma / below
                     partials[1, model, point] = -density * z / (2 * variance * below)
 
+        if objectives == 1 and len(upper) == 1 and lower[0, 0] < 0:  # what follows, made short
+            place = upper[0, 0]
+            values[point] = value + table[0, 0, place]
+            partials[0, 0, point], partials[1, 0, point] = table[1, 0, place], table[2, 0, place]
+            continue
         peak = -math.inf
         for box in range(len(upper)):
             peak = max(peak, _ceiling(table, upper, box))

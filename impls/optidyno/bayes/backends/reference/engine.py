@@ -41,7 +41,9 @@ class ReferenceAcquisition(Acquisition):
         (gradients,) = torch.autograd.grad(values.sum(), points)
         return -values.detach().numpy(), -gradients.numpy() * lengths
 
-    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Maxima:
+    def climb(
+        self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats, race: bool = False
+    ) -> Maxima:
         problem = (each / lengths for each in (starts, lower, upper))
         ends, iterations = zip(
             *self._strategy(partial(self.losses, lengths), *problem), strict=True

@@ -30,6 +30,8 @@ def _matern(squared: Any) -> Any:
 class ReferenceModel(Model):
     """A Gaussian process, as in Rasmussen and Williams (2006), algorithm 2.1."""
 
+    lengths = prior.OPTUNAS
+
     def _apart(self, points: Any, known: Any) -> Any:
         memory.require(24 * len(points) * known.numel(), f"this backend, at {len(known):,} trials,")
         squares = (points[:, None] - known) ** 2
@@ -37,22 +39,23 @@ class ReferenceModel(Model):
             return torch.where(tensor(self.categorical), squares.clamp_max(1), squares)
         return squares
 
-    def loss(self, logs: Any, apart: Any, values: Any) -> Any:
+    def loss(self, logs: Any, apart: Any, values: Any, noises: Any) -> Any:
         """Minus the log of the posterior density, up to a constant."""
         weights, scale, noise = prior.unpack(logs, self.is_noisy, torch)
-        covariance = scale * _matern(apart @ weights) + torch.diag(noise.expand(len(values)))
+        covariance = scale * _matern(apart @ weights) + torch.diag(noise + noises)
         factor = torch.linalg.cholesky(covariance)
         whitened = torch.linalg.solve_triangular(factor, values[:, None], upper=False)
         # Rasmussen and Williams, eq. 5.8
         misfit = (whitened**2).sum() / 2 + factor.diagonal().log().sum()
-        return misfit + prior.penalty(weights, scale, noise, torch)
+        return misfit + prior.penalty(self.lengths, weights, scale, noise, torch)
 
-    def fit(self, points: Floats, values: Floats) -> None:
+    def fit(self, points: Floats, values: Floats, noises: Floats | None = None) -> None:
         apart, targets = self._apart(tensor(points), tensor(points)), tensor(values)
+        known = tensor(np.zeros(len(values)) if noises is None else noises)
 
         def loss_and_gradient(at: Floats) -> tuple[float, Floats]:
             logs = tensor(at).requires_grad_()
-            loss = self.loss(logs, apart, targets)
+            loss = self.loss(logs, apart, targets, known)
             return loss.item(), torch.autograd.grad(loss, logs)[0].numpy()
 
         bounds = [(prior.LOWEST_LOG, prior.HIGHEST_LOG)] * len(self.logs)
@@ -66,14 +69,17 @@ class ReferenceModel(Model):
             except torch.linalg.LinAlgError:  # rounding left the covariance without a factor
                 self.logs = start
 
-    def condition(self, points: Floats, values: Floats, pending: Floats) -> None:
+    def condition(
+        self, points: Floats, values: Floats, pending: Floats, noises: Floats | None = None
+    ) -> None:
         self._weights, self._scale, noise = prior.unpack(tensor(self.logs), self.is_noisy, torch)
         self._known, self._observed = tensor(np.concatenate([points, pending])), len(points)
-        noises = tensor([noise.item()] * len(points) + [prior.LEAST_NOISE] * len(pending))
+        observed = noise.item() + (np.zeros(len(points)) if noises is None else noises)
+        diagonal = tensor(np.append(observed, [prior.LEAST_NOISE] * len(pending)))
         covariance, failure = self._covariance(self._known), True
         while failure:
-            self._factor, failure = torch.linalg.cholesky_ex(covariance + torch.diag(noises))
-            noises *= 10
+            self._factor, failure = torch.linalg.cholesky_ex(covariance + torch.diag(diagonal))
+            diagonal *= 10
         whitened = self._whiten(values[:, None])[:, 0]
         self._whitened = torch.cat([whitened, whitened.new_zeros(len(pending))])
 
@@ -83,6 +89,9 @@ class ReferenceModel(Model):
     def _whiten(self, columns: Floats) -> Any:
         factor = self._factor[: self._observed, : self._observed]
         return torch.linalg.solve_triangular(factor, tensor(columns), upper=False)
+
+    def smoothed(self) -> Floats:
+        return self.predict(self._known[: self._observed].numpy())[0]
 
     def surprises(self, alternatives: Floats) -> Floats:
         return np.asarray((self._whiten(alternatives) ** 2).sum(0).numpy())

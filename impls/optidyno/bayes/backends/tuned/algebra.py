@@ -13,6 +13,15 @@ class Kernel(NamedTuple):
     scale: float
 
 
+class Posterior(NamedTuple):
+    """What predicts. `known` and `whitener` have spare room, of zeros, past the rows of `alpha`."""
+
+    kernel: Kernel
+    known: OnDevice
+    whitener: OnDevice
+    alpha: OnDevice
+
+
 class Terms(NamedTuple):
     """With S = dK/dw for each axis, and α = K⁻¹y."""
 
@@ -20,7 +29,8 @@ class Terms(NamedTuple):
     """tr(K⁻¹S)."""
     pushes: OnDevice
     """Sα, one axis to a row."""
-    precision_trace: float
+    precisions: OnDevice
+    """The diagonal of K⁻¹."""
 
 
 class Algebra(ABC):
@@ -50,12 +60,16 @@ class Algebra(ABC):
         """The points' covariance and its derivative by r². Only the lower triangles count."""
 
     @abstractmethod
-    def whitener(self, covariance: OnDevice, noise: float) -> OnDevice | None:
-        """W with noise on the diagonal; None if that is not positive. Spoils `covariance`."""
+    def whitener(self, covariance: OnDevice, noises: OnDevice) -> OnDevice | None:
+        """W with noises on the diagonal; None if that is not positive. Spoils `covariance`."""
 
     @abstractmethod
     def times_lower(self, matrix: OnDevice, whitener: OnDevice) -> OnDevice:
         """matrix × Wᵀ. It may spoil `matrix`."""
+
+    def lower_times(self, whitener: OnDevice, matrix: OnDevice) -> OnDevice:
+        """W × matrix."""
+        return whitener @ matrix
 
     @abstractmethod
     def terms(
@@ -63,13 +77,5 @@ class Algebra(ABC):
     ) -> Terms: ...
 
     @abstractmethod
-    def moments(
-        self,
-        kernel: Kernel,
-        points: Floats,
-        known: OnDevice,
-        whitener: OnDevice,
-        alpha: OnDevice,
-        out: Floats,
-    ) -> None:
+    def moments(self, posterior: Posterior, points: Floats, out: Floats) -> None:
         """Fills `out`: (mean and variance, points, each axis's slope and then the value)."""

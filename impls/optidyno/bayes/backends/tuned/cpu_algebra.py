@@ -8,7 +8,7 @@ from scipy.linalg import blas, lapack
 
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.backends.numba import covariance as compiled
-from optidyno.bayes.backends.tuned.algebra import Algebra, Kernel, Terms
+from optidyno.bayes.backends.tuned.algebra import Algebra, Kernel, Posterior, Terms
 from optidyno.core import memory
 
 
@@ -47,8 +47,8 @@ class CpuAlgebra(Algebra):
         )
         return out, slopes
 
-    def whitener(self, covariance: Floats, noise: float) -> Floats | None:
-        covariance.flat[:: len(covariance) + 1] += noise
+    def whitener(self, covariance: Floats, noises: Floats) -> Floats | None:
+        covariance.flat[:: len(covariance) + 1] += noises
         factor, failure = lapack.dpotrf(covariance.T, overwrite_a=True)
         return None if failure else np.asarray(lapack.dtrtri(factor, overwrite_c=True)[0].T)
 
@@ -57,23 +57,18 @@ class CpuAlgebra(Algebra):
             return matrix @ whitener.T
         return np.asarray(blas.dtrmm(1.0, whitener.T, matrix.T, trans_a=True, overwrite_b=True).T)
 
+    def lower_times(self, whitener: Floats, matrix: Floats) -> Floats:
+        return np.asarray(blas.dtrmm(1.0, whitener.T, matrix.T, side=1).T)
+
     def terms(self, points: Floats, slopes: Floats, whitener: Floats, alpha: Floats) -> Terms:
         precision = lapack.dlauum(whitener.T)[0].T
         known = self.put(points.T)
         traces, pushes = np.zeros(len(known)), np.zeros(known.shape)
         compiled.sum_by_axis(known, self._caps, slopes, precision, alpha, traces, pushes)
-        return Terms(traces, pushes, precision.trace())
+        return Terms(traces, pushes, precision.diagonal())
 
-    def moments(
-        self,
-        kernel: Kernel,
-        points: Floats,
-        known: Floats,
-        whitener: Floats,
-        alpha: Floats,
-        out: Floats,
-    ) -> None:
-        weights, scale = kernel
+    def moments(self, posterior: Posterior, points: Floats, out: Floats) -> None:
+        (weights, scale), known, whitener, alpha = posterior
         work = np.empty((3, len(points), len(alpha)))
         variances = np.empty(len(points))
         variances.fill(scale)

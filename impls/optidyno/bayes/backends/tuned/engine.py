@@ -20,6 +20,8 @@ from optidyno.bayes.model import prior
 from optidyno.core.blas import one_blas_thread
 from optidyno.devices.cpu import jit
 
+_SETTLED_TRIALS = 50
+
 
 class TunedAcquisition(Acquisition):
     """The acquisition function and its local searches, in compiled kernels on the host."""
@@ -42,7 +44,9 @@ class TunedAcquisition(Acquisition):
             means[place], variances[place] = predict(points)
         return self.of_moments(means, variances)[0]
 
-    def climb(self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats) -> Maxima:
+    def climb(
+        self, starts: Floats, lower: Floats, upper: Floats, lengths: Floats, race: bool = False
+    ) -> Maxima:
         running, dim = starts.shape
         vectors = np.zeros((running, ascent.VECTORS, dim))
         vectors[:, ascent.POINT] = starts
@@ -58,7 +62,7 @@ class TunedAcquisition(Acquisition):
                 moments[:, 0, :running, -1].copy(), moments[:, 1, :running, -1].copy()
             )
             running = ascent.advance(
-                trials, owners, values, partials, moments, lengths, vectors, numbers, scratch
+                trials, owners, values, partials, moments, lengths, vectors, numbers, scratch, race
             )
         iterations = float(numbers[:, ascent.ITERATIONS].mean())
         return Maxima(vectors[:, ascent.POINT], numbers[:, ascent.VALUE], iterations)
@@ -66,8 +70,6 @@ class TunedAcquisition(Acquisition):
 
 class TunedEngine(Engine):
     """Makes incremental models on one device. Creating it compiles the kernels."""
-
-    growth_between_fits = 0.04
 
     def __init__(self, algebra_for: Callable[[Flags], Algebra]) -> None:
         self._algebra_for = algebra_for
@@ -80,6 +82,9 @@ class TunedEngine(Engine):
             model.condition(points, values, points[:0])
             acquisition = self.acquisition([model], Goal(boxes.below(-1.0), np.empty(0)))
             acquisition.climb(points, 0 * points, 0 * points + 1, np.ones(2))
+
+    def growth_between_fits(self, trials: int) -> float:
+        return 0.04 if trials < _SETTLED_TRIALS else 0.1
 
     def working(self) -> AbstractContextManager[object]:
         return one_blas_thread()

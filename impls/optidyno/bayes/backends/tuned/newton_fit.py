@@ -20,6 +20,16 @@ _LEAST_CURVATURE = 0.05
 _LEAST_STARTING_LOG_NOISE = -16  # further below the floor, it has no slope to climb back by
 
 
+class Data(NamedTuple):
+    """What is fitted."""
+
+    points: OnDevice
+    values: OnDevice
+    noises: OnDevice
+    """The known part of each value's variance."""
+    lengths: tuple[float, float] = prior.OPTUNAS
+
+
 class Fit(NamedTuple):
     """The loss at one set of hyperparameters, and its derivatives by their logs."""
 
@@ -30,30 +40,28 @@ class Fit(NamedTuple):
     whitener: OnDevice
 
 
-def evaluate(
-    algebra: Algebra, points: OnDevice, values: OnDevice, logs: Floats, is_noisy: bool
-) -> Fit | None:
+def evaluate(algebra: Algebra, data: Data, logs: Floats, is_noisy: bool) -> Fit | None:
     """None where rounding leaves the covariance without a factor."""
     weights, scale, noise = prior.unpack(logs, is_noisy)
+    points, values, noises = data.points, data.values, data.noises + float(noise)
     covariance, slopes = algebra.gram(Kernel(algebra.put(weights), float(scale)), points)
-    whitener = algebra.whitener(covariance, float(noise))
+    whitener = algebra.whitener(covariance, noises)
     del covariance
     if whitener is None:
         return None
     alpha = (whitener @ values) @ whitener
-    traces, by_axis, precision_trace = algebra.terms(points, slopes, whitener, alpha)
+    traces, by_axis, precisions = algebra.terms(points, slopes, whitener, alpha)
     pushes = algebra.zeros(len(logs), len(values))
-    pushes[:-2], pushes[-2], pushes[-1] = by_axis, values - float(noise) * alpha, alpha
+    pushes[:-2], pushes[-2], pushes[-1] = by_axis, values - noises * alpha, alpha
     factors = np.append(weights, (1.0, noise))  # to derivatives by the logs
-    traces = np.append(
-        algebra.get(traces), (len(values) - noise * precision_trace, precision_trace)
-    )
+    of_scale, of_noise = len(values) - float(noises @ precisions), float(precisions.sum())
+    traces = np.append(algebra.get(traces), (of_scale, of_noise))
     # Rasmussen and Williams (2006), eq. 5.9, negated: ½(tr(K⁻¹S) − αᵀSα)
     gradient = factors * (traces - algebra.get(pushes @ alpha)) / 2
     whitened = algebra.times_lower(pushes, whitener)
     curvature = algebra.get(whitened @ whitened.T) * np.outer(factors, factors / 2)
 
-    prior_gradient, prior_curvature = prior.penalty_derivatives(weights, scale, noise)
+    prior_gradient, prior_curvature = prior.penalty_derivatives(data.lengths, weights, scale, noise)
     gradient += prior_gradient
     curvature.flat[:: len(logs) + 1] += prior_curvature
     excess = 1 - prior.LEAST_NOISE / noise  # the last log is of the noise above its floor
@@ -63,20 +71,21 @@ def evaluate(
     curvature[-1, -1] += abs(gradient[-1]) * (1 - excess) + 1e-9
     log_determinant = -2 * np.log(algebra.get(whitener.diagonal())).sum()
     # Their eq. 5.8, negated, and the prior
-    loss = (float(values @ alpha) + log_determinant) / 2 + prior.penalty(weights, scale, noise)
+    loss = (float(values @ alpha) + log_determinant) / 2
+    loss += prior.penalty(data.lengths, weights, scale, noise)
     return Fit(loss, gradient, curvature, whitener) if np.isfinite(loss + curvature.sum()) else None
 
 
 def most_probable(
-    algebra: Algebra, points: OnDevice, values: OnDevice, logs: Floats, is_noisy: bool
+    algebra: Algebra, data: Data, logs: Floats, is_noisy: bool
 ) -> tuple[Floats, OnDevice | None]:
     """The hyperparameters, from a start at `logs`, and W for them."""
     logs = logs.copy()
     logs[-1] = max(logs[-1], _LEAST_STARTING_LOG_NOISE)
-    here = evaluate(algebra, points, values, logs, is_noisy)
+    here = evaluate(algebra, data, logs, is_noisy)
     if here is None:
         logs = prior.first_guess(len(logs) - 2)
-        if (here := evaluate(algebra, points, values, logs, is_noisy)) is None:
+        if (here := evaluate(algebra, data, logs, is_noisy)) is None:
             return logs, None
     damping = 0.0
     for _ in range(_MOST_EVALUATIONS):
@@ -87,7 +96,7 @@ def most_probable(
             break
         step *= min(1, _LONGEST_STEP / np.abs(step).max())
         moved = (logs + step).clip(prior.LOWEST_LOG, prior.HIGHEST_LOG)
-        there = evaluate(algebra, points, values, moved, is_noisy)
+        there = evaluate(algebra, data, moved, is_noisy)
         if there is not None and there.loss < here.loss:
             logs, here, damping = moved, there, damping / 4
         else:  # Levenberg's remedy for a step that went too far

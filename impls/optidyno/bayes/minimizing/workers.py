@@ -9,8 +9,8 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.search import BoxSearch, Progress
-from optidyno.bayes.trials import Proposal
+from optidyno.bayes.minimizing.search import BoxSearch, Progress
+from optidyno.bayes.minimizing.trials import Proposal
 from optidyno.core.errors import ObjectiveError
 from optidyno.core.result import Stop
 from optidyno.core.run.checkpoint import Record

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.box import Box
-from optidyno.bayes.feasible.region import Region
-from optidyno.bayes.trials import Proposal, Trials
+from optidyno.bayes.minimizing.box import Box
+from optidyno.bayes.minimizing.feasible.region import Region
+from optidyno.bayes.minimizing.trials import Proposal, Trials
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
 

@@ -4,19 +4,13 @@ Sums over the axes are written as matrix products, so that nothing holds a numbe
 trials and each axis. Categories cannot be, and take a pass each.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.backends.tuned.algebra import Algebra, Kernel, Terms
-from optidyno.bayes.backends.tuned.engine import TunedEngine
-from optidyno.bayes.engine import Engine
-from optidyno.core.errors import BackendUnavailable
+from optidyno.bayes.backends.tuned.algebra import Algebra, Kernel, Posterior, Terms
 
 
 class TorchAlgebra(Algebra):
@@ -61,8 +55,8 @@ class TorchAlgebra(Algebra):
     def gram(self, kernel: Kernel, points: Any) -> tuple[Any, Any]:
         return self._with_slopes(kernel, points, points.T)
 
-    def whitener(self, covariance: Any, noise: float) -> Any | None:
-        covariance.diagonal().add_(noise)
+    def whitener(self, covariance: Any, noises: Any) -> Any | None:
+        covariance.diagonal().add_(noises)
         factor, failure = torch.linalg.cholesky_ex(covariance)
         if failure:
             return None
@@ -74,7 +68,7 @@ class TorchAlgebra(Algebra):
 
     def terms(self, points: Any, slopes: Any, whitener: Any, alpha: Any) -> Terms:
         precision, x = whitener.T @ whitener, points.T
-        precision_trace = float(precision.trace())
+        precisions = precision.diagonal().clone()
         slopes.fill_diagonal_(0)  # it would cancel, but for rounding
         weighted = precision.mul_(slopes)
         # (xᵢ − xⱼ)² = xᵢ² − 2xᵢxⱼ + xⱼ²
@@ -83,11 +77,10 @@ class TorchAlgebra(Algebra):
         for axis in self._categories:
             differs = x[axis, :, None] != x[axis]
             traces[axis], pushes[axis] = (weighted * differs).sum(), alpha @ (slopes * differs)
-        return Terms(traces, pushes, precision_trace)
+        return Terms(traces, pushes, precisions)
 
-    def moments(
-        self, kernel: Kernel, points: Floats, known: Any, whitener: Any, alpha: Any, out: Floats
-    ) -> None:
+    def moments(self, posterior: Posterior, points: Floats, out: Floats) -> None:
+        kernel, known, whitener, alpha = posterior
         count, x = len(alpha), self.put(points)
         known, whitener = known[:, :count], whitener[:count, :count]
         covariance, slopes = self._with_slopes(kernel, x, known)
@@ -100,29 +93,3 @@ class TorchAlgebra(Algebra):
         found[1, :, :-1] *= -4
         found[1, :, -1] = kernel.scale - found[1, :, -1]
         out[:, : len(points)] = found
-
-
-class TorchEngine(TunedEngine):
-    """The tuned engine, with its models on a torch device."""
-
-    def __init__(self, device: Any) -> None:
-        super().__init__(partial(TorchAlgebra, device=device))
-
-    @contextmanager
-    def working(self) -> Iterator[None]:
-        try:
-            with super().working(), torch.inference_mode():
-                yield
-        except torch.OutOfMemoryError:
-            raise BackendUnavailable(
-                'the GPU has too little free memory for this many trials; "numba" needs none'
-            ) from None
-
-
-def engine(name: str, device: str = "cuda") -> Engine:
-    """On the GPU that `device` numbers, or else on torch's current one."""
-    number = device.partition(":")[2]
-    ordinal = int(number) if number else torch.cuda.current_device()
-    if ordinal >= (count := torch.cuda.device_count()):
-        raise BackendUnavailable(f"there is no GPU {ordinal}; torch sees {count}")
-    return TorchEngine(torch.device("cuda", ordinal))

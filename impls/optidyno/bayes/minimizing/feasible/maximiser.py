@@ -15,9 +15,9 @@ import numpy as np
 from optidyno.bayes.acquisition.function import Acquisition
 from optidyno.bayes.acquisition.maximiser import STARTS, Maximiser
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.feasible.conditions import Conditions
-from optidyno.bayes.feasible.region import Region
-from optidyno.bayes.feasible.sample import SAME, Sample
+from optidyno.bayes.minimizing.feasible.conditions import Conditions
+from optidyno.bayes.minimizing.feasible.region import Region
+from optidyno.bayes.minimizing.feasible.sample import SAME, Sample
 
 _SLSQP_STARTS, _MOST_ITERATIONS = 4, 30
 _FIRST_MOVE, _DIFFERENCE = 0.1, 1e-5  # in length scales
@@ -35,6 +35,10 @@ class FeasibleMaximiser(Maximiser):
 
     def renew(self, seed: list[int]) -> None:
         """The candidates stay, since feasible ones are slow to find."""
+
+    def near(self, leaders: Floats, highest: Floats, *_: Any) -> Floats:
+        """Draws would seldom be feasible."""
+        return highest
 
     def any(self, allows: Callable[[Floats], bool], random: np.random.Generator) -> Floats:
         drawn = random.permutation(self.candidates)

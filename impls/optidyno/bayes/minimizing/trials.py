@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.feasible.region import Region
-from optidyno.bayes.suggester import Observations
+from optidyno.bayes.minimizing.feasible.region import Region
+from optidyno.bayes.observations import Observations, with_typical
 from optidyno.core import checks
 from optidyno.core.run.checkpoint import Record
 
@@ -41,12 +41,15 @@ class Trials:
         """The proposals with no result yet."""
         self.solutions, self.points = np.empty((0, len(box.least))), np.empty((0, box.space.dim))
         self.values, self.violations = np.empty(0), np.empty(0)
+        self.stderr = np.empty(0)
+        """NaN where none was told."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle from before constraints lacks them."""
+        """An older pickle lacks constraints and standard errors."""
         lacking = {
             "_region": Region(state["_box"], None),
             "violations": np.zeros(len(state["values"])),
+            "stderr": np.full(len(state["values"]), np.nan),
         }
         vars(self).update(lacking | state)
 
@@ -54,7 +57,7 @@ class Trials:
         self.proposals.append(proposal)
         self.open.append(proposal)
 
-    def add(self, solution: Floats, value: float, proposal: Proposal | None) -> None:
+    def add(self, solution: Floats, value: float, stderr: float, proposal: Proposal | None) -> None:
         """A result, and the proposal that it settles, if any."""
         point, violation = self._box.points_of(solution), self._region.violations(solution[None])
         if proposal:
@@ -65,6 +68,7 @@ class Trials:
         self.solutions = np.vstack([self.solutions, solution])
         self.points, self.values = np.vstack([self.points, point]), np.append(self.values, value)
         self.violations = np.append(self.violations, violation)
+        self.stderr = np.append(self.stderr, stderr)
 
     def solutions_of(self, proposals: list[Proposal]) -> Floats:
         return np.reshape([each.solution for each in proposals], (-1, len(self._box.least)))
@@ -101,7 +105,9 @@ class Trials:
         points, costs = self.points[kept], self.values[kept, None]
         running = self._points_of([n for n in pending if self._region.is_feasible(n.solution)])
         eligible = self.violations[kept] == 0 if self._region else None
-        return Observations(points, costs, costs[:, :0], running, eligible=eligible)
+        errors = self.stderr[kept]
+        stderr = None if np.isnan(errors).all() else with_typical(errors)[:, None]
+        return Observations(points, costs, costs[:, :0], running, True, eligible, stderr)
 
     def earlier_observations(self, least_rows: float) -> Iterator[Observations]:
         """What the model was given for each suggestion that had at least that many results."""
@@ -119,6 +125,7 @@ class Trials:
             "points": self.points,
             "values": self.values,
             "violations": self.violations,
+            "stderr": self.stderr,
             "proposed_solutions": self.solutions_of(made),
             "proposed_points": self._points_of(made),
             "proposals": np.array([(n.rows, n.is_asked, n.settled_at) for n in made], np.int64),
@@ -136,6 +143,7 @@ class Trials:
         count, made = saved["evaluations"], saved["proposals"].tolist()
         self.values = np.asarray(saved["values"], np.float64).reshape(count)
         self.violations = np.asarray(saved["violations"], np.float64).reshape(count)
+        self.stderr = np.asarray(saved["stderr"], np.float64).reshape(count)
         self.solutions = rows("solutions", count, self.solutions)
         self.points = rows("points", count, self.points)
         checks.stored_counts("proposals", (each[0] for each in made), limit=count + 1)

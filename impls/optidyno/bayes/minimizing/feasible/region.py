@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.box import Box
-from optidyno.bayes.feasible.conditions import Conditions
-from optidyno.bayes.feasible.projection import projected
+from optidyno.bayes.minimizing.box import Box
+from optidyno.bayes.minimizing.feasible.conditions import Conditions
+from optidyno.bayes.minimizing.feasible.projection import projected
 from optidyno.core.constraints import parsed, total_violation
 from optidyno.core.math_errors import or_nan
 from optidyno.core.run.fingerprint import fingerprint

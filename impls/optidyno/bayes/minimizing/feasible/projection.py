@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from optidyno.bayes.arrays import Flags, Floats
-from optidyno.bayes.box import Box
-from optidyno.bayes.feasible.conditions import Conditions
+from optidyno.bayes.minimizing.box import Box
+from optidyno.bayes.minimizing.feasible.conditions import Conditions
 
 _MOST_STEPS, _MOST_HALVINGS = 50, 12
 _LEAST_GAIN = 1e-3

@@ -10,15 +10,15 @@ import numpy as np
 from optidyno.bayes.acquisition.maximiser import sobol
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.backends import Choice
-from optidyno.bayes.box import Box
-from optidyno.bayes.feasible.maximiser import FeasibleMaximiser
-from optidyno.bayes.feasible.region import Region
-from optidyno.bayes.feasible.sample import Sample
+from optidyno.bayes.minimizing.box import Box
+from optidyno.bayes.minimizing.feasible.maximiser import FeasibleMaximiser
+from optidyno.bayes.minimizing.feasible.region import Region
+from optidyno.bayes.minimizing.feasible.sample import Sample
+from optidyno.bayes.minimizing.trials import Proposal, Trials
 from optidyno.bayes.model import prior
 from optidyno.bayes.model.surrogate import Learned
 from optidyno.bayes.result import Result
 from optidyno.bayes.suggester import Suggester
-from optidyno.bayes.trials import Proposal, Trials
 from optidyno.core import checks
 from optidyno.core.constraints import NONE_MET
 from optidyno.core.result import Stop
@@ -32,9 +32,10 @@ _NO_OTHER = "No other point that meets the constraints could be found."
 
 
 def _from_version_1(saved: Record) -> Record:
-    """It had no integers, log scales or constraints."""
+    """It had no integers, log scales, constraints or standard errors."""
     lacking: Record = {"integrality": [], "scales": [], "constraints": None, "focus": None}
-    return saved | lacking | {"violations": np.zeros(len(saved["values"]))}
+    rows = len(saved["values"])
+    return saved | lacking | {"violations": np.zeros(rows), "stderr": np.full(rows, np.nan)}
 
 
 FORMAT = Format(
@@ -155,9 +156,11 @@ class BoxSearch(Search):
         self._suggester.novelty.refuses_repeats = refuses_repeats
         return self._suggester
 
-    def record(self, solution: Floats, value: float, proposal: Proposal | None) -> Done:
+    def record(
+        self, solution: Floats, value: float, proposal: Proposal | None, stderr: float = math.nan
+    ) -> Done:
         """Takes in one result, for the loop to count."""
-        self.trials.add(solution, value, proposal)
+        self.trials.add(solution, value, stderr, proposal)
         return Done(1, 1, float(self.trials.costs.min()))
 
     def next_step(self) -> Step | Stop:
@@ -210,7 +213,16 @@ class BoxSearch(Search):
             outcome["notes"] += (_NO_OTHER,)
         if not outcome["evaluations"]:
             del outcome["history"]
-        return Result(solution=solution, backend=self._choice.name, violation=violation, **outcome)
+        outcome |= {"violation": violation, "_readings": self._readings()}
+        return Result(solution=solution, backend=self._choice.name, **outcome)
+
+    def _readings(self) -> Record:
+        trials = self.trials
+        return {
+            "solutions": trials.solutions,
+            "rows": np.flatnonzero(trials.is_modelled),
+            "observed": trials.observations(len(trials.values), [])._asdict(),
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy rebuilds the model, as a resumed search does."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from optidyno.bayes.acquisition.maximiser import CANDIDATES, sobol
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.feasible.region import Region
+from optidyno.bayes.minimizing.feasible.region import Region
 
 SAME = 1e-6
 """Continuous coordinates this close differ only by the constraints' tolerances."""

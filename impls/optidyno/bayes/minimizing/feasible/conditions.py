@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.box import Box
+from optidyno.bayes.minimizing.box import Box
 from optidyno.core.constraints import Constraint
 from optidyno.core.math_errors import or_nan
 

@@ -1,0 +1,1 @@
+"""The search of a box, behind `minimize` and `Optimizer`."""
