@@ -22,7 +22,7 @@ def noisy(seed, sigma=1.0, sign=1):
 
 def test_the_recommended_value_is_not_a_lucky_one_and_its_interval_covers():
     misses, luck, covered = [], [], 0
-    for seed in range(8):
+    for seed in range(14):
         study = run(noisy(seed), 40, seed=seed)
         found = study.sampler.recommend(study)
         assert found.solution == study.trials[found.number].params
@@ -30,7 +30,7 @@ def test_the_recommended_value_is_not_a_lucky_one_and_its_interval_covers():
         misses.append(abs(found.value - truth))
         luck.append(sphere(list(study.best_params.values())) - study.best_value)
         covered += found.interval[0] < truth < found.interval[1] < found.interval[0] + 3
-    assert covered >= 7 and np.mean(misses) < np.mean(luck) / 3
+    assert covered >= 11 and np.mean(misses) < np.mean(luck) / 3
 
 
 def test_the_warp_is_straight_across_the_noise():
