@@ -3,7 +3,7 @@ GATE_SECONDS ?= 180
 BASELINE ?= $(shell tail -n 1 .ci/baseline)
 BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py tests/boolgp/shrinking/test_parity.py \
-  -k "(cupy or pycuda) and (every_shape or \
+  tests/bayes/test_model.py -k "gpu_kernel_climbs or (cupy or pycuda) and (every_shape or \
   same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case or \
   same_members or one_that_minimize or own_data or definition)"
 GATED := "short_runs.Cpu or de_answers.Valley.track_evaluations or \
@@ -53,7 +53,7 @@ gate: .venv/with-dev
 gate-gpu:
 	$(PYTHON) -m optidyno $(GATE) -k short_runs.Gpu $(ARGS)
 
-# Needs a GPU, and a $(PYTHON) that has optidyno, pytest, CuPy and PyCUDA. Reading a population back
+# Needs a GPU, and a $(PYTHON) that has optidyno, pytest, torch, CuPy and PyCUDA. Reading a population back
 # copies its never-used spare rows too, so copies are left out of the check for uninitialised reads.
 sanitize:
 	for tool in memcheck racecheck synccheck "initcheck --check-api-memory-access no"; do \

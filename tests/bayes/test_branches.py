@@ -102,6 +102,56 @@ def test_a_choice_that_the_startup_missed_is_tried():
     assert {each.params["kind"] for each in study.trials} == set(range(8))
 
 
+def test_a_branch_that_failed_until_it_was_repaired_is_tried_again():
+    def repaired(trial):
+        kind = trial.suggest_categorical("kind", ["broken", "sound", "poor"])
+        value = trial.suggest_float(kind, 0, 1) + ["broken", "sound", "poor"].index(kind)
+        return math.nan if kind == "broken" and trial.number < 10 else value
+
+    assert all(run(repaired, 40, seed=seed).best_value < 1 for seed in range(4))
+
+
+def layered(trial, highest):
+    layers = trial.suggest_int("layers", 1, highest)
+    widths = np.array([trial.suggest_float(f"width{n}", 0, 1) for n in range(layers)])
+    return (layers - 1) + ((widths - 0.3) ** 2).mean() + (floats(trial, 1)[0] - 1) ** 2 / 10
+
+
+def test_a_branch_that_is_out_of_reach_gets_no_turns():
+    study = run(lambda trial: layered(trial, 5), 20)
+    study.optimize(lambda trial: layered(trial, 3), n_trials=55)
+    assert sum(each.params["layers"] == 1 for each in study.trials[-15:]) >= 12
+
+
+def test_equal_choices_count_as_one():
+    def featured(trial):
+        features = trial.suggest_categorical("features", ["auto", 1, 1.0, True])
+        assert features is trial.study.trials[-1].params["features"]
+        return trial.suggest_float("share", 0, 1) if features == "auto" else 2
+
+    assert {each.params["features"] for each in run(featured, 30).trials[-8:]} == {"auto"}
+
+
+def test_a_branch_that_a_wrapping_sampler_fixes_is_tuned():
+    study = run(models, 30)
+    with pytest.warns(optuna.exceptions.ExperimentalWarning):
+        study.sampler = optuna.samplers.PartialFixedSampler({"kind": "poor"}, study.sampler)
+    study.optimize(models, n_trials=20)
+    assert min(each.value for each in study.trials[30:]) < 1.002
+
+
+def test_a_parameter_that_a_subclass_withholds_is_left_to_the_independent_sampler():
+    class Withholding(bayes.GPSampler):
+        def infer_relative_search_space(self, study, trial):
+            space = super().infer_relative_search_space(study, trial)
+            return {name: each for name, each in space.items() if name != "x0"}
+
+    rest = Recording()
+    study = optuna.create_study(sampler=Withholding(seed=0, independent_sampler=rest))
+    study.optimize(lambda trial: floats(trial, 2).sum(), n_trials=14)
+    assert rest.later == ["x0"] * 4
+
+
 def test_a_deterministic_study_tries_each_point_of_its_branches_once():
     def small(trial):
         if not (kind := trial.suggest_categorical("kind", range(6))):

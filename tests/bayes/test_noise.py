@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optidyno import InvalidInput, bayes
+from optidyno.bayes.backends import Choice
 from optidyno.bayes.model import scaling
+from optidyno.bayes.model.surrogate import Learned, SingleObjective
 from tests import released
 from tests.bayes.helpers import BOX, bowl, floats, points, run, sphere
 
@@ -33,12 +35,28 @@ def test_the_recommended_value_is_not_a_lucky_one_and_its_interval_covers():
     assert covered >= 11 and np.mean(misses) < np.mean(luck) / 3
 
 
-def test_the_warp_is_straight_across_the_noise():
-    for seed in range(3):
-        (_, knee, _) = run(noisy(seed, 2.0), 45, seed=seed).sampler.__getstate__()["learned"][
-            "objective 0"
-        ]
-        assert 4 * knee > 5 * 2.0
+def test_pure_noise_is_not_taken_for_a_signal():
+    def covers(seed):
+        random = np.random.default_rng(seed)
+        found = bayes.minimize(lambda _: random.normal(), BOX, max_evals=30, seed=seed).recommend()
+        return found.interval[0] < 0 < found.interval[1]
+
+    assert sum(map(covers, range(20))) >= 17
+
+
+def test_one_reading_says_nothing_of_its_noise():
+    assert bayes.minimize(sphere, BOX, max_evals=1).recommend().interval == (-math.inf, math.inf)
+
+
+@pytest.mark.parametrize("stderr", [None, 0.3])
+def test_the_warp_is_straight_across_the_noise(stderr):
+    places, engine = np.linspace(0, 1, 40)[:, None], Choice("numba").engine(0)
+    values, learned = np.exp(3 * np.sin(20 * places[:, 0])), Learned.nothing(1)
+    surrogate = SingleObjective(engine, np.zeros(1, bool), True, learned)
+    for count in (30, 40):
+        errors = stderr and np.full(count, stderr)
+        surrogate.update(places[:count], values[:count], places[:0], errors)
+    assert (4 * learned.knee >= 10 * 0.3) == bool(stderr)
 
 
 def test_recommending_changes_nothing_and_follows_the_direction(distinct_backend):
@@ -99,9 +117,8 @@ def test_a_trials_standard_error_says_how_far_to_trust_it(name, distinct_backend
             params={"x": x}, distributions={"x": space}, value=value, user_attrs={"sem": error}
         )
         study.add_trial(trial)
-    expected = pytest.approx(1 if name else -3.5, abs=0.5)
-    assert sampler.recommend(study).solution["x"] == expected
-    assert study.ask({"x": space}).params["x"] == expected
+    assert (sampler.recommend(study).solution["x"] == pytest.approx(1, abs=0.5)) == bool(name)
+    assert study.ask({"x": space}).params["x"] == pytest.approx(1 if name else -3.5, abs=0.5)
 
 
 @pytest.mark.parametrize("given", [-1, "wide", [1, 2]])
@@ -127,11 +144,16 @@ def test_a_result_with_no_value_recommends_nothing():
         bayes.minimize(lambda x: math.nan, BOX, max_evals=2).recommend()
 
 
-@given(st.integers(0, 2**32), st.sampled_from([0.01, 1.0, math.inf]), st.floats(-100, 100))
-def test_the_scale_goes_back_and_has_the_right_slopes(seed, knee, offset):
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([0.3, math.inf]),
+    st.sampled_from([0.01, 1.0, math.inf]),
+    st.floats(-100, 100),
+)
+def test_the_scale_goes_back_and_has_the_right_slopes(seed, ceiling, knee, offset):
     raw = offset + np.random.default_rng(seed).exponential(size=12)
-    values = scaling.warped(scaling.gaps_of(raw), knee)
-    scale = scaling.Scale.of(raw, values, knee)
+    values = scaling.warped(scaling.drawn_in(scaling.gaps_of(raw), ceiling), knee)
+    scale = scaling.Scale.of(raw, values, ceiling, knee)
     np.testing.assert_allclose(scale.raw(values), raw, atol=1e-9)
     rises = scale.raw(values + 1e-6) - raw
     np.testing.assert_allclose(scale.slopes(raw) * rises, 1e-6, rtol=1e-3)

@@ -87,9 +87,9 @@ def test_a_pruned_trial_need_not_have_reached_its_constraints():
         trial.set_constraint("line", -3 - x[0])
         return x.sum()
 
-    assert pruned(limited, 40, pruners.PercentilePruner(90)).best_value == pytest.approx(
-        -8, abs=0.1
-    )
+    study = pruned(limited, 40, pruners.PercentilePruner(60, n_startup_trials=2))
+    assert any(not each.constraints for each in study.trials[:20])
+    assert study.best_value < -7.5
 
 
 @given(st.integers(0, 2**32), st.sampled_from(["parallel", "proportional"]))

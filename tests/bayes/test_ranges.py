@@ -2,11 +2,15 @@
 
 import math
 
+import numpy as np
 import optuna
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from optidyno import bayes
-from tests.bayes.helpers import run
+from optidyno.bayes.space import Axis, Space
+from tests.bayes.helpers import bowl, run
 
 
 def test_a_widened_range_is_still_modelled(distinct_backend):
@@ -38,6 +42,21 @@ def test_earlier_trials_count_at_once_after_a_step_is_refined_and_a_range_narrow
 
     study = run(refined, 34)
     assert study.best_value < 0.03 and all(20 <= n.params["b"] <= 60 for n in study.trials[25:])
+
+
+def test_a_best_trial_outside_the_present_range_is_not_the_one_to_beat():
+    def narrowed(trial):
+        a = trial.suggest_float("a", -5 if trial.number < 30 else 3, 5)
+        return (a - 1) ** 2 + (trial.suggest_float("b", -5, 5) - a) ** 2 + bowl(trial)
+
+    assert min(each.value for each in run(narrowed, 70).trials[30:]) < 4.05
+
+
+def test_trials_from_before_a_parameter_was_added_do_not_vouch_for_its_middle():
+    def extended(trial):
+        return bowl(trial) + (trial.suggest_float("decay", 0, 4) if trial.number >= 30 else 0)
+
+    assert min(each.value for each in run(extended, 50).trials[30:]) < 0.05
 
 
 def test_a_parameter_that_is_narrowed_to_one_value_is_taken_as_given():
@@ -78,3 +97,10 @@ def test_trials_from_a_study_with_other_choices_are_kept():
     study.add_trials(earlier.trials)
     study.optimize(lambda trial: objective(["b", "new", "a"], trial), n_trials=5)
     assert study.best_params["kind"] == "new" and study.best_value < 0.01
+
+
+@given(st.integers(-20, 20), st.integers(1, 5), st.integers(1, 8))
+def test_a_space_offers_only_the_values_on_its_grid(low, step, count):
+    grid, values = range(low, low + step * count + 1, step), np.arange(-30.0, 70)
+    space = Space([Axis(low, grid[-1], step)])
+    assert values[space.offers(space.encode(values[:, None]))[:, 0]].tolist() == list(grid)

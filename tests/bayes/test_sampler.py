@@ -150,37 +150,6 @@ def test_torchs_modes_make_no_difference(distinct_backend, mode):
     assert points(study) == points(plain) and torch.get_num_threads() == threads
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("failure", ["nan", "pruned", "raised"])
-def test_it_learns_to_avoid_where_trials_fail(failure, seed):
-    def objective(trial):
-        if (x := trial.suggest_float("x", -5, 5)) <= 4.5:
-            return -x
-        if failure == "nan":
-            return math.nan
-        raise optuna.TrialPruned if failure == "pruned" else MemoryError
-
-    study = run(objective, 50, catch=MemoryError, seed=seed)
-    assert sum(each.params["x"] > 4.5 for each in study.trials[-20:]) <= 6
-    assert study.best_value < -4.45
-
-
-def test_a_trial_that_is_pruned_before_its_last_parameter_still_counts():
-    def early(trial):
-        if (x := trial.suggest_float("x", -5, 5)) > 3:
-            raise optuna.TrialPruned
-        return trial.suggest_float("y", -1, 1) ** 2 - x
-
-    study = run(early, 60)
-    assert sum(each.params["x"] > 3 for each in study.trials[-20:]) <= 6 and study.best_value < -2.8
-
-
-def test_failures_at_random_do_not_put_it_off():
-    random = np.random.default_rng(0)
-    study = run(lambda trial: bowl(trial) + (math.nan if random.random() < 0.3 else 0), 70)
-    assert study.best_value < 0.02
-
-
 def grid(trial):
     return (trial.suggest_int("a", 0, 9) - 3) ** 2 + (trial.suggest_int("b", 0, 9) - 6) ** 2
 
@@ -235,14 +204,6 @@ class Once(optuna.samplers.RandomSampler):
     def sample_independent(self, study, trial, name, distribution):
         assert trial.number == 0
         return getattr(distribution, "low", 0)
-
-
-@pytest.mark.parametrize("penalty", [1e6, 1e300, math.inf])
-def test_a_huge_penalty_does_not_flatten_the_other_values(penalty):
-    def penalised(trial):
-        return penalty if floats(trial, 3)[0] < -2 else bowl(trial)
-
-    assert np.median([run(penalised, 60, seed=seed).best_value for seed in range(3)]) < 0.1
 
 
 @pytest.mark.filterwarnings("error")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from optidyno.bayes.acquisition.boxes import on_front
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.space import Space
 
@@ -40,11 +41,11 @@ class Observations(NamedTuple):
         return is_feasible if self.eligible is None else is_feasible & self.eligible
 
     def within(self, space: Space) -> "Observations":
-        """With only the trials that agree with its pinned coordinates to beat, if there are any."""
-        if not space.pinned:
+        """With only the trials that the space could give to beat, if there are any."""
+        agrees = space.contains(self.points)
+        if agrees.all():
             return self
-        own = space.where(space.conditions, {}).masked(self.points)[:, list(space.pinned)]
-        agrees = (np.isnan(own) | (own == list(space.pinned.values()))).all(axis=1) & ~self.failed
+        agrees &= ~self.failed
         eligible = agrees & self.admissible if (agrees & self.admissible).any() else agrees
         return self._replace(eligible=eligible) if eligible.any() else self
 
@@ -53,6 +54,14 @@ class Observations(NamedTuple):
         """How many trials have come after the best reading of the first objective. 0 with none."""
         rows = np.flatnonzero(self.admissible)
         return int(len(self.costs) - 1 - rows[self.costs[rows, 0].argmin()]) if len(rows) else 0
+
+    def contending(self, objective: int) -> float:
+        """A cost among those to beat: the lower quartile, or the median on the front."""
+        costs, is_single = self.costs[self.admissible], self.costs.shape[1] == 1
+        if not len(costs):
+            return -np.inf
+        own = np.sort((costs if is_single else costs[on_front(costs)])[:, objective])
+        return float(own[len(own) // (4 if is_single else 2)])
 
     @property
     def leaders(self) -> Floats:

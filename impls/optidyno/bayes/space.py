@@ -19,6 +19,8 @@ from optidyno.core.errors import InvalidInput
 
 _MOST_AXES = 1000
 _FARTHEST = 1e3  # an enqueued trial can lie outside its range
+_SLACK = 1e-9
+_FEW = 32
 _STRIDES = np.array([-4.0, -2.0, -1.0, 1.0, 2.0, 4.0])
 _MOST_CATEGORIES_TRIED = 32
 
@@ -97,6 +99,28 @@ class Space:
                 answers[condition] = holds(condition, points)
             points[..., axis] = np.where(answers[condition], points[..., axis], np.nan)
         return points
+
+    def offers(self, points: Floats) -> Flags:
+        """Whether each coordinate is NaN, or within its range and on its grid."""
+        nearest = points.clip(0, np.where(self.categorical, np.inf, 1))
+        if len(self._grid):
+            nearest = np.where(self.discrete, self.encode(self.decode(points)), nearest)
+        return np.asarray(~(abs(nearest - points) > _SLACK))
+
+    def contains(self, points: Floats) -> Flags:
+        """Whether a search of this space could give each, as far as its coordinates show."""
+        rests = points == self.filled(np.full(self.dim, np.nan))
+        agrees = rests | self.offers(points)
+        if pinned := list(self.pinned):
+            own = self.where(self.conditions, {}).masked(points)[:, pinned]
+            agrees[:, pinned] = np.isnan(own) | (own == list(self.pinned.values()))
+        if removed := [axis for axis, each in self.conditions.items() if each is False]:
+            agrees[:, removed] = rests[:, removed]
+        return np.asarray(agrees.all(axis=1))
+
+    def cells(self, points: Floats) -> list[bytes]:
+        """A key for each point's choices and other coordinates with few values."""
+        return [each.tobytes() for each in points[:, self.categorical | (self._sizes <= _FEW)]]
 
     def held(self, points: Floats) -> Flags:
         """The coordinates that a local search must leave alone."""

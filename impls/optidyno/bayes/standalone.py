@@ -63,8 +63,9 @@ class Model:
         """Give all the data so far, with a column for each quantity. A row with NaN failed.
 
         It is quickest when rows are only appended. The hyperparameters are fitted again when
-        the rows have grown by 4% to 10%, or on `refit`. Up to its value in `straight_to`, a quantity is
-        hardly warped: give any limit on it, or the values within that may look like one spike.
+        the rows have grown by 4% to 20%, or on `refit`. Up to its value in `straight_to`, a
+        quantity is hardly warped: give any limit on it, or the values within that may look like
+        one spike.
         """
         self._straight_to = dict(straight_to or {})
         points, values = _rows(points, len(self._categorical)), np.asarray(values, np.float64)

@@ -1,6 +1,7 @@
 """Chooses the next point from the observations. Every backend shares this."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,15 @@ from optidyno.bayes.backends import Choice
 from optidyno.bayes.engine import Engine
 from optidyno.bayes.model import prior
 from optidyno.bayes.model.failures import FailureRate, Fenced
-from optidyno.bayes.model.surrogate import Learned, Pessimist, SingleObjective, Surrogate
+from optidyno.bayes.model.surrogate import Judge, Learned, OneOfSeveral, SingleObjective, Surrogate
 from optidyno.bayes.observations import Novelty, Observations
 from optidyno.bayes.space import Space
 
 _STALLED_AFTER, _BOLD_SHARE, _MARGIN_DEVIATIONS = 3, 0.6, 0.5
-# Not 1.96: the hyperparameters are uncertain too, and the best of many estimates errs low.
-_INTERVAL_DEVIATIONS = 2.5
+# Not 0.975: the hyperparameters are uncertain too, and the best of many estimates errs low.
+_INTERVAL_QUANTILE = 0.992
 _REFERENCE_MARGIN = 0.1
+_UNFENCED_SHARE = 0.5
 
 
 class _Quantity(NamedTuple):
@@ -31,6 +33,7 @@ class _Quantity(NamedTuple):
     points: Floats
     values: Floats
     stderr: Floats | None = None
+    wanted: float = -np.inf
 
 
 class Estimate(NamedTuple):
@@ -92,36 +95,75 @@ class Suggester:
             objectives, limited = updated[:count], updated[count:]
             limits = np.array([each.limit(observed.points, observed.failed) for each in limited])
             self._renew_candidates(objectives[0], observed)
-            # Without a margin, a noisy model would measure its best point again and again.
             is_stalled = count == 1 and observed.since_best >= _STALLED_AFTER
+            if is_stalled and (avoids := self._avoiding_invalid(observed, random)):
+                unfenced = objectives, limited[:-1], limits[:-1]
+                if avoids(point := self._maximum(engine, observed, *unfenced, avoids, random)):
+                    return point
             is_bold = is_stalled and random.random() < _BOLD_SHARE
-            margin = _MARGIN_DEVIATIONS * objectives[0].noise * is_bold
-            region, best = self._region(observed, objectives, limited, limits, margin, random)
-            models = [each.model for each in objectives[: len(region.edges)] + limited]
-            acquisition = engine.acquisition(models, Goal(region, limits))
-            if observed.failed.any():
-                acquisition = Fenced(acquisition, models[-1], limits[-1])
-            lengths, allows = prior.shared_lengths([n.logs for n in models]), self.novelty.allows
-            point = self.maximiser.best(acquisition, best, lengths, allows, random)
-            if is_bold:
-                return self.maximiser.near(observed.leaders, point, acquisition, allows, random)
-            return point
+            allows = self.novelty.allows
+            return self._maximum(
+                engine, observed, objectives, limited, limits, allows, random, is_bold
+            )
+
+    def _maximum(
+        self,
+        engine: Engine,
+        observed: Observations,
+        objectives: list[Surrogate],
+        limited: list[Surrogate],
+        limits: Floats,
+        allows: Callable[[Floats], bool],
+        random: np.random.Generator,
+        is_bold: bool = False,
+    ) -> Floats:
+        # Without a margin, a noisy model would measure its best point again and again.
+        margin = _MARGIN_DEVIATIONS * objectives[0].noise * is_bold
+        region, best = self._region(observed, objectives, limited, limits, margin, random)
+        models = [each.model for each in objectives[: len(region.edges)] + limited]
+        acquisition = engine.acquisition(models, Goal(region, limits))
+        if limited and isinstance(limited[-1], FailureRate):
+            acquisition = Fenced(acquisition, models[-1], limits[-1])
+        lengths = prior.shared_lengths([each.logs for each in models])
+        point = self.maximiser.best(acquisition, best, lengths, allows, random)
+        if is_bold:
+            return self.maximiser.near(observed.leaders, point, acquisition, allows, random)
+        return point
+
+    def _avoiding_invalid(
+        self, observed: Observations, random: np.random.Generator
+    ) -> Callable[[Floats], bool] | None:
+        """Now and then, a rule to avoid failures by in place of their model.
+
+        An invalid combination, such as a width that the heads do not divide, says nothing of its
+        neighbours. So while combinations alone explain the failures, only those are avoided.
+        """
+        if not (failed := observed.failed).any():
+            return None
+        cells = self._space.cells(observed.points)
+        invalid = set(compress(cells, failed))
+        if not invalid.isdisjoint(compress(cells, ~failed)) or random.random() >= _UNFENCED_SHARE:
+            return None
+        return lambda x: self._space.cells(x[None])[0] not in invalid and self.novelty.allows(x)
 
     def estimate(self, observed: Observations) -> Estimate:
         """Of one objective. Some trial must be admissible."""
+        from scipy.special import stdtrit  # which a search need not import
+
         rows = np.flatnonzero(observed.admissible)
-        engine, quantity = self._engine_for(observed), next(self._quantities(observed))
+        engine = self._engine_for(observed)
+        quantity = next(self._quantities(observed))._replace(kind=Judge)
         with engine.working():
             surrogate = self._updated(engine, quantity, observed)
             # A first fit's warp does not know the noise.
             surrogate.fit(quantity.points, quantity.values, quantity.stderr)
             self._updated(engine, quantity, observed)
             means, variances = surrogate.model.predict(observed.points[rows])
-        best = means.argmin()
-        reach = _INTERVAL_DEVIATIONS * np.sqrt(max(variances[best], 0.0))
+        best, spare = means.argmin(), len(quantity.values) - 1
+        reach = stdtrit(max(spare, 1), _INTERVAL_QUANTILE) * np.sqrt(max(variances[best], 0.0))
         levels = means[best] + np.array([0, -reach, reach])
         cost, low, high = surrogate.scale(quantity.values).raw(levels).tolist()
-        return Estimate(int(rows[best]), cost, (low, high))
+        return Estimate(int(rows[best]), cost, (low, high) if spare else (-np.inf, np.inf))
 
     def _replay(self, observed: Observations) -> None:
         """Updates the models as an earlier suggestion did, but for those fitted since.
@@ -147,11 +189,12 @@ class Suggester:
         """The objectives, the constraints, and the failures if there are any."""
         failed = observed.failed
         points, costs, constraints = (each[~failed] for each in observed[:3])
-        # A warp would change which trade-offs between objectives are worth the most.
-        kind = (SingleObjective if costs.shape[1] == 1 else Pessimist) if self._warp else Surrogate
+        warped = SingleObjective if costs.shape[1] == 1 else OneOfSeveral
+        kind = warped if self._warp else Surrogate
         for place, column in enumerate(costs.T):
             stderr = None if observed.stderr is None else observed.stderr[~failed, place]
-            yield _Quantity(f"objective {place}", kind, points, column, stderr)
+            wanted = observed.contending(place)
+            yield _Quantity(f"objective {place}", kind, points, column, stderr, wanted)
         for place, column in enumerate(constraints.T):
             is_known = ~np.isnan(column)
             yield _Quantity(f"constraint {place}", Surrogate, points[is_known], column[is_known])
@@ -159,13 +202,15 @@ class Suggester:
             yield _Quantity("failure", FailureRate, observed.points, failed.astype(np.float64))
 
     def _updated(self, engine: Engine, quantity: _Quantity, observed: Observations) -> Surrogate:
-        name, kind, points, values, stderr = quantity
+        name, kind, points, values, stderr, wanted = quantity
         if name not in self._surrogates:
             learned = self._learned.setdefault(name, Learned.nothing(self._space.dim))
             is_noisy = kind is FailureRate or self._is_noisy
             self._surrogates[name] = kind(engine, self._space.categorical, is_noisy, learned)
-        self._surrogates[name].update(points, values, observed.pending, stderr)
-        return self._surrogates[name]
+        surrogate = self._surrogates[name]
+        surrogate.wanted = wanted
+        surrogate.update(points, values, observed.pending, stderr)
+        return surrogate
 
     def _renew_candidates(self, objective: Surrogate, observed: Observations) -> None:
         """After each fit. Not from the random stream, so that a restored search gets the same."""

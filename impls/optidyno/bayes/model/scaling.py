@@ -2,6 +2,7 @@
 
 A few very bad trials would otherwise set that scale, and leave the good ones looking alike. The
 warp is log(1 + gap / knee), of each value's gap above the best. It is straight below the knee.
+Training that diverges can give 10²⁰⁰, which swamps even that, so far gaps are first drawn in.
 """
 
 import math
@@ -18,6 +19,8 @@ _WIDEST_RATIO = 1e12
 _PENALTY_RATIO, _LEAST_OTHERS = 100, 4
 _PAST_THE_REST = 1 / 8
 _FARTHEST_ZERO = 1e3
+_WILD_RATIO = 30
+_SPREAD_OUT = 10  # the first trials, which come from all over the space
 
 
 def _finite(values: Floats) -> Floats:
@@ -53,6 +56,32 @@ def gaps_of(values: Floats) -> Floats:
     return gaps
 
 
+def ceiling_of(values: Floats, wanted: float, reach: float) -> float:
+    """`reach` typical gaps, or infinity unless the worst is wild.
+
+    A typical gap is the lower quartile of all of them, or of the first ones, or `wanted`'s gap:
+    whichever is widest.
+    """
+    quarters = _finite(values)
+    gaps = quarters - (best := quarters.min())
+    first, every = (np.sort(each[each > 0]) for each in (gaps[:_SPREAD_OUT], gaps))
+    if len(first) < _LEAST_OTHERS:
+        return math.inf
+    typical = float(max(first[len(first) // 4], every[len(every) // 4], wanted / 4 - best))
+    return reach * typical if every[-1] / _WILD_RATIO > typical else math.inf
+
+
+def _excess(gaps: Floats, ceiling: float) -> Floats:
+    return np.asarray(np.log(np.maximum(gaps, ceiling)) - math.log(ceiling))
+
+
+def drawn_in(gaps: Floats, ceiling: float) -> Floats:
+    """Past the ceiling they grow as the log of a log, so they keep their order."""
+    if ceiling == math.inf:
+        return gaps
+    return np.asarray(np.minimum(gaps, ceiling) + ceiling * np.log1p(_excess(gaps, ceiling)))
+
+
 def _bent(gaps: Floats, knee: float | Floats) -> Floats:
     if isinstance(knee, float) and knee == math.inf:
         return gaps
@@ -74,33 +103,44 @@ class Scale(NamedTuple):
 
     best: float
     """The least raw value, quartered as gaps are."""
+    ceiling: float
     knee: float
     lowest: float
     """Where the best lands."""
     stretch: float
 
     @classmethod
-    def of(cls, raw: Floats, values: Floats, knee: float) -> "Scale":
+    def of(cls, raw: Floats, values: Floats, ceiling: float, knee: float) -> "Scale":
         quarters = _finite(raw)
         gaps = quarters - (best := float(quarters.min()))
-        # The worst may have been a penalty, and drawn in.
+        # The worst may have been a penalty, and moved.
         others = np.flatnonzero((gaps > 0) & (gaps < gaps.max()))
         row = others[gaps[others].argmax()] if len(others) else gaps.argmax()
-        lowest, bent = float(values.min()), float(_bent(gaps[row], knee))
-        return cls(best, knee, lowest, (float(values[row]) - lowest) / bent if bent else 0.0)
+        lowest, bent = float(values.min()), float(_bent(drawn_in(gaps[row], ceiling), knee))
+        stretch = (float(values[row]) - lowest) / bent if bent else 0.0
+        return cls(best, ceiling, knee, lowest, stretch)
 
     def slopes(self, raw: Floats) -> Floats:
         """How far each value moves on the model's scale, for a unit of its own."""
-        if self.knee == math.inf:
-            return np.full(len(raw), self.stretch / 4)
-        return np.asarray(self.stretch / 4 / (self.knee + (raw / 4 - self.best).clip(min=0)))
+        gaps, slopes = (raw / 4 - self.best).clip(min=0), np.full(len(raw), self.stretch / 4)
+        if self.ceiling < math.inf:
+            excess = _excess(gaps, self.ceiling)
+            slopes *= np.exp(-excess) / (1 + excess)
+        if self.knee < math.inf:
+            slopes /= self.knee + drawn_in(gaps, self.ceiling)
+        return slopes
 
     def raw(self, values: Floats) -> Floats:
         """The way back. Below the best, the curve goes straight on."""
         gaps = (values - self.lowest) / (self.stretch or math.inf)
-        if self.knee < math.inf:
-            gaps = self.knee * np.where(gaps > 0, np.expm1(gaps), gaps)
-        return np.asarray(4 * (self.best + gaps))
+        with np.errstate(over="ignore"):
+            if self.knee < math.inf:
+                gaps = self.knee * np.where(gaps > 0, np.expm1(gaps), gaps)
+            if (ceiling := self.ceiling) < math.inf:
+                gaps = np.where(
+                    gaps > ceiling, ceiling * np.exp(np.expm1(gaps / ceiling - 1)), gaps
+                )
+            return np.asarray(4 * (self.best + gaps))
 
 
 def likeliest_knee(gaps: Floats, surprises: Callable[[Floats], Floats]) -> float:

@@ -12,7 +12,8 @@ from optidyno.bayes.engine import Engine
 from optidyno.bayes.model import prior, scaling
 
 _MOST_NOISE = 1e6
-_STRAIGHT_DEVIATIONS = 10
+_STRAIGHT_DEVIATIONS, _REACH = 10, 2
+_JUDGED_SPREAD = 0.3  # small beside the noise that the prior expects
 
 
 @dataclass
@@ -44,6 +45,10 @@ class Surrogate:
     """As the model sees them."""
     patience = 1
     """Multiplies the growth between fits."""
+    reach = math.inf
+    """If some gaps are wild, they are drawn in past this many typical ones."""
+    wanted = -math.inf
+    """A value among those to beat, which must be within that reach."""
 
     def __init__(
         self, engine: Engine, categorical: Flags, is_noisy: bool, learned: Learned
@@ -76,7 +81,7 @@ class Surrogate:
         return math.exp(self.learned.logs[-1] / 2) * self.model.is_noisy
 
     def scale(self, raw: Floats) -> scaling.Scale:
-        return scaling.Scale.of(raw, self._scaled(raw), self.learned.knee)
+        return scaling.Scale.of(raw, self._scaled(raw), self._ceiling(raw), self.learned.knee)
 
     def limit(self, points: Floats, failed: Flags) -> float:
         """A constraint's greatest feasible value on the model's scale, given all the trials."""
@@ -84,6 +89,9 @@ class Surrogate:
 
     def _scaled(self, raw: Floats) -> Floats:
         return scaling.standardised(raw)[0]
+
+    def _ceiling(self, raw: Floats) -> float:
+        return scaling.ceiling_of(raw, self.wanted, self.reach)
 
     def _noises(self, raw: Floats, stderr: Floats | None, fitted: int) -> Floats | None:
         """On the scale of the last fit, so that earlier rows stay as they are until the next."""
@@ -101,7 +109,16 @@ class Pessimist(Surrogate):
     """Expects the worst value so far wherever it knows nothing, and so stays near good trials."""
 
     def _scaled(self, raw: Floats) -> Floats:
-        return scaling.warped(scaling.gaps_of(raw), self.learned.knee)
+        return scaling.warped(self._gaps(raw), self.learned.knee)
+
+    def _gaps(self, raw: Floats) -> Floats:
+        return scaling.drawn_in(scaling.gaps_of(raw), self._ceiling(raw))
+
+
+class OneOfSeveral(Pessimist):
+    """Is straight but for the wildest values, since a warp would favour other trade-offs."""
+
+    reach = _REACH
 
 
 class Warped(Pessimist):
@@ -113,7 +130,7 @@ class Warped(Pessimist):
     def _fit(self, points: Floats, raw: Floats, stderr: Floats | None) -> None:
         noises = self._noises(raw, stderr, self.learned.trials or len(raw))
         self.model.condition(points, np.zeros(len(points)), points[:0], noises)
-        likeliest = scaling.likeliest_knee(scaling.gaps_of(raw), self.model.surprises)
+        likeliest = scaling.likeliest_knee(self._gaps(raw), self.model.surprises)
         self.learned.knee = max(likeliest, self._least_knee(raw, stderr))
         super()._fit(points, raw, stderr)
 
@@ -123,6 +140,8 @@ class Warped(Pessimist):
 
 class SingleObjective(Warped):
     """Expects short length scales, and stays straight over the values that luck alone separates."""
+
+    reach = _REACH
 
     def _fit(self, points: Floats, raw: Floats, stderr: Floats | None) -> None:
         self.model.lengths = prior.SHORTER
@@ -136,3 +155,10 @@ class SingleObjective(Warped):
         fitted = self.noise / slope if slope > 0 else 0.0
         known = 0.0 if stderr is None else float(np.median(stderr[good]))
         return _STRAIGHT_DEVIATIONS * math.hypot(fitted, known) / 4
+
+
+class Judge(SingleObjective):
+    """Allows that the values may be mostly noise, which a search does better not to believe."""
+
+    def _scaled(self, raw: Floats) -> Floats:
+        return _JUDGED_SPREAD * super()._scaled(raw)

@@ -6,19 +6,21 @@ tune may be better. The other branches are therefore tuned too, each against its
 shares that fall with their rank, until each has had enough to show what it can do.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import TypeAlias
 
 import numpy as np
 
-from optidyno.bayes.arrays import Floats, Indices
+from optidyno.bayes.arrays import Flags, Floats, Indices
 from optidyno.bayes.observations import Observations
 from optidyno.bayes.space import Space
 
 Pinned: TypeAlias = dict[int, float]
 
 _WIDEST_GAP = 0.2
+_LEADERS_TURN = 4
 _ENOUGH = 4  # trials for each of a branch's own parameters, and for one more
 
 
@@ -33,32 +35,44 @@ def directed(space: Space, observed: Observations, changed: Sequence[int]) -> Sp
 def _next_turn(space: Space, observed: Observations, changed: Sequence[int]) -> Pinned:
     if not (space.deciding or changed):
         return {}
-    is_out = observed.failed | (observed.constraints > 0).any(axis=1)
-    costs = np.where(is_out, np.inf, observed.costs[:, 0])
-    if not len(order := np.argsort(costs, kind="stable")[: np.count_nonzero(costs < np.inf)]):
-        return {}
     # As the present code would have run them, and not as pinned for this trial.
     points = space.where(space.conditions, {}).masked(
         np.vstack([observed.points, observed.pending])
     )
+    is_out = observed.failed | (observed.constraints > 0).any(axis=1)
+    is_out |= ~space.offers(points[: len(is_out)])[:, list(space.deciding)].all(axis=1)
+    costs = np.where(is_out, np.inf, observed.costs[:, 0])
+    order = np.argsort(costs, kind="stable")[: np.count_nonzero(costs < np.inf)]
+    # The leader's turn limits the harm of a branch that the objective keeps turning away from.
+    if not (len(order) and len(points) % _LEADERS_TURN):
+        return {}
+    failed = np.append(observed.failed, np.zeros(len(observed.pending), bool))
     for axis in (*space.deciding, *changed) if len(points) % 2 else ():
-        rows = order[~np.isnan(points[order, axis])]
-        if len(rows) and (untried := _untried(space, points, axis, axis in changed)) is not None:
+        if space.categorical[axis]:
+            untried = _untried_choice(int(space.axes[axis].size), points[:, axis], failed)
+        else:
+            untried = _middle_of_gap(space, points, axis) if axis in changed else None
+        if untried is not None and len(rows := order[~np.isnan(points[order, axis])]):
             return _path_of(space, points[rows[0]]) | {axis: untried}
     if not space.deciding or observed.costs.shape[1] > 1:
         return {}
     return _neediest_branch(space, points, order)
 
 
-def _untried(space: Space, points: Floats, axis: int, is_changed: bool) -> float | None:
-    """A choice that no trial has made, or the middle of a wide gap in a changed range."""
+def _untried_choice(size: int, column: Floats, failed: Flags) -> float | None:
+    """One with no value. If it has only failed, it gets a few more trials, in case of a repair."""
+    allowed = min(math.log2(len(column)), len(column) / (2 * size))
+    left = np.setdiff1d(np.arange(size), column[~failed])
+    failures = (column[failed] == left[:, None]).sum(axis=1)
+    return float(left[failures.argmin()]) if len(left) and failures.min() < allowed else None
+
+
+def _middle_of_gap(space: Space, points: Floats, axis: int) -> float | None:
+    """Of the widest, if that is wide."""
     column = points[~np.isnan(points[:, axis]), axis]
-    if space.categorical[axis]:
-        left = np.setdiff1d(np.arange(space.axes[axis].size), column)
-        return float(left[0]) if len(left) else None
     known = np.sort(np.append(column.clip(0, 1), (0, 1)))
     widest = np.diff(known).argmax()
-    if not is_changed or known[widest + 1] - known[widest] < _WIDEST_GAP:
+    if known[widest + 1] - known[widest] < _WIDEST_GAP:
         return None
     middle = float(
         Space([space.axes[axis]]).snap(known[widest : widest + 2].mean(keepdims=True))[0]

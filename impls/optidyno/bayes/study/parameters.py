@@ -1,7 +1,9 @@
 """Translates between Optuna's parameters and points."""
 
+import copy
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,20 +32,31 @@ def _axis(name: str, distribution: BaseDistribution | None) -> Axis:
     raise InvalidInput(f"parameter {name!r} has an unknown kind of distribution: {distribution}")
 
 
+def _distinct(distribution: BaseDistribution | None) -> BaseDistribution | None:
+    """Optuna records the first of equal choices, such as 1 and 1.0, whichever was used."""
+    if isinstance(distribution, CategoricalDistribution):
+        with suppress(TypeError):  # of a choice that has no hash
+            if len(choices := tuple(dict.fromkeys(distribution.choices))) > 1:
+                distribution = copy.copy(distribution)
+                distribution.choices = choices
+    return distribution
+
+
 class Parameters:
     """An Optuna search space, and the `Space` that stands for it."""
 
     def __init__(self, distributions: Modelled) -> None:
         self.distributions = dict(distributions)
         self.axes = {name: axis for axis, name in enumerate(distributions)}
-        self.space = Space([_axis(*each) for each in distributions.items()])
+        self._offered = {name: _distinct(each) for name, each in distributions.items()}
+        self.space = Space([_axis(*each) for each in self._offered.items()])
         self._withdrawn: list[Any] = []
 
     def row(self, params: Mapping[str, Any], own: Mapping[str, BaseDistribution]) -> list[float]:
         """NaN for a parameter that is missing. `own` has the trial's own distributions."""
         return [
             self._number(name, each, params[name], own) if name in params else math.nan
-            for name, each in self.distributions.items()
+            for name, each in self._offered.items()
         ]
 
     def _number(
@@ -82,7 +95,7 @@ class Parameters:
             name: _whole(each, value)
             if isinstance(each, IntDistribution)
             else each.to_external_repr(value)
-            for (name, each), value in zip(self.distributions.items(), values, strict=True)
+            for (name, each), value in zip(self._offered.items(), values, strict=True)
             if each is not None and not math.isnan(value)
         }
 

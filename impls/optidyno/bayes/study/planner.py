@@ -4,7 +4,7 @@ Optuna takes the parameters that never change in one go. It asks for each of the
 objective does, which shows the branch that the trial has taken and the range that now applies.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -21,7 +21,6 @@ from optidyno.bayes.space import Space
 from optidyno.bayes.study import coverage, storage
 from optidyno.bayes.study.parameters import Modelled, Parameters
 from optidyno.bayes.study.reader import TrialReader
-from optidyno.bayes.study.table import Table
 from optidyno.bayes.suggester import Suggester
 from optidyno.core.errors import InvalidInput
 
@@ -41,6 +40,8 @@ class Settings(NamedTuple):
 @dataclass
 class _Plan:
     modelled: Modelled
+    withheld: Set[str]
+    """What a sampler that wraps ours keeps for itself. It is expected to stay as it last was."""
     promised: dict[str, Any] = field(default_factory=dict)
     """What Optuna already has, and will give the objective."""
     params: dict[str, Any] = field(default_factory=dict)
@@ -89,10 +90,8 @@ class Planner:
         self._plans = {
             n.number: self._plans[n.number] for n in reader.running if n.number in self._plans
         }
-        # A sampler that wraps ours may keep some parameters for itself.
-        withheld = reader.unchanging().keys() - space.keys()
-        modelled = {name: each for name, each in reader.modelled().items() if name not in withheld}
-        plan = _Plan(dict(sorted((modelled | dict(space)).items())))
+        modelled = dict(sorted({**reader.modelled(), **space}.items()))
+        plan = _Plan(modelled, reader.unchanging().keys() - space.keys())
         if not (plan.modelled and reader.valued):
             return {}
         if reader.valued < settings.n_startup_trials:
@@ -117,8 +116,8 @@ class Planner:
         """The trial's planned values, with `name` unless it is new. None if it has no plan."""
         if (plan := self._plans.get(trial.number)) is None:
             return None
-        if name not in plan.modelled:
-            return plan.params
+        if name not in plan.modelled or name in plan.withheld:
+            return {}
         if all(plan.params.get(key, each) in (each,) for key, each in trial.params.items()):
             if name in plan.params and plan.modelled[name] == distribution:
                 return plan.params
@@ -144,7 +143,8 @@ class Planner:
             raise InvalidInput("no trial with a parameter to choose is complete yet")
         parameters, suggester = self._new_advice(modelled, {})
         table = reader.table(parameters)
-        if not (observed := table.observations(parameters.encode([]))).admissible.any():
+        observed = table.observations(parameters.encode([]), table.branched(reader.ranges.order))
+        if not observed.admissible.any():
             raise InvalidInput("no complete trial meets the constraints yet")
         row, cost, interval = suggester.estimate(observed)
         trial, (sign,) = table.trials[row], table.signs
@@ -193,9 +193,12 @@ class Planner:
         has_share = any(plan.modelled[name] is None for name in asked)
         searched = Parameters({**plan.modelled, **asked}) if has_share else parameters
         taken = {name: n for name, n in reader.ranges.fixed.items() if name not in asked}
+        taken |= {name: reader.ranges.values[name] for name in plan.withheld}
         taken |= storage.enqueued(trial) | plan.promised | trial.params
-        space = _narrowed(searched.space, reader.table(parameters), reader, trial, asked, taken)
-        observed = reader.observations(parameters, trial.number)
+        table = reader.table(parameters)
+        branched = table.branched(reader.ranges.order)
+        space = _narrowed(searched.space, branched, parameters, trial, asked, taken)
+        observed = table.observations(reader.pending(parameters, trial.number), branched)
         is_starting = reader.valued < self.settings.n_startup_trials
         if not (is_starting or trial.params):
             edited = sorted((reader.ranges.edited - reader.ranges.dependent) & plan.modelled.keys())
@@ -213,19 +216,19 @@ class Planner:
             now = reader.pending(parameters, trial.number)
             if np.array_equal(now, observed.pending) or not suggester.novelty.clashes(point, now):
                 break
-            observed = reader.observations(parameters, trial.number)
+            observed = reader.table(parameters).observations(now, branched)
 
 
 def _narrowed(
     whole: Space,
-    table: Table,
-    reader: TrialReader,
+    branched: Space,
+    parameters: Parameters,
     trial: FrozenTrial,
     asked: Iterable[str],
     taken: Mapping[str, Any],
 ) -> Space:
     """To the branches that are known, and the values that are no longer ours to choose."""
-    parameters, conditions = table.parameters, table.conditions(reader.ranges.order)
+    conditions = dict(branched.conditions)
     for name in (*asked, *trial.params) if conditions else ():
         conditions.pop(parameters.axes.get(name, -1), None)
     row = parameters.encode([parameters.row(taken, trial.distributions)] if taken else []).ravel()

@@ -33,12 +33,15 @@ class Ranges:
         """Those whose distribution has ever changed."""
         self.fixed: dict[str, Any] = {}
         """The value of each that was last left no other."""
+        self.values: dict[str, Any] = {}
+        """The last value of each."""
         self._recent: dict[str, deque[BaseDistribution]] = {}
         self._changing: set[str] = set()
 
     def add(self, trial: FrozenTrial) -> None:
         earlier: set[str] = set()
         self.counts.update(trial.distributions.keys())
+        self.values |= trial.params
         for name, each in trial.distributions.items():
             if name not in self._recent:
                 behind = (n for n in range(len(self.order), 0, -1) if self.order[n - 1] in earlier)

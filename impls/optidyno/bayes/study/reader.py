@@ -8,7 +8,6 @@ from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from optidyno.bayes.arrays import Floats
-from optidyno.bayes.observations import Observations
 from optidyno.bayes.study import storage
 from optidyno.bayes.study.parameters import Modelled, Parameters
 from optidyno.bayes.study.ranges import Ranges
@@ -109,10 +108,6 @@ class TrialReader:
             self._table = Table(parameters, self._signs, constraints, self._stderr_attr)
         self._table.extend(self._finished)
         return self._table
-
-    def observations(self, parameters: Parameters, number: int) -> Observations:
-        """For the trial of that number."""
-        return self.table(parameters).observations(self.pending(parameters, number))
 
     def pending(self, parameters: Parameters, number: int) -> Floats:
         others = (each for each in self.running if each.number != number)

@@ -10,6 +10,7 @@ from optuna.trial import FrozenTrial, TrialState
 from optidyno.bayes import conditions
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.observations import Observations, with_typical
+from optidyno.bayes.space import Space
 from optidyno.bayes.study import storage
 from optidyno.bayes.study.curves import Curves
 from optidyno.bayes.study.parameters import Parameters
@@ -71,8 +72,9 @@ class Table:
                 self._note(trial, len(self.trials))
             self.trials.append(trial)
 
-    def observations(self, pending: Floats) -> Observations:
-        points, costs, constraints = self._points, self._costs, self._constraints
+    def observations(self, pending: Floats, space: Space) -> Observations:
+        """`space` is from `branched`."""
+        points, costs, constraints = self._points_in(space), self._costs, self._constraints
         is_complete, eligible, stderr = self._is_complete, None, None
         if self._stderr_attr is not None:
             stderr = np.column_stack([with_typical(each) for each in self._errors.T])
@@ -83,14 +85,22 @@ class Table:
             eligible = is_complete if is_complete.any() else None
         return Observations(points, costs, constraints, pending, self._is_whole, eligible, stderr)
 
-    def conditions(self, order: Sequence[str]) -> dict[int, conditions.Condition]:
-        """For each parameter that not every trial has, given the order that they are asked in."""
-        if not np.isnan(self._masked).any():
-            return {}
+    def _points_in(self, space: Space) -> Floats:
+        """A trial from before a parameter was added lies outside that range, and not amid it."""
+        if not space.conditions:
+            return self._points
+        would_have = ~np.isnan(space.masked(self._points))
+        predates = would_have & np.logical_and.accumulate(np.isnan(self._masked))
+        return np.where(predates, np.where(space.categorical, -2, -0.5), self._points)
+
+    def branched(self, order: Sequence[str]) -> Space:
+        """With a condition for each parameter that not every trial has, given their order."""
         axes, space = self.parameters.axes, self.parameters.space
+        if not np.isnan(self._masked).any():
+            return space
         valued = self._masked[~np.isnan(self._costs[:, 0])]
         asked = [axes[name] for name in order if name in axes]
-        return conditions.learn(valued, space.categorical, space.discrete, asked)
+        return space.where(conditions.learn(valued, space.categorical, space.discrete, asked), {})
 
     def _outcome(self, trial: FrozenTrial) -> tuple[Sequence[float], ...]:
         """Its costs, their standard errors, and its constraints."""

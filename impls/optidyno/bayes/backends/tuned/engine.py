@@ -20,8 +20,6 @@ from optidyno.bayes.model import prior
 from optidyno.core.blas import one_blas_thread
 from optidyno.devices.cpu import jit
 
-_SETTLED_TRIALS = 50
-
 
 class TunedAcquisition(Acquisition):
     """The acquisition function and its local searches, in compiled kernels on the host."""
@@ -84,7 +82,7 @@ class TunedEngine(Engine):
             acquisition.climb(points, 0 * points, 0 * points + 1, np.ones(2))
 
     def growth_between_fits(self, trials: int) -> float:
-        return 0.04 if trials < _SETTLED_TRIALS else 0.1
+        return 0.04 if trials < 50 else 0.1 if trials < 100 else 0.2
 
     def working(self) -> AbstractContextManager[object]:
         return one_blas_thread()

@@ -97,7 +97,7 @@ class TunedModel(Model):
     def _append(self, points: OnDevice, corner: OnDevice) -> None:
         old, new = self._rows, self._rows + len(points)
         if new + _SPARE_ROWS > len(self._whitener):
-            room = new + new // 9 + 2 * _SPARE_ROWS  # enough until the next fit
+            room = new + new // 5 + 2 * _SPARE_ROWS  # enough until the next fit
             whitener = self._algebra.zeros(room, room)
             known = self._algebra.zeros(len(self._known), room)
             whitener[:old, :old], known[:, :old] = self._whitener[:old, :old], self._known[:, :old]

@@ -158,7 +158,7 @@ def plan(request: Request) -> Iterator[Workload]:
             "1 CPU core, " * (device == "cpu") + f"a suggestion after {trials:,} trials, D=20",
             ("bayes.sampler",),
             partial(_resumed, trials, device),
-            [100 if trials <= 2000 else 10],  # a hundred are enough to take in one fit
+            [100 if trials <= 2000 else 10],
             device=device,
             is_timed=True,
             goals=goals * ((device, trials) == ("cuda", 2000)),
