@@ -123,13 +123,15 @@ def test_a_branch_that_is_out_of_reach_gets_no_turns():
     assert sum(each.params["layers"] == 1 for each in study.trials[-15:]) >= 12
 
 
-def test_equal_choices_count_as_one():
+@pytest.mark.filterwarnings("ignore:Choices for a categorical")
+@pytest.mark.parametrize("equal", [[1, 1.0, True], [[64], [64]]])
+def test_equal_choices_count_as_one(equal):
     def featured(trial):
-        features = trial.suggest_categorical("features", ["auto", 1, 1.0, True])
-        assert features is trial.study.trials[-1].params["features"]
+        features = trial.suggest_categorical("features", ["auto", *equal])
+        assert features == "auto" or features is equal[0]
         return trial.suggest_float("share", 0, 1) if features == "auto" else 2
 
-    assert {each.params["features"] for each in run(featured, 30).trials[-8:]} == {"auto"}
+    assert all(each.params["features"] == "auto" for each in run(featured, 30).trials[-8:])
 
 
 def test_a_branch_that_a_wrapping_sampler_fixes_is_tuned():

@@ -59,6 +59,14 @@ def test_values_of_every_huge_size_do_not_flatten_the_others():
     assert study.best_value < 0.01 and abs(study.sampler.recommend(study).value) < 0.05
 
 
+def test_most_of_the_startup_trials_may_diverge():
+    def narrow(trial):
+        x = floats(trial, 4, 0, 1)
+        return ((x - 0.15) ** 2).sum() + (10 ** (200 * (x[0] - 0.25)) if x[0] > 0.25 else 0)
+
+    assert np.median([run(narrow, 55, seed=seed).best_value for seed in range(3)]) < 1e-3
+
+
 def test_one_of_several_objectives_may_diverge():
     def both(trial):
         return diverging(trial), ((floats(trial, 3) - 2) ** 2).sum()

@@ -44,6 +44,12 @@ def test_pure_noise_is_not_taken_for_a_signal():
     assert sum(map(covers, range(20))) >= 17
 
 
+def test_a_converged_search_with_no_noise_is_not_taken_for_noisy():
+    studies = [run(noisy(seed, 0), 30, seed=seed) for seed in range(8)]
+    found = [each.sampler.recommend(each) for each in studies]
+    assert sum(n.interval[0] <= sphere([*n.solution.values()]) <= n.interval[1] for n in found) >= 7
+
+
 def test_one_reading_says_nothing_of_its_noise():
     assert bayes.minimize(sphere, BOX, max_evals=1).recommend().interval == (-math.inf, math.inf)
 

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from optuna import pruners
 
 from optidyno import bayes
+from optidyno.bayes.observations import Novelty, Observations
+from optidyno.bayes.space import Axis, Space
 from optidyno.bayes.study.curves import Curves
 from tests.bayes.helpers import floats, points
 
@@ -90,6 +92,13 @@ def test_a_pruned_trial_need_not_have_reached_its_constraints():
     study = pruned(limited, 40, pruners.PercentilePruner(60, n_startup_trials=2))
     assert any(not each.constraints for each in study.trials[:20])
     assert study.best_value < -7.5
+
+
+def test_estimates_do_not_show_whether_the_objective_repeats_itself():
+    novelty, points = Novelty(Space([Axis(0, 1)]), False), np.array([[0.2], [0.2], [0.7], [0.7]])
+    costs, estimated = np.array([[1.0], [1], [2], [3]]), np.arange(4) > 1
+    novelty.update(Observations(points, costs, costs[:, :0], points[:0], estimated=estimated))
+    assert not novelty.allows(points[0])
 
 
 @given(st.integers(0, 2**32), st.sampled_from(["parallel", "proportional"]))

@@ -11,7 +11,7 @@ import pytest
 
 from optidyno import BackendUnavailable, InvalidInput, bayes
 from optidyno.bayes.study import storage
-from tests.bayes.helpers import bowl, floats, points, run
+from tests.bayes.helpers import bowl, floats, points, run, sphere
 
 
 def test_it_takes_every_argument_of_optunas_with_the_same_default():
@@ -148,6 +148,22 @@ def test_torchs_modes_make_no_difference(distinct_backend, mode):
         torch.set_default_device(None)
         torch.set_default_dtype(torch.float32)
     assert points(study) == points(plain) and torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_choice_that_was_only_tried_at_poor_points_is_tried_at_the_best(seed):
+    def objective(trial):
+        gap = sphere(floats(trial, 2))
+        return (
+            3 * gap - 0.1 if trial.suggest_categorical("kind", ["mild", "keen"]) == "keen" else gap
+        )
+
+    study, random = run(objective, 0, seed=seed), np.random.default_rng(seed)
+    for x0, x1 in random.uniform(-5, 5, (40, 2)):
+        kind = "keen" if sphere([x0, x1]) > 15 else "mild"
+        study.enqueue_trial({"x0": x0, "x1": x1, "kind": kind})
+    study.optimize(objective, n_trials=70)
+    assert study.best_value < -0.09
 
 
 def grid(trial):

@@ -29,6 +29,8 @@ class Observations(NamedTuple):
     """False for a trial that teaches the model, but cannot be the answer."""
     stderr: Floats | None = None
     """The costs' standard errors, where the user has them."""
+    estimated: Flags | None = None
+    """True for a cost that was not measured, such as a pruned trial's."""
 
     @property
     def failed(self) -> Flags:
@@ -89,7 +91,8 @@ class Novelty:
     def update(self, observed: Observations) -> None:
         """An objective that has always repeated itself is taken to be deterministic."""
         for row in range(self._rows, len(observed.points)):
-            if np.isnan(observed.costs[row, 0]):
+            is_estimate = observed.estimated is not None and observed.estimated[row]
+            if is_estimate or np.isnan(observed.costs[row, 0]):
                 continue
             point, outcome = observed.points[row].tobytes(), observed.costs[row].tobytes()
             if point not in self._outcomes:

@@ -21,8 +21,9 @@ from optidyno.bayes.space import Space
 _STALLED_AFTER, _BOLD_SHARE, _MARGIN_DEVIATIONS = 3, 0.6, 0.5
 # Not 0.975: the hyperparameters are uncertain too, and the best of many estimates errs low.
 _INTERVAL_QUANTILE = 0.992
+_SETTLING_FITS = 3
 _REFERENCE_MARGIN = 0.1
-_UNFENCED_SHARE = 0.5
+_UNFENCED_SHARE, _SWAPPED_SHARE, _QUIET = 0.5, 0.5, 0.05
 
 
 class _Quantity(NamedTuple):
@@ -125,6 +126,13 @@ class Suggester:
         if limited and isinstance(limited[-1], FailureRate):
             acquisition = Fenced(acquisition, models[-1], limits[-1])
         lengths = prior.shared_lengths([each.logs for each in models])
+        # Under noise, the draws near the leaders change their choices often enough.
+        may_swap = is_bold and objectives[0].noise < _QUIET and self._space.categorical.any()
+        if may_swap and random.random() < _SWAPPED_SHARE:
+            tried = np.vstack([observed.points, observed.pending])
+            swap = self.maximiser.swapped(best[0], tried, acquisition, lengths, random)
+            if swap is not None and allows(swap):
+                return swap
         point = self.maximiser.best(acquisition, best, lengths, allows, random)
         if is_bold:
             return self.maximiser.near(observed.leaders, point, acquisition, allows, random)
@@ -155,8 +163,8 @@ class Suggester:
         quantity = next(self._quantities(observed))._replace(kind=Judge)
         with engine.working():
             surrogate = self._updated(engine, quantity, observed)
-            # A first fit's warp does not know the noise.
-            surrogate.fit(quantity.points, quantity.values, quantity.stderr)
+            for _ in range(_SETTLING_FITS):  # the warp and the noise depend on each other
+                surrogate.fit(quantity.points, quantity.values, quantity.stderr)
             self._updated(engine, quantity, observed)
             means, variances = surrogate.model.predict(observed.points[rows])
         best, spare = means.argmin(), len(quantity.values) - 1

@@ -12,6 +12,8 @@ MOST_ITERATIONS = 200
 LEAST_VARIANCE = 1e-12
 LEAST_SHARE = 1e-12
 """Of the gain below a box's upper edge, the least that is taken to lie above its lower."""
+EXCLUDED = -1e100
+"""A point with no higher a value is ruled out."""
 
 
 class Goal(NamedTuple):

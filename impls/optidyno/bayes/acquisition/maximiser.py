@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from optidyno.bayes.acquisition.function import Acquisition, Maxima
+from optidyno.bayes.acquisition.function import EXCLUDED, Acquisition, Maxima
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.space import Space
 
@@ -22,7 +22,7 @@ _MOST_ROUNDS, _MOST_STEPS = 3, 20
 _WORTH_A_STEP = 1e-6
 _DRAWS = 256
 _NEAR_DRAWS, _SPREAD_SHARE, _LEAST_WIDTH, _REDRAWN_SHARE = 60, 0.7, 0.12, 0.25
-_TOLERATED_NATS = 4.0
+_TOLERATED_NATS, _NEAR_SQUARE = 4.0, 0.1
 _MOST_LISTED = 100_000
 
 
@@ -100,6 +100,27 @@ class Maximiser:
         values = acquisition.values(np.vstack([drawn, highest]))
         ranked = np.argsort(-values[:-1])[: np.sum(values[:-1] > values[-1] - _TOLERATED_NATS)]
         return np.asarray(next(filter(allows, drawn[ranked]), highest))
+
+    def swapped(
+        self,
+        leader: Floats,
+        tried: Floats,
+        acquisition: Acquisition,
+        lengths: Floats,
+        random: np.random.Generator,
+    ) -> Floats | None:
+        """The leader with one choice changed, to one that no trial has made near it.
+
+        A choice that was only ever tried at poor points looks poor itself.
+        """
+        categorical, around = self._space.categorical, self._space.neighbours(leader[None], random)
+        swaps = around[0, (around[0] != leader)[:, categorical].any(axis=1)]
+        swaps = swaps[(swaps == leader)[:, list(self._space.deciding)].all(axis=1)]
+        if not len(swaps):
+            return None
+        weights, values = np.where(categorical, 1.0, lengths**-2), acquisition.values(swaps)
+        ranked = swaps[np.argsort(-values)[: np.count_nonzero(values > EXCLUDED)]]
+        return next((n for n in ranked if ((tried - n) ** 2 @ weights).min() > _NEAR_SQUARE), None)
 
     def any(self, allows: Callable[[Floats], bool], random: np.random.Generator) -> Floats:
         """A random point, that `allows` passes if any does."""

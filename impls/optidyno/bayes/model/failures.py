@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from optidyno.bayes.acquisition.function import Acquisition, Maxima
+from optidyno.bayes.acquisition.function import EXCLUDED, Acquisition, Maxima
 from optidyno.bayes.arrays import Flags, Floats
 from optidyno.bayes.engine import Model
 from optidyno.bayes.model import prior
@@ -19,7 +19,7 @@ _STEP = 0.2  # from success to failure; small, so that the prior lets chance fai
 _SHORTEST_LENGTH = 0.3
 _LEAST_NOISE = _STEP**2 / 40
 _DOUBT = 0.01
-_SLACK, _LAST = 0.05, -1e100
+_SLACK = 0.05
 _SAFER_SHARE, _TOLERATED_EXCESS, _RECENT_TRIALS = 0.25, 0.17, 3
 _STREAK_PER_STEP, _MOST_BOLDNESS = 5, 3
 
@@ -62,7 +62,7 @@ class Fenced(Acquisition):
         self._inner, self._rate, self._fence = inner, rate, limit + _SLACK * _STEP
 
     def _fenced(self, values: Floats, rates: Floats) -> Floats:
-        return np.where(rates > self._fence, _LAST * (1 + rates - self._fence), values)
+        return np.where(rates > self._fence, EXCLUDED * (1 + rates - self._fence), values)
 
     def values(self, points: Floats, again: bool = False) -> Floats:
         rates, _ = (self._rate.predict_again if again else self._rate.predict)(points)

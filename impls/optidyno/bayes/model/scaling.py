@@ -19,7 +19,7 @@ _WIDEST_RATIO = 1e12
 _PENALTY_RATIO, _LEAST_OTHERS = 100, 4
 _PAST_THE_REST = 1 / 8
 _FARTHEST_ZERO = 1e3
-_WILD_RATIO = 30
+_WILD_RATIO, _DIVERGED_RATIO = 30, 1e6
 _SPREAD_OUT = 10  # the first trials, which come from all over the space
 
 
@@ -60,14 +60,15 @@ def ceiling_of(values: Floats, wanted: float, reach: float) -> float:
     """`reach` typical gaps, or infinity unless the worst is wild.
 
     A typical gap is the lower quartile of all of them, or of the first ones, or `wanted`'s gap:
-    whichever is widest.
+    whichever is widest. The first ones have no say if some of them diverged, as most may have.
     """
     quarters = _finite(values)
     gaps = quarters - (best := quarters.min())
     first, every = (np.sort(each[each > 0]) for each in (gaps[:_SPREAD_OUT], gaps))
     if len(first) < _LEAST_OTHERS:
         return math.inf
-    typical = float(max(first[len(first) // 4], every[len(every) // 4], wanted / 4 - best))
+    early = first[len(first) // 4] if first[-1] / _DIVERGED_RATIO < first[0] else 0.0
+    typical = float(max(early, every[len(every) // 4], wanted / 4 - best))
     return reach * typical if every[-1] / _WILD_RATIO > typical else math.inf
 
 

@@ -162,3 +162,7 @@ class Judge(SingleObjective):
 
     def _scaled(self, raw: Floats) -> Floats:
         return _JUDGED_SPREAD * super()._scaled(raw)
+
+    def _least_knee(self, raw: Floats, stderr: Floats | None) -> float:
+        # Warped from the first, close trials around a minimum would pass for noise.
+        return super()._least_knee(raw, stderr) if self.learned.trials else math.inf

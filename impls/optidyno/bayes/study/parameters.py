@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,11 +33,15 @@ def _axis(name: str, distribution: BaseDistribution | None) -> Axis:
 
 def _distinct(distribution: BaseDistribution | None) -> BaseDistribution | None:
     """Optuna records the first of equal choices, such as 1 and 1.0, whichever was used."""
-    if isinstance(distribution, CategoricalDistribution):
-        with suppress(TypeError):  # of a choice that has no hash
-            if len(choices := tuple(dict.fromkeys(distribution.choices))) > 1:
-                distribution = copy.copy(distribution)
-                distribution.choices = choices
+    if not isinstance(distribution, CategoricalDistribution):
+        return distribution
+    try:
+        choices = tuple(dict.fromkeys(given := distribution.choices))
+    except TypeError:  # lists have no hash
+        choices = tuple(each for place, each in enumerate(given) if each not in given[:place])
+    if len(choices) > 1:
+        distribution = copy.copy(distribution)
+        distribution.choices = choices
     return distribution
 
 

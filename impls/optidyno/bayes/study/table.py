@@ -83,7 +83,8 @@ class Table:
             costs, misses = (each[:, None] for each in self._curves.extrapolate(costs[:, 0], best))
             stderr = misses if stderr is None else np.hypot(stderr, misses)
             eligible = is_complete if is_complete.any() else None
-        return Observations(points, costs, constraints, pending, self._is_whole, eligible, stderr)
+        rest = self._is_whole, eligible, stderr, ~is_complete
+        return Observations(points, costs, constraints, pending, *rest)
 
     def _points_in(self, space: Space) -> Floats:
         """A trial from before a parameter was added lies outside that range, and not amid it."""
