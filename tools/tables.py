@@ -168,9 +168,9 @@ def files() -> Table:
             }
             works = [work for each in stored["systems"].values() for work in each]
             devices = {"gpu" if work.get("device") == "cuda" else "cpu" for work in works}
-            parts = tuple(sorted(devices))
+            parts = " and ".join(machine.hardware(stored["machine"], (n,)) for n in sorted(devices))
             libraries = ", ".join(f"{n} {each}" for n, each in versions.items())
-            hardware = f"{machine.hardware(stored['machine'], parts)}; {libraries}".strip("; ")
+            hardware = f"{parts}; {libraries}".strip("; ")
             link = f"[{path.stem}](../{path.relative_to(ROOT)})"
             rows.append([link, hardware, f"`{stored['command']}`", f"`{stored['commit']!s:.7}`"])
     return Table(["File", "Hardware and peers", "Command", "Commit"], rows)
@@ -208,6 +208,15 @@ def _headline_row(label: str, found: peers.Lead) -> list[str]:
     return [label, found.measure.meaning, ours, f"{found.peer}: {theirs}", verdict]
 
 
+def _ranked_row(label: str, system: str, key: str, part: str = "") -> list[str]:
+    """By a figure of which less is better."""
+    (work,), shown = _with(system, key, part), measure(system, key)
+    ranked = sorted(work.having(key), key=lambda score: score.figures[key])
+    mine, best = (next(n for n in ranked if n.is_peer == is_peer) for is_peer in (False, True))
+    cells = mine.written(shown), f"{best.name}: {best.written(shown)}"
+    return [label, shown.meaning, *cells, _verdict(best.figures[key], mine.figures[key])]
+
+
 def headline() -> Table:
     """In words that stand without the rest of the manual. What was not measured has no row."""
     rows = [_headline_row(*each) for each in leads().items()]
@@ -217,6 +226,12 @@ def headline() -> Table:
             ratio = ratios["numba"] / ratios[peer]
             cells = f"{ratio:.2f}×", f"{peer}: 1×", _verdict(1, ratio)
             rows.append(["Studies of 100 trials, on 15 problems", "Regret", *cells])
+    for kind in ("conditional", "pruned", "widened"):
+        work = _with("bayes", "baseline_ratio", f"{kind} studies")[0]
+        ratio = next(n.figures["baseline_ratio"] for n in work.scores if n.name == "numba")
+        cells = f"{ratio:.2g}×", "the better TPESampler: 1×", _verdict(1, ratio)
+        rows.append([f"{kind.title()} studies", "Regret", *cells])
+    rows.append(_ranked_row("Tuning scikit-learn's models, 50 trials", "bayes", "mean_rank"))
     tuned = list(peers.leads(_with("nemo", "hit_rate")))
     ours, theirs = (
         statistics.fmean(each) for each in zip(*((n.ours, n.theirs) for n in tuned), strict=True)
@@ -227,15 +242,7 @@ def headline() -> Table:
         ("Tuning Triton attention from a cold cache, H200", "tuning_seconds", "Triton attention"),
         ("Tuning a Triton matrix product, 30 evaluations", "after_30", "budgets, Triton matmul"),
     ):
-        (tuning,), shown = _with("nemo", key, part), measure("nemo", key)
-        ranked = sorted(tuning.having(key), key=lambda score: score.figures[key])
-        mine, best = (next(n for n in ranked if n.is_peer == is_peer) for is_peer in (False, True))
-        cells = (
-            mine.written(shown),
-            f"{best.name}: {best.written(shown)}",
-            _verdict(best.figures[key], mine.figures[key]),
-        )
-        rows.append([label, shown.meaning, *cells])
+        rows.append(_ranked_row(label, "nemo", key, part))
     for label, figure, work, count, total, sign in (
         ("by time", "7% slowdowns caught", "7% slowdowns by time", "caught", "planted", 1),
         ("by count", "3% slowdowns caught", "3% slowdowns by count", "caught", "planted", 1),
@@ -492,8 +499,13 @@ def boolgp_annealing() -> Table:
     return pivot("Moves a second", cells)
 
 
+def _by_size(work: Comparison) -> list[int]:
+    return [int(each.replace(",", "")) for each in re.findall(r"\d[\d,]*", work.name)]
+
+
 def bayes_speed() -> Table:
-    return _judged(_with("bayes", "seconds", peer=GP), "seconds", "speed_ratio")
+    works = sorted(_with("bayes", "seconds", peer=GP), key=_by_size)
+    return _judged(works, "seconds", "speed_ratio")
 
 
 def bayes_regret() -> Table:
@@ -531,9 +543,14 @@ def _parts(whole: Comparison, key: str) -> list[Comparison]:
 
 
 def bayes_large() -> Table:
-    return _judged(
-        _with("bayes", "cold_seconds"), "seconds", "cold_seconds", "gpu_joules", "gpu_bytes"
+    works = [
+        replace(each, name=each.name.removeprefix("1 CPU core, "))
+        for each in _with("bayes", "cold_seconds")
+    ]
+    cells = _cells(
+        sorted(works, key=_by_size), "seconds", "cold_seconds", "gpu_joules", "gpu_bytes"
     )
+    return pivot("", [*cells, *_verdicts([each for each in works if each.targets])])
 
 
 def bayes_strategy_times() -> Table:
