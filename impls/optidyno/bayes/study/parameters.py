@@ -21,7 +21,7 @@ Modelled: TypeAlias = Mapping[str, BaseDistribution | None]
 """None is for a range that follows other parameters. Its coordinate is a share of that range."""
 
 
-def _axis(name: str, distribution: BaseDistribution | None) -> Axis:
+def axis_of(name: str, distribution: BaseDistribution | None) -> Axis:
     if distribution is None:
         return Axis(0.0, 1.0)
     if isinstance(distribution, CategoricalDistribution):
@@ -52,7 +52,7 @@ class Parameters:
         self.distributions = dict(distributions)
         self.axes = {name: axis for axis, name in enumerate(distributions)}
         self._offered = {name: _distinct(each) for name, each in distributions.items()}
-        self.space = Space([_axis(*each) for each in self._offered.items()])
+        self.space = Space([axis_of(*each) for each in self._offered.items()])
         self._withdrawn: list[Any] = []
 
     def row(self, params: Mapping[str, Any], own: Mapping[str, BaseDistribution]) -> list[float]:
@@ -93,7 +93,10 @@ class Parameters:
 
     def decode(self, point: Floats) -> dict[str, Any]:
         """Without those that are NaN, or whose range is not known yet."""
-        values = self.space.decode(point).tolist()
+        return self.named(self.space.decode(point).tolist())
+
+    def named(self, values: list[float]) -> dict[str, Any]:
+        """As `decode`, from the space's own values."""
         return {
             name: _whole(each, value)
             if isinstance(each, IntDistribution)
