@@ -116,7 +116,8 @@ def test_the_file_has_the_names_keys_and_shapes_of_the_first_release(system, mon
     new = {
         each["name"]: each for each in json.loads(Path("out.json").read_bytes())["systems"][system]
     }
-    paths = (ROOT / "results/comparisons").glob(f"{system}-*.json5")
+    folders = "results/comparisons", "tests/released/fixtures/c328fd2/comparisons"
+    paths = (path for each in folders for path in (ROOT / each).glob(f"{system}-*.json5"))
     stored = (json.loads(each.read_bytes()) for each in paths)
     released = [
         n
