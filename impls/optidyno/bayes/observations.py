@@ -57,13 +57,16 @@ class Observations(NamedTuple):
         rows = np.flatnonzero(self.admissible)
         return int(len(self.costs) - 1 - rows[self.costs[rows, 0].argmin()]) if len(rows) else 0
 
-    def contending(self, objective: int) -> float:
-        """A cost among those to beat: the lower quartile, or the median on the front."""
-        costs, is_single = self.costs[self.admissible], self.costs.shape[1] == 1
+    @property
+    def contending(self) -> Floats:
+        """Costs among those to beat: the lower quartile, or the front's median."""
+        costs = self.costs[self.admissible]
         if not len(costs):
-            return -np.inf
-        own = np.sort((costs if is_single else costs[on_front(costs)])[:, objective])
-        return float(own[len(own) // (4 if is_single else 2)])
+            return np.full(costs.shape[1], -np.inf)
+        if costs.shape[1] == 1:
+            return np.asarray(np.sort(costs, axis=0)[len(costs) // 4])
+        front = costs[on_front(costs)]
+        return np.asarray(np.sort(front, axis=0)[len(front) // 2])
 
     @property
     def leaders(self) -> Floats:

@@ -199,9 +199,8 @@ class Suggester:
         points, costs, constraints = (each[~failed] for each in observed[:3])
         warped = SingleObjective if costs.shape[1] == 1 else OneOfSeveral
         kind = warped if self._warp else Surrogate
-        for place, column in enumerate(costs.T):
+        for place, (column, wanted) in enumerate(zip(costs.T, observed.contending, strict=True)):
             stderr = None if observed.stderr is None else observed.stderr[~failed, place]
-            wanted = observed.contending(place)
             yield _Quantity(f"objective {place}", kind, points, column, stderr, wanted)
         for place, column in enumerate(constraints.T):
             is_known = ~np.isnan(column)

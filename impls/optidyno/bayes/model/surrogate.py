@@ -91,6 +91,8 @@ class Surrogate:
         return scaling.standardised(raw)[0]
 
     def _ceiling(self, raw: Floats) -> float:
+        if self.reach == math.inf:
+            return math.inf
         return scaling.ceiling_of(raw, self.wanted, self.reach)
 
     def _noises(self, raw: Floats, stderr: Floats | None, fitted: int) -> Floats | None:

@@ -192,8 +192,8 @@ class Planner:
         parameters, suggester = self._advice_for(plan.modelled)
         has_share = any(plan.modelled[name] is None for name in asked)
         searched = Parameters({**plan.modelled, **asked}) if has_share else parameters
-        taken = {name: n for name, n in reader.ranges.fixed.items() if name not in asked}
-        taken |= {name: reader.ranges.values[name] for name in plan.withheld}
+        staying = (reader.ranges.fixed - asked.keys()) | plan.withheld
+        taken = {name: reader.ranges.values[name] for name in staying}
         taken |= storage.enqueued(trial) | plan.promised | trial.params
         table = reader.table(parameters)
         branched = table.branched(reader.ranges.order)

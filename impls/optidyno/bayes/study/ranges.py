@@ -31,8 +31,8 @@ class Ranges:
         """Those whose range goes back and forth, so follows other parameters and not edits."""
         self.edited: set[str] = set()
         """Those whose distribution has ever changed."""
-        self.fixed: dict[str, Any] = {}
-        """The value of each that was last left no other."""
+        self.fixed: set[str] = set()
+        """Those that were last left only one value."""
         self.values: dict[str, Any] = {}
         """The last value of each."""
         self._recent: dict[str, deque[BaseDistribution]] = {}
@@ -50,10 +50,10 @@ class Ranges:
             recent = self._recent[name]
             if not recent or name in self._changing or each != recent[-1]:
                 recent.append(each)
-                self._note(name, each, trial.params[name])
+                self._note(name, each)
             earlier.add(name)
 
-    def _note(self, name: str, distribution: BaseDistribution, value: Any) -> None:
+    def _note(self, name: str, distribution: BaseDistribution) -> None:
         recent = self._recent[name]
         is_changing = recent.count(distribution) < len(recent)
         (self._changing.add if is_changing else self._changing.discard)(name)
@@ -61,8 +61,8 @@ class Ranges:
             self.edited.add(name)
         is_dependent = is_changing and _goes_back_and_forth(recent)
         (self.dependent.add if is_dependent else self.dependent.discard)(name)
-        self.fixed.pop(name, None)
+        self.fixed.discard(name)
         if not distribution.single():
             self.latest[name] = distribution
         elif not is_dependent:
-            self.fixed[name] = value
+            self.fixed.add(name)
