@@ -166,6 +166,14 @@ def test_a_choice_that_was_only_tried_at_poor_points_is_tried_at_the_best(seed):
     assert study.best_value < -0.09
 
 
+@pytest.mark.filterwarnings("ignore:Choices for a categorical")
+def test_its_pickle_holds_none_of_the_users_choices():
+    choices = [lambda x: x, lambda x: -x]
+    study = run(lambda trial: trial.suggest_categorical("sign", choices)(bowl(trial)), 3)
+    copy = pickle.loads(pickle.dumps(study.sampler))
+    assert copy.backend == study.sampler.backend
+
+
 def grid(trial):
     return (trial.suggest_int("a", 0, 9) - 3) ** 2 + (trial.suggest_int("b", 0, 9) - 6) ** 2
 

@@ -28,6 +28,10 @@ class LatinHypercube(BaseSampler):
         self._random, self._strata = np.random.default_rng(seed), int(min(strata, _MOST_STRATA))
         self._shares: dict[str, list[float]] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is decoded, which holds the user's choices."""
+        return {name: each for name, each in vars(self).items() if name != "_decoded"}
+
     def reseed_rng(self) -> None:
         self._random = np.random.default_rng()
 
