@@ -54,8 +54,15 @@ def test_one_reading_says_nothing_of_its_noise():
     assert bayes.minimize(sphere, BOX, max_evals=1).recommend().interval == (-math.inf, math.inf)
 
 
+def test_the_warp_is_straight_across_the_noise():
+    for seed in range(3):
+        learned = run(noisy(seed, 2.0), 45, seed=seed).sampler.__getstate__()["learned"]
+        (_, knee, _) = learned["objective 0"]
+        assert 4 * knee > 5 * 2.0
+
+
 @pytest.mark.parametrize("stderr", [None, 0.3])
-def test_the_warp_is_straight_across_the_noise(stderr):
+def test_the_warp_is_straight_across_a_given_standard_error(stderr):
     places, engine = np.linspace(0, 1, 40)[:, None], Choice("numba").engine(0)
     values, learned = np.exp(3 * np.sin(20 * places[:, 0])), Learned.nothing(1)
     surrogate = SingleObjective(engine, np.zeros(1, bool), True, learned)

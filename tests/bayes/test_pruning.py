@@ -91,7 +91,7 @@ def test_a_pruned_trial_need_not_have_reached_its_constraints():
 
     study = pruned(limited, 40, pruners.PercentilePruner(60, n_startup_trials=2))
     assert any(not each.constraints for each in study.trials[:20])
-    assert study.best_value < -7.5
+    assert study.best_value == pytest.approx(-8, abs=0.1)
 
 
 def test_estimates_do_not_show_whether_the_objective_repeats_itself():
