@@ -110,6 +110,23 @@ def test_a_pool_that_cannot_be_replaced_stops_the_run_and_blames_no_other(tmp_pa
     assert stops[0] == "broken" and bad(found) == {4: "failed"} and found.evaluations == 8
 
 
+def test_a_suspect_that_dies_alone_is_blamed_though_it_is_the_first_on_resuming(tmp_path):
+    def objective(config):
+        if config["x"] == 4:
+            while not (tmp_path / "begun").exists():  # so that 5 is the other suspect
+                time.sleep(0.01)
+            os._exit(1)
+        if config["x"] == 5 and not (tmp_path / "begun").exists():
+            (tmp_path / "begun").touch()
+            time.sleep(30)
+        return {"n": config["x"]}
+
+    for _ in range(3):
+        with ProcessPoolExecutor(2, FORKS, os.getpid) as pool:
+            found = tune(objective, workers=pool, log=tmp_path / "log")
+    assert bad(found) == {4: "failed"} and found.evaluations == 8
+
+
 def test_dask_with_a_death_and_a_hang(client):
     found = tune(troubled(exits=2, hangs=5), workers=client, timeout=0.5)
     client.run(lambda: os.environ.update(RELEASED="1"))  # or closing it waits

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from optidyno.nemo.history import OK, Measurement
 from optidyno.nemo.search.session import Session
 from optidyno.nemo.types import Point
+from optidyno.nemo.workers import WORKER_DIED
 
 _CHANCE = 1e-3
 """Of so many failures in a row, at the run's own rate, that a check is due."""
@@ -50,6 +51,7 @@ class Failures:
         """It numbers the failures, on from the log's."""
         self.was_broken = bool(contents and contents.is_broken)
         self._in_doubt = set(session.plan.space.points(contents.in_doubt) if contents else ())
+        self._suspects = session.suspects
         self._is_exact = session.plan.is_noisy is False
         self._has_worked = self._is_flaky = self._has_check_failed = False
         self._good: deque[Point] = deque(maxlen=_LEAST_CHECKS)
@@ -81,7 +83,10 @@ class Failures:
         earlier = [] if row is None else self._history.measurements[row]
         # The first may be what broke the objective, unless there is reason to think otherwise.
         has_worked = any(each.status == OK for each in earlier)
-        is_in_doubt = bool(self.streak or has_worked or (self._good and not self._has_worked))
+        # A second death is its own. In doubt, it would end every resumption in the same way.
+        died_twice = point in self._suspects and measurement.detail.startswith(WORKER_DIED)
+        is_untried = self._good and not self._has_worked and not died_twice
+        is_in_doubt = bool(self.streak or has_worked or is_untried)
         self.count += 1
         self.streak.append(Failure(self.count, point, len(earlier), measurement, is_in_doubt))
         return {"doubt": self.count} if is_in_doubt else {}

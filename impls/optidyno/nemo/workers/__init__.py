@@ -9,6 +9,9 @@ from optidyno.nemo.types import Config, Point
 Measure = Callable[[Config], Measurement]
 """A configuration's own failure is returned. Only what no other would escape is raised."""
 
+WORKER_DIED = "its worker died"
+"""Begins the detail of one that was alone on an executor at a death."""
+
 
 class WorkersLost(Exception):
     """No worker is left. Each of the suspects was under way when one died."""

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from optidyno.core.workers import MOST_WORKERS, Portable, processes
 from optidyno.nemo.history import FAILED, OK, Broken, Measurement
 from optidyno.nemo.types import Config, Point
-from optidyno.nemo.workers import Measure, WorkersLost
+from optidyno.nemo.workers import WORKER_DIED, Measure, WorkersLost
 from optidyno.nemo.workers.processes import GRACE_SECONDS, Pool, Processes, attempt
 
 _MOST_CHECKS = 16
@@ -183,7 +183,7 @@ class Submitted(Pool):
             return "its work was cancelled"
         if isinstance(error := task.future.exception(), Exception):
             if task.is_alone:
-                self._done[point] = Measurement.of_failure(FAILED, f"its worker died: {error}")
+                self._done[point] = Measurement.of_failure(FAILED, f"{WORKER_DIED}: {error}")
                 self._suspects.discard(point)
             else:
                 self._suspects.add(point)
