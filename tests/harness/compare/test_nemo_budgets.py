@@ -21,7 +21,7 @@ from optidyno.harness.compare.workloads.nemo import budgets, priors
 from optidyno.harness.compare.workloads.nemo.tables import Times
 from optidyno.nemo.history import FAILED, Measurement
 from tests.harness.compare.helpers import entered
-from tools import figures, tables
+from tools.figures import pages, stored
 
 
 def times_of(names, times):
@@ -260,18 +260,16 @@ def test_the_workloads_are_skipped_without_their_files_and_absent_from_a_quick_r
     assert not [*budgets.plan(Request(is_quick=True)), *priors.plan(Request(is_quick=True))]
 
 
-def test_the_manual_s_tables(monkeypatch):
+def test_the_manual_s_tables():
     seeds = budgets.cases(Request(), 3)
     ours = trying(2, 3, is_peer=False)
     entries = (
         replace(ours, name="optidyno"),
         *(replace(trying(n), name=f"kernel_tuner s{n}") for n in (1, 2)),
     )
-    found = [ran(budgets.workload("A100", lambda: [LINE], (20, 200), seeds), *entries)]
-    monkeypatch.setattr(tables, "_comparisons", lambda: found)
-    verdict = "≤ 2 standard errors behind Kernel Tuner: met"
-    assert tables.nemo_budgets().rows == [
-        [f"A100, {n}", "1.000±0.000", "2.000±0.000, `s2`", verdict] for n in (20, 200)
-    ]
-    for each in ("triton_tables", "prior_answers", "priors", "misleading_priors", "cold_cache"):
-        assert "No measurement" in figures.markdown(getattr(tables, f"nemo_{each}")())
+    found = ran(budgets.workload("A100", lambda: [LINE], (20, 200), seeds), *entries)
+    results = stored.Results([stored.Run("file", found)])
+    assert [row[1:4] for row in pages.TABLES["nemo"](results).rows] == [
+        ["1.000", "kernel_tuner s2: 2.000", "ahead"]
+    ] * 2
+    assert pages.TABLES["missed"](results).rows == [["All targets", "0 of 2", ""]]

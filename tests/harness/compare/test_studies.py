@@ -14,12 +14,13 @@ from optidyno.cli import main
 from optidyno.harness.compare import runner, store
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import BadAnswer
+from optidyno.harness.compare.measures import measure
 from optidyno.harness.compare.workload import Request
 from optidyno.harness.compare.workloads import studies
 from optidyno.harness.compare.workloads.studies import conditional, noisy, pruned, tasks, widened
 from optidyno.harness.compare.workloads.studies.figures import TPES
 from tests.harness.compare.helpers import entered
-from tools import figures, tables
+from tools.figures import pages, stored
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SYNTHETIC = [each for kind in (conditional, pruned, widened, noisy) for each in kind.PROBLEMS]
@@ -179,18 +180,18 @@ def test_the_mean_rank_is_missed_behind_any_peer(monkeypatch, tmp_path):
     assert verdicts([whole]) == [False]
 
 
-def test_the_tables_show_each_problem(monkeypatch, tmp_path):
+def test_the_manual_s_table_has_each_kind(monkeypatch, tmp_path):
     factors = {"numba": 1, ("numba", noisy.Branin): 8, UNWARPED: 4, GP: 5}
     found = bench(monkeypatch, tmp_path, "studies", factors | dict.fromkeys(TPES, 2))
-    monkeypatch.setattr(tables, "_comparisons", lambda: found)
-    rows = {name: cells for name, *cells in tables.bayes_studies().rows}
-    assert len(rows) == 16 and rows["noisy studies"][0] == "0.5 (0.5–0.5)"
-    assert rows[noisy.Branin.name][0] == "16.4, 16.4"
-    assert len(tables.bayes_tasks().rows) == 1 + len(tasks.PROBLEMS)
-    assert not tables.bayes_regret().rows and not tables.bayes_beside_tpe().rows
-    monkeypatch.setattr(tables, "_comparisons", list)
-    assert "No measurement" in figures.markdown(tables.bayes_studies())
-    assert "No measurement" in figures.markdown(tables.bayes_tasks())
+    works = {each.name: each for each in found}
+    kind, problem = works["noisy studies"], works[f"noisy studies: {noisy.Branin.name}"]
+    assert kind.ours.written(measure("bayes", "baseline_ratio")) == "0.5 (0.5–0.5)"
+    regrets = (problem.ours.written(measure("bayes", n)) for n in ("regret", "mean_regret"))
+    assert list(regrets) == ["16.4", "16.4"] and len(works) == 16 + 1 + len(tasks.PROBLEMS)
+    table = pages.TABLES["bayes"](stored.Results([stored.Run("file", each) for each in found]))
+    rows = {name: cells for name, *cells in table.rows}
+    assert len(rows) == 5 and rows["Pruned studies: regret"][0] == "0.5×"
+    assert rows["7 scikit-learn tasks, 50 trials: error"][2] == "ahead on 7"
 
 
 @pytest.mark.parametrize(("jobs", "is_timed"), [(None, True), (1, True), (5, False)])
