@@ -60,6 +60,37 @@ def test_adds_packages_and_nothing_else(zone):
     assert counter.joules() == pytest.approx(14e-6)
 
 
+@pytest.mark.parametrize(
+    ("readings", "total"),
+    [
+        ([(5, 5, 40, 40), (12, 12, 43, 43)], 10),  # AMD's dies repeat their package's counter
+        ([(95, 95, 0, 0), (2, 2, 3, 3), (4, 4, 3, 3)], 12),
+        ([(5, 60, 40, 90), (12, 62, 43, 1)], 23),  # Intel's have their own
+        ([(0, 0, 0, 0), (7, 2, 3, 1), (8, 8, 4, 4)], 24),  # which may happen to be equal
+    ],
+)
+def test_a_counter_that_dies_share_is_counted_once(zone, readings, total):
+    counter = None
+    for reading in readings:
+        for n, microjoules in enumerate(reading):
+            zone(microjoules, f"intel-rapl:{n}", f"package-{n // 2}-die-{n % 2}")
+        counter = counter or rapl.RaplCounter()
+        joules = counter.joules()
+    assert joules == pytest.approx(total * 1e-6)
+
+
+def test_a_shared_counter_may_move_between_the_dies_reads(zone, monkeypatch):
+    for die in range(3):
+        zone(0, f"intel-rapl:{die}", f"package-0-die-{die}")
+    totals, number = itertools.count(0, 7), rapl._number
+    monkeypatch.setattr(
+        rapl, "_number", lambda path: number(path) if "max" in path.name else next(totals) % 100
+    )
+    counter = rapl.RaplCounter()
+    *_, last = (counter.joules() for _ in range(20))
+    assert last == pytest.approx((next(totals) - 7) * 1e-6)
+
+
 def test_each_failure_has_its_reason(zone, monkeypatch):
     assert "no RAPL counter" in meter.why_no_energy("cpu")
     zone("")

@@ -16,6 +16,7 @@ class Simulation(counter.Counter):
 
     shortest_window = nvml.NvmlCounter.shortest_window
     idle_window = nvml.NvmlCounter.idle_window
+    poll_period = nvml.NvmlCounter.poll_period
 
     def __init__(self):
         self.now, self.busy = 0.013, []

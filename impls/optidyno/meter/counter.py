@@ -27,6 +27,13 @@ class Counter(ABC):
     shortest_window: float
     """In seconds. Over less, a tick is too large a share of the reading."""
     idle_window: float
+    poll_period = 1e-4
+    """The sleep between two looks for a tick. A tick's time is uncertain by half of it."""
+    read_period: float | None = None
+    """How often it must be read while it is in use, if it must be."""
+    lag = 0.0
+    """How long a change of load takes to show in full."""
+    is_sampled = False
 
     @abstractmethod
     def joules(self) -> float:
@@ -37,6 +44,7 @@ class Counter(ABC):
         earlier, start = self._timed_read()
         deadline = earlier + _PATIENCE
         while earlier < deadline:
+            time.sleep(self.poll_period)
             now, joules = self._timed_read()
             if joules != start:
                 return Tick((earlier + now) / 2, joules)

@@ -12,12 +12,14 @@ class Energy:
     """The draw just before the work began. It is not subtracted from `joules`."""
     why_not: str | None = None
     """Why `joules` is None."""
+    is_sampled: bool = False
+    """Whether `joules` is an integral of power readings, since the device has no energy counter."""
 
     def __str__(self) -> str:
         if self.joules is None:
             return f"unavailable: {self.why_not}"
         idle = "" if self.idle_watts is None else f" (idle {self.idle_watts:.0f} W)"
-        return f"{self.joules:.4g} J{idle}"
+        return f"{self.joules:.4g} J{idle}" + ", from power samples" * self.is_sampled
 
 
 @dataclass(frozen=True, kw_only=True)

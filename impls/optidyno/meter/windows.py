@@ -11,23 +11,22 @@ from typing import Any, Literal, Self
 from optidyno.core.errors import InvalidInput
 from optidyno.devices.cuda import driver
 from optidyno.meter.counter import Counter, Tick, Unavailable
-from optidyno.meter.nvml import NvmlCounter
+from optidyno.meter.nvml import open_counter
 from optidyno.meter.rapl import RaplCounter
 from optidyno.meter.reading import Energy, Reading
 
-_WRAP_CHECK_SECONDS = 1.0
 _SETTLING_SECONDS = 0.25  # for clocks to ramp, and for the counter to catch up with the load
 
 
 class _Channel:
     """One counter, or the reason there is none. A failure part-way becomes that reason."""
 
-    def __init__(self, open_counter: Callable[[], Counter]) -> None:
+    def __init__(self, opener: Callable[[], Counter]) -> None:
         self.why_not: str | None = None
         self.idle_watts: float | None = None
         self.watts = self.joules = 0.0
         try:
-            self.counter = open_counter()
+            self.counter = opener()
         except Unavailable as reason:
             self.why_not = str(reason)
 
@@ -38,7 +37,12 @@ class _Channel:
             except Unavailable as reason:
                 self.why_not = str(reason)
 
+    def keep_reading(self, closing: threading.Event) -> None:
+        while not closing.wait(self.counter.read_period):
+            self.counter.joules()
+
     def read_idle(self) -> None:
+        time.sleep(self.counter.lag)
         first = self.counter.next_tick()
         self.start = self.counter.tick_after(first, self.counter.idle_window)
         self.idle_watts = self.start.watts_since(first)
@@ -47,7 +51,7 @@ class _Channel:
         self.start = self.counter.next_tick()
 
     def read_steady(self, seconds: float) -> None:
-        time.sleep(_SETTLING_SECONDS)
+        time.sleep(_SETTLING_SECONDS + self.counter.lag)
         self.begin()
         window = max(seconds, self.counter.shortest_window)
         self.watts = self.counter.tick_after(self.start, window).watts_since(self.start)
@@ -59,7 +63,7 @@ class _Channel:
                 f"{ended - began:.3f} s is too short for this counter, which needs "
                 f"{self.counter.shortest_window} s; meter.measure repeats short work"
             )
-        end = self.counter.tick_after(Tick(ended, 0), self.counter.idle_window)
+        end = self.counter.tick_after(Tick(ended + self.counter.lag, 0), self.counter.idle_window)
         watts_after = self.counter.tick_after(end, self.counter.idle_window).watts_since(end)
         before = (began - self.start.time) * (self.idle_watts or 0)
         self.joules = end.joules - self.start.joules - before - (end.time - ended) * watts_after
@@ -67,13 +71,13 @@ class _Channel:
     def energy(self, joules: float) -> Energy:
         if self.why_not is not None:
             return Energy(idle_watts=self.idle_watts, why_not=self.why_not)
-        return Energy(joules=joules, idle_watts=self.idle_watts)
+        return Energy(joules=joules, idle_watts=self.idle_watts, is_sampled=self.counter.is_sampled)
 
 
 def _open_gpu(ordinal: int | None) -> Counter:
     if ordinal is None:
         raise Unavailable("no GPU was asked for")
-    return NvmlCounter(ordinal)
+    return open_counter(ordinal)
 
 
 def _synchronise(ordinal: int | None) -> None:
@@ -83,19 +87,17 @@ def _synchronise(ordinal: int | None) -> None:
 
 @contextmanager
 def _channels(ordinal: int | None, idle: bool = True) -> Iterator[tuple[_Channel, _Channel]]:
-    """The GPU's and the CPU's, with idle power read and the CPU's wraps being counted."""
-    gpu, cpu = _Channel(partial(_open_gpu, ordinal)), _Channel(RaplCounter)
+    """The GPU's and the CPU's, with idle power read. A thread reads each that needs one."""
     _synchronise(ordinal)
-    for channel in (cpu, gpu) if idle else ():
-        channel.attempt(_Channel.read_idle)
+    cpu, gpu = _Channel(RaplCounter), _Channel(partial(_open_gpu, ordinal))
     closing = threading.Event()
-
-    def count_wraps() -> None:
-        while not closing.wait(_WRAP_CHECK_SECONDS):
-            cpu.attempt(lambda channel: channel.counter.joules())
-
-    threading.Thread(target=count_wraps, daemon=True).start()
+    keep_reading = partial(_Channel.keep_reading, closing=closing)
     try:
+        for channel in (cpu, gpu):
+            if not channel.why_not and channel.counter.read_period:
+                threading.Thread(target=channel.attempt, args=[keep_reading], daemon=True).start()
+        for channel in (cpu, gpu) if idle else ():
+            channel.attempt(_Channel.read_idle)
         yield gpu, cpu
     finally:
         closing.set()
