@@ -4,10 +4,13 @@ A fault leaves a CUDA context unusable for the rest of its process, and a kernel
 only be stopped with its process. Either way, the next configuration gets a new one.
 """
 
+import os
+import pickle
 import subprocess
 import sys
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
+import threading
+from contextlib import suppress
+from typing import IO, Any
 
 from optidyno.core.errors import BackendUnavailable
 from optidyno.core.workers import end_with_parent
@@ -16,8 +19,24 @@ from optidyno.devices.cuda.selection import open_runtime
 from optidyno.nemo.history import FAILED, Measurement
 from optidyno.nemo.objectives.kernel.timing import Setup, Timer, Variant
 
-# Not multiprocessing's own start, which would run the user's script again.
-_START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as worker; worker.serve()"
+# Not multiprocessing's own start, which would run the user's script again. The replies take
+# its standard output, which every system can pass on, so what a kernel prints must go elsewhere.
+_START = (
+    "import os, sys; replies = os.dup(1); os.dup2(os.open(os.devnull, os.O_WRONLY), 1); "
+    f"sys.path[:] = sys.argv[1:]; import {__name__} as worker; worker.serve(replies)"
+)
+_ENDED = (EOFError, OSError, pickle.UnpicklingError)
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
+
+
+def _ask(process: subprocess.Popen[bytes], message: object) -> Any:
+    assert process.stdin and process.stdout
+    _send(process.stdin, message)
+    return pickle.load(process.stdout)
 
 
 class Worker:
@@ -27,37 +46,41 @@ class Worker:
         self._setup, self._timeout = setup, timeout
         self._process: subprocess.Popen[bytes] | None = None
 
-    def _start(self) -> None:
-        self._pipe, theirs = Pipe()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", _START, str(theirs.fileno()), *sys.path],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
         try:
-            self._pipe.send(self._setup)
-            trouble = self._pipe.recv()
-        except (EOFError, ConnectionError):
+            trouble = _ask(self._process, self._setup)
+        except _ENDED:
             trouble = "its process ended"
         if trouble:
             raise BackendUnavailable(f"cannot set up the GPU for the kernel: {trouble}")
+        return self._process
 
     def measure(self, variant: Variant) -> Measurement:
         """Starts a process first if there is none."""
-        if self._process is None:
-            self._start()
+        process, late = self._process or self._start(), threading.Event()
+
+        def end() -> None:
+            late.set()
+            process.kill()
+
         measurement: Measurement
+        limit = threading.Timer(min(self._timeout, threading.TIMEOUT_MAX), end)
+        limit.start()
         try:
-            self._pipe.send(variant)
-            if self._pipe.poll(self._timeout):
-                measurement, is_usable = self._pipe.recv()
-            else:
-                measurement, is_usable = Measurement.of_timeout(self._timeout), False
-        except (EOFError, ConnectionError):
+            measurement, is_usable = _ask(process, variant)
+        except _ENDED:
             measurement, is_usable = Measurement.of_failure(FAILED, "it ended its process"), False
+        finally:
+            limit.cancel()
+        limit.join()
+        if late.is_set():
+            measurement, is_usable = Measurement.of_timeout(self._timeout), False
         if not is_usable:
             self.close()
         return measurement
@@ -69,9 +92,8 @@ class Worker:
 
     def close(self) -> None:
         if self._process is not None:
-            self._process.kill()
-            self._process.wait()
-            self._pipe.close()
+            with suppress(OSError), self._process:  # which closes the pipes, and waits
+                self._process.kill()
             self._process = None
 
 
@@ -83,23 +105,23 @@ def _is_usable(device: int) -> bool:
     return True
 
 
-def serve() -> None:
+def serve(descriptor: int) -> None:
     """The process's own side: measures each variant that it is sent."""
     end_with_parent()  # or a killed tuner could leave an endless kernel on the GPU
-    pipe = Connection(int(sys.argv[1]))
+    requests, replies = sys.stdin.buffer, os.fdopen(descriptor, "wb")
     try:
-        setup: Setup = pipe.recv()
+        setup: Setup = pickle.load(requests)
         with open_runtime(setup.runtime, f"cuda:{setup.device}") as runtime:
             timer = Timer(setup, runtime)
-            pipe.send(None)
+            _send(replies, None)
             while True:
-                variant = pipe.recv()
+                variant = pickle.load(requests)
                 try:
-                    pipe.send((timer.measure(variant), True))
+                    _send(replies, (timer.measure(variant), True))
                 except Exception as error:  # each runtime has its own kinds
                     failure = Measurement.of_failure(FAILED, str(error))
-                    pipe.send((failure, _is_usable(setup.device)))
+                    _send(replies, (failure, _is_usable(setup.device)))
     except (EOFError, ConnectionError):
         return
     except Exception as error:
-        pipe.send(f"{type(error).__name__}: {error}")
+        _send(replies, f"{type(error).__name__}: {error}")
