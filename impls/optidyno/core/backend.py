@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -94,11 +95,18 @@ def first_usable(*among: AnyBackend) -> AnyBackend:
     return next((backend for backend in among if not backend.why_not()), among[0])
 
 
+def is_installed(module: str) -> bool:
+    """It does not import the module."""
+    try:
+        return bool(sys.modules.get(module) or importlib.util.find_spec(module))
+    except ImportError:  # its parent package is missing
+        return False
+
+
+def how_to_install(extra: str) -> str:
+    return f'run pip install ".[{extra}]" in optidyno\'s source folder'
+
+
 def why_missing(module: str, extra: str) -> str | None:
     """None if the module is installed, or else the remedy. It does not import the module."""
-    try:
-        if importlib.util.find_spec(module) is not None:
-            return None
-    except ImportError:  # its parent package is missing
-        pass
-    return f'{module} is not installed; run pip install ".[{extra}]" in optidyno\'s source folder'
+    return None if is_installed(module) else f"{module} is not installed; {how_to_install(extra)}"

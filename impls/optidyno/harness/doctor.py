@@ -6,9 +6,10 @@ from optidyno import meter
 from optidyno.boolgp.proof import compiled, sat
 from optidyno.core import files
 from optidyno.core.backend import SYSTEMS, backends, why_missing
-from optidyno.core.errors import InvalidInput
+from optidyno.core.errors import BackendUnavailable, InvalidInput
 from optidyno.devices import cache
-from optidyno.devices.cuda import driver
+from optidyno.devices.cuda import driver, nvrtc
+from optidyno.devices.cuda.selection import why_no_runtime, why_not_open
 from optidyno.harness import machine
 from optidyno.harness.compare.contender import built_in
 
@@ -36,17 +37,30 @@ def _cache() -> Finding:
     return Finding("cache", None, f"{folder}, {count:,} files{state}")
 
 
+def _gpu(ordinal: int) -> list[Finding]:
+    """The card, and the compiler and headers that it gets."""
+    name = f"cuda:{ordinal}"
+    try:
+        gpu, (major, minor) = driver.device(ordinal), driver.version()
+    except BackendUnavailable as reason:
+        return [Finding(name, str(reason))]
+    detail = f"{gpu.name}, sm_{gpu.architecture}, driver for CUDA {major}.{minor}"
+    runtimes = [each for each in ("cupy", "pycuda") if not why_no_runtime(each, ordinal)]
+    card = Finding(name, why_not_open(runtimes[0], name) if runtimes else None, detail)
+    if why_not := nvrtc.why_no_compiler(gpu.architecture):
+        return [card, Finding(f"{name} NVRTC", why_not)]
+    version = ".".join(map(str, nvrtc.toolkit_for(gpu.architecture).version))
+    headers = Finding(f"{name} headers", nvrtc.why_no_headers(gpu.architecture))
+    return [card, Finding(f"{name} NVRTC", None, version), headers]
+
+
 def examine() -> dict[str, list[Finding]]:
     """The findings, by heading."""
-    gpus = [driver.device(ordinal) for ordinal in range(driver.device_count())]
+    gpus = [each for ordinal in range(driver.device_count()) for each in _gpu(ordinal)]
     return {
         "Devices": [
             Finding("cpu", None, f"{machine.cpu_model()}, {machine.describe()['num_cpu']} cores"),
-            *(
-                Finding(f"cuda:{gpu.ordinal}", None, f"{gpu.name}, sm_{gpu.architecture}")
-                for gpu in gpus
-            ),
-            *([] if gpus else [Finding("cuda", driver.why_no_gpu())]),
+            *(gpus or [Finding("cuda", driver.why_no_gpu() or "CUDA sees no GPU")]),
         ],
         **{
             f"Backends: {system}": [Finding(each.name, each.why_not()) for each in backends(system)]

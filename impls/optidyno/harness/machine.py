@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from optidyno.core.errors import BackendUnavailable
 from optidyno.devices.cuda import driver
 from optidyno.harness import units
 
@@ -40,7 +41,10 @@ def cpu_model() -> str:
 def describe() -> dict[str, str]:
     """The fields of asv's `machine.json`, and the GPU if there is one."""
     cores = str(os.cpu_count())
-    gpu = None if driver.why_no_gpu() else driver.device().name
+    try:
+        gpu = driver.device().name
+    except BackendUnavailable:
+        gpu = None
     name = _TRADEMARK.sub("", gpu or f"{cpu_model()} {cores} cores")
     return {
         "machine": re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-"),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from optidyno.compiler.ir import Program
 from optidyno.compiler.passes import splitting
 from optidyno.compiler.refusal import Unsupported
+from optidyno.core.errors import BackendUnavailable
 from optidyno.core.run.loop import Limits
 from optidyno.de.backends.cuda import forecast
 from optidyno.de.backends.cuda.layout import seconds_per_generation
@@ -36,7 +37,10 @@ def gpu_would_win(job: Task, limits: Limits, problems: int) -> bool:
     total = min(problems * evaluations * on_cpu, limits.seconds)
     if total < _GPU_START_SECONDS or driver.why_no_gpu():  # in this order: asking wakes the driver
         return False
-    on_gpu = _gpu_seconds(job, program, problems, driver.device())
+    try:
+        on_gpu = _gpu_seconds(job, program, problems, driver.device())
+    except BackendUnavailable:
+        return True  # so that the attempt leaves its note
     return bool(total * on_gpu / on_cpu + _GPU_START_SECONDS < total)
 
 

@@ -13,6 +13,7 @@ from optidyno.de.backends import BACKENDS, gpu_data, tiers
 from optidyno.de.backends.contract import DEBackend
 from optidyno.de.backends.device_choice import gpu_would_win
 from optidyno.de.job import Task
+from optidyno.devices.cuda.selection import ordinal_of, why_no_torch
 
 _BY_NAME = {backend.name: backend for backend in BACKENDS}
 
@@ -38,6 +39,8 @@ def start(
     def opened(backend: DEBackend) -> tuple[DEBackend, Any, list[str]]:
         if backend.name == "numba" and not job.is_named and opener is None:
             return backend, tiers.start(job, loop, backend, stack), notes
+        if backend.name == "torch" and (job.device or "").startswith("cuda"):
+            _require_torch_on(job.device)
         own = gpu_data.beside_data(job, backend, notes)
         run = stack.enter_context(opener(backend, own) if opener else backend.start(own))
         if backend.name == "numba":
@@ -53,7 +56,7 @@ def start(
                 notes.append(
                     f"The {backend.name} backend could not compile the objective: {refusal}."
                 )
-            except BackendUnavailable as reason:  # such as a GPU too old for the CUDA compiler
+            except BackendUnavailable as reason:  # such as a GPU that is full, or held by another
                 notes.append(f"The {backend.name} backend did not start: {reason}.")
         name = last.name
     backend = require(name, BACKENDS, job.device if job.is_named else None)
@@ -64,6 +67,11 @@ def start(
         raise BackendUnavailable(
             f"backend {name!r} cannot take the objective: {refusal}; {remedy}"
         ) from None
+
+
+def _require_torch_on(device: str | None) -> None:
+    if reason := why_no_torch(ordinal_of(device)):
+        raise BackendUnavailable(f"torch has no device {device}: {reason}")
 
 
 def _candidates(

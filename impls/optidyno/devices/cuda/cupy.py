@@ -23,14 +23,18 @@ def _module(cubin: bytes, ordinal: int) -> Any:
 
 
 class CupyRuntime(Runtime):
-    def kernel(
+    @staticmethod
+    def check_driver() -> None:
+        cupy.cuda.runtime.getDeviceCount()
+
+    def _kernel(
         self,
         cubin: bytes,
         name: str,
         parameters: Sequence[str],
         blocks: Shape,
         threads: Shape,
-        shared_bytes: int = 0,
+        shared_bytes: int,
     ) -> Launch:
         function = _module(cubin, self.device.ordinal).get_function(name)
         if shared_bytes:

@@ -62,6 +62,8 @@ def call(function: str, *args: object) -> None:
     library = _library()
     if isinstance(library, str):
         raise BackendUnavailable(library)
+    if not hasattr(library, function):
+        raise BackendUnavailable(f"the NVIDIA driver lacks {function}; update it to 525 or later")
     if status := getattr(library, function)(*args):
         raise BackendUnavailable(f"{function} failed with {_name_of(library, status)}")
 
@@ -75,6 +77,12 @@ def ask(function: str, *args: object) -> int:
 def why_no_gpu() -> str | None:
     library = _library()
     return library if isinstance(library, str) else None
+
+
+def version() -> tuple[int, int]:
+    """The newest CUDA that the driver was made for. It runs code from any of that major version."""
+    major, rest = divmod(ask("cuDriverGetVersion"), 1000)
+    return major, rest // 10
 
 
 def device_count() -> int:

@@ -23,14 +23,20 @@ def _module(cubin: bytes, ordinal: int) -> Any:
 
 
 class PycudaRuntime(Runtime):
-    def kernel(
+    errors = cuda.Error
+
+    @staticmethod
+    def check_driver() -> None:
+        cuda.init()
+
+    def _kernel(
         self,
         cubin: bytes,
         name: str,
         parameters: Sequence[str],
         blocks: Shape,
         threads: Shape,
-        shared_bytes: int = 0,
+        shared_bytes: int,
     ) -> Launch:
         function = _module(cubin, self.device.ordinal).get_function(name)
         if shared_bytes:

@@ -14,13 +14,26 @@ from optidyno.bayes.backends.tuned.engine import TunedEngine
 from optidyno.bayes.backends.tuned.model import TunedModel
 from optidyno.bayes.engine import Engine, Model
 from optidyno.core.errors import BackendUnavailable
-from optidyno.devices.cuda import nvrtc
+from optidyno.devices.cuda.runtime import one_line
+from optidyno.devices.cuda.selection import why_no_torch
+
+
+def _require_usable(device: Any) -> None:
+    if torch.device(device).type != "cuda":
+        return
+    if reason := why_no_torch(torch.device(device).index):
+        raise BackendUnavailable(reason)
+    try:
+        torch.ones(1, device=device).item()
+    except RuntimeError as error:
+        raise BackendUnavailable(f"torch cannot use {device}: {one_line(error)}") from error
 
 
 class TorchEngine(TunedEngine):
     """The tuned engine, with its models on a torch device. The host drives the local searches."""
 
     def __init__(self, device: Any) -> None:
+        _require_usable(device)
         super().__init__(partial(TorchAlgebra, device=device))
 
     @contextmanager
@@ -38,6 +51,7 @@ class KernelEngine(TorchEngine):
     """Also runs the local searches on the GPU."""
 
     def __init__(self, device: Any) -> None:
+        _require_usable(device)
         self._device = device
         with self.working():
             torch.cuda.synchronize()  # which makes the context current in this thread
@@ -61,6 +75,7 @@ def engine(name: str, device: str = "cuda") -> Engine:
     ordinal = int(number) if number else torch.cuda.current_device()
     if ordinal >= (count := torch.cuda.device_count()):
         raise BackendUnavailable(f"there is no GPU {ordinal}; torch sees {count}")
-    # The backend needs only torch, and not every build of that brings a compiler.
-    kind = TorchEngine if nvrtc.why_no_compiler() else KernelEngine
-    return kind(torch.device("cuda", ordinal))
+    try:
+        return KernelEngine(torch.device("cuda", ordinal))
+    except BackendUnavailable:  # the backend needs only torch, and no compiler may suit the card
+        return TorchEngine(torch.device("cuda", ordinal))

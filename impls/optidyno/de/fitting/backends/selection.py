@@ -15,6 +15,7 @@ from optidyno.de.fitting.backends.program.staged import Staged
 from optidyno.de.fitting.backends.python import PythonSums
 from optidyno.de.fitting.job import Job
 from optidyno.devices.cpu.threads import usable_threads
+from optidyno.devices.cuda import driver
 
 _TAKEN = [each for each in BACKENDS if each.name in ("numpy", "numba", "cupy", "pycuda")]
 # One core's time for an evaluation: the search's own, and for each entry of the Jacobian.
@@ -39,7 +40,10 @@ def start(
             return chosen, cpu.start(job, staged, stack), notes
         from optidyno.de.fitting.backends.cuda import start as on_gpu
 
-        return chosen, on_gpu.start(job, staged, chosen, device, stack), notes
+        with ExitStack() as own:  # a GPU that fails is closed before the CPU starts
+            solver = on_gpu.start(job, staged, chosen, device, own)
+            stack.enter_context(own.pop_all())
+        return chosen, solver, notes
 
     gpu = partial(first_usable, *(each for each in _TAKEN if each.on_gpu))
     if name != "auto" or (device or "").startswith("cuda"):
@@ -51,11 +55,15 @@ def start(
                 f"backend {name!r} cannot take the model: {_reason(refusal)}; "
                 "leave out backend and device, or see docs/objectives.md for what compiles"
             ) from None
-    if device is None and _cpu_seconds(job) > _WORTH_A_GPU and not (best := gpu()).why_not():
-        try:
-            return opened(best.name)
-        except (Unsupported, BackendUnavailable) as reason:
-            notes.append(f"The {best.name} backend did not start: {reason}.")
+    # In this order: asking wakes the driver.
+    if device is None and _cpu_seconds(job) > _WORTH_A_GPU and not driver.why_no_gpu():
+        if why_not := (best := gpu()).why_not():
+            notes.append(f"The GPU would probably be faster, but {why_not}.")
+        else:
+            try:
+                return opened(best.name)
+            except (Unsupported, BackendUnavailable) as reason:
+                notes.append(f"The {best.name} backend did not start: {reason}.")
     try:
         return opened("numba")
     except Unsupported as refusal:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -18,8 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from optidyno.core import checks, files
 from optidyno.core.errors import BackendUnavailable, InvalidInput
-from optidyno.devices.cuda import driver, nvrtc
-from optidyno.devices.cuda.selection import why_no_runtime
+from optidyno.devices.cuda import driver, nvrtc, selection
 from optidyno.nemo import macros
 from optidyno.nemo.objectives import Measure, Objective
 from optidyno.nemo.objectives.kernel import metrics
@@ -35,6 +34,8 @@ from optidyno.nemo.workers.executors import Submitted
 _RUNTIMES = ("cupy", "pycuda")
 _TIMEOUT = 60.0
 _MOST_SOURCE_BYTES, _CUBINS_KEPT = 2**24, 512
+
+why_no_runtime = partial(selection.why_no_runtime, is_own=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,9 +176,7 @@ class Kernel(Objective):
         return str(_of(self._name, config)), (*defines, *filter(None, map(str, options)))
 
     def _compile(self, name: str, options: tuple[str, ...], architecture: int) -> tuple[bytes, str]:
-        if reason := nvrtc.why_no_compiler():
-            raise BackendUnavailable(reason)
-        folders = [*self._folders, *filter(None, map(nvrtc.header_folder, ("cudart", "cccl")))]
+        folders = [*self._folders, *nvrtc.header_folders(architecture)]
         options = (*options, *(f"-I{each}" for each in folders))
         return nvrtc.compile_source(self._source, "kernel.cu", options, architecture, kernel=name)
 
