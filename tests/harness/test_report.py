@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from optidyno.cli import main
 from optidyno.core.errors import InvalidInput
 from optidyno.harness.compare.store import Comparison, Score
-from optidyno.harness.report import charts, page, peers, published, sources, trends
+from optidyno.harness.report import page, peers, published, sources, trends
+from tests.harness import scratch
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/released/fixtures/bench-version-1.json"
@@ -72,6 +73,35 @@ def test_each_release_s_bench_file_gives_its_figures(path):
 def test_a_calibration_file_of_the_first_release_opens():
     found = sources.gather([ROOT / "results/calibration/de-answers-h100.json5"]).workloads
     assert round(found[0].ours.figures["fits_per_second"]) == 194_208 and len(found) == 2
+
+
+def bench_file(path, day, cpu, ours, **peers):
+    rows = [
+        {"contender": name, "is_peer": name in peers, "evaluations_per_second": rate}
+        for name, rate in ({"optidyno": ours} | peers).items()
+    ]
+    run = {"date": f"2026-01-0{day}T00:00:00+00:00", "machine": {"cpu": cpu}}
+    scratch.write(
+        path, json.dumps(BENCH | run | {"systems": {"de": [{"name": "w", "rows": rows}]}})
+    )
+
+
+@pytest.mark.parametrize(
+    ("folder", "ours", "peers", "kept"),
+    [
+        ("results/comparisons", 2, {"scipy": 1}, ["new"]),
+        ("results/comparisons", 2, {"scipy": 1, "pygmo": 1}, ["new"]),
+        ("results/comparisons", 2, {"pygmo": 1}, ["new", "old"]),
+        ("results/comparisons", 2, {"scipy": None}, ["new", "old"]),
+        ("results/comparisons", None, {"scipy": 1}, ["new", "old"]),
+        (".", 2, {"scipy": 1}, ["new", "old"]),
+    ],
+)
+def test_a_later_run_with_the_same_peers_replaces_a_stored_one(folder, ours, peers, kept):
+    bench_file(f"{folder}/a.json5", 2, "new", ours, **peers)
+    bench_file(f"{folder}/b.json5", 1, "old", 1, scipy=3, deap=None)
+    assert [each.machine for each in sources.gather([]).workloads] == kept
+    assert len(sources.gather(sorted(Path(folder).glob("*.json5"))).workloads) == 2
 
 
 def test_asv_finds_only_its_own_files_in_results():
@@ -168,8 +198,7 @@ ODD = [None, True, 0, -1, 1e308, 10**400, float("nan"), "", "\ud800$", [], [[]],
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from([RELEASED, NEWEST, None]), st.randoms(use_true_random=False))
-def test_any_damage_gives_a_page_or_a_message(monkeypatch, bench, random):
-    monkeypatch.setattr(charts, "to_svg", lambda chart: f"<svg>{chart.height}</svg>")
+def test_any_damage_gives_a_page_or_a_message(bench, random):
     document = json.loads(bench.read_bytes()) if bench else copy.deepcopy(RESULT)
     for holder, key in random.sample(list(places(document)), 6):
         holder[key] = random.choice(ODD)

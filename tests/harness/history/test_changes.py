@@ -1,6 +1,7 @@
 """Change points, and the report on a project that is not ours."""
 
 import hashlib
+import itertools
 import json
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from hypothesis import strategies as st
 
 from optidyno.cli import main
 from optidyno.harness.history import versions
-from optidyno.harness.history.change_points import steps
-from optidyno.harness.report import charts, sources
+from optidyno.harness.history.change_points import partition, steps
+from optidyno.harness.report import sources
 from tests.harness.history.foreign import commit_many, store
 from tests.harness.scratch import configure, git, write
 from tools import change_points as measuring
@@ -23,7 +24,6 @@ CODE = 'def time_x():\n    text = "# no comment"\n    work(text)'
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(charts, "to_svg", lambda chart: "<svg></svg>")
 
 
 def test_most_steps_of_a_tenth_are_found_and_few_that_are_not_there():
@@ -58,6 +58,23 @@ def test_any_values_give_steps_in_order(values):
     with np.errstate(all="raise", under="ignore"):
         found = steps(values)
     assert all(n.start < n.earliest <= n.place <= n.latest < n.end <= len(values) for n in found)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(st.integers(-9, 9), min_size=1, max_size=7),
+    st.sampled_from([0.5, 6, 60]),
+    st.sampled_from([0, 1e9]),
+)
+def test_no_partition_costs_less(values, penalty, offset):
+    def cost(edges):
+        return sum(np.var(values[a:b]) * (b - a) + penalty for a, b in itertools.pairwise(edges))
+
+    places = range(1, len(values))
+    cuts = (each for n in range(len(values)) for each in itertools.combinations(places, n))
+    least = min(cost([0, *each, len(values)]) for each in cuts)
+    edges = partition(np.add(values, offset, dtype=float), penalty)
+    assert (edges[0], edges[-1], cost(edges)) == (0, len(values), pytest.approx(least))
 
 
 def test_the_commit_is_named_though_all_share_one_second(capsys):

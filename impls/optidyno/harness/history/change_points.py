@@ -1,6 +1,6 @@
 """Finds the steps in a benchmark's values from commit to commit.
 
-ruptures proposes the places, and a t-test keeps those that noise would seldom give.
+Optimal partitioning proposes the places, and a t-test keeps those that noise would seldom give.
 """
 
 import itertools
@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import ruptures
 from numpy.typing import NDArray
 from scipy import ndimage, special
 
@@ -46,8 +45,7 @@ def steps(values: Sequence[float]) -> list[Step]:
     signal = _without_spikes(scaled - np.median(scaled))
     # A large step among few values inflates the noise, so a low guess at it proposes them too.
     noise = max(_noise(signal) / (1 if len(given) > 10 else 10), _ROUNDING)
-    search = ruptures.KernelCPD("linear", min_size=1).fit(signal / noise)
-    edges = [0, *map(int, search.predict(pen=_PENALTY))]
+    edges = partition(signal, _PENALTY * noise**2)
     while len(edges) > 2:
         chances = _chances(signal, edges)
         # Bonferroni's bound over the places. Several steps can fit noise in more ways than one.
@@ -69,6 +67,30 @@ def steps(values: Sequence[float]) -> list[Step]:
             )
             found.append(Step(start, place, end, before, after, int(near[0]), int(near[-1])))
     return found
+
+
+def partition(signal: Values, penalty: float) -> list[int]:
+    """The edges of the levels with the least sum of squares, where each level costs `penalty`.
+
+    This is optimal partitioning: the best way to cut the first n values ends in some last level,
+    and is the best way to cut those before that.
+    """
+    count = len(signal)
+    best, starts = np.zeros(count + 1), [0] * (count + 1)
+    # Of the level from each start to here. Welford's update keeps noise far below the steps' size.
+    means, squares, sizes = signal.copy(), np.zeros(count), np.arange(count, 0.0, -1)
+    for end, value in enumerate(signal, 1):
+        mean, square = means[:end], squares[:end]
+        gap = value - mean
+        mean += gap / sizes[-end:]
+        square += gap * (value - mean)
+        costs = best[:end] + square
+        starts[end] = start = int(costs.argmin())
+        best[end] = costs[start] + penalty
+    edges = [count]
+    while edges[-1]:
+        edges.append(starts[edges[-1]])
+    return edges[::-1]
 
 
 def _noise(signal: Values) -> float:

@@ -1,8 +1,8 @@
 """The change points of a history, with the commits that brought them."""
 
-import importlib.util
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from optidyno.core.errors import InvalidInput
@@ -46,13 +46,6 @@ class Change(NamedTuple):
         return " to ".join(map(self.reading.benchmark.write, (self.before, self.after)))
 
 
-def why_none() -> str | None:
-    """None if change points can be found here, or else the reason."""
-    if importlib.util.find_spec("ruptures"):
-        return None
-    return "Change points need ruptures, which is not installed; it needs Python 3.13 or earlier."
-
-
 def by_case(readings: Sequence[Reading]) -> list[list[Reading]]:
     """One benchmark's readings, as a line for each combination of parameters."""
     lines = defaultdict(list)
@@ -63,25 +56,27 @@ def by_case(readings: Sequence[Reading]) -> list[list[Reading]]:
 
 def find(history: History) -> list[Change]:
     """Newest first."""
-    if why_none():
-        return []
+    # One commit often moves many benchmarks, and each answer from git costs a process.
+    suspects = cache(partial(_other_suspects, history))
     found = [
         change
         for system in sorted({each.benchmark.system for each in history.readings})
         for readings in history.series(system).values()
         for line in by_case(readings)
-        for change in _of_line(history, line)
+        for change in _of_line(history, line, suspects)
     ]
     return sorted(found, key=lambda each: (-each.reading.commit.position, not each.is_worse))
 
 
-def _of_line(history: History, line: Sequence[Reading]) -> Iterator[Change]:
+def _of_line(
+    history: History, line: Sequence[Reading], suspects: Callable[[Commit, Commit, int], str]
+) -> Iterator[Change]:
     from optidyno.harness.history.change_points import steps
 
     values = [each.value for each in line]
     for step in steps(values):
         first, since, until = line[step.place], line[step.earliest - 1], line[step.latest]
-        doubts = [_other_suspects(history, since.commit, until.commit, step.latest - step.earliest)]
+        doubts = [suspects(since.commit, until.commit, step.latest - step.earliest)]
         near = line[step.earliest - 1 : step.latest + 1]
         if len({history.processors[each.machine, each.commit] for each in near}) > 1:
             doubts.append("the CPU changed too")

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -128,10 +129,14 @@ class History:
 
     def series(self, system: str) -> dict[tuple[str, Benchmark], list[Reading]]:
         """By machine and benchmark, oldest first. Another project's have "" as their system."""
+        return {key: each for key, each in self._series.items() if key[1].system == system}
+
+    @cached_property
+    def _series(self) -> dict[tuple[str, Benchmark], list[Reading]]:
         found: dict[tuple[str, Benchmark], dict[Any, Reading]] = defaultdict(dict)
-        for each in sorted(self.readings, key=lambda each: each.commit):
-            if each.benchmark.system == system:  # a commit that is stored twice counts once
-                found[each.machine, each.benchmark][each.commit, each.parameters] = each
+        for each in sorted(self.readings, key=lambda each: each.commit.position):
+            # A commit that is stored twice counts once.
+            found[each.machine, each.benchmark][each.commit.position, each.parameters] = each
         return {key: list(found[key].values()) for key in sorted(found)}
 
     def latest(self, system: str) -> Iterator[list[Reading]]:

@@ -8,8 +8,7 @@ import jinja2
 from optidyno.core.backend import SYSTEMS
 from optidyno.harness import units
 from optidyno.harness.compare.store import Comparison
-from optidyno.harness.history.changes import why_none
-from optidyno.harness.report import accuracy, charts, energy, peers, published, trends
+from optidyno.harness.report import accuracy, energy, peers, published, trends
 from optidyno.harness.report.cards import Topic
 from optidyno.harness.report.sources import Evidence
 
@@ -44,7 +43,7 @@ def _tile(system: str, workloads: Sequence[Comparison]) -> Tile:
     if speeds := sorted(each.speed for each in leads if each.speed):
         ends = dict.fromkeys(map(units.plain, (speeds[0], speeds[-1])))
         figure = f"{'–'.join(ends)}×"
-        lines = ["the speed of the fastest peer that ran", f"Level or ahead: {level}"]
+        lines = ["the speed of the fastest peer that ran", f"Level or ahead on {level} workloads"]
     elif leads:
         figure, lines = level, ["workloads level with the best peer, or ahead"]
     else:
@@ -67,19 +66,14 @@ def _history_tiles(evidence: Evidence) -> list[Tile]:
     cases = {(each.benchmark.name, each.parameters) for each in readings}
     days = dict.fromkeys(f"{end(n.commit.date for n in readings):%Y-%m-%d}" for end in (min, max))
     return [
-        Tile(
-            "changes",
-            "Change points",
-            units.ABSENT if why_none() else f"{len(worse):,}",
-            lines[: 2 * (not why_none())],
-        ),
+        Tile("changes", "Change points", f"{len(worse):,}", lines),
         Tile("history", "Benchmarks", f"{len(cases):,}", ["counting each set of parameters"]),
         Tile("commits", "Commits", f"{len({n.commit for n in readings}):,}", [" to ".join(days)]),
     ]
 
 
-def render(evidence: Evidence) -> str:
-    """The whole page."""
+def render(evidence: Evidence, links: Sequence[tuple[str, str]] = ()) -> str:
+    """The whole page. `links` are the titles and addresses of the other pages of its site."""
     history, sections = evidence.history, []
     systems = {each.benchmark.system for each in history.readings}
     is_ours = bool(evidence.workloads or systems - {""})
@@ -109,8 +103,8 @@ def render(evidence: Evidence) -> str:
     return templates.get_template("page.html").render(
         title="optidyno report" if is_ours else evidence.project or "Benchmarks",
         is_ours=is_ours,
+        links=links,
         tiles=tiles,
         sections=sections,
         hardware=sorted(hardware),
-        to_svg=charts.to_svg,
     )

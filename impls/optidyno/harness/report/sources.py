@@ -1,13 +1,13 @@
 """Finds and reads what a report is made of."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from optidyno.core import files
 from optidyno.core.backend import why_missing
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 RESULTS = (Path("results"), Path(".asv/results"), Path(".benchmarks"))
 COMPARISONS = "comparisons"
+"""The folder of a project's current bench files, where a new run takes the place of an old one."""
 SUFFIXES = (".json", ".json5")
 """In results/ it is the second, since asv takes every .json there for one of its own."""
 _MOST_BYTES, _MOST_SCORES = 16 * 2**20, 2000
@@ -38,8 +39,8 @@ class Evidence:
 
     workloads: list[Comparison] = field(default_factory=list)
     history: History = field(default_factory=History)
-    paths: list[Path] = field(default_factory=list)
-    """Every file that was read."""
+    paths: set[Path] = field(default_factory=set)
+    """Every file that was read, with links resolved."""
     runs: list[Run] = field(default_factory=list)
     uncommitted: int = 0
     """How many of pytest-benchmark's files were left out, since no commit holds what they ran."""
@@ -52,6 +53,11 @@ class Evidence:
 
     def of(self, system: str) -> list[Comparison]:
         return [each for each in self.workloads if each.system == system]
+
+
+class _Bench(NamedTuple):
+    date: str
+    workloads: list[Comparison]
 
 
 def gather(given: Sequence[Path]) -> Evidence:
@@ -103,19 +109,51 @@ def _add(evidence: Evidence, path: Path) -> None:
         for each in asv_results.result_files(path):
             with _reading(evidence, each) as document:
                 evidence.runs.append(asv_results.read_run(listing, document))
-    if path.is_dir():
-        found = (*sorted(path.iterdir()), *sorted(path.glob(f"{COMPARISONS}/*")))
-        known = (each for each in found if each.suffix in SUFFIXES and _is_readable(each))
-        for each in (*known, *sorted(path.glob(pytest_results.SAVED))):
-            _add(evidence, each)
-    elif not any(path.samefile(each) for each in evidence.paths):
+    if not path.is_dir():
+        evidence.workloads += _read(evidence, path).workloads
+        return
+    for each in (*_known_in(path), *sorted(path.glob(pytest_results.SAVED))):
+        _add(evidence, each)
+    kept = [_read(evidence, each) for each in _known_in(path / COMPARISONS)]
+    evidence.workloads += _current(kept)
+
+
+def _known_in(folder: Path) -> list[Path]:
+    return sorted(n for n in folder.glob("*") if n.suffix in SUFFIXES and _is_readable(n))
+
+
+def _read(evidence: Evidence, path: Path) -> _Bench:
+    """Adds the run, if the file is pytest-benchmark's. No file is read twice."""
+    if path.resolve() not in evidence.paths:
         with _reading(evidence, path) as document:
             if pytest_results.KEY not in document:
-                evidence.workloads += _workloads(document)
-            elif run := pytest_results.read_run(document):
+                return _Bench(str(document.get("date", "")), _workloads(document))
+            if run := pytest_results.read_run(document):
                 evidence.runs.append(run)
             else:
                 evidence.uncommitted += 1
+    return _Bench("", [])
+
+
+def _current(benches: Sequence[_Bench]) -> list[Comparison]:
+    """Less each workload that was later run again, beside at least the same peers."""
+    dated = [(bench.date, each) for bench in benches for each in bench.workloads]
+    runs = defaultdict(list)
+    for date, each in dated:
+        runs[each.system, each.name].append((date, _measured(each)))
+    return [
+        each
+        for date, each in dated
+        if not any(
+            when > date and who >= _measured(each) for when, who in runs[each.system, each.name]
+        )
+    ]
+
+
+def _measured(workload: Comparison) -> set[str | None]:
+    """The peers that have a figure, and None for any of our own, whose names may change."""
+    scores = (each for measure in workload.measures for each in workload.having(measure.key))
+    return {each.name if each.is_peer else None for each in scores}
 
 
 def _is_readable(path: Path) -> bool:
@@ -151,7 +189,7 @@ def _reading(evidence: Evidence, path: Path) -> Iterator[dict[str, Any]]:
         yield store.converted(document, dict[str, Any])
     except InvalidInput as error:
         raise InvalidInput(f"cannot read {path}: {error}") from None
-    evidence.paths.append(path)
+    evidence.paths.add(path.resolve())
 
 
 def _told_apart(workloads: Sequence[Comparison]) -> Iterator[Comparison]:

@@ -125,7 +125,7 @@ def change_points(history: History, found: Sequence[Change]) -> Topic:
     """The table of them all, newest first."""
     if not found:
         note = "None stands out from the noise. A benchmark needs results at three commits or more."
-        return Topic("With their commits", [], changes.why_none() or note)
+        return Topic("With their commits", [], note)
     has_machines = len(history.hardware) > 1
     rows = [
         [
