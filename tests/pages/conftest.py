@@ -35,4 +35,5 @@ def page(browser):
     page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
     yield page
     page.context.close()
-    assert not troubles
+    # The browser fetches the site's icon last, and gives up if the page is left first.
+    assert not [each for each in troubles if not each.endswith("/favicon.svg")]
