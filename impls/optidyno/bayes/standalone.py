@@ -28,7 +28,10 @@ class Improvement:
         self._engine, self._acquisition, self._lengths = engine, acquisition, lengths
 
     def at(self, points: ArrayLike, *, again: bool = False) -> Floats:
-        """`again` is faster for one unchanging array that is asked about after every update."""
+        """Its value at each row of `points`.
+
+        `again` is faster for one unchanging array that is asked about after every update.
+        """
         with self._engine.working():
             return self._acquisition.values(_rows(points, len(self._lengths)), again)
 
@@ -79,7 +82,10 @@ class Model:
     def improvement(
         self, quantity: int, below: float, limits: Mapping[int, float] | None = None
     ) -> Improvement:
-        """Of one quantity below a value, with others at or under their limits, and no failure."""
+        """The `Improvement` of one quantity below a value.
+
+        It counts only where the other quantities are within their limits, and nothing fails.
+        """
         if self._failed.all():
             raise InvalidInput("the model needs a point that did not fail")
         points, values = self._points[~self._failed], self._values[~self._failed]

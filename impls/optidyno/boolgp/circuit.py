@@ -22,8 +22,11 @@ class Circuit:
     """Gates between named inputs and outputs. Two are equal if their names and wiring are."""
 
     name: str
+    """The name of its module or function in an exported file."""
     inputs: tuple[str, ...]
+    """Their names, in order."""
     outputs: tuple[str, ...]
+    """Their names, in order."""
     _netlist: Netlist
     _remark: str = field(default="", compare=False)
     """For the head of each exported file."""

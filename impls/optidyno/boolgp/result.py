@@ -16,9 +16,11 @@ class Result(optidyno.Result):
     """
 
     solution: Circuit
+    """The best circuit. `solved` says whether it is proved right."""
     proof: str | None
     """"exhaustive" or "sat" if solved. "stepwise" if each change to a right circuit was proved."""
     generations: int
+    """How many ran, over all outputs."""
     operations: int
     """Nodes, leaves included, times the cases that each was run on. Proofs are not counted."""
     counterexamples: int
@@ -30,6 +32,7 @@ class Result(optidyno.Result):
     shrink_seconds: float
     """Constructing and shrinking. From `evolve`, it is not part of `seconds`."""
     holdout_accuracy: float | None
+    """The share of right answers on the rows that `holdout` kept back, if it kept any."""
     interrupted: bool
     """Whether Ctrl-C was pressed, even after the circuit was found. A loop of runs should end."""
     origin: str = "evolution"

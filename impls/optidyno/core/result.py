@@ -18,19 +18,31 @@ class Stop(StrEnum):
     """Why a run ended. Members equal their strings: `result.stop == "target"`."""
 
     TARGET = "target"
+    """The value reached `target`."""
     CONVERGED = "converged"
+    """The search judged that it had found the minimum."""
     MAX_EVALS = "max_evals"
+    """The budget of evaluations was spent."""
     MAX_SECONDS = "max_seconds"
+    """The time was spent."""
     MAX_GENERATIONS = "max_generations"
+    """The limit on generations was reached."""
     SOLVED = "solved"
+    """The circuit is proved right on every case."""
     EXHAUSTED = "exhausted"
+    """Every point was tried."""
     STALLED = "stalled"
+    """The search stopped improving, or found no new point to try."""
     INTERRUPTED = "interrupted"
+    """Ctrl-C was pressed."""
     CALLBACK = "callback"
+    """The callback ended it."""
     RUNNING = "running"
     """It has not ended: an `Optimizer` has more to ask."""
     NOT_FINITE = "not_finite"
+    """The objective was always NaN or infinite, or a fit's data was bad."""
     BROKEN = "broken"
+    """Nothing more could be measured."""
 
 
 MESSAGES = {
@@ -54,15 +66,17 @@ class History(NamedTuple):
     """Columns, with an entry for each step of the run."""
 
     evaluations: "NDArray[np.int64]"
+    """The total so far."""
     value: "NDArray[np.float64]"
     """The best so far."""
     population: "NDArray[np.int64]"
     """The points in one generation of that step."""
     seconds: "NDArray[np.float64]"
+    """The search's wall time so far."""
 
     @classmethod
     def of(cls, rows: Iterable[tuple[int, float, int, float]]) -> "History":
-        """From rows."""
+        """From rows of (evaluations, value, population, seconds)."""
         import numpy as np
 
         evaluations, value, population, seconds = np.array(list(rows), float).reshape(-1, 4).T
@@ -71,18 +85,21 @@ class History(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
-    """The best solution found, and how it was found.
+    """The best solution found, and how it was found."""
 
-    A subclass passes `repr=False` too, to keep the printed summary.
-    """
-
+    # A subclass passes `repr=False` too, to keep the printed summary.
     solution: Any
+    """The best point, circuit or configuration."""
     value: float
+    """The objective's value at `solution`."""
     evaluations: int
+    """How many candidates were evaluated, those before a checkpoint included."""
     seconds: float
     """Wall time of the search, with the device synchronised and compilation left out."""
     stop: Stop
+    """Why the run ended."""
     backend: str
+    """The name of the one that ran."""
     seed: int
     """Pass it back as `seed=` to repeat the run."""
     compile_seconds: float = 0.0

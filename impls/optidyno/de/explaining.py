@@ -18,6 +18,7 @@ class Explanation:
     """How `de.minimize` would run an objective. It prints as a few sentences."""
 
     path: Literal["staged", "python"]
+    """"staged" if it is compiled, or "python" if it is called as it is."""
     on_gpu: bool
     """Whether the GPU backends would take it, on a machine that has a GPU."""
     reason: str | None = None
@@ -27,6 +28,7 @@ class Explanation:
     program: str | None = None
     """The staged program, as text."""
     notes: tuple[str, ...] = field(default=())
+    """Anything else worth knowing about how it would run."""
 
     def __repr__(self) -> str:
         cause = f"{self.reason}{f' ({self.where})' if self.where else ''}."

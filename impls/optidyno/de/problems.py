@@ -20,18 +20,23 @@ class Problem:
 
     _formula: Callable[[Any, Any], Any]
     low: float
+    """The customary lower bound of every variable."""
     high: float
+    """The customary upper bound."""
     minimum: float = 0.0
+    """Its least value."""
 
     @property
     def name(self) -> str:
+        """Such as "rastrigin"."""
         return self._formula.__name__.removeprefix("_")
 
     def bounds(self, dim: int) -> list[tuple[float, float]]:
-        """The customary box."""
+        """The customary box for `dim` variables, to pass to `minimize`."""
         return [(self.low, self.high)] * dim
 
     def __call__(self, x: Any) -> Any:
+        """The value at one point, or at each row."""
         if isinstance(x, (np.ndarray, list, tuple)):
             return self._formula(np.asarray(x), np)
         return self._formula(x, importlib.import_module("torch"))
@@ -68,8 +73,14 @@ def _griewank(x: Any, xp: Any) -> Any:
 
 
 sphere = Problem(_sphere, -5.12, 5.12)
+"""The sum of squares: one smooth bowl, with its minimum at the origin."""
 rosenbrock = Problem(_rosenbrock, -5.0, 10.0)
+"""A narrow, curved valley, with its minimum where every variable is 1."""
 rastrigin = Problem(_rastrigin, -5.12, 5.12)
+"""A bowl with a regular grid of local minima. The least is at the origin."""
 schwefel = Problem(_schwefel, -500.0, 500.0)
+"""Deep minima far apart. The least is near a corner, where every variable is 420.97."""
 ackley = Problem(_ackley, -32.768, 32.768)
+"""A rippled, nearly flat plain with one narrow funnel, at the origin."""
 griewank = Problem(_griewank, -600.0, 600.0)
+"""A wide bowl with ripples that couple the variables. Its minimum is at the origin."""

@@ -19,13 +19,17 @@ class Progress:
     """What a callback gets, after each generation."""
 
     solution: NDArray[Any]
+    """The best point so far."""
     value: float
-    """Infinite until a feasible point is found."""
+    """The objective's value there. Infinite until a feasible point is found."""
     evaluations: int
+    """How many points have been evaluated."""
     generations: int
+    """How many have run."""
     population: int
     """The number of points in this generation."""
     seconds: float
+    """Wall time of the search so far."""
     stage: str
     """"evolve", "polish" in a local search, or "measure" at a noisy run's answer."""
 
@@ -35,6 +39,7 @@ class Result(optidyno.Result):
     """What `minimize` returns."""
 
     generations: int
+    """How many ran."""
     violation: float
     """The total by which the solution breaks the constraints. If it is not 0, `value` is inf."""
     stderr: float | None = None
@@ -52,14 +57,23 @@ class Results:
     """What `minimize_many` returns: arrays with a row for each problem. `results[n]` is one."""
 
     solution: NDArray[Any]
+    """Each problem's best point."""
     value: NDArray[np.float64]
+    """The objective's value at each."""
     evaluations: NDArray[np.int64]
+    """How many points each problem evaluated."""
     stop: NDArray[np.str_]
+    """Why each ended, as the string of an `optidyno.Stop`."""
     seed: NDArray[np.uint64]
+    """Each problem's. Pass them back as `seed=` to repeat the call."""
     seconds: float
+    """Wall time of all the searches, with compilation left out."""
     compile_seconds: float
+    """Wall time spent before the search on imports, compilation and allocation."""
     backend: str
+    """The name of the one that ran."""
     notes: tuple[str, ...]
+    """Anything else worth knowing, such as why the objective took a slow path."""
     fell_short: NDArray[np.bool_] | bool = False
     """For each: it missed `target`, or had no budget and met a limit before it converged."""
     stderr: NDArray[np.float64] | None = None
@@ -119,10 +133,11 @@ class Results:
         return summary([*rows, *(("note", each) for each in self.notes)])
 
     def __len__(self) -> int:
+        """The number of problems."""
         return len(self.value)
 
     def __getitem__(self, problem: int) -> optidyno.Result:
-        """Its times are those of the whole call."""
+        """One problem's result. Its times are those of the whole call."""
         return optidyno.Result(
             solution=self.solution[problem],
             value=float(self.value[problem]),
@@ -136,4 +151,5 @@ class Results:
         )
 
     def __iter__(self) -> Iterator[optidyno.Result]:
+        """Each problem's result, in order."""
         return (self[problem] for problem in range(len(self)))

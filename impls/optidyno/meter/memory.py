@@ -18,9 +18,11 @@ class GpuMemory:
     """Bytes in use on the whole device, in the driver's steps of 2 MiB. Absent figures are None."""
 
     before: int | None = None
-    """With this process's CUDA context open."""
+    """Before the work began, with this process's CUDA context open."""
     peak: int | None = None
+    """The most that was seen during the work."""
     why_not: str | None = None
+    """Why the figures are None."""
 
 
 def gpu_memory(work: Callable[[], Any], *, gpu: int = 0) -> GpuMemory:

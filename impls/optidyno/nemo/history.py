@@ -36,6 +36,7 @@ class Broken(Exception):
 
     @property
     def measurement(self) -> Measurement:
+        """The failure, as the run records it."""
         return Measurement.of_failure(FAILED, str(self) or "it broke the objective")
 
 
@@ -44,6 +45,7 @@ class Trial:
     """One configuration, over all its measurements."""
 
     config: Config
+    """Each parameter's value, by name."""
     metrics: dict[str, float]
     """The median of each. It is empty unless the status is "ok"."""
     status: str
@@ -51,6 +53,7 @@ class Trial:
     detail: str
     """Why a measurement did not succeed."""
     measurements: int
+    """How many times it was measured."""
 
 
 def combined(measurements: Sequence[Measurement]) -> Measurement:

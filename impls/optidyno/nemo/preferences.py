@@ -25,12 +25,14 @@ class Prefer:
     """One metric's place in the ranking."""
 
     metric: str
+    """Its name, as the objective reports it."""
     leeway: float = 0.0
     """How far from the best it may be, for the sake of the metrics after it."""
     kind: str = field(default="relative", kw_only=True)
     """"relative" for a share of the best value, "range" for a share of the observed range, or
     "absolute" for the metric's own unit."""
     maximise: bool = field(default=False, kw_only=True)
+    """Whether more is better."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.metric, str) or not self.metric:

@@ -45,17 +45,21 @@ def triton(kernel: str) -> dict[str, Table]:
 
 @dataclass(frozen=True)
 class Problem:
-    """Call it with a configuration. Its metrics are f1, f2 and so on, all minimised."""
+    """A published test problem, whose metrics f1, f2 and so on are all minimised."""
 
     function: Callable[..., Sequence[Any]]
+    """From the coordinates to the objectives."""
     bounds: Sequence[tuple[float, float]]
+    """A (lower, upper) pair for each coordinate."""
     max_evals: int
-    """The published number."""
+    """The budget that it was published with."""
     leeways: Sequence[float]
+    """For each objective but the last, in its own unit."""
     _optimal: Callable[[], Sequence[Any]]
     """Dense coordinates that take in the whole Pareto set."""
 
     def __call__(self, config: Config) -> dict[str, float]:
+        """The metrics of a configuration, so that the problem is an objective for `tune`."""
         values = self.function(*(config[name] for name in self.space))
         return {f"f{n}": float(value) for n, value in enumerate(values, 1)}
 
@@ -166,3 +170,4 @@ PUBLISHED = {
     ),
     "dtlz7a": Problem(_dtlz7a, [_UNIT] * 8, 223, [0.172] * 2, lambda: [*_grid(_UNIT, _UNIT), 0]),
 }
+"""The nine published problems, each a `Problem`, by name."""

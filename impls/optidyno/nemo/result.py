@@ -24,11 +24,17 @@ from optidyno.nemo.types import Config
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(optidyno.Result):
-    """`value` is the first-ranked metric, and `evaluations` counts distinct configurations."""
+    """What `tune` returns: the chosen configuration, and every trial.
+
+    `value` is the first-ranked metric, and `evaluations` counts distinct configurations.
+    """
 
     solution: Config
+    """The chosen configuration."""
     metrics: dict[str, float]
+    """What was measured of it, by name."""
     prefer: tuple[Prefer, ...]
+    """The ranking that chose it."""
     thresholds: dict[str, float]
     """The worst value allowed, for each ranked metric but the last."""
     reference: Trial
@@ -36,6 +42,7 @@ class Result(optidyno.Result):
     start: Trial | None
     """The first of `x0`."""
     trials: tuple[Trial, ...]
+    """One for each configuration that was measured, in order."""
     units: Mapping[str, str] = field(default_factory=dict)
     """Of the metrics whose unit is known, such as `{"time": "ms"}`."""
 

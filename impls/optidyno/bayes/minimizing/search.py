@@ -48,10 +48,13 @@ class Progress:
     """What a callback gets, after each evaluation."""
 
     solution: Floats
+    """The best point so far."""
     value: float
     """The best so far. Infinite until a feasible point has a value."""
     evaluations: int
+    """How many points have been evaluated."""
     seconds: float
+    """Wall time of the search so far."""
 
 
 class BoxSearch(Search):

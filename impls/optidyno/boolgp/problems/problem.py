@@ -16,8 +16,11 @@ class Problem:
     """A Boolean function, from `read`, `from_table` or a built-in such as `multiplexer`."""
 
     name: str
+    """What results and exported circuits call it."""
     inputs: tuple[str, ...]
+    """Their names, in order."""
     outputs: tuple[str, ...]
+    """Their names, in order."""
     _spec: Spec
 
     def __post_init__(self) -> None:

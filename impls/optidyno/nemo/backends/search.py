@@ -31,15 +31,21 @@ class Search:
     """The space, what is known of it, and ways to draw new points."""
 
     space: Space
+    """The parameters, and the restrictions on them."""
     history: History
+    """All that has been measured."""
     budget: int
+    """How many distinct configurations may be measured."""
     random: np.random.Generator
+    """Take every draw from it, so that a seed repeats the search."""
     share_of_time: float = 0.0
+    """How much of the time for the search has gone, where there is a limit."""
     pending: Collection[Point] = ()
     """Handed out, and not yet in the history. More may be asked for while any are."""
     starts: Sequence[Point] = ()
     """The user's, which are handed out before any of the backend's."""
     priors: Sequence[Prior] = ()
+    """Earlier measurements, from another shape, size or GPU."""
 
     @property
     def count(self) -> int:

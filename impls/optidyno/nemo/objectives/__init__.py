@@ -27,7 +27,7 @@ class Objective(ABC):
     """Turns configurations into measurements."""
 
     is_noisy: bool | None = True
-    """None if that is not known."""
+    """Whether repeated measurements differ, or None if that is not known."""
     units: Mapping[str, str] = {}
     """Of the metrics whose unit is certain."""
     identity: str | None = None

@@ -34,6 +34,7 @@ class Ordered:
     """Values that are not numbers, but whose order means something: small, medium, large."""
 
     values: Sequence[Any]
+    """In their order."""
 
 
 class Parameter(ABC):

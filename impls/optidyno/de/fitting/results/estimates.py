@@ -15,6 +15,7 @@ class Estimates:
 
     names: tuple[str, ...]
     solution: Any
+    """The fitted parameters, in the order of `names`."""
     _answers: NDArray[np.float64]
     _free: list[int]
     _is_absolute: bool

@@ -56,7 +56,7 @@ class Fit(Estimates, optidyno.Result):
     """One fit. `value` is the sum of the squared residuals over sigma, or else of the loss."""
 
     names: tuple[str, ...]
-    """The parameters', in the order of `solution`."""
+    """The parameters' names, in the order of `solution`."""
     _answers: NDArray[np.float64]
     _free: list[int]
     _is_absolute: bool
@@ -104,12 +104,17 @@ class Fits(Estimates):
     """Many fits. Each of `Fit`'s fields gains y's leading axes, and `fits[i, j]` is one of them."""
 
     names: tuple[str, ...]
+    """The parameters' names, in the order of `solution`'s last axis."""
     solution: NDArray[np.float64]
-    """It is NaN for a fit whose data was bad, or that was never started."""
+    """Each fit's parameters. They are NaN if its data was bad, or it was never started."""
     seed: int
+    """Pass it back as `seed=` to repeat the call."""
     seconds: float
+    """Wall time of all the fits, with compilation left out."""
     compile_seconds: float
+    """Wall time spent before the search on imports, compilation and allocation."""
     backend: str
+    """The name of the one that ran."""
     _answers: NDArray[np.float64]
     _free: list[int]
     _is_absolute: bool
@@ -136,7 +141,7 @@ class Fits(Estimates):
 
     @property
     def value(self) -> NDArray[np.float64]:
-        """It is infinite where there is no solution."""
+        """Each fit's sum of squares, or of the loss. It is infinite where there is no solution."""
         return self._answers[..., layout.VALUE]
 
     @property
@@ -199,6 +204,7 @@ class Fits(Estimates):
         return plots.drawn(lambda figure: panels(figure, maps), path)
 
     def __len__(self) -> int:
+        """The length of y's first axis."""
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Fit]:
@@ -206,7 +212,7 @@ class Fits(Estimates):
         return (self[index] for index in np.ndindex(self.shape))
 
     def __getitem__(self, index: int | tuple[int, ...]) -> Fit:
-        """Its times are those of the whole call."""
+        """One fit. Its times are those of the whole call."""
         places = index if isinstance(index, tuple) else (index,)
         if len(places) != len(self.shape) or not all(hasattr(n, "__index__") for n in places):
             raise IndexError(f"give an integer for each of the fits' axes, {self.shape}")
