@@ -59,4 +59,4 @@ def test_a_docstring_s_text_stays_text():
         "<strong><code>a, b</code></strong>: Two lines: *here*.",
         "<strong><code>c</code></strong>: One.",
     ]
-    assert list(pages._doc("Example:\n    if a:\n        b()")) == ["```py\nif a:\n    b()\n```"]
+    assert "```py\nif a:\n    b()\n```" in pages._doc("Example:\n    if a:\n        b()")

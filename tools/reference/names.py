@@ -69,12 +69,16 @@ def entries(module: str) -> list[Entry]:
 
 
 def undocumented() -> list[str]:
-    """The full names of those with no docstring, but for methods such as `__len__`."""
+    """The full names of those with no docstring, but for fields, and methods such as `__len__`."""
     found = [each for each in public() if not sys.modules[each].__doc__]
     for module in public():
         for each in entries(module):
             found += [f"{module}.{each.name}"] * (not each.doc)
-            members = (n.name for n in each.members if not (n.doc or n.name.startswith("__")))
+            members = (
+                n.name
+                for n in each.members
+                if not (n.doc or n.name.startswith("__") or n.kind == "field")
+            )
             found += [f"{module}.{each.name}.{name}" for name in members]
     return found
 

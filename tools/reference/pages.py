@@ -116,7 +116,7 @@ def _doc(doc: str) -> Iterator[str]:
     for block in filter(None, re.split(r"\n\n+", doc)):
         if block.startswith((" ", ">>>", "Example:\n")):
             code = textwrap.dedent(block.removeprefix("Example:\n"))
-            yield f"```py\n{code}\n```"
+            yield from ("**Example**", f"```py\n{code}\n```")
         elif section := _SECTION.match(block):
             yield f"**{section[1].replace('Args', 'Arguments')}**"
             before, *items = _ITEM.split(textwrap.dedent(block[section.end() :]))
