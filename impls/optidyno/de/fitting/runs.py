@@ -94,7 +94,7 @@ class OneFit(Run):
         self, job: Job, parameters: Parameters, loop: Loop, choice: Choice, stack: ExitStack
     ) -> None:
         super().__init__(job := replace(job, most_evaluations=math.inf), parameters, loop)
-        self._fitter = Fitter(job, *choice, stack)
+        self._fitter = Fitter(job, *choice, stack, loop.clock)
         assert isinstance(self._fitter.solver, HostSolver)
         self.backend, self.notes = self._fitter.backend, self._fitter.notes
         self._searches, self._piece = self._fitter.solver.searches[0], job.piece(0, 1)
@@ -110,6 +110,7 @@ class OneFit(Run):
         return Step(self._advance, most=math.inf) if ending == layout.UNFINISHED else Stop.CONVERGED
 
     def _advance(self, count: int) -> Done:
+        self._fitter.warm_up(self._fitter.solver)
         self._searches.advance(count)
         made = int(self.answers[0, layout.EVALUATIONS]) - self.loop.tally.evaluations
         return Done(made, made, float(self.answers[0, layout.VALUE]))
@@ -163,7 +164,9 @@ class ManyFits(Run):
     ) -> None:
         super().__init__(job, parameters, loop)
         self._fitter = (
-            Workers(job, *choice, workers, stack) if workers else Fitter(job, *choice, stack)
+            Workers(job, *choice, workers, stack)
+            if workers
+            else Fitter(job, *choice, stack, loop.clock)
         )
         self.backend = choice[0]
         if isinstance(self._fitter, Fitter):

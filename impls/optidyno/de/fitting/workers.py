@@ -1,5 +1,6 @@
 """Sends pieces to other processes or machines, a few ahead of the one that is awaited."""
 
+import math
 from collections import deque
 from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import ExitStack
@@ -29,7 +30,8 @@ def _solve(task: bytes, piece: Piece) -> Outcome:
     job, backend, device = cloudpickle.loads(task)
     answers = layout.new_answers(len(piece.stored), job.dim)
     with ExitStack() as stack:
-        (fitter := Fitter(job, backend, device, stack)).solve(piece, answers, lambda: False)
+        fitter = Fitter(job, backend, device, stack, Clock(math.inf))
+        fitter.solve(piece, answers, lambda: False)
     return answers, fitter.backend, fitter.notes
 
 

@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 
 from optidyno.core import rng
 from optidyno.devices import cache
+from optidyno.devices.cpu import plain
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -140,7 +141,7 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
 def cached(function: Any, uses: Iterable[ModuleType], **options: Any) -> Any:
     """Numba's own disk cache watches one file's date. This goes by all the source that goes in."""
-    modules = (rng, *uses)
+    modules = (rng, plain, *uses)
     paths = [__file__, function.__code__.co_filename, *(str(each.__file__) for each in modules)]
     versions = sys.version, numba.__version__, np.__version__, function.__qualname__
     source = cache.key_of(versions, *(Path(path).read_bytes() for path in paths))
@@ -150,13 +151,7 @@ def cached(function: Any, uses: Iterable[ModuleType], **options: Any) -> Any:
     return kernel
 
 
-@inlined
-def draw(key: Any, counter: int) -> Any:
-    """`rng.draw`, for one unsigned word."""
-    z = np.uint64(key) + np.uint64(counter + 1) * np.uint64(rng.GAMMA)
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(rng.FIRST_MULTIPLIER)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(rng.SECOND_MULTIPLIER)
-    return z ^ (z >> np.uint64(31))
+draw = inlined(plain.draw)
 
 
 @inlined

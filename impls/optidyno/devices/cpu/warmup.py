@@ -14,7 +14,7 @@ from optidyno.devices import cache
 
 _PACKAGE = Path(__file__).parents[2]
 _BUILT = b"built"
-_IMPORT_SECONDS = 0.2  # Numba's own share of loading a first kernel
+_IMPORT_SECONDS = 0.3  # Numba's own share of loading a first kernel
 _SAVED_EVERY = 0.25  # seconds lost
 _FORECAST_MARGIN = 1.5
 
@@ -35,11 +35,13 @@ class Warmup:
         self.is_open = False
 
     def lose(self, seconds: float) -> None:
-        """Counts time that the kernel would have saved."""
+        """Counts time that the kernel would have saved: CPU time, which load does not stretch."""
         self._lost += seconds
-        if self._lost >= self._saved + _SAVED_EVERY and (earlier := self._read()) is not None:
-            cache.save(self._key, repr(earlier + self._lost - self._saved).encode())
-            self._saved = self._lost
+        if self._lost < self._saved + _SAVED_EVERY or self._earlier is None:
+            return
+        if (stored := self._read()) is not None:  # or another process has just built it
+            cache.save(self._key, repr(stored + self._lost - self._saved).encode())
+        self._saved = self._lost
 
     def is_due(self, ahead: float = 0.0) -> bool:
         """Whether to open the kernel now. `ahead` is a forecast of the time yet to be lost."""
@@ -65,6 +67,7 @@ class Warmup:
 
     @cached_property
     def _earlier(self) -> float | None:
+        """What was stored before this process added to it."""
         return self._read()
 
     def _read(self) -> float | None:

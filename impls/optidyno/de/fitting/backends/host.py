@@ -1,4 +1,7 @@
-"""Runs searches in the CPU's kernel, whatever it is that evaluates their sums."""
+"""Runs searches on the CPU, whatever it is that evaluates their sums.
+
+They run as plain Python until the kernel, which gives the same numbers, is worth opening.
+"""
 
 import time
 from collections.abc import Callable
@@ -11,11 +14,16 @@ from numpy.typing import NDArray
 
 from optidyno.compiler.ir import LANES
 from optidyno.de.fitting import job as layout
-from optidyno.de.fitting.backends.contract import Solver, Sums
+from optidyno.de.fitting.backends.contract import SIGNATURE, Solver, Sums
 from optidyno.de.fitting.job import Job, Piece
-from optidyno.de.fitting.search import kernel, state
+from optidyno.de.fitting.search import rounds as in_python
+from optidyno.de.fitting.search import state
+from optidyno.devices.cpu import plain
+from optidyno.devices.cpu.warmup import Warmup
 
 _CALL_SECONDS, _GROWTH = 0.02, 64
+
+WARMUP = Warmup("de/fitting/search/*.py", load=0.35, build=5.0)
 
 
 class Searches:
@@ -29,7 +37,11 @@ class Searches:
         arguments = self._rows, sums.sums, *sums.tables
         self._call = np.array([sums.address, *(each.ctypes.data for each in arguments)], np.int64)
         self._begin(Piece(0, np.zeros((0, 1)), job.boxes), np.zeros((0, 1)))
-        self.advance(0)  # so that loading the kernel counts as compilation
+
+    def open_kernel(self) -> None:
+        """Loads or builds it, for every search in the process."""
+        self._in_kernel(0)
+        WARMUP.note_open()
 
     def begin(self, piece: Piece, answers: NDArray[np.float64]) -> None:
         self._begin(piece, answers)
@@ -50,14 +62,40 @@ class Searches:
 
         Each unfinished fit's answer is then its best so far.
         """
-        sums, piece = self._sums, self._piece
-        self.taken = kernel.run(
-            *(self.states, self.tables, self._settings, sums.kinds, self._call),
+        self.taken = self._in_kernel(rounds) if WARMUP.is_open else self._in_python(rounds)
+        self._sums.raise_error()
+        return self.taken == len(self._data) and bool((self.states["fit"] < 0).all())
+
+    def _run(
+        self, run: Callable[..., int], states: Any, settings: Any, call: Any, rounds: int
+    ) -> int:
+        sums = self._sums
+        return run(
+            *(states, self.tables, settings, sums.kinds, call),
             *(sums.points, sums.data, sums.sums, self._data, self._boxes, self._answers),
-            *(piece.first, self.taken, rounds),
+            *(self._piece.first, self.taken, rounds),
         )
-        sums.raise_error()
-        return self.taken == len(piece.rows) and bool((self.states["fit"] < 0).all())
+
+    def _in_kernel(self, rounds: int) -> int:
+        from optidyno.de.fitting.search.kernel import run
+
+        return self._run(run, self.states, self._settings, self._call, rounds)
+
+    @np.errstate(all="ignore")
+    def _in_python(self, rounds: int) -> int:
+        address, rows, *rest = self._call.tolist()
+        function, began = SIGNATURE(address), time.thread_time()
+
+        def call(lanes: int) -> None:
+            nonlocal began
+            before = time.thread_time()
+            function(rows, lanes, *rest)
+            began += time.thread_time() - before  # the kernel would not have saved this
+
+        states, settings = plain.records(self.states), plain.records(self._settings)
+        taken = self._run(in_python.run, states, settings, call, rounds)
+        WARMUP.lose(time.thread_time() - began)
+        return taken
 
     def finish(
         self, piece: Piece, answers: NDArray[np.float64], must_stop: Callable[[], bool]
@@ -92,6 +130,7 @@ class HostSolver(Solver):
                     self.searches[0].finish(piece.only(n, n + 1), answers[n : n + 1], must_stop)
             return
         threads = min(self._threads, max(4 * count // self._each, 1), -(-count // self._lanes))
+        threads = threads if WARMUP.is_open else 1
         while len(self.searches) < threads:
             self.searches.append(Searches(self._job, self._make_sums()))
         spans = list(pairwise(count * n // threads for n in range(threads + 1)))

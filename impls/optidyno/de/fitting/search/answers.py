@@ -14,7 +14,7 @@ from optidyno.de.fitting.search.state import (
     RIGHT,
     UPPER,
 )
-from optidyno.devices.cpu.short_loops import inlined, internal
+from optidyno.devices.cpu.plain import exp, inlined, internal
 
 EXACT = 1e4
 """A parameter must matter so much more than rounding does, even where there is no noise."""
@@ -28,7 +28,7 @@ def natural(v: Any, box: Any, row: int, k: int) -> Any:
         return value
     if value <= v[LOWER, k] or value >= v[UPPER, k]:
         return box[int(value > v[LOWER, k]), k]
-    return min(max(math.exp(value), box[0, k]), box[1, k])
+    return min(max(exp(value), box[0, k]), box[1, k])
 
 
 @internal

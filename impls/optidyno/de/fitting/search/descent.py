@@ -25,7 +25,7 @@ from optidyno.de.fitting.search.state import (
     UPPER,
 )
 from optidyno.de.fitting.search.steps import LEAST_DAMPING, LINEAR_ONLY
-from optidyno.devices.cpu.short_loops import inlined, internal
+from optidyno.devices.cpu.plain import cube, inlined, internal, square
 
 GOING, AT_MINIMUM, NEAR_BEST, ABANDONED = range(4)
 
@@ -95,7 +95,7 @@ def advance(s: Any, v: Any, cost: float, sums: Any, lane: int, point: Any) -> An
         s.damping *= s.growth
     else:
         if s.steps:  # Nielsen's rule (1999)
-            s.damping = max(s.damping * max(MOST_EASING, 1 - (2 * ratio - 1) ** 3), LEAST_DAMPING)
+            s.damping = max(s.damping * max(MOST_EASING, 1 - cube(2 * ratio - 1)), LEAST_DAMPING)
         s.growth, s.gain = 2.0, s.cost - cost
         _accept(s, v, sums, lane, point)
     outcome = _next_trial(s, v, is_rejected)
@@ -112,7 +112,8 @@ def _next_trial(s: Any, v: Any, is_rejected: Any) -> Any:
         floor = SCALE_FLOOR * s.cost / (width * width) if width else 0.0
         v[SCALE, k] = max(v[SCALE, k] * SCALE_MEMORY, v[POINT + CURVATURE + k, k], floor)
     # Large residuals converge slowly, and there the last digits are not worth waiting for.
-    slack = min(1 + (s.steps / 8) ** 6, MOST_SLACK) if s.unexplained > LARGE_RESIDUALS else 1.0
+    is_large = s.unexplained > LARGE_RESIDUALS
+    slack = min(1 + cube(square(s.steps / 8)), MOST_SLACK) if is_large else 1.0
     enough = TOLERANCE * slack * s.cost + s.rounding
     s.predicted = steps.propose(v, POINT, s.damping)
     if not s.predicted > enough:

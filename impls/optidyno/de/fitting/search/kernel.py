@@ -1,68 +1,22 @@
-"""Runs a search on each SIMD lane, and gives a lane the next fit as soon as its own has ended."""
+"""`rounds.run`, compiled."""
 
+import sys
 from typing import Any
 
 from optidyno.de.backends.numba import intrinsics
 from optidyno.de.fitting import job
-from optidyno.de.fitting.search import answers, descent, restarts, starts, state, steps
+from optidyno.de.fitting.search import answers, descent, restarts, rounds, starts, state, steps
 from optidyno.devices.cpu import jit, short_loops
 
 
-def _run(
-    states: Any,
-    tables: Any,
-    settings: Any,
-    kinds: Any,
-    call: Any,
-    points: Any,
-    data: Any,
-    sums: Any,
-    rows: Any,
-    boxes: Any,
-    found: Any,
-    first: int,
-    taken: int,
-    rounds: int,
-) -> int:
-    """Gives how many of the rows have now been taken. `Searches` describes the arguments."""
-    lanes, last_box = len(states), len(boxes) - 1
-    for _ in range(rounds):
-        busy = 0
-        for lane in range(lanes):
-            s, v = states[lane], tables[lane]
-            if s.fit < 0 and taken < len(rows):
-                s.fit, key, taken = taken, jit.draw(settings[0].key, first + taken), taken + 1
-                restarts.begin(s, v, key, boxes[min(s.fit, last_box)], kinds, found[s.fit])
-                for n in range(len(data)):
-                    data[n, lane] = rows[s.fit, n]
-            if s.fit >= 0:
-                busy, box = lane + 1, boxes[min(s.fit, last_box)]
-                for k in range(v.shape[1]):
-                    points[lane, k] = answers.natural(v, box, state.TRIAL, k)
-        if not busy:
-            break
-        intrinsics.call_address(call[0], (call[1], busy, call[2], call[3], call[4], call[5]))
-        if sums[job.COST, 0] == job.PAUSED:
-            break
-        for lane in range(busy):
-            s, v = states[lane], tables[lane]
-            if s.fit >= 0:
-                box, answer = boxes[min(s.fit, last_box)], found[s.fit]
-                ending = restarts.advance(s, v, settings[0], box, sums, lane, points[lane], answer)
-                if ending != job.UNFINISHED:
-                    restarts.report(s, v, box, answer, ending)
-                    s.fit = -1
-    for lane in range(lanes):
-        s = states[lane]
-        if s.fit >= 0:
-            box = boxes[min(s.fit, last_box)]
-            restarts.report(s, tables[lane], box, found[s.fit], job.UNFINISHED)
-    return taken
+def _evaluate(call: Any, lanes: int) -> None:
+    """`call` holds the function's address, and those of its arguments."""
+    intrinsics.call_address(call[0], (call[1], lanes, call[2], call[3], call[4], call[5]))
 
 
-run = jit.cached(
-    _run,
-    uses=(answers, descent, restarts, starts, state, steps, job, intrinsics, short_loops),
-    pipeline_class=short_loops.Pipeline,
+short_loops.replace(rounds.evaluate, _evaluate)
+run = short_loops.cached(
+    rounds.run,
+    uses=(answers, descent, restarts, starts, state, steps, job, intrinsics, sys.modules[__name__]),
 )
 jit.announce("the curve fitter", run)

@@ -22,7 +22,7 @@ from optidyno.de.fitting.search.state import (
     TRIAL,
     UPPER,
 )
-from optidyno.devices.cpu.short_loops import inlined, internal
+from optidyno.devices.cpu.plain import inlined, internal, square
 
 SAME_COST = 1e-7
 WHITE = 10.0
@@ -96,7 +96,7 @@ def _sharpness(v: Any) -> Any:
     total = 0.0
     for k in range(v.shape[1]):
         if not v[IS_LINEAR, k] and math.isnan(v[GUESS, k]):  # a guess says which alias is meant
-            total += v[POINT + CURVATURE + k, k] * (v[UPPER, k] - v[LOWER, k]) ** 2
+            total += v[POINT + CURVATURE + k, k] * square(v[UPPER, k] - v[LOWER, k])
     return total
 
 
@@ -125,7 +125,7 @@ def _has_enough(s: Any, effort: float) -> Any:
     hits = (PLAUSIBLE_HITS if s.is_plausible else DOUBTFUL_HITS) * math.sqrt(effort)
     hits += s.room * HITS_PER_DOUBLING * math.log2(1 + s.misses)
     patience = PLAUSIBLE_PATIENCE * (0.25 + s.room) if s.is_plausible else DOUBTFUL_PATIENCE
-    patience *= effort * min(1 + s.nonlinear, 10) ** 2
+    patience *= effort * square(min(1 + s.nonlinear, 10))
     doubt = min(4 * s.misses / (1 + s.hits + s.misses), 1.0) if s.is_sound else 1.0
     least = 0.0 if s.is_plausible else LEAST_WAIT * doubt * patience
     waited = s.evaluations - s.improved_at

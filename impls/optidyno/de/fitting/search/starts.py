@@ -22,8 +22,7 @@ from optidyno.de.fitting.search.state import (
     TRIAL,
     UPPER,
 )
-from optidyno.devices.cpu import jit
-from optidyno.devices.cpu.short_loops import inlined, internal
+from optidyno.devices.cpu.plain import draw, exp, inlined, internal
 
 BRED_SHARE, MUTANT_SHARE, RUN_SHARE, LOG_SHARE = 0.55, 0.3, 0.55, 0.2
 FEWEST_SCREENED, MOST_SCREENED = 3, 12
@@ -37,7 +36,7 @@ STRIDES = (5**0.5 / 2 - 0.5, *(n**0.5 % 1 for n in (2, 3, 7, 11, 13, 17, 19, 23,
 @inlined
 def uniform(s: Any) -> Any:
     s.draws += 1
-    return np.int64(jit.draw(s.key, s.draws) >> np.uint64(11)) * 2.0**-53
+    return np.int64(draw(s.key, s.draws) >> np.uint64(11)) * 2.0**-53
 
 
 @inlined
@@ -64,9 +63,9 @@ def _near_guess(s: Any, v: Any, k: int) -> Any:
     """A multiple of it, or up to 12 times its size away."""
     guess, share = v[GUESS, k], 2 * uniform(s) - 1
     power, has_size = 5 * uniform(s) - 2.5, guess != 0 and not v[IS_LOG, k]
-    moved = guess + math.copysign((abs(guess) if has_size else 1.0) * math.exp(power), share)
+    moved = guess + math.copysign((abs(guess) if has_size else 1.0) * exp(power), share)
     is_multiple = has_size and (abs(share) < 0.5 or _inside(v, k, moved) != moved)
-    return guess * math.exp(2 * power * share) if is_multiple else moved
+    return guess * exp(2 * power * share) if is_multiple else moved
 
 
 @inlined
@@ -79,7 +78,7 @@ def _drawn(s: Any, v: Any, k: int, rank: Any) -> Any:
     # Wide bounds say little of a parameter's size, so some draws are even in its logarithm.
     near, far = max(lower, -upper, 0.0), max(upper, -lower)
     if choice > 1 - LOG_SHARE and not v[IS_LOG, k] and far > 30 * near:
-        size = far * math.exp(-uniform(s) * min(LOG_RANGE, math.log(far / near)))
+        size = far * exp(-uniform(s) * min(LOG_RANGE, math.log(far / near)))
         return -size if size > upper or (-size >= lower and uniform(s) < 0.5) else size
     stride = uniform(s) if v[IS_LINEAR, k] or rank >= len(STRIDES) else STRIDES[rank]
     share = v[SPREAD, k] + stride

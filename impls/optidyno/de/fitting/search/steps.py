@@ -23,7 +23,7 @@ from optidyno.de.fitting.search.state import (
     TRIAL,
     UPPER,
 )
-from optidyno.devices.cpu.short_loops import inlined, internal
+from optidyno.devices.cpu.plain import inlined, internal, square
 
 LEAST_DAMPING, LEAST_CURVATURE = 1e-15, 1e-290
 LINEAR_ONLY = 0.0
@@ -156,7 +156,7 @@ def invert(v: Any) -> None:
     for i in range(dim):
         is_known = v[IS_FREE, i] > 0 and v[inverse + i, i] * LEAST_PIVOT < 1
         for j in range(dim):
-            is_known = is_known and (v[IS_FREE, j] > 0 or v[inverse + i, j] ** 2 < LEAST_SHARE)
+            is_known = is_known and (v[IS_FREE, j] > 0 or square(v[inverse + i, j]) < LEAST_SHARE)
             v[inverse + i, j] *= v[PIVOTS, i] * v[PIVOTS, j]
         if not is_known:
             v[inverse + i, i] = math.inf
