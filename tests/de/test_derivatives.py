@@ -2,7 +2,6 @@
 
 import shutil
 import zipfile
-from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -105,7 +104,6 @@ def test_the_course_depends_on_neither_the_tier_nor_the_threads(monkeypatch, ver
     monkeypatch.setattr(derivatives, "_OPERATIONS_PER_NANOSECOND", 1e-3)
     assert_same_run(solve(bounds=bounds, max_evals=20_000, threads=3), wanted)
     monkeypatch.setattr(Tiers, "kernel", lambda own: None)
-    monkeypatch.setattr(stepper, "_seconds_in_numpy", defaultdict(float))
     monkeypatch.setattr(stepper.Stepper, "_is_worth_compiling", lambda own: False)
     assert_same_run(solve(bounds=bounds, max_evals=20_000, backend="auto"), wanted)
 

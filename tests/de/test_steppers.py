@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import math
-from collections import defaultdict
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +16,8 @@ from optidyno.de.backends import stepper as steppers
 from optidyno.de.search.local import bfgs
 from optidyno.de.search.local.bfgs import Bfgs
 from optidyno.de.search.local.differences import Differences
+from optidyno.devices.cpu import warmup as warmups
+from optidyno.devices.cpu.warmup import Warmup
 from tests.contract.helpers import assert_same_run
 
 
@@ -78,10 +79,9 @@ def test_the_compiled_step_is_numpys_bit_for_bit(seed):
 def test_a_python_objective_gets_the_compiled_step_once_that_pays(monkeypatch):
     def run(seconds):
         """Gives the result, and how many steps NumPy took."""
-        monkeypatch.setattr(steppers, "_loaded", set())
-        monkeypatch.setattr(steppers, "_seconds_in_numpy", defaultdict(float))
-        monkeypatch.setattr(steppers, "_LOAD_SECONDS", seconds)
-        monkeypatch.setattr(steppers, "_BUILD_SECONDS", seconds)
+        warmup = Warmup(load=seconds, build=seconds, variant="a test's")
+        monkeypatch.setattr(warmups, "_IMPORT_SECONDS", 0)
+        monkeypatch.setattr(steppers, "_warmup_of", lambda *_: warmup)
         taken.clear()
         options = {"vectorized": True, "backend": "numpy", "max_evals": 2000, "seed": 0}
         return de.minimize(valley, [(-2, 2)] * 3, **options), len(taken)

@@ -8,13 +8,10 @@ NumPy, with no wait for a compiler, and may change over between any two steps.
 from __future__ import annotations
 
 import importlib
-import importlib.util
-import sys
 import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from functools import cache as remembered
-from pathlib import Path
+from contextlib import nullcontext
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -22,15 +19,12 @@ import numpy as np
 from optidyno.compiler.ir import padded
 from optidyno.core.run.clock import Clock
 from optidyno.de.job import Task
-from optidyno.devices import cache
+from optidyno.devices.cpu.warmup import Warmup
 
 if TYPE_CHECKING:
     from optidyno.devices.cpu.closures import Closure
 
-_LOAD_SECONDS, _BUILD_SECONDS = 0.3, 4.0  # a kernel, from the disk and from its source
-
-_seconds_in_numpy: dict[str, float] = defaultdict(float)
-_loaded: set[str] = set()
+_LOAD_SECONDS, _BUILD_SECONDS = 0.35, 4.0
 
 
 class Stepper(ABC):
@@ -65,7 +59,6 @@ class Stepper(ABC):
         """The batch is of derivatives, which the step has put in `costs`. It has no points, but
         each derivative counts as an evaluation."""
         self.closure: Closure | None = None
-        self._name = _name_in_cache(self.kernel, self.points.dtype.char)
 
     def __getstate__(self) -> dict[str, Any]:
         """A closure points to the arrays of the original, so a copy makes its own."""
@@ -76,41 +69,32 @@ class Stepper(ABC):
         """The NumPy version."""
 
     def compile(self, clock: Clock) -> None:
-        if self.closure is None and self._name not in _loaded:
-            with clock.timing("compile"):
+        if self.closure is None:
+            with nullcontext() if self._warmup.is_open else clock.timing("compile"):
                 self.closure = importlib.import_module(self.kernel).step(self.state)
-                cache.fetch(self._name, bytes)
-            _loaded.add(self._name)
-        elif self.closure is None:
-            self.closure = sys.modules[self.kernel].step(self.state)
+                self._warmup.note_open()
 
     def advance(self, clock: Clock) -> None:
-        """One step. It is compiled once this process has spent as long in NumPy as that takes."""
+        """One step. It is compiled once as long has been spent in NumPy as that takes."""
         if self.closure is None and self._is_worth_compiling():
             self.compile(clock)
         if self.closure is not None:
             self.count = self.closure(0)
             return
-        began = time.perf_counter()
+        began = time.thread_time()
         with np.errstate(all="ignore"):
             self.count = self.step()
-        _seconds_in_numpy[self._name] += time.perf_counter() - began
+        self._warmup.lose(time.thread_time() - began)
 
     def _is_worth_compiling(self) -> bool:
-        if self._name in _loaded:
-            return True
-        spent = _seconds_in_numpy[self._name]
-        is_cheap = spent >= _LOAD_SECONDS / (10 if "numba" in sys.modules else 1)
-        return spent >= _BUILD_SECONDS or (is_cheap and _was_built(self._name))
+        return self._warmup.is_due()
+
+    @property
+    def _warmup(self) -> Warmup:
+        return _warmup_of(self.kernel, self.points.dtype.char)
 
 
-@remembered
-def _name_in_cache(kernel: str, dtype: str) -> str:
-    spec = importlib.util.find_spec(kernel)
-    assert spec and spec.origin
-    return cache.key_of("a kernel was built from", Path(spec.origin).read_bytes(), dtype)
-
-
-@remembered
-def _was_built(name: str) -> bool:
-    return cache.load(name) is not None
+@cache
+def _warmup_of(kernel: str, dtype: str) -> Warmup:
+    source = kernel.removeprefix("optidyno.").replace(".", "/") + ".py"
+    return Warmup(source, load=_LOAD_SECONDS, build=_BUILD_SECONDS, variant=dtype)

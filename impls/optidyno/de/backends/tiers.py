@@ -10,10 +10,9 @@ Compiled code rounds differently, so the step to 2 comes at a count of evaluatio
 the objective alone. Tiers 2 and 3 give the same numbers, so that step may go by the clock.
 """
 
-import math
 import time
 from contextlib import ExitStack
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -39,21 +38,17 @@ from optidyno.de.backends.numpy.adaptive import NumpyEngine
 from optidyno.de.backends.numpy.classic import NumpyRun
 from optidyno.de.backends.stepper import Stepper
 from optidyno.de.job import AdaptiveJob, Job, Problems, Task
-from optidyno.devices import cache
 from optidyno.devices.cpu.threads import usable_threads
+from optidyno.devices.cpu.warmup import Warmup
 
 _COMPILE_SECONDS, _SECONDS_PER_OPERATION = 0.015, 1e-4
 _TRIAL_SECONDS = 3e-6
 _OPERATIONS_PER_SECOND = 1.6e10  # on one core, allowing for the lanes that small batches leave idle
 _SPLIT_OPERATIONS_PER_SECOND = 3.2e10
 _SHARE_IN_PYTHON = 0.1  # of the time to compile
-_LOAD_SECONDS, _BUILD_SECONDS = 0.25, 8.0  # the kernel, from the disk and from its source
+_LOAD_SECONDS, _BUILD_SECONDS = 0.35, 5.0  # the kernel, from the disk and from its source
 
 NO_FASTER = "NumPy is about as quick on its large arrays, so on a CPU `auto` leaves it in Python."
-
-_loaded: set[str] = set()
-_seconds_lost = 0.0
-"""By this process, for want of a kernel."""
 
 
 def python_seconds(job: Task, program: Program) -> float:
@@ -74,16 +69,18 @@ def evaluations_to_repay(job: Task, program: Program) -> float:
     return compiling / (python_seconds(job, program) + _TRIAL_SECONDS)
 
 
-def _kernel_name(job: Task) -> str:
-    name = "classic_kernel.py" if isinstance(job, Job) else "adaptive_kernel.py"
-    source = Path(__file__).with_name("numba") / name
-    return cache.key_of("a kernel was built from", str(source), source.read_bytes(), job.dtype.name)
+@cache
+def _warmup_of(is_classic: bool, dtype: str) -> Warmup:
+    source = f"de/backends/numba/{'classic' if is_classic else 'adaptive'}_kernel.py"
+    return Warmup(source, load=_LOAD_SECONDS, build=_BUILD_SECONDS, variant=dtype)
+
+
+def _warmup(job: Task) -> Warmup:
+    return _warmup_of(isinstance(job, Job), job.dtype.char)
 
 
 def note_kernel_loaded(job: Task) -> None:
-    if (name := _kernel_name(job)) not in _loaded:
-        _loaded.add(name)
-        cache.fetch(name, bytes)
+    _warmup(job).note_open()
 
 
 class Tiers:
@@ -94,8 +91,8 @@ class Tiers:
         self._first_compiled = _SHARE_IN_PYTHON * evaluations_to_repay(job, job.objective.program())
         self._objective: CpuObjective | None = None
         self._refusal: str | None = None
-        self._evaluator_seconds, self._kernel_seconds = 0.0, math.nan
-        self._spent, self._seconds = 0, 0.0
+        self._warmup, self._evaluator_seconds, self._lost = _warmup(job), 0.0, 0.0
+        self._compiled_at = 0  # evaluations
         self._threads, self._helpers = (
             job.threads or usable_threads(),
             stack.enter_context(ExitStack()),
@@ -110,7 +107,7 @@ class Tiers:
         job, loop = self._job, self._loop
         is_due = loop.tally.evaluations + len(points) > self._first_compiled
         if not self.is_compiled and is_due and self._compile():
-            self.is_compiled = True
+            self.is_compiled, self._compiled_at = True, loop.tally.evaluations
         if not self.is_compiled:
             try:
                 return job.problem.ranked(points, job.call)
@@ -118,9 +115,9 @@ class Tiers:
                 if not (math_errors.is_float_error(error) and self._compile()):
                     raise
         assert self._objective
-        began = time.perf_counter()
+        began = time.thread_time()
         costs = np.fmin(self._objective.evaluator.costs(points), np.inf)
-        self._evaluator_seconds += time.perf_counter() - began
+        self._evaluator_seconds += time.thread_time() - began
         return np.asarray(costs)
 
     def _compile(self) -> bool:
@@ -135,14 +132,15 @@ class Tiers:
 
     def time(self, advance: Any, *args: Any) -> Any:
         """Notes what the kernel would have saved: making the trials, and the use of other cores."""
-        global _seconds_lost
-        began, before = self._loop.clock.seconds, self._evaluator_seconds
+        if not self.is_compiled:
+            return advance(*args)
+        assert self._objective
+        began, before = time.thread_time(), self._evaluator_seconds
         result = advance(*args)
-        if self.is_compiled:
-            assert self._objective
-            share = 1 if self._threads == 1 or self._objective.evaluator.is_split else 0.6
-            lost = self._loop.clock.seconds - began - share * (self._evaluator_seconds - before)
-            self._seconds, _seconds_lost = self._seconds + lost, _seconds_lost + lost
+        share = 1 if self._threads == 1 or self._objective.evaluator.is_split else 0.6
+        lost = time.thread_time() - began - share * (self._evaluator_seconds - before)
+        self._lost += lost
+        self._warmup.lose(lost)
         return result
 
     def kernel(self) -> Any:
@@ -150,21 +148,15 @@ class Tiers:
         if not self.is_compiled:
             return None
         loop = self._loop
-        if math.isnan(self._kernel_seconds):
-            name, self._spent = _kernel_name(self._job), loop.tally.evaluations
-            is_built = name in _loaded or cache.load(name) is not None
-            self._kernel_seconds = (
-                0 if name in _loaded else _LOAD_SECONDS if is_built else _BUILD_SECONDS
-            )
-        ahead, done = 0.0, loop.tally.evaluations - self._spent
+        ahead, done = 0.0, loop.tally.evaluations - self._compiled_at
         if done and not loop.limits.is_open and self._job.target is None:
-            ahead = min(self._seconds * loop.left / done, loop.clock.remaining)
-        if max(2 * _seconds_lost, ahead / 1.5) < self._kernel_seconds:
+            ahead = min(self._lost * loop.left / done, loop.clock.remaining)
+        if not self._warmup.is_due(ahead):
             return None
         self._helpers.close()
         with loop.clock.timing("compile"):
             opened = self._stack.enter_context(self._numba.start(self._job))
-        note_kernel_loaded(self._job)
+        self._warmup.note_open()
         self._objective = opened.objective
         return opened
 
