@@ -5,17 +5,18 @@ point. The next trial goes where the expected improvement on the best so far is 
 the mean is good, or the uncertainty is wide.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from optidyno.bayes import moved  # noqa: F401
-from optidyno.bayes.api import Progress, minimize
-from optidyno.bayes.optimizer import Optimizer
-from optidyno.bayes.recommendation import Recommendation
-from optidyno.bayes.result import Result
-from optidyno.bayes.standalone import Improvement, Model
+from optidyno.core import lazy
 
 if TYPE_CHECKING:
+    from optidyno.bayes.api import Progress, minimize
+    from optidyno.bayes.optimizer import Optimizer
+    from optidyno.bayes.recommendation import Recommendation
+    from optidyno.bayes.result import Result
     from optidyno.bayes.sampler import GPSampler
+    from optidyno.bayes.standalone import Improvement, Model
 
 __all__ = [
     "GPSampler",
@@ -28,11 +29,16 @@ __all__ = [
     "minimize",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, since Optuna is slow to import and `minimize` does not need it.
-    if name != "GPSampler":
-        raise AttributeError(f"module 'optidyno.bayes' has no attribute {name!r}")
-    from optidyno.bayes.sampler import GPSampler
-
-    return GPSampler
+lazy.export(
+    __name__,
+    {
+        "GPSampler": "sampler",
+        "Improvement": "standalone",
+        "Model": "standalone",
+        "Optimizer": "optimizer",
+        "Progress": "api",
+        "Recommendation": "recommendation",
+        "Result": "result",
+        "minimize": "api",
+    },
+)

@@ -17,10 +17,9 @@ from numpy.typing import NDArray
 from optidyno.compiler import math_errors
 from optidyno.compiler.agreement import Comparison, Disagreement
 from optidyno.compiler.codegen.gpu import cuda, user_c
-from optidyno.compiler.codegen.gpu.evaluator import GpuEvaluator
 from optidyno.compiler.gpu_caller import GpuCaller, caller_for
 from optidyno.compiler.ir import LANES, Op, Program
-from optidyno.compiler.passes import derivatives, precision
+from optidyno.compiler.passes import precision
 from optidyno.compiler.refusal import NeedsPython, Unsupported
 from optidyno.core import rng
 from optidyno.core.errors import ObjectiveError
@@ -28,6 +27,7 @@ from optidyno.devices.cuda.arrays import dtype_of, is_on_gpu
 
 if TYPE_CHECKING:
     from optidyno.compiler.codegen.cpu.evaluator import Evaluator
+    from optidyno.compiler.codegen.gpu.evaluator import GpuEvaluator
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _PROBES, _PROBE_SECONDS = 3, 0.02
@@ -161,6 +161,7 @@ class Objective:
     def derivative_for_cpu(self) -> Evaluator:
         """Of rows of a point and then a direction, with NaN for a fault. Raises `Unsupported`."""
         from optidyno.compiler.codegen.cpu.evaluator import Evaluator
+        from optidyno.compiler.passes import derivatives
 
         if self.program().device_tables:
             raise Unsupported(_ON_GPU)
@@ -202,10 +203,13 @@ class Objective:
 
     def _evaluator(self, arithmetic: np.dtype[Any]) -> Evaluator | GpuEvaluator:
         """On the device that has the data. It hands no point to Python."""
+        if self.program().device_tables:
+            from optidyno.compiler.codegen.gpu.evaluator import GpuEvaluator
+
+            return GpuEvaluator(self.program(), self.lower.dtype, arithmetic)
         from optidyno.compiler.codegen.cpu.evaluator import Evaluator
 
-        kind = GpuEvaluator if self.program().device_tables else Evaluator
-        return kind(self.program(), self.lower.dtype, arithmetic)
+        return Evaluator(self.program(), self.lower.dtype, arithmetic)
 
     def _comparison(self, checked: _Checked, compiled: Callable[[Any], Any]) -> Comparison:
         python = partial(self._as_compiled, checked.arithmetic)

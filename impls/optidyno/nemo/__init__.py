@@ -5,21 +5,27 @@ then power". Each leeway sets a threshold, and the next objective is minimised a
 configurations within every threshold so far (after Chen and Hollingsworth).
 """
 
-from optidyno.nemo import moved, problems  # noqa: F401
-from optidyno.nemo.api import tune
-from optidyno.nemo.autotuning import autotune
-from optidyno.nemo.formats.t1 import ConfigurationSpace
-from optidyno.nemo.formats.tables import read
-from optidyno.nemo.history import Broken, Trial
-from optidyno.nemo.objectives.command import Command
-from optidyno.nemo.objectives.function import WrongOutput
-from optidyno.nemo.objectives.kernel import Kernel, Output
-from optidyno.nemo.objectives.table import Table
-from optidyno.nemo.online import Online
-from optidyno.nemo.optimizer import Optimizer
-from optidyno.nemo.preferences import Prefer
-from optidyno.nemo.result import Result
-from optidyno.nemo.spaces.parameters import Ordered
+from typing import TYPE_CHECKING
+
+from optidyno.core import lazy
+from optidyno.nemo import moved  # noqa: F401
+
+if TYPE_CHECKING:
+    from optidyno.nemo import problems
+    from optidyno.nemo.api import tune
+    from optidyno.nemo.autotuning import autotune
+    from optidyno.nemo.formats.t1 import ConfigurationSpace
+    from optidyno.nemo.formats.tables import read
+    from optidyno.nemo.history import Broken, Trial
+    from optidyno.nemo.objectives.command import Command
+    from optidyno.nemo.objectives.function import WrongOutput
+    from optidyno.nemo.objectives.kernel import Kernel, Output
+    from optidyno.nemo.objectives.table import Table
+    from optidyno.nemo.online import Online
+    from optidyno.nemo.optimizer import Optimizer
+    from optidyno.nemo.preferences import Prefer
+    from optidyno.nemo.result import Result
+    from optidyno.nemo.spaces.parameters import Ordered
 
 __all__ = [
     "Broken",
@@ -40,3 +46,26 @@ __all__ = [
     "read",
     "tune",
 ]
+
+lazy.export(
+    __name__,
+    {
+        "Broken": "history",
+        "Command": "objectives.command",
+        "ConfigurationSpace": "formats.t1",
+        "Kernel": "objectives.kernel",
+        "Online": "online",
+        "Optimizer": "optimizer",
+        "Ordered": "spaces.parameters",
+        "Output": "objectives.kernel",
+        "Prefer": "preferences",
+        "Result": "result",
+        "Table": "objectives.table",
+        "Trial": "history",
+        "WrongOutput": "objectives.function",
+        "autotune": "autotuning",
+        "problems": "problems",
+        "read": "formats.tables",
+        "tune": "api",
+    },
+)

@@ -20,7 +20,6 @@ from optidyno.de.search.base import DESearch
 from optidyno.de.search.checkpoint import identify
 from optidyno.de.search.classic import ClassicSearch
 from optidyno.de.search.local.derivatives import Derivatives
-from optidyno.de.search.noisy.search import NoisySearch
 from optidyno.de.search.one_point import OnePointSearch
 from optidyno.de.workers import Caller
 
@@ -36,6 +35,8 @@ def new_search(job: Job | AdaptiveJob, loop: Loop, started: Any, polish: bool) -
     if isinstance(job, Job):
         return ClassicSearch(job, loop, started)
     if isinstance(job, NoisyJob):
+        from optidyno.de.search.noisy.search import NoisySearch
+
         return NoisySearch(job, loop, started)
     if job.problem.variables.is_one_point:
         return OnePointSearch(job, loop, started)

@@ -176,7 +176,7 @@ class Sweep:
         """The best values of all the axes that gained, then of the better half, and so on."""
         gains = self._cost - self._costs.min(axis=1)
         best = self._values[np.arange(len(gains)), self._costs.argmin(axis=1)]
-        counts = np.unique(np.count_nonzero(gains > 0) >> np.arange(_COMBINATIONS))
+        counts = np.count_nonzero(gains > 0) >> np.arange(_COMBINATIONS)[::-1]
         if len(counts := counts[counts > 1]):
             ranks = (-gains).argsort(kind="stable").argsort()
             self._evaluate(np.where(ranks < counts[:, None], best, self._point))
