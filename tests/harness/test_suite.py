@@ -23,7 +23,7 @@ SMALLEST |= {"trials": 12, "suggestions": 2, "functions": (15,)}
 SMALLEST |= {"budget": 4, "evaluations": defaultdict(lambda: 6)}
 SMALLEST |= {"instances": 1, "per_variable": 9, "names": ["BoxBOD"], "seconds": 0.01}
 SMALLEST |= {"runs": 3, "fits": 3, "objectives": 2, "rows": 50}
-SMALLEST |= {"chains": 2, "moves": 2000}
+SMALLEST |= {"chains": 2, "moves": 2000, "processes": 1}
 CASES = [
     pytest.param(benchmark, index, id=f"{benchmark.name}({', '.join(label)})")
     for benchmark in disc_benchmarks("benchmarks")

@@ -47,6 +47,9 @@ TASKS = {
     "nemo.replay": "table func space max_evals seed",
     "nemo.fastest": "configs func space max_evals seed prefer allowed",
     "nemo.prior": "prior func space max_evals seed prefer allowed configs",
+    **dict.fromkeys(
+        ("de.script", "de.fit_script", "boolgp.script", "bayes.script"), "preamble seed"
+    ),
     **dict.fromkeys(("gate.peer", "gate.time", "gate.count"), "project head threshold"),
 }
 """The kinds of job, and the arguments that each offers. A system's first is its main one."""

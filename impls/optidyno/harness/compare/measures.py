@@ -27,6 +27,7 @@ _COUNT = partial(units.with_prefix, unit="")
 _LEAST_REGRET = 1e-8
 _MEAN = statistics.fmean
 _MEMORY = Measure("gpu_bytes", "memory", "Peak GPU memory", units.mebibytes)
+_PROCESS = Measure("process_seconds", "process", "Time for the whole process", _SECONDS)
 _SPENT = Measure("evaluations", "evals", "Evaluations in a run", _COUNT, average=_MEAN)
 
 
@@ -53,6 +54,7 @@ def _for_each_budget(
 
 MEASURES = {
     "de": (
+        _PROCESS,
         Measure("evaluations_per_second", "evals/s", "Evaluations a second", _COUNT, True),
         Measure("fits_per_second", "fits/s", "Fits a second", _COUNT, True),
         Measure("seconds_each", "time/eval", "Time for an evaluation", _SECONDS),
@@ -81,6 +83,7 @@ MEASURES = {
         _SPENT,
     ),
     "boolgp": (
+        _PROCESS,
         Measure(
             "size_ratio",
             "size",
@@ -100,6 +103,7 @@ MEASURES = {
         _MEMORY,
     ),
     "bayes": (
+        _PROCESS,
         Measure("seconds", "time", "Time", _SECONDS, average=_MEAN),
         Measure("regret_ratio", "vs regret", "Regret over the best peer's", "{:.2f}".format),
         Measure("regret", "regret", "Regret"),

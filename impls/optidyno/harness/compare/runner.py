@@ -29,11 +29,11 @@ _TIMEOUT, _QUICK_TIMEOUT = 600, 30
 _MODULES = {
     "de": [
         # Timings first, while it is quiet.
-        *("throughput", "costly", "fits", "fitting.speed", "fitting.further"),
+        *("throughput", "costly", "fits", "fitting.speed", "fitting.further", "startup"),
         *("accuracy", "fitting.answers", "fitting.coverage", "fitting.memory"),
     ],
-    "boolgp": ["boolgp", "circuits"],
-    "bayes": ["bayes", "studies"],
+    "boolgp": ["boolgp", "startup", "circuits"],
+    "bayes": ["startup", "bayes", "studies"],
 }
 
 
@@ -77,7 +77,7 @@ def pair(systems: Sequence[str], specs: Sequence[str], request: Request) -> Pair
         for system in systems
         for module in _MODULES.get(system, [system])
         for each in importlib.import_module(f"{__package__}.workloads.{module}").plan(request)
-        if request.device in (None, each.device)
+        if each.system == system and request.device in (None, each.device)
     ]
     for work in workloads:
         able = (each for each in contenders if work.admits(each))

@@ -30,7 +30,7 @@ PROBLEM, MUTATION, RECOMBINATION = de.problems.rastrigin, 0.5, 0.9
 CLASSIC = "optidyno, rand1bin"
 
 _DIM, _CHECK_BUDGET = 30, 3000
-_WARM_UP = 6  # times the time that is measured: a new install builds its kernel only after 5 s
+WARM_UP = 6  # times the time that is measured: a new install builds its kernel only after 5 s
 _SHIFT = np.linspace(-2.5, 2.5, _DIM)
 
 
@@ -59,7 +59,7 @@ def _searches(
 
     work = uncounted if contender.compiles else partial(search, contender, box, budget)
     warming = [work(0) for _ in range(2 * contender.compiles)]  # a short run may not load it all
-    while warming and device == "cpu" and sum(n["seconds"] for n in warming) < _WARM_UP * seconds:
+    while warming and device == "cpu" and sum(n["seconds"] for n in warming) < WARM_UP * seconds:
         warming.append(work(0))
     first = {"compile_seconds": warming[0]["seconds"]} if warming else {}
     calls, reading = repeated(work, device, seconds)

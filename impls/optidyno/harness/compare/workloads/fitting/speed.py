@@ -3,6 +3,7 @@
 A fit is good if its sum of squares is no more than that of the true parameters.
 """
 
+import time
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -25,6 +26,7 @@ from optidyno.harness.compare.workload import (
 )
 from optidyno.harness.compare.workloads.fitting import models
 from optidyno.harness.compare.workloads.fitting.models import Simulation
+from optidyno.harness.compare.workloads.throughput import WARM_UP
 
 LOCAL = "optidyno, lm"
 CURVE_FIT, LEAST_SQUARES, LMFIT = "scipy curve_fit", "scipy least_squares", "lmfit"
@@ -83,6 +85,9 @@ def _single(points: int | None, device: str, contender: Contender, seconds: floa
         return Answer.of(contender(**offered, seed=seed)).x
 
     first, _ = timed(partial(work, 0))
+    until = time.perf_counter() + WARM_UP * seconds * contender.compiles * (not points)
+    while time.perf_counter() < until:
+        work(0)
     calls, _ = repeated(work, device, seconds)
     return [
         {"seconds_per_fit": taken, "good": good(simulation, found, truth, curve)}
