@@ -9,6 +9,7 @@ from optidyno import de
 from optidyno.compiler.library.numpy.core.kernels import KERNELS
 from optidyno.compiler.values.scalar import scalars
 from optidyno.de.scipy_compat import tiers
+from optidyno.de.search import audit
 from tests.contract.helpers import assert_same_run
 
 BOX = [(0, 10)] * 2
@@ -65,7 +66,10 @@ def test_scipys_function_finishes_in_python(miscompiled, monkeypatch):
     assert (found.fun, found.nfev) == (wanted.fun, wanted.nfev)
 
 
-def test_a_callback_that_changes_the_data_is_noticed():
+@pytest.mark.parametrize("seconds", [0, 1e9], ids=["checked before", "not checked before"])
+def test_a_callback_that_changes_the_data_is_noticed(seconds, monkeypatch):
+    for name in ("_FIRST_SECONDS", "_USUAL_SECONDS"):
+        monkeypatch.setattr(audit, name, seconds)
     centre = np.zeros(2)
 
     def move(now):

@@ -46,6 +46,7 @@ class Audit:
     def check_if_due(self, point: NDArray[Any], cost: float) -> None:
         if (began := time.perf_counter()) >= self._due_at:
             self.settle(point, cost)
+            self._last = None  # the objective's data may change while the best point does not
             now = time.perf_counter()
             self._due_at = now + max(_USUAL_SECONDS, (now - began) / _SHARE)
 
