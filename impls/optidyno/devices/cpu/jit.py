@@ -17,12 +17,17 @@ from numba.extending import intrinsic
 
 from optidyno.core import rng
 from optidyno.devices import cache
-from optidyno.devices.cpu import plain
+from optidyno.devices.cpu import one_module, plain
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No reference counts: kernels allocate nothing, and they would cost an atomic for each call.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "pipeline_class": one_module.Pipeline,
+}
 # Wrappers for calls from Python would take most of the compile time.
 INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 
@@ -141,12 +146,12 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
 def cached(function: Any, uses: Iterable[ModuleType], **options: Any) -> Any:
     """Numba's own disk cache watches one file's date. This goes by all the source that goes in."""
-    modules = (rng, plain, *uses)
+    modules = (rng, one_module, plain, *uses)
     paths = [__file__, function.__code__.co_filename, *(str(each.__file__) for each in modules)]
     versions = sys.version, numba.__version__, np.__version__, function.__qualname__
     source = cache.key_of(versions, *(Path(path).read_bytes() for path in paths))
     function.__qualname__ += f"_{source[:16]}"
-    kernel = numba.njit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
+    kernel = numba.njit(no_cfunc_wrapper=True, **_OPTIONS | options)(function)
     kernel._cache = _KernelCache(function, source)
     return kernel
 

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any
 
-from numba.core import compiler, compiler_machinery, lowering, typed_passes
+from numba.core import lowering
 from numba.extending import overload
 
-from optidyno.devices.cpu import jit, plain
+from optidyno.devices.cpu import jit, one_module, plain
 
 
 class _Lower(lowering.Lower):  # type: ignore[misc]
@@ -21,23 +21,13 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         self.function.attributes.add("optsize")
 
 
-@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
-    _name, lowering_class = "lowering_for_size", _Lower
-
-
-class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        usual = typed_passes.NativeLowering
-        manager.passes = [(_Lowering if n is usual else n, text) for n, text in manager.passes]
-        manager.finalize()
-        return [manager]
+class Pipeline(one_module.Pipeline):
+    lower = _Lower
 
 
 def replace(function: Callable[..., Any], version: Any, is_inlined: bool = True) -> None:
     """Where a kernel calls `function`, it gets `version`."""
-    options = {"pipeline_class": Pipeline, "forceinline": is_inlined, **jit.INTERNAL}
+    options = jit.INTERNAL | {"pipeline_class": Pipeline, "forceinline": is_inlined}
     overload(function, jit_options=options, strict=False)(lambda *_: version)
 
 
