@@ -35,7 +35,7 @@ def test_import_loads_nothing_heavy():
             "numba llvmlite optidyno.de.fitting optidyno.de.search.adaptive",
         ),
         (
-            "nemo.tune(lambda n: {'t': n}, {'n': [1, 2, 3]}, prefer='t')",
+            "nemo.tune(lambda c: {'t': c['n']}, {'n': [1, 2, 3]}, prefer='t')",
             "numba optidyno.nemo.autotuning",
         ),
     ],
