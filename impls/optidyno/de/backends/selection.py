@@ -13,6 +13,7 @@ from optidyno.de.backends import BACKENDS, gpu_data, tiers
 from optidyno.de.backends.contract import DEBackend
 from optidyno.de.backends.device_choice import gpu_would_win
 from optidyno.de.job import Task
+from optidyno.devices.cuda import driver
 from optidyno.devices.cuda.selection import ordinal_of, why_no_torch
 
 _BY_NAME = {backend.name: backend for backend in BACKENDS}
@@ -70,7 +71,8 @@ def start(
 
 
 def _require_torch_on(device: str | None) -> None:
-    if reason := why_no_torch(ordinal_of(device)):
+    # With no NVIDIA driver, "cuda" may be ROCm's name for an AMD card.
+    if not driver.why_no_gpu() and (reason := why_no_torch(ordinal_of(device))):
         raise BackendUnavailable(f"torch has no device {device}: {reason}")
 
 

@@ -5,7 +5,6 @@ library imported. The `why_no_` functions open no context.
 """
 
 import importlib
-import warnings
 from functools import partial
 
 from optidyno.core.backend import is_installed, why_missing
@@ -91,9 +90,7 @@ def why_no_torch(ordinal: int | None = None) -> str | None:
     except (ImportError, OSError) as error:
         return f"torch does not load ({one_line(error)}); install it again"
     try:
-        with warnings.catch_warnings(action="ignore"):  # of an old driver, which is said below
-            is_available = torch.cuda.is_available()
-        if not is_available:
+        if not torch.cuda.is_available():
             built = f"CUDA {torch.version.cuda}" if torch.version.cuda else "the CPU"
             major, minor = driver.version()
             return (
