@@ -20,6 +20,7 @@ class Backend(ABC):
     """One way to run a system. Creating one imports nothing heavy."""
 
     name: str
+    """What `backend=` takes to choose it."""
     parity: Parity
     """How closely it follows the reference. The contract tests hold it to this."""
     devices: tuple[str, ...] = ("cpu",)

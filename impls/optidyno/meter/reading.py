@@ -8,6 +8,7 @@ class Energy:
     """One device's whole draw, other programs' share included. Absent figures are None."""
 
     joules: float | None = None
+    """The energy used."""
     idle_watts: float | None = None
     """The draw just before the work began. It is not subtracted from `joules`."""
     why_not: str | None = None
@@ -27,7 +28,10 @@ class Reading:
     """The time and energy of one call of the work."""
 
     seconds: float
+    """Wall time."""
     gpu: Energy
+    """The GPU's energy."""
     cpu: Energy
+    """The CPU's energy."""
     calls: int = 1
     """How many calls this is the mean of."""

@@ -110,13 +110,17 @@ class Meter:
     """
 
     seconds: float
+    """The block's wall time, with the GPU synchronised at its end."""
     gpu: Energy
+    """The GPU's energy over the block."""
     cpu: Energy
+    """The CPU's energy over the block."""
 
     def __init__(self, *, gpu: int | None = 0) -> None:
         self._ordinal = gpu
 
     def __enter__(self) -> Self:
+        """Starts measuring."""
         self._stack = ExitStack()
         self._gpu, self._cpu = self._stack.enter_context(_channels(self._ordinal))
         self._cpu.attempt(_Channel.begin)
@@ -124,6 +128,7 @@ class Meter:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        """Sets the figures, unless the block raised."""
         with self._stack:
             if kind is not None:
                 return

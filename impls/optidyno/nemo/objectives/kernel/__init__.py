@@ -43,6 +43,7 @@ class Output:
     """An argument that the kernel writes, and what it must hold afterwards."""
 
     expected: ArrayLike
+    """What it must hold after one launch."""
     initial: ArrayLike | None = None
     """For a kernel that updates in place. Otherwise every element starts out wrong."""
 
