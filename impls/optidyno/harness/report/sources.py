@@ -136,18 +136,21 @@ def _read(evidence: Evidence, path: Path) -> _Bench:
 
 
 def _current(benches: Sequence[_Bench]) -> list[Comparison]:
-    """Less each workload that was later run again, beside at least the same peers."""
     dated = [(bench.date, each) for bench in benches for each in bench.workloads]
-    runs = defaultdict(list)
+    by_name = defaultdict(list)
     for date, each in dated:
-        runs[each.system, each.name].append((date, _measured(each)))
+        by_name[each.name].append((date, each))
     return [
         each
         for date, each in dated
-        if not any(
-            when > date and who >= _measured(each) for when, who in runs[each.system, each.name]
-        )
+        if not any(when > date and replaces(other, each) for when, other in by_name[each.name])
     ]
+
+
+def replaces(later: Comparison, earlier: Comparison) -> bool:
+    """Whether it is the same workload, run again beside at least the same peers."""
+    is_same = (later.system, later.name) == (earlier.system, earlier.name)
+    return is_same and _measured(later) >= _measured(earlier)
 
 
 def _measured(workload: Comparison) -> set[str | None]:
