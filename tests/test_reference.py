@@ -7,7 +7,6 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-import optidyno
 from tests.released import surface
 from tools import reference
 from tools.reference import names, pages
@@ -23,25 +22,20 @@ def test_every_public_name_has_a_docstring():
 
 
 def test_no_public_module_is_left_out():
-    exported = (
-        getattr(importlib.import_module(m), n)
-        for m in surface.MODULES
-        for n in importlib.import_module(m).__all__
-    )
+    listed = map(importlib.import_module, surface.MODULES)
+    exported = (getattr(module, name) for module in listed for name in module.__all__)
     modules = {each.__name__ for each in exported if inspect.ismodule(each)}
-    assert {optidyno.__name__} < modules | {optidyno.__name__} <= names.public().keys()
+    assert modules and modules <= names.public().keys()
 
 
 @pytest.mark.parametrize("module", surface.MODULES)
 def test_each_name_has_its_arguments_members_and_whole_docstring(module):
     page = reference.every_page()[reference.FOLDER / f"{module.removeprefix('optidyno.')}.md"]
     for name, value in names.public()[module].items():
-        (section,) = re.findall(
-            rf"^## (?:class )?`[\w.]+\.{name}`\n(.*?)(?=^## |\Z)", page, re.M | re.S
-        )
-        if names.full_name(value) != f"{module}.{name}" or not inspect.isroutine(
-            value
-        ) | inspect.isclass(value):
+        pattern = rf"^## (?:class )?`[\w.]+\.{name}`\n(.*?)(?=^## |\Z)"
+        (section,) = re.findall(pattern, page, re.M | re.S)
+        is_definition = inspect.isroutine(value) or inspect.isclass(value)
+        if not is_definition or names.full_name(value) != f"{module}.{name}":
             continue
         described = surface.describe_names({name: value})[name]
         wanted = [*described.get("parameters", ()), *described.get("members", ())]

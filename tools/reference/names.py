@@ -74,12 +74,8 @@ def undocumented() -> list[str]:
     for module in public():
         for each in entries(module):
             found += [f"{module}.{each.name}"] * (not each.doc)
-            members = (
-                n.name
-                for n in each.members
-                if not (n.doc or n.name.startswith("__") or n.kind == "field")
-            )
-            found += [f"{module}.{each.name}.{name}" for name in members]
+            needed = (n for n in each.members if n.kind != "field" and n.name[0] != "_")
+            found += [f"{module}.{each.name}.{n.name}" for n in needed if not n.doc]
     return found
 
 

@@ -29,7 +29,8 @@ def text() -> str:
         _GENERATED,
         "# Reference",
         "Every public name, with a link to its signature and its whole docstring. "
-        "`optidyno COMMAND --help` describes the command line. Anything else may change.",
+        "`optidyno.__version__` is the installed version, and `optidyno COMMAND --help` describes "
+        "the command line. Anything else may change.",
     ]
     for module in names.public():
         rows = ["| Name | What it is |", "| --- | --- |"]

@@ -40,9 +40,7 @@ def build(output: Path, asv_config: Path = ROOT / "asv.conf.json") -> None:
 
 def _is_a_site(folder: Path) -> bool:
     """This one, or what `asv publish` writes alone."""
-    return any(
-        each.exists() for each in (folder / "asv.js", (folder / HISTORY).with_name("asv.js"))
-    )
+    return any((each / "asv.js").exists() for each in (folder, (folder / HISTORY).parent))
 
 
 def manual(root: Path, scratch: Path) -> Path:
