@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import special
 
 from optidyno.compiler.codegen.cpu import vector_math
 from optidyno.compiler.codegen.cpu.evaluator import Evaluator
@@ -61,3 +62,14 @@ def test_functions_work_without_a_vector_library(monkeypatch, tmp_path):
     monkeypatch.setattr(vector_math, "load_from_libmvec", lambda symbol: False)
     inputs = np.linspace(1, 9, 50)
     np.testing.assert_allclose(compiled(np.arccosh, inputs), np.arccosh(inputs), 1e-15)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    "function", [special.j0, special.j1, special.y0, special.y1, lambda x: np.hypot(x, x + 1)]
+)
+def test_functions_that_c_libraries_name_differently(function, dtype):
+    inputs = np.array([0, -1, 0.5, 3, 40, np.inf, np.nan], dtype)
+    np.testing.assert_allclose(
+        compiled(function, inputs), function(inputs), 1e-5 if dtype is np.float32 else 1e-12
+    )

@@ -11,7 +11,7 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from optidyno.compiler.codegen.cpu import llvm, phases
+from optidyno.compiler.codegen.cpu import c_library, llvm, phases
 from optidyno.compiler.codegen.cpu.operations import ENTRY_POINT
 from optidyno.compiler.codegen.cpu.phases import Phases
 from optidyno.compiler.codegen.cpu.vector_math import load_from_libmvec
@@ -71,7 +71,7 @@ def _features() -> str:
 def _target() -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    return binding.Target.from_default_triple().create_target_machine(
+    return binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
         cpu=binding.get_host_cpu_name(), features=_features(), opt=2, jit=True
     )
 
@@ -88,6 +88,7 @@ def _compile(text: str) -> bytes:
 
 
 def _load(code: bytes) -> MachineCode:
+    c_library.bind()
     for symbol in set(_VECTOR_SYMBOL.findall(code)):
         load_from_libmvec(symbol.decode())
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target())

@@ -11,7 +11,7 @@ from typing import Any
 
 from llvmlite import binding, ir
 
-from optidyno.compiler.codegen.cpu import lanes
+from optidyno.compiler.codegen.cpu import c_library, lanes
 from optidyno.compiler.codegen.polynomials import BY_ITEM_SIZE
 from optidyno.compiler.ir import SMALL_ANGLE
 
@@ -49,7 +49,11 @@ class VectorMath:
         return name + ("f" if self._item_size == 4 else "")
 
     def _c_library(self, name: str, args: list[Any]) -> Any:
-        return lanes.call(self._code, self._c_name(name), args[0].type, *args)
+        code, real = self._code, args[0].type
+        if self._item_size == 4 and name in c_library.ONLY_DOUBLE:
+            wide = code.fpext(args[0], ir.DoubleType())
+            return code.fptrunc(lanes.call(code, name, wide.type, wide), real)
+        return lanes.call(code, self._c_name(name), real, *args)
 
     def _vector_library(self, name: str, args: list[Any]) -> Any:
         code, vector = self._code, args[0].type
