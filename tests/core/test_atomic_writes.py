@@ -1,7 +1,6 @@
 """A write that fails part of the way through leaves the old file, and nothing else."""
 
 import errno
-import resource
 import sys
 from contextlib import contextmanager
 from unittest import mock
@@ -13,6 +12,8 @@ from optidyno.cli import main
 from optidyno.core import files
 from optidyno.core.run.checkpoint import Checkpoint, Format
 from tests.released import FIXTURES
+
+resource = pytest.importorskip("resource")  # Windows also lets no open file be replaced
 
 
 @contextmanager

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,7 @@ def test_line_ends_an_empty_file_and_a_stray_byte(tmp_path, caplog, data, text):
 @pytest.mark.parametrize("variable", ["", "/somewhere", "relative"])
 def test_the_cache_folder_is_the_same_on_every_system(monkeypatch, platform, variable):
     files.cache_folder()  # so that its library loads as on this system
-    monkeypatch.setattr("sys.platform", platform)
+    if os.name == "posix":  # Windows cannot pass for another
+        monkeypatch.setattr("sys.platform", platform)
     monkeypatch.setenv("XDG_CACHE_HOME", variable)
     assert files.cache_folder() == Path(variable or Path.home() / ".cache") / "optidyno"

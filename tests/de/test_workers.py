@@ -2,11 +2,11 @@
 
 import multiprocessing
 import os
-import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from importlib.util import find_spec
 
+import psutil
 import pytest
 
 import optidyno
@@ -28,7 +28,7 @@ def make_cost(fuse=None):
             except FileNotFoundError:
                 pass
             else:
-                os.kill(os.getpid(), signal.SIGKILL)
+                psutil.Process().kill()
         return abs(x - 0.3).sum()
 
     return cost

@@ -37,13 +37,13 @@ def test_a_log_that_is_cut_anywhere_resumes_to_the_same_run(backend, log):
 
 
 KILLER = """
-import os, signal, sys
+import psutil, sys
 from optidyno import nemo
 
 def objective(config):
     print(config["x"], flush=True)
     if config["x"] == 3:
-        os.kill(os.getpid(), signal.SIGKILL)
+        psutil.Process().kill()
     return -config["x"]
 
 found = nemo.tune(objective, {"x": range(6)}, prefer="cost", noisy=False, log=sys.argv[1])

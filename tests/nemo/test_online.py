@@ -98,10 +98,11 @@ def test_misuse():
 def test_nothing_stays_open_for_a_key():
     tuner, process = nemo.Online("sort", SPACE), psutil.Process()
     loop(tuner, 4, 3)
-    before = process.num_fds()
+    count = getattr(process, "num_fds", None) or process.num_handles
+    before = count()
     for key in range(60):
         loop(tuner, 4, 1 + key % 4, key)
-    assert process.num_fds() <= before
+    assert count() <= before
     assert loop(nemo.Online("sort", SPACE), 4, 1, 3) == [4]  # it carries on from the log
 
 

@@ -4,13 +4,17 @@ import gzip
 import os
 import re
 import secrets
+import sys
+import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from optidyno.core.errors import InvalidInput
 
 _ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # the last takes any byte, so nothing is guessed
 _LINE_END = re.compile("\r(?:\r?\n)?")  # Python's csv writer makes CR CR LF on Windows
+_REPLACE_PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0)
 
 
 def cache_folder() -> Path:
@@ -70,6 +74,16 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while any program has either file open, as a virus scanner briefly does."""
+    for pause in _REPLACE_PAUSES if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -58,11 +59,17 @@ def _last_unpickled(pickled: bytes) -> Any:
 
 
 def end_with_parent(parent: int | None = None) -> None:
-    """Has this process end if the one that started it is killed, or given its pid, has been."""
+    """Has this process end once the one with that pid has, by default the one that started it."""
+    import psutil
 
     def watch(parent: int) -> None:
-        while os.getppid() == parent:
+        while os.name == "posix" and os.getppid() == parent:
             time.sleep(_ORPHAN_CHECK_SECONDS)
+        # Windows never changes a parent's pid, and a fork server stands between the two.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_ORPHAN_CHECK_SECONDS)
         os._exit(1)
 
     threading.Thread(target=watch, args=[parent or os.getppid()], daemon=True).start()

@@ -1,7 +1,7 @@
 """Calls a Python objective on a batch of points, here or on other workers."""
 
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Future, wait
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from optidyno.core.workers import Portable, processes
 
 _TASKS_PER_WORKER, _MOST_TASKS, _BATCHES = 4, 1024, 16
 _ATTEMPTS = 3
+_SIGNAL_CHECK_SECONDS = 0.2
 
 
 class Caller:
@@ -80,6 +81,8 @@ class Caller:
         futures = [executor.submit(self._portable, share) for share in shares]
         try:
             for future in futures:
+                while isinstance(future, Future) and not future.done():
+                    wait([future], _SIGNAL_CHECK_SECONDS)  # on Windows, Ctrl-C ends no wait
                 costs.extend(future.result())
                 self._heed_ctrl_c()
         finally:

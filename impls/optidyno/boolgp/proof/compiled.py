@@ -2,9 +2,9 @@
 
 import ctypes
 import os
-import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,14 +18,17 @@ from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.circuits.words import Words
 from optidyno.boolgp.formats.writers import Named, c
 from optidyno.boolgp.problems.spec import Cases, Formula
+from optidyno.core import shell
 from optidyno.core.errors import BackendUnavailable
 
 _HARNESS = Path(__file__).with_name("harness.c")
 _SWEEP_COLUMNS = 2**22
+# Not every compiler knows -march=native, and GCC for Windows misaligns wide vectors on the stack.
+_TUNINGS: list[list[str]] = [[]] if sys.platform == "win32" else [["-march=native"], []]
 
 
 def _compiler() -> list[str]:
-    return shlex.split(os.environ.get("CC") or "cc")
+    return shell.split(os.environ.get("CC") or "cc")
 
 
 def why_no_compiler() -> str | None:
@@ -48,14 +51,14 @@ def _library(netlist: Netlist, formula: Formula | None) -> Iterator[ctypes.CDLL]
         "OUTPUTS": len(netlist.outputs),
         "SWEEP": int(bool(formula)),
     }
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder, "candidate.c").write_bytes(_source("candidate", netlist))
         if formula:
             Path(folder, "formula.c").write_bytes(_source("formula", formula.netlist))
         built = Path(folder, "check.so")
         command = [*_compiler(), "-O3", "-shared", "-fPIC", "-fvisibility=hidden", f"-I{folder}"]
         command += [*(f"-D{key}={n}" for key, n in macros.items()), str(_HARNESS), "-o", str(built)]
-        for tuning in (["-march=native"], []):  # not every compiler knows it
+        for tuning in _TUNINGS:
             done = subprocess.run(
                 command + tuning, capture_output=True, text=True, errors="replace"
             )
@@ -63,7 +66,11 @@ def _library(netlist: Netlist, formula: Formula | None) -> Iterator[ctypes.CDLL]
                 break
         else:
             raise BackendUnavailable(f"the C compiler failed: {done.stderr.strip()[:500]}")
-        yield ctypes.CDLL(str(built))
+        library = ctypes.CDLL(str(built))
+        yield library
+        # Windows cannot delete it while it is loaded. After an error, a thread may still be in it.
+        if sys.platform == "win32":
+            ctypes.windll.kernel32.FreeLibrary(ctypes.c_void_p(library._handle))
 
 
 def mistakes(netlist: Netlist, cases: Cases) -> Words:

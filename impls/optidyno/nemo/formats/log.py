@@ -7,6 +7,7 @@ Within a version, lines may gain keys, which earlier readers pass over, but no k
 import json
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -197,6 +198,21 @@ def header_of(line: str) -> Header:
         raise InvalidInput(f"its first line is damaged: {error}") from None
 
 
+def _lock(file: FileIO) -> bool:
+    """Until it is closed. False if another has it."""
+    if sys.platform == "win32":  # where none can read a locked byte, and filelock takes the first
+        import msvcrt
+
+        file.seek(4 * MOST_BYTES)
+        with suppress(PermissionError):
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            return True
+        return False
+    from filelock import lock_descriptor  # it is slow to import
+
+    return lock_descriptor(file.fileno(), blocking=False)
+
+
 class Log:
     """A log that one run writes to. It is locked from when it is opened until `close`.
 
@@ -236,10 +252,8 @@ class Log:
 
     def _open(self) -> FileIO:
         if self._file is None:
-            from filelock import lock_descriptor  # it is slow to import
-
             file = self._absolute.open("a+b", buffering=0)
-            if not lock_descriptor(file.fileno(), blocking=False):
+            if not _lock(file):
                 trouble = "is in use by another run"
             elif file.seek(0, os.SEEK_END) != self._saved + self._written:
                 trouble = "has been changed by something else; make a new Optimizer to resume it"

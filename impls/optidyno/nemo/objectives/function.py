@@ -1,9 +1,6 @@
 """A Python function as the objective."""
 
 import math
-import signal
-import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -13,6 +10,7 @@ from optidyno.core.errors import InvalidInput, ObjectiveError
 from optidyno.core.workers import Portable, processes
 from optidyno.nemo.history import FAILED, TIMEOUT, WRONG, Broken, Measurement
 from optidyno.nemo.objectives import Measure, Objective
+from optidyno.nemo.objectives.time_limit import Overdue, time_limit
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
 from optidyno.nemo.workers import Serial, Workers
@@ -22,10 +20,6 @@ from optidyno.nemo.workers.processes import Pool, Processes
 
 class WrongOutput(Exception):
     """Raise it from an objective whose configuration ran, but computed the wrong thing."""
-
-
-class _Overdue(BaseException):
-    """Not an `Exception`, which the objective might catch. Its argument is whose limit it was."""
 
 
 def as_number(value: Any) -> float | None:
@@ -65,34 +59,6 @@ def failure_of(error: BaseException) -> Measurement:
     return Measurement.of_failure(FAILED, f"{type(error).__name__}: {error}")
 
 
-@contextmanager
-def _time_limit(seconds: float | None, owner: object) -> Iterator[None]:
-    """Where an alarm cannot interrupt the call, it is still judged when it ends."""
-    if seconds is None:
-        yield
-        return
-
-    def ring(*_: object) -> None:
-        raise _Overdue(owner)
-
-    is_main = threading.current_thread() is threading.main_thread()
-    has_alarm = is_main and not signal.getitimer(signal.ITIMER_REAL)[0]
-    before, started = has_alarm and signal.signal(signal.SIGALRM, ring), time.perf_counter()
-    try:
-        try:
-            if has_alarm:
-                signal.setitimer(signal.ITIMER_REAL, seconds)
-            yield
-        finally:
-            if has_alarm:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-    finally:
-        if has_alarm:
-            signal.signal(signal.SIGALRM, before or signal.SIG_DFL)
-    if time.perf_counter() - started > seconds:
-        raise _Overdue(owner)
-
-
 class Function(Objective):
     """Calls a function, in this process or on workers. Its exceptions are failed measurements."""
 
@@ -129,9 +95,9 @@ class Function(Objective):
 
     def _measure(self, wanted: Sequence[str], timeout: float | None, config: Config) -> Measurement:
         try:
-            with _time_limit(timeout, self):
+            with time_limit(timeout, self):
                 returned = self._function(config)
-        except _Overdue as overdue:
+        except Overdue as overdue:
             if timeout is None or overdue.args[0] is not self:  # another tuning is running this one
                 raise
             return Measurement.of_timeout(timeout)

@@ -1,5 +1,6 @@
 """Measures on processes of the tuner's own, with one measurement in each at a time."""
 
+import os
 import time
 from abc import abstractmethod
 from collections import deque
@@ -36,9 +37,9 @@ def attempt(measure: Measure, config: Config) -> Measurement | Exception:
         return error
 
 
-def _prepare(measure: Measure) -> None:
+def _prepare(measure: Measure, tuner: int) -> None:
     """Being sent `measure` has the process import what it needs, outside any timeout."""
-    end_with_parent()
+    end_with_parent(tuner)
 
 
 class Pool(Workers):
@@ -130,7 +131,8 @@ class Processes(Pool):
         while self._waiting and len(self._tasks) < self.width:
             if not self._idle:
                 executor = self._new_executor()
-                self._idle.append(_Process(executor, executor.submit(_prepare, self._measure)))
+                prepared = executor.submit(_prepare, self._measure, os.getpid())
+                self._idle.append(_Process(executor, prepared))
             process, point = self._idle[-1], self._waiting[0]
             try:
                 future = process.executor.submit(attempt, self._measure, self._configs[point])

@@ -1,5 +1,6 @@
 """Runs a command's builds at once, each in its own copy of the folder, or else one at a time."""
 
+import sys
 from collections import OrderedDict
 from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
@@ -59,6 +60,9 @@ class Isolated(Staged):
         self._copies: Copies | None = None
         if not self._names:
             self.notes.append("The workers had nothing to do, since no parameter changes a build.")
+            return
+        if sys.platform == "win32":  # the copies need links, and `Sharing` needs access times
+            self._take_turns("on Windows they cannot be kept apart")
             return
         self._sharing, example = Sharing(self._folder), space.config(tuple(space.lows.tolist()))
         steps = [step for name in runner.steps for step in runner.filled(name, example)]

@@ -3,10 +3,12 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from optidyno.core import shell
 from optidyno.core.errors import InvalidInput
 from optidyno.nemo.spaces.space import Space
 from optidyno.nemo.types import Config
@@ -15,8 +17,10 @@ Template = list[str]
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _OPERATOR = re.compile(r"\|\|?|;|&|\d?>>?|<|\d?>&\d|\d?>\S+")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh"}
+_WINDOWS_SHELL = re.compile(r"(.*[/\\])?(cmd|powershell|pwsh)(\.exe)?|.*\.(bat|cmd)", re.I)
+_PLAIN_ON_WINDOWS = re.compile(r"[\w+=:./\\-]*")
 
 
 def steps_of(name: str, given: Any) -> list[Template]:
@@ -33,12 +37,12 @@ def steps_of(name: str, given: Any) -> list[Template]:
         raise InvalidInput(f"the {name} command is empty")
     if any("\0" in word for step in steps for word in step):
         raise InvalidInput(f"the {name} command holds a NUL character")
-    return [["env", *step] if _ASSIGNMENT.match(step[0]) else step for step in steps]
+    return [["env", *step] if ASSIGNMENT.match(step[0]) else step for step in steps]
 
 
 def _split(name: str, text: str) -> list[Template]:
     try:
-        words = shlex.split(text)
+        words = shell.split(text)
     except ValueError as error:
         raise InvalidInput(f"cannot split the {name} command {text!r}: {error}") from None
     if operator := next(filter(_OPERATOR.fullmatch, words), None):
@@ -58,7 +62,7 @@ def _arguments(value: Any, is_split: bool) -> list[str]:
     if isinstance(value, list | tuple):
         return [text for each in value if (text := str(each))]
     if is_split:
-        return shlex.split(str(value))
+        return shell.split(str(value))
     return [text] if (text := str(value)) else []
 
 
@@ -86,10 +90,16 @@ def names_in(templates: Iterable[Template], known: Collection[str]) -> set[str]:
 def _scripts(template: Template) -> Iterator[str]:
     """The arguments that the user hands to a shell of their own, as in `sh -c SCRIPT`."""
     for place, word in enumerate(template):
-        if os.path.basename(word) in _SHELLS:
+        if os.path.basename(word).removesuffix(".exe") in _SHELLS:
             rest = iter(template[place + 1 :])
             if any(re.fullmatch(r"-[a-z]*c[a-z]*", flag) for flag in rest):
                 yield next((each for each in rest if not each.startswith("-")), "")
+
+
+def _windows_scripts(template: Template) -> Template:
+    """Those that cmd or PowerShell reads. Windows passes even a batch file's as a line of code."""
+    starts = (place for place, word in enumerate(template) if _WINDOWS_SHELL.fullmatch(word))
+    return template[next(starts, len(template)) :] if sys.platform == "win32" else []
 
 
 def check(templates: Sequence[Template], space: Space) -> None:
@@ -97,6 +107,7 @@ def check(templates: Sequence[Template], space: Space) -> None:
     words = [word for each in templates for word in each]
     used = names_in(templates, space.names)
     in_scripts = names_in((list(_scripts(each)) for each in templates), space.names)
+    in_windows_scripts = names_in(map(_windows_scripts, templates), space.names)
     for name, kind in zip(space.names, space.parameters, strict=True):
         if name not in used:
             raise InvalidInput(f"no command uses the parameter {name!r}; write {{{name}}} in one")
@@ -118,4 +129,9 @@ def check(templates: Sequence[Template], space: Space) -> None:
                 raise InvalidInput(
                     f"the value {text!r} of {name!r} would be read as shell text; pass it as an "
                     f"argument, as in: sh -c 'program \"$1\"' sh {{{name}}}"
+                )
+            if name in in_windows_scripts and not all(map(_PLAIN_ON_WINDOWS.fullmatch, arguments)):
+                raise InvalidInput(
+                    f"the value {text!r} of {name!r} would be read as shell text; run the program "
+                    "itself, and not through cmd, PowerShell or a batch file"
                 )
