@@ -20,6 +20,13 @@ _BUSY_SHARE = 0.97
 _COMPREHENSION = re.compile(r"(\.<locals>)?\.<(listcomp|setcomp|dictcomp|genexpr)>")
 
 
+class _Profile(cProfile.Profile):
+    """A built-in function's time is its caller's. Python 3.14 ignores that in the constructor."""
+
+    def enable(self, subcalls: bool = True, builtins: bool = False) -> None:
+        super().enable(subcalls, builtins)
+
+
 def profile(benchmark: Prepared, number: int, roots: list[str], on_cpu: bool) -> dict[str, Any]:
     """Each function's place, own seconds and calls by caller, for one call of the benchmark.
 
@@ -29,10 +36,10 @@ def profile(benchmark: Prepared, number: int, roots: list[str], on_cpu: bool) ->
     if not benchmark.is_in_process:
         raise Skipped("its work is in another process")
     clock: Any = {"timer": time.thread_time_ns, "timeunit": 1e-9} if on_cpu else {}
-    profiles = [cProfile.Profile(builtins=False, **clock)]
+    profiles = [_Profile(**clock)]
 
     def profile_thread(*_: object) -> None:
-        own = cProfile.Profile(builtins=False)
+        own = _Profile()
         profiles.append(own)
         own.enable()
 
