@@ -34,9 +34,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str] | None = None) -> int:
     """Runs a command, and returns its exit status."""
-    arguments = _parser().parse_args(argv)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ×
+    arguments = _parser().parse_args(argv)
     try:
         return int(arguments.run(arguments))
     except BrokenPipeError:

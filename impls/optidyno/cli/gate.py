@@ -72,6 +72,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from optidyno.harness.builds import process_group
+
+    process_group.require("gate")
     for module in ("asv", "scipy", "pip"):
         if reason := why_missing(module, "gate"):
             raise InvalidInput(reason)

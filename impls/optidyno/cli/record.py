@@ -37,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from optidyno.harness.builds import process_group
+
+    process_group.require("record")
     if reason := why_missing("asv", "gate"):
         raise InvalidInput(reason)
     from optidyno.harness.history.record import Selection, project_to_record, record

@@ -10,6 +10,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
+from optidyno.core.errors import InvalidInput
+
+
+def require(command: str) -> None:
+    """Refuses that command on a system with no process groups."""
+    if not hasattr(os, "killpg"):
+        raise InvalidInput(
+            f"{command} needs Linux or macOS, to pause and end the benchmarks' processes; "
+            "on Windows, run it under WSL"
+        )
+
 
 @contextmanager
 def running(

@@ -1,6 +1,5 @@
 """One run of the gate, from two revisions to a report."""
 
-import os
 import random
 import re
 import tempfile
@@ -60,8 +59,6 @@ def gate(options: Options, show: Callable[[str], None]) -> Report:
 
 
 def _compare(report: Report, options: Options, scratch: Path, show: Callable[[str], None]) -> None:
-    if os.name != "posix":
-        raise InvalidInput("the gate needs fork(); on Windows, run it under WSL")
     keywords.matcher(options.keywords)
     if options.suite and not options.suite.is_dir():
         raise InvalidInput(f"there is no folder {options.suite}")

@@ -38,6 +38,7 @@ def _peak(contender: Contender, count: int) -> list[Run]:
         finally:
             tracemalloc.stop()
         share = good(DECAY, found[::_BLOCKS], np.concatenate(truths), mapped[::_BLOCKS])
+        del mapped  # Windows cannot delete a file that is mapped
     return [{"peak_bytes": peak, "good": share}]
 
 

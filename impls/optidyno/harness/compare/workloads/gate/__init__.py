@@ -11,6 +11,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from optidyno.harness.builds import process_group
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.workload import Request, Run, Workload
 from optidyno.harness.compare.workloads.gate import subject
@@ -26,6 +27,7 @@ _CHANGES = ("slowdowns", "identical code", "an unrelated change")
 
 def plan(request: Request) -> Iterator[Workload]:
     """A batch of each at a time, so that a run that is cut short has some of everything."""
+    process_group.require("bench gate")
     batches = range(1, 1 + (_BATCHES if request.is_long else 1))
     runs = 1 if request.is_quick else _RUNS
     for batch, mode, load, change in product(batches, _MODES, ("idle", "loaded"), _CHANGES):

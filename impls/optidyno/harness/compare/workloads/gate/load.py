@@ -21,8 +21,10 @@ def _compete(seed: int) -> None:
 
 @contextmanager
 def competing_load() -> Iterator[None]:
+    from loky import cpu_count
+
     with ExitStack() as stack:
-        for core in os.sched_getaffinity(0):
+        for core in range(cpu_count()):
             rival = subprocess.Popen([sys.executable, "-P", __file__, str(core)])
             stack.callback(stack.enter_context(rival).kill)
         yield
