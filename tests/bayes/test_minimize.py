@@ -93,7 +93,7 @@ def test_auto_moves_to_the_gpu_as_the_study_grows(monkeypatch):
 
 
 def test_auto_leaves_a_full_gpu_and_cuda_by_name_says_so(monkeypatch):
-    import torch
+    torch = pytest.importorskip("torch")
 
     from optidyno.bayes.backends.cuda.algebra import TorchAlgebra
     from optidyno.bayes.backends.cuda.engine import TorchEngine
@@ -179,7 +179,7 @@ def test_a_gpu_device_never_falls_back(monkeypatch):
 
 
 def test_the_device_s_number_reaches_torch(monkeypatch):
-    import torch
+    torch = pytest.importorskip("torch")
 
     from optidyno.bayes.backends.cuda import engine as cuda
 

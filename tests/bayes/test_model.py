@@ -21,6 +21,7 @@ LOGS = np.log([3.0, 0.4, 8.0, 0.2, 1.0, 1.7, 1e-3])
 @pytest.fixture(params=["numba", "sequential", "cuda", "cuda's code on the CPU"])
 def engine(request):
     if request.param == "cuda's code on the CPU":
+        pytest.importorskip("torch")
         from optidyno.bayes.backends.cuda.engine import TorchEngine
 
         engine = TorchEngine("cpu")

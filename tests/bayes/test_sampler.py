@@ -133,7 +133,7 @@ def test_several_objectives_with_a_constraint():
 
 @pytest.mark.parametrize("mode", ["no_grad", "inference_mode", "another device", "low precision"])
 def test_torchs_modes_make_no_difference(distinct_backend, mode):
-    import torch
+    torch = pytest.importorskip("torch")
 
     plain, threads = run(bowl, 12, backend=distinct_backend), torch.get_num_threads()
     device = "cuda" if torch.cuda.is_available() else "meta"
@@ -301,6 +301,7 @@ def test_bad_arguments_are_refused_at_once(options, complaint):
 
 
 def test_a_backend_asked_for_by_name_never_falls_back(monkeypatch):
+    pytest.importorskip("torch")
     monkeypatch.setitem(sys.modules, "greenlet", None)
     with pytest.raises(BackendUnavailable, match="greenlet is not installed"):
         bayes.GPSampler(backend="greenlet")
