@@ -45,7 +45,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -55,6 +55,10 @@ runs:
       env:
         OWN_PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        if [ "$RUNNER_OS" = Windows ]; then
+          echo "::error::The gate needs Linux or macOS. Run this job on another runner."
+          exit 2
+        fi
         "$OWN_PYTHON" -I -m venv "$RUNNER_TEMP/optidyno"
         "$RUNNER_TEMP/optidyno/bin/python" -I -m pip install --quiet "${GITHUB_ACTION_PATH}[gate]"
 
