@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 import optidyno
+from optidyno.boolgp.backends import warmups
 from tests.conftest import skip_or_fail
 
 BACKENDS = {backend.name: backend for backend in optidyno.backends("boolgp")}
@@ -28,3 +29,10 @@ def tool(*names):
     if found is None:
         pytest.skip(f"{names[0]} is not installed")
     return found
+
+
+@pytest.fixture(autouse=True)
+def kernels_from_the_start(monkeypatch):
+    """Or else `auto` would test the kernels or the reference, as earlier tests had left it."""
+    for each in (warmups.EVOLUTION, warmups.SWEEP, warmups.ANNEALING):
+        monkeypatch.setattr(each, "is_due", lambda ahead: True)

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from typing import Any, Unpack
 
 from optidyno.boolgp import settings
-from optidyno.boolgp.backends import selection
+from optidyno.boolgp.backends import selection, warmups
+from optidyno.boolgp.backends.job import is_published
 from optidyno.boolgp.circuits import gates as gate_names
 from optidyno.boolgp.evolution import checkpoint, driver
 from optidyno.boolgp.evolution.checkpoint import State
 from optidyno.boolgp.evolution.parts import Part
 from optidyno.boolgp.evolution.plan import METHODS, Plan
+from optidyno.boolgp.evolution.tiers import Tiers
 from optidyno.boolgp.problems.problem import Problem, spec_of
 from optidyno.boolgp.problems.spec import Table
 from optidyno.boolgp.proof.prover import Prover
@@ -106,11 +108,16 @@ def evolve(
     )
     plan = Plan.of(method, spec, chosen, split, is_budgeted, checked.target, counted, effort)
     engine = selection.engine(interpreter, word_bits, threads, checked.device)
-    work = _typical_work(state, loop, plan.generations)
+    programs, cases = _typical_work(state, loop, plan.generations)
+    work = programs * chosen.max_nodes / 2 * cases
     backend = selection.backend(checked.backend, engine, work, loop.notes)
+    forecast = math.inf
+    if selection.is_tiered(checked.backend, backend) and not is_published(chosen, engine):
+        forecast = warmups.seconds_to_evolve(programs, chosen.max_nodes, cases)
+    tiers = Tiers(backend, warmups.Changeover(warmups.EVOLUTION, loop, forecast), loop.clock)
     with loop.showing(), loop.clock.catching_ctrl_c():
         prover = Prover(backend, engine, loop.clock.halt_if_due)
-        return driver.run(loop, state, prover, plan, watcher)
+        return driver.run(loop, state, prover, tiers, plan, watcher)
 
 
 def _begin(loop: Loop, problem: Problem, given: dict[str, Any]) -> State:
@@ -151,10 +158,10 @@ def _for_noise(loop: Loop, table: Table, given: dict[str, Any]) -> dict[str, Any
     return given | {"split": False}
 
 
-def _typical_work(state: State, loop: Loop, most: float) -> float:
-    """A guess at the operations, for the choice of a backend."""
+def _typical_work(state: State, loop: Loop, most: float) -> tuple[float, int]:
+    """A guess at the programs, and the cases for each, for the choice of a backend."""
     spec, chosen = spec_of(state.problem), state.settings
     cases = chosen.cases if spec.table is None else min(chosen.cases, len(spec.table))
-    generations = min(_TYPICAL_GENERATIONS * spec.outputs, loop.limits.generations, most)
-    programs = min(generations * chosen.population, loop.limits.evaluations)
-    return programs * chosen.max_nodes / 2 * cases
+    each = min(_TYPICAL_GENERATIONS, 2**spec.inputs)
+    generations = min(each * spec.outputs, loop.limits.generations, most)
+    return min(generations * chosen.population, loop.limits.evaluations), cases

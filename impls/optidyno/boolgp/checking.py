@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from optidyno.boolgp.backends import selection
+from optidyno.boolgp.backends import selection, warmups
 from optidyno.boolgp.backends.job import Sweep
 from optidyno.boolgp.circuit import Circuit
 from optidyno.boolgp.circuits import words
@@ -166,4 +166,5 @@ def _sweep(
         return compiled.sweep(netlist, spec.formula, engine.threads)
     miter = spec.formula.miter(netlist)
     chosen = selection.backend(backend, engine, 2**spec.inputs * len(miter.gates), [])
-    return chosen.sweep(miter, engine)
+    seconds = warmups.seconds_to_sweep(spec.inputs, len(miter.gates))
+    return selection.for_one_call(backend, chosen, warmups.SWEEP, seconds).sweep(miter, engine)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optidyno.boolgp import settings
-from optidyno.boolgp.backends import selection
-from optidyno.boolgp.backends.job import Job
+from optidyno.boolgp.backends import selection, warmups
+from optidyno.boolgp.backends.job import Job, is_published
 from optidyno.boolgp.circuits import programs
 from optidyno.boolgp.circuits.gates import AND, NAMES
 from optidyno.boolgp.evolution.fitness_cases import Oracle
@@ -75,8 +75,12 @@ def score(
     part = Part(problem.outputs.index(output) if output else 0)
     fitness = Oracle.of(part, spec, chosen, key).fitness
     engine = selection.engine(interpreter, word_bits, threads, device)
-    operations = repeats * sum(map(len, parsed)) * fitness.cases
+    nodes = sum(map(len, parsed))
+    operations = repeats * nodes * fitness.cases
     runner = selection.backend(backend, engine, operations, [])
+    if repeats == 1 and not is_published(chosen, engine):  # or else the kernel is being timed
+        forecast = warmups.seconds_to_evaluate(nodes, fitness.cases)
+        runner = selection.for_one_call(backend, runner, warmups.EVOLUTION, forecast)
     errors, seconds = np.zeros(len(parsed), np.uint32), 0.0
     if fitness.cases:
         tallest = max(int(programs.heights(each).max()) for each in parsed)

@@ -57,6 +57,11 @@ class Engine:
     device: str | None = None
 
 
+def is_published(settings: Settings, engine: Engine) -> bool:
+    """Whether a published interpreter or sampler is used."""
+    return engine.interpreter != "tuned" or settings.sampler == "park-miller"
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Job:
     """What a backend needs to evolve one population."""

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from optidyno.boolgp.backends import BACKENDS
+from optidyno.boolgp.backends import BACKENDS, BY_NAME
 from optidyno.boolgp.backends.job import INTERPRETERS, BoolBackend, Engine
 from optidyno.core import checks
 from optidyno.core.backend import first_usable, require
 from optidyno.core.errors import InvalidInput
+from optidyno.devices.cpu.warmup import Warmup
 from optidyno.devices.cuda import driver
 
 _WORD_BITS = (1, 32, 64)
@@ -49,3 +50,16 @@ def backend(name: str, engine: Engine, operations: float, notes: list[str]) -> B
     if engine.word_bits and name != "numba":
         raise InvalidInput(f"word_bits is for the numba backend; {name!r} has its own word")
     return chosen
+
+
+def is_tiered(name: str, chosen: BoolBackend) -> bool:
+    """Whether the reference may stand in for the backend that was chosen for that name."""
+    return name == "auto" and chosen.name == "numba"
+
+
+def for_one_call(name: str, chosen: BoolBackend, warmup: Warmup, seconds: float) -> BoolBackend:
+    """The reference, where it would take so few `seconds` that the kernel is not due."""
+    if not is_tiered(name, chosen) or warmup.is_due(seconds):
+        return chosen
+    warmup.lose(seconds)
+    return BY_NAME["numpy"]

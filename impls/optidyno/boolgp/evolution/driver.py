@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from optidyno.boolgp import construction, draws
+from optidyno.boolgp.backends import selection
 from optidyno.boolgp.circuit import Circuit
 from optidyno.boolgp.circuits import gate_sets
 from optidyno.boolgp.circuits.netlist import Netlist
@@ -15,6 +16,7 @@ from optidyno.boolgp.evolution.checkpoint import State
 from optidyno.boolgp.evolution.error_rate import ErrorRate
 from optidyno.boolgp.evolution.plan import Plan
 from optidyno.boolgp.evolution.search import Evolution
+from optidyno.boolgp.evolution.tiers import Tiers
 from optidyno.boolgp.problems.problem import spec_of
 from optidyno.boolgp.problems.spec import Spec, Table
 from optidyno.boolgp.progress import Progress
@@ -33,6 +35,7 @@ def run(
     loop: Loop,
     state: State,
     prover: Prover,
+    tiers: Tiers,
     plan: Plan,
     watcher: Callable[[Progress], object] | None,
 ) -> Result:
@@ -43,7 +46,7 @@ def run(
     search_key, holdout_key, shrink_key, value_key = (draws.draw(root, n) for n in range(4))
     spec, held_out = _hold_out(whole, state.settings.holdout, holdout_key)
     error_rate = ErrorRate(whole, value_key, state.parts, is_quick=target is None)
-    search = Evolution(loop, spec, state, search_key, prover, error_rate, watcher, plan)
+    search = Evolution(loop, spec, state, search_key, prover, tiers, error_rate, watcher, plan)
     stop = search.run()
 
     start = Start(parts.join(state.parts, spec.inputs, state.settings.gates), "evolution")
@@ -57,10 +60,13 @@ def run(
     else:
         kept = spec if stop == Stop.SOLVED else spec.as_answered_by(start.netlist)
     (netlist, origin), chains, proof = start, 1, None
+    is_tiered = selection.is_tiered(loop.controls.backend, prover.backend)
+    backend = "numpy" if is_tiered else prover.backend.name  # where nothing was evolved
     if kept and plan.effort and netlist.gates and stop not in _CUT_SHORT:
         with loop.clock.timing("compile"):
             from optidyno.boolgp.evolution.shrinking import shrink
-        netlist, origin, chains, proof = shrink(search, kept, start, others, shrink_key)
+        netlist, origin, chains, proof, annealer = shrink(search, kept, start, others, shrink_key)
+        backend = annealer if is_tiered else backend
 
     value, proof = _assess(search, netlist, stop == Stop.SOLVED, proof, value_key)
     is_on_target = target is not None and value <= target
@@ -76,7 +82,7 @@ def run(
     shared["history"] = shared["history"]._replace(value=values) if len(values) else None
     return Result(
         solution=Circuit(problem.name, problem.inputs, problem.outputs, netlist, remark),
-        backend=prover.backend.name,
+        backend=tiers.name or backend,
         proof=proof,
         origin=origin,
         chains=chains,

@@ -16,6 +16,7 @@ from optidyno.boolgp.evolution.checkpoint import Population, State
 from optidyno.boolgp.evolution.error_rate import ErrorRate
 from optidyno.boolgp.evolution.fitness_cases import Oracle
 from optidyno.boolgp.evolution.plan import Plan
+from optidyno.boolgp.evolution.tiers import Tiers
 from optidyno.boolgp.problems.spec import Spec
 from optidyno.boolgp.progress import Progress
 from optidyno.boolgp.proof.prover import Prover
@@ -39,6 +40,7 @@ class Evolution(Search):
     work: State
     key: int
     prover: Prover
+    tiers: Tiers
     error_rate: ErrorRate
     watcher: Callable[[Progress], object] | None
     """The function given as `progress`."""
@@ -143,8 +145,7 @@ class Evolution(Search):
         population = work.population
         job = Job(settings=work.settings, fitness=oracle.fitness, key=oracle.key, engine=engine)
         with ExitStack() as stack:
-            with self.loop.clock.timing("compile"):
-                run = self._run = stack.enter_context(self.prover.backend.start(job))
+            run = self._run = stack.enter_context(self.tiers.start(job))
             stack.callback(setattr, self, "_run", None)
             run.status = population.status
             run.pin(population.pinned)

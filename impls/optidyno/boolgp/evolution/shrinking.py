@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-from optidyno.boolgp.backends import BY_NAME
+from optidyno.boolgp.backends import BY_NAME, selection, warmups
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.construction import Start
 from optidyno.boolgp.evolution.search import Evolution
 from optidyno.boolgp.problems.spec import Spec
-from optidyno.boolgp.shrinking import driver
+from optidyno.boolgp.shrinking import driver, schedule
 from optidyno.boolgp.shrinking.population import Population
 from optidyno.boolgp.shrinking.search import Annealing
 from optidyno.core.result import Stop
@@ -23,9 +23,10 @@ class Shrunk(NamedTuple):
 
     netlist: Netlist
     origin: str
-    chains: int = 1
-    proof: str | None = None
+    chains: int
+    proof: str | None
     """For a construction, how it was proved right."""
+    backend: str
 
 
 def shrink(
@@ -37,14 +38,17 @@ def shrink(
     """
     loop, cost, effort = search.loop, search.plan.cost, search.plan.effort
     is_timed = bool(constructed) and loop.limits.seconds < math.inf
-    ready = driver.task_for(spec, cost, BY_NAME["numba"], search.prover.engine, loop.clock)
+    effort *= _TIMED_EFFORT if is_timed else 1
+    gates, forecast = len(start.netlist.gates), math.inf
+    if selection.is_tiered(loop.controls.backend, search.prover.backend):
+        forecast = warmups.seconds_to_anneal(schedule.moves_to_converge(gates, effort), gates)
+    ready = driver.task_for(spec, cost, BY_NAME["numba"], search.prover.engine, loop, forecast)
     with ready as task, loop.clock.timing("shrink"):
         graph = task.to_graph(start.netlist)
         assert graph
         chains = driver.capacity(task, graph) if is_timed else 1
         population = Population.of(graph, spec.inputs, start.origin, chains)
-        annealing = Annealing(task, population, key)
-        annealing.effort = effort * (_TIMED_EFFORT if is_timed else 1)
+        annealing = Annealing(task, population, key, effort=effort)
         try:
             if len(constructed) > 1 or annealing.is_too_deep:
                 annealing.race(constructed or [start])
@@ -59,4 +63,4 @@ def shrink(
         netlist = driver.in_chosen_gates(cost, netlist)
         proof = driver.prove(task, start.netlist, netlist) if constructed else None
     loop.notes += driver.note_on_depth(cost, netlist)
-    return Shrunk(netlist, origin, chains, proof)
+    return Shrunk(netlist, origin, chains, proof, task.tiers.name)

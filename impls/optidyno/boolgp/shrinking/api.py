@@ -7,6 +7,7 @@ from optidyno.boolgp.backends import selection
 from optidyno.boolgp.circuit import Circuit
 from optidyno.boolgp.circuits import gates as gate_names
 from optidyno.boolgp.result import Result
+from optidyno.boolgp.shrinking import run
 from optidyno.boolgp.shrinking.costs import Cost
 from optidyno.core import checks
 from optidyno.core.errors import InvalidInput
@@ -56,8 +57,6 @@ def shrink(
     checked = Controls.of(controls)
     loop, engine = Loop(checked, _FORMAT), selection.engine(threads=threads, device=checked.device)
     backend = selection.backend(checked.backend, engine, 0, loop.notes)
-    from optidyno.boolgp.shrinking import run  # it loads Numba
-
     loop.clock.start()
     with loop.showing(), loop.clock.catching_ctrl_c():
         return run.run(loop, circuit, counted, chains, backend, engine)

@@ -14,31 +14,25 @@ from optidyno.boolgp.shrinking.cases import Function, random_words
 from optidyno.boolgp.shrinking.costs import Cost
 from optidyno.boolgp.shrinking.graphs import Graph, room_for
 from optidyno.boolgp.shrinking.task import Task
-from optidyno.core.run.clock import Clock
-from optidyno.devices.cpu import jit
+from optidyno.boolgp.shrinking.tiers import Tiers
+from optidyno.core.run.loop import Loop
 
 _MOST_GATES_FOR_SAT, _CONFLICTS, _SCREEN_WORDS = 3000, 10_000, 64
 
 
 @contextmanager
 def task_for(
-    spec: Spec, cost: Cost, backend: BoolBackend, engine: Engine, clock: Clock
+    spec: Spec, cost: Cost, backend: BoolBackend, engine: Engine, loop: Loop, forecast: float
 ) -> Iterator[Task]:
-    """Kernels compile as they are first needed, and the clock sets that time aside."""
-
-    def set_aside(seconds: float) -> None:
-        clock.set_aside["compile"] += seconds
-
+    """`forecast` is as for `Tiers`."""
     with ExitStack() as stack:
-        with clock.timing("compile"):
-            annealer = stack.enter_context(backend.annealer(engine, set_aside))
-        stack.enter_context(jit.timing(set_aside))
-        yield Task(Function(spec), cost, annealer, clock.halt_if_due)
+        tiers = Tiers(backend, engine, loop, forecast, stack)
+        yield Task(Function(spec), cost, tiers, loop.clock.halt_if_due)
 
 
 def capacity(task: Task, graph: Graph) -> int:
     """How many chains the backend runs at once."""
-    return task.annealer.capacity(
+    return task.tiers.capacity(
         room_for(len(graph.gates)), task.function.words_for(task.size(graph))
     )
 

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from optidyno.boolgp import construction, draws
+from optidyno.boolgp.backends import selection, warmups
 from optidyno.boolgp.backends.job import BoolBackend, Engine
 from optidyno.boolgp.circuit import Circuit
 from optidyno.boolgp.circuits.netlist import Netlist
@@ -16,7 +17,7 @@ from optidyno.boolgp.construction import Start
 from optidyno.boolgp.problems.spec import Formula, Spec
 from optidyno.boolgp.progress import Progress
 from optidyno.boolgp.result import Result
-from optidyno.boolgp.shrinking import checkpoint, driver, graphs
+from optidyno.boolgp.shrinking import checkpoint, driver, graphs, schedule
 from optidyno.boolgp.shrinking.costs import UNITS, Cost
 from optidyno.boolgp.shrinking.graphs import Graph
 from optidyno.boolgp.shrinking.population import Population
@@ -76,7 +77,9 @@ def run(
             f"the gates cannot make {circuit.name}; add one that inverts, or AND or OR"
         )
     spec = Spec(given.inputs, len(given.outputs), formula=Formula.of(given))
-    with driver.task_for(spec, cost, backend, engine, loop.clock) as task:
+    is_tiered = selection.is_tiered(loop.controls.backend, backend)
+    forecast = _forecast(loop, counted, chains) if is_tiered else math.inf
+    with driver.task_for(spec, cost, backend, engine, loop, forecast) as task:
         task = replace(task, most_moves=loop.controls.max_evals or task.most_moves)
         search = _begin(loop, task, counted, chains)
         annealing, loop.tally.value = search.annealing, cost_in(search.annealing.rank)
@@ -92,7 +95,7 @@ def run(
     remark = f"{loop.tally.value:,} {UNITS[cost.name]}, proved equivalent to its source."
     return Result(
         solution=replace(circuit, _netlist=netlist, _remark=remark),
-        backend=backend.name,
+        backend=task.tiers.name,
         proof=proof,
         origin=origin,
         chains=annealing.population.chains,
@@ -106,6 +109,15 @@ def run(
         interrupted=loop.clock.is_interrupted,
         **shared,
     )
+
+
+def _forecast(loop: Loop, netlist: Netlist, chains: int | None) -> float:
+    """The seconds that the search would take on the reference."""
+    gates, moves = len(netlist.gates), loop.left
+    if loop.limits.is_open:
+        moves = schedule.moves_to_converge(gates, chains or _OPEN_CHAINS)
+    # Hashing the circuit takes about as long as a few moves.
+    return warmups.seconds_to_anneal(moves + 4, gates)
 
 
 def _better(cost: Cost, found: Start, given: Netlist) -> tuple[Start, int, int]:

@@ -56,6 +56,11 @@ def choices(gates: int, signals: int, has_table: bool, splits_xors: bool) -> lis
     return [*WINDOWS, *COLD * is_within_reach]
 
 
+def moves_to_converge(gates: int, effort: float) -> float:
+    """About the fewest that a chain makes on a small circuit."""
+    return effort * _FRUITLESS_MOVES_PER_PAIR * max(gates, 1) ** 2
+
+
 @dataclass
 class Schedule:
     """What each kind of cooling has gained, and how far the present one has come."""

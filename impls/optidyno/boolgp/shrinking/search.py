@@ -9,7 +9,7 @@ import numpy as np
 from optidyno.boolgp import draws
 from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.construction import Start
-from optidyno.boolgp.shrinking import schedule, whole, windowed
+from optidyno.boolgp.shrinking import schedule, whole
 from optidyno.boolgp.shrinking.graphs import Graph
 from optidyno.boolgp.shrinking.population import SLOT, START, STRETCH, WITH_XORS, Population
 from optidyno.boolgp.shrinking.schedule import COOLINGS, Effort
@@ -53,7 +53,13 @@ class Annealing:
                 self.race(self.later(_WORST_START * self.gates))
             self._begin()
         cooling, key = COOLINGS[plan.current], draws.draw(self.key, plan.moves)
-        effort, advance = (windowed if cooling.leaves else whole).plan(self.task, own, cooling, key)
+        if cooling.leaves:
+            self.task.tiers.load_compiler()
+            from optidyno.boolgp.shrinking import windowed
+
+            effort, advance = windowed.plan(self.task, own, cooling, key)
+        else:
+            effort, advance = whole.plan(self.task, own, cooling, key)
 
         def step(_: int) -> Done:
             advance()

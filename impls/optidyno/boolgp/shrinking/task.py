@@ -12,10 +12,11 @@ from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.balancing import balanced
 from optidyno.boolgp.circuits.netlist import Netlist
 from optidyno.boolgp.proof import equivalence
-from optidyno.boolgp.shrinking import graphs, hashing
+from optidyno.boolgp.shrinking import graphs
 from optidyno.boolgp.shrinking.cases import Function, random_words
 from optidyno.boolgp.shrinking.costs import Cost
 from optidyno.boolgp.shrinking.graphs import Graph, Graphs
+from optidyno.boolgp.shrinking.tiers import Tiers
 
 _COST_BITS, _MOST_EXCESS = 24, 2**14
 
@@ -33,9 +34,9 @@ def score_in(rank: Any) -> Any:
     return rank >> _COST_BITS
 
 
-def ranks(cost: Cost, members: Graphs, inputs: int) -> NDArray[np.int64]:
+def ranks(cost: Cost, counts: NDArray[np.int64]) -> NDArray[np.int64]:
     """The depth past the limit, then the cost, then the count of gates, in one number."""
-    others, xors, depths = hashing.counts(members, inputs).T
+    others, xors, depths = counts.T
     excess = np.clip(
         depths - (b.NEVER if cost.max_depth is None else cost.max_depth), 0, _MOST_EXCESS
     )
@@ -49,7 +50,7 @@ class Task:
 
     function: Function
     cost: Cost
-    annealer: b.Annealer
+    tiers: Tiers
     pause: Callable[[], None]
     """Called during long work that changes no state. It raises to end it."""
     most_moves: int = 2**60
@@ -63,8 +64,11 @@ class Task:
     def rules(self) -> b.Rules:
         return self.cost.rules
 
+    def counts(self, members: Graphs) -> NDArray[np.int64]:
+        return np.asarray(self.tiers.hashing(members.ends.sum()).counts(members, self.inputs))
+
     def ranks(self, members: Graphs) -> NDArray[np.int64]:
-        return ranks(self.cost, members, self.inputs)
+        return ranks(self.cost, self.counts(members))
 
     def rank(self, graph: Graph) -> int:
         return int(self.ranks(Graphs.of([graph]))[0])
@@ -73,7 +77,9 @@ class Task:
         return len(graph.gates) - self.inputs - 2
 
     def hashed(self, graph: Graph, splits_xors: bool = False) -> Graph:
-        return hashing.hashed(graph, self.inputs, self.rules.free_inverters, splits_xors)
+        passes = self.tiers.hashing(len(graph.gates))
+        found: Graph = passes.hashed(graph, self.inputs, self.rules.free_inverters, splits_xors)
+        return found
 
     def to_graph(self, netlist: Netlist) -> Graph | None:
         """None if the gate set cannot make it."""

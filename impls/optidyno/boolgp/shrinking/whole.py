@@ -7,7 +7,6 @@ import numpy as np
 from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.circuits import words
 from optidyno.boolgp.proof import equivalence, sat
-from optidyno.boolgp.shrinking import hashing
 from optidyno.boolgp.shrinking.graphs import Graph, Graphs
 from optidyno.boolgp.shrinking.population import SLOT, STRETCH, WITH_XORS, Population
 from optidyno.boolgp.shrinking.schedule import Cooling, Effort
@@ -46,7 +45,7 @@ def plan(
 
 def split_xors(task: Task, own: Population, among: np.ndarray) -> None:
     """Where they are only a passing stage, those members' XORs become ANDs."""
-    among = among & (hashing.counts(own.members, task.inputs)[:, 1] > 0)
+    among = among & (task.counts(own.members)[:, 1] > 0)
     if task.cost.splits_xors and among.any():
         pairs = zip(own.members.members(), among.tolist(), strict=True)
         own.members = Graphs.of(
@@ -78,7 +77,7 @@ def _anneal(task: Task, own: Population, fields: np.ndarray, key: int) -> None:
         table=table if len(table) > 1 else table[:0],
         rules=task.rules,
     )
-    task.annealer.anneal(batch)
+    task.tiers.anneal(batch)
     members.ends[:] = fields[:, b.SIZE] + task.inputs + 2
     best = None if function.table is not None else int(task.ranks(members).argmin())
     if best is None or _is_proved(task, own, members.member(best), key):

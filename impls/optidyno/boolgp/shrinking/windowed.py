@@ -9,6 +9,7 @@ from optidyno.boolgp import draws
 from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.shrinking import windows
 from optidyno.boolgp.shrinking.graphs import Graph, Graphs
+from optidyno.boolgp.shrinking.hashing.compiled import counts
 from optidyno.boolgp.shrinking.population import Population
 from optidyno.boolgp.shrinking.schedule import Cooling, Effort
 from optidyno.boolgp.shrinking.task import Task, ranks
@@ -76,12 +77,11 @@ def _anneal(task: Task, graph: Graph, old: Windows, copies: int, heat: int, key:
         table=new.cases[:0],
         rules=task.rules,
     )
-    task.annealer.anneal(batch)
+    task.tiers.anneal(batch)
     before, after = (
         ranks(
             replace(task.cost, max_depth=None),
-            Graphs(n.gates, n.outputs, n.fields[:, b.SIZE] + width + 2),
-            width,
+            counts(Graphs(n.gates, n.outputs, n.fields[:, b.SIZE] + width + 2), width),
         )
         for n in (old, new)
     )

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from optidyno.boolgp.backends import jit
 from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.circuits import words
-from optidyno.boolgp.shrinking import hashing
 from optidyno.boolgp.shrinking.graphs import Graph, room_for
-from optidyno.devices.cpu import jit
+from optidyno.boolgp.shrinking.hashing import reference as hashing
 
 _FEWEST_GATES, _MOST_GATES, _MOST_CONTEXT, _MOST_WAITING = 3, 128, 48, 16
 _FREE, _TRIED, _ROOT, _HIDDEN = range(4)
@@ -82,9 +82,9 @@ def _new_leaves(own: _Cutting, signal: int) -> int:
         own.gates[signal, 1] >> 1,
         own.gates[signal, 2] >> 1,
     )
-    count = int(own.states[first] < _LEAF) + (own.states[second] < _LEAF and second != first)
+    count = jit.int64(own.states[first] < _LEAF) + (own.states[second] < _LEAF and second != first)
     count += own.states[last] < _LEAF and last != first and last != second
-    return int(count - (own.states[signal] == _LEAF))
+    return jit.int64(count - (own.states[signal] == _LEAF))
 
 
 @jit.once
@@ -98,7 +98,7 @@ def _take(own: _Cutting, signal: int, count: int, key: Any) -> int:
             own.states[added] = _LEAF
             first, readers = own.starts[added], own.starts[added + 1] - own.starts[added]
             start = jit.below(jit.draw(key, added), readers)
-            for place in range(min(readers, 64 * _MOST_WAITING)):
+            for place in range(jit.smaller(readers, 64 * _MOST_WAITING)):
                 reader = own.readers[first + (start + place) % readers]
                 is_wanted = place < _MOST_WAITING and own.claims[reader] < _ROOT
                 if own.states[reader] == _OUTSIDE and (is_wanted or not _new_leaves(own, reader)):
@@ -126,7 +126,7 @@ def _grow(own: _Cutting, seed: int, most_leaves: int, key: Any) -> int:
             has_room = gates < _MOST_GATES if is_owned else context < _MOST_CONTEXT
             if own.states[signal] <= _LEAF and signal >= own.first_gate and has_room:
                 more = _new_leaves(own, signal)
-                rank = 2 if own.states[signal] == _WAITING else min(own.uses[signal] - 1, 1)
+                rank = 2 if own.states[signal] == _WAITING else jit.smaller(own.uses[signal] - 1, 1)
                 score = (
                     256 * more
                     + 32 * (rank if is_owned else 4)
@@ -207,7 +207,7 @@ def _copy_gates(own: _Cutting, known: int, is_kept: bool, windows: Windows, row:
 
 
 def _cut(own: _Cutting, seeds: Any, most_leaves: int, windows: Windows, key: int) -> int:
-    row = 0
+    own, windows, row = jit.reference(own), jit.reference(windows), 0
     for seed in seeds:
         if own.claims[seed] == _FREE and row < len(windows.fields):
             known = _sort_known(own, _grow(own, seed, most_leaves, jit.draw(key, seed)))
@@ -224,13 +224,13 @@ def _schedule(graph: Graph, first_gate: int, early: Any, late: Any, depth: int) 
     """Each signal's level, and the latest that it could have in a circuit of that depth."""
     for signal in range(first_gate, len(early)):
         for operand in range(3):
-            early[signal] = max(early[signal], early[graph.gates[signal, operand] >> 1] + 1)
+            early[signal] = jit.larger(early[signal], early[graph.gates[signal, operand] >> 1] + 1)
     for literal in graph.outputs:
-        late[literal >> 1] = max(depth, early[literal >> 1])
+        late[literal >> 1] = jit.larger(depth, early[literal >> 1])
     for signal in range(len(early) - 1, first_gate - 1, -1):
         for operand in range(3):
             source = graph.gates[signal, operand] >> 1
-            late[source] = min(late[source], late[signal] - 1)
+            late[source] = jit.smaller(late[source], late[signal] - 1)
 
 
 @jit.once
@@ -248,7 +248,7 @@ def _put_back(
     old: Windows, new: Windows, rows: Any, values: Any, gates: Any, end: int, zero: int
 ) -> int:
     """Appends the new gates, and wires the roots to them. Returns the end, or -1 for a mismatch."""
-    width = old.leaves.shape[1]
+    old, new, width = jit.reference(old), jit.reference(new), old.leaves.shape[1]
     for row in rows:
         _simulate(old, row, values[0])
         _simulate(new, row, values[1])

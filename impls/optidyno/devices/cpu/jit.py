@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -35,28 +35,6 @@ internal = numba.njit(**INTERNAL)
 inlined = numba.njit(forceinline=True, **INTERNAL)
 expanded = numba.njit(inline="always", **INTERNAL)
 """Slower to compile, but the only way for a function to return part of an array."""
-
-
-def once(function: Function, is_inlined: bool = False) -> Function:
-    """As `internal`, with each signed integer passed as an int64.
-
-    Numba would compile it again for each narrower type, and for each constant that it is given.
-    """
-    compiled = (inlined if is_inlined else internal)(function)
-    template_for = compiled.get_call_template
-
-    def widened(kind: Any) -> Any:
-        if isinstance(kind, numba.types.BaseAnonymousTuple):
-            return numba.types.Tuple([widened(each) for each in kind])
-        is_signed = isinstance(kind, numba.types.Integer) and kind.signed
-        return numba.int64 if is_signed else numba.types.unliteral(kind)
-
-    compiled.get_call_template = lambda args, named: template_for([*map(widened, args)], named)
-    return cast(Function, compiled)
-
-
-def once_inlined(function: Function) -> Function:
-    return once(function, is_inlined=True)
 
 
 class Notice(event.Listener):  # type: ignore[misc]

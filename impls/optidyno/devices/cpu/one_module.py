@@ -4,11 +4,12 @@ Numba would optimise each function together with its callees, and make machine c
 every level of the calls. Only the top one's is ever run.
 """
 
-import gc
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes
+
+from optidyno.devices.cpu import overheads
 
 
 class _Callee(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -78,25 +79,24 @@ class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
 
 
 class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-    """For a kernel and for each function that it calls. Subclasses may set these two."""
+    """For a kernel and for each function that it calls. Subclasses may set the first three."""
 
     lower: Any = lowering.Lower
     unrolls = True
 
+    def passes(self) -> list[Any]:
+        usual = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        return [each for each, _ in usual.passes]
+
     def define_pipelines(self) -> list[Any]:
         self.state.metadata.update(lowering=self.lower, unrolls=self.unrolls)
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        usual = typed_passes.NativeLowering
-        manager.passes = [(_Lowering if n is usual else n, text) for n, text in manager.passes]
+        manager = compiler_machinery.PassManager("one module")
+        for each in self.passes():
+            manager.add_pass(_Lowering if each is typed_passes.NativeLowering else each)
         manager.finalize()
         return [manager]
 
     def compile_extra(self, function: Any) -> Any:
-        """The collector would go over the IR again and again, and find little to free."""
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
+        if self.state.flags.no_cpython_wrapper:  # a callee, so within its kernel's call
             return super().compile_extra(function)
-        finally:
-            if was_collecting:
-                gc.enable()
+        return overheads.call_lean(super().compile_extra, function)

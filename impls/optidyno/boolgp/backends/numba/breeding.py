@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from optidyno.boolgp.backends import jit
+from optidyno.boolgp.backends.jit import below, draw
 from optidyno.boolgp.backends.job import SHARE_STEPS
 from optidyno.boolgp.backends.numba.state import ARITY, Rules, Winners
 from optidyno.boolgp.backends.reference.breeding import ATTEMPTS, LEAF_ACCEPTANCE, MUTATION_DEPTH
-from optidyno.devices.cpu import jit
-from optidyno.devices.cpu.jit import below, draw
 
 
-@jit.internal
+@jit.once_inlined
 def copy(source: Any, start: int, end: int, child: Any, at: int) -> int:
     """Returns the place after the last node written."""
     for offset in range(end - start):
@@ -19,7 +19,7 @@ def copy(source: Any, start: int, end: int, child: Any, at: int) -> int:
     return at + end - start
 
 
-@jit.internal
+@jit.once_inlined
 def write_depths(program: Any, length: int, depths: Any, pending: Any) -> None:
     top = np.uint64(0)
     pending[top] = 0
@@ -31,7 +31,7 @@ def write_depths(program: Any, length: int, depths: Any, pending: Any) -> None:
         top += np.uint64(ARITY[program[np.uint64(place)]]) - np.uint64(1)
 
 
-@jit.internal
+@jit.once
 def _pick_subtree(parents: Winners, parent: int, key: Any, used: int) -> tuple[Any, ...]:
     """Its first node, its root, its height, and the draws used."""
     root = 0
@@ -44,11 +44,11 @@ def _pick_subtree(parents: Winners, parent: int, key: Any, used: int) -> tuple[A
     deepest = depths[root]
     while start and depths[np.uint64(start - 1)] > depths[root]:
         start -= 1
-        deepest = max(deepest, depths[np.uint64(start)])
+        deepest = jit.larger(deepest, depths[np.uint64(start)])
     return start, root, np.int64(deepest) - np.int64(depths[root]), used
 
 
-@jit.internal
+@jit.once
 def _grow(
     rules: Rules, key: Any, used: int, depth: int, room: int, is_full: bool, tree: Any, pending: Any
 ) -> int:
@@ -72,7 +72,7 @@ def _grow(
     return length
 
 
-@jit.internal
+@jit.once_inlined
 def _mutate_one_node(rules: Rules, key: Any, used: int, child: Any, length: int) -> None:
     place, word = below(draw(key, used), length), draw(key, used + 1)
     code, last = child[place], rules.binary_gates - 1
@@ -83,17 +83,16 @@ def _mutate_one_node(rules: Rules, key: Any, used: int, child: Any, length: int)
         child[place] = rules.gates[last] if other == code else other
 
 
-@jit.internal
+@jit.once
 def first_child(rules: Rules, key: Any, member: int, child: Any, pending: Any) -> Any:
     depth = rules.shallowest + member // 2 % (rules.deepest - rules.shallowest + 1)
-    return _grow(rules, key, np.int64(0), depth, rules.max_nodes, member % 2 == 1, child, pending)
+    return _grow(rules, key, 0, depth, rules.max_nodes, member % 2 == 1, child, pending)
 
 
-@jit.internal
+@jit.once_inlined
 def later_child(rules: Rules, parents: Winners, key: Any, child: Any, pending: Any) -> Any:
-    zero = np.int64(0)  # a literal would compile each function that takes it once more
-    operator = below(draw(key, zero), SHARE_STEPS)
-    mother, used = below(draw(key, zero + 1), len(parents.lengths)), zero + 2
+    operator = below(draw(key, 0), SHARE_STEPS)
+    mother, used = below(draw(key, 1), len(parents.lengths)), 2
     program, length = parents.programs[mother], np.int64(parents.lengths[mother])
     if operator < rules.crossover_limit:
         father, used = below(draw(key, used), len(parents.lengths)), used + 1
@@ -102,16 +101,16 @@ def later_child(rules: Rules, parents: Winners, key: Any, child: Any, pending: A
             graft_start, graft_root, height, used = _pick_subtree(parents, father, key, used)
             is_small = length - (root - start) + (graft_root - graft_start) <= rules.max_nodes
             if is_small and parents.depths[mother, root] + height <= rules.max_depth:
-                copy(program, zero, start, child, zero)
+                copy(program, 0, start, child, 0)
                 end = copy(parents.programs[father], graft_start, graft_root + 1, child, start)
                 return copy(program, root + 1, length, child, end)
     elif operator < rules.mutation_limit:
         start, root, _, used = _pick_subtree(parents, mother, key, used)
-        depth = min(MUTATION_DEPTH, rules.max_depth - parents.depths[mother, root])
+        depth = jit.smaller(MUTATION_DEPTH, rules.max_depth - parents.depths[mother, root])
         room = rules.max_nodes - start - (length - root - 1)
-        copy(program, zero, start, child, zero)
-        size = _grow(rules, key, used, depth, room, np.bool_(False), child[start:], pending)
+        copy(program, 0, start, child, 0)
+        size = _grow(rules, key, used, depth, room, False, child[start:], pending)
         return copy(program, root + 1, length, child, start + size)
-    copy(program, zero, length, child, zero)
+    copy(program, 0, length, child, 0)
     _mutate_one_node(rules, key, used, child, length)
     return length

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from optidyno.boolgp.backends import jit
 from optidyno.boolgp.backends.numba import vectors
 from optidyno.boolgp.backends.numba.state import ARITY, CODE, FIRST, HOME, LAST, MIDDLE
 from optidyno.boolgp.circuits.gates import AND, FUNCTIONS, IF, NAND, NOR, NOT, OR, XNOR, XOR
 from optidyno.boolgp.circuits.words import ONES
-from optidyno.devices.cpu import jit
 
 NARROW, MEDIUM, WIDE = 8, 64, 128
 """The columns that a tile may have."""
@@ -34,7 +34,7 @@ def _masks() -> Any:
 _MASKS = _masks()
 
 
-@jit.internal
+@jit.once_inlined
 def decode(
     program: Any, length: int, first_slot: int, steps: Any, stack: Any, is_extended: bool
 ) -> tuple[Any, Any]:
@@ -56,7 +56,7 @@ def decode(
 
 
 def _executor(columns: int) -> Any:
-    @jit.internal
+    @jit.once
     def execute(tile: Any, steps: Any, count: int, is_extended: bool) -> None:
         for place in range(count):
             step = steps[_U(place)]
@@ -74,7 +74,7 @@ def _executor(columns: int) -> Any:
 _execute_narrow, _execute_medium, _execute_wide = map(_executor, (NARROW, MEDIUM, WIDE))
 
 
-@jit.inlined
+@jit.once_inlined
 def execute(tile: Any, steps: Any, count: int, is_extended: bool) -> None:
     """`is_extended` says that there may be gates beyond AND, OR, NAND and NOR."""
     if tile.shape[1] == WIDE:
@@ -85,13 +85,13 @@ def execute(tile: Any, steps: Any, count: int, is_extended: bool) -> None:
         _execute_narrow(tile, steps, count, is_extended)
 
 
-@jit.inlined
+@jit.once_inlined
 def word_of(row: Any, pair: int) -> Any:
     """Two columns as 64 bits."""
     return _U(row[_U(2 * pair)]) | _U(row[_U(2 * pair + 1)]) << _U(32)
 
 
-@jit.internal
+@jit.once
 def branching(program: Any, length: int, inputs: Any, stack: Any) -> Any:
     """Branches on each opcode."""
     top, one = _U(0), _U(1)
@@ -121,7 +121,7 @@ def branching(program: Any, length: int, inputs: Any, stack: Any) -> Any:
     return stack[1]
 
 
-@jit.internal
+@jit.once
 def branchless(program: Any, length: int, results: Any, stack: Any, is_extended: bool) -> Any:
     """`results` starts with the inputs, so one look-up selects a leaf or a gate."""
     top = _U(2)

@@ -5,22 +5,28 @@ from typing import Any
 import numpy as np
 
 from optidyno.boolgp import settings
-from optidyno.boolgp.backends import job, reference
+from optidyno.boolgp.backends import jit, job, reference
 from optidyno.boolgp.backends.numba import breeding, interpreters, sampling, state, vectors
 from optidyno.boolgp.backends.numba.interpreters import word_of
 from optidyno.boolgp.backends.numba.sampling import PATTERNS
-from optidyno.boolgp.backends.numba.state import BRANCHING, Rules, Source, Winners, Workspace
+from optidyno.boolgp.backends.numba.state import (
+    BRANCHING,
+    Published,
+    Rules,
+    Source,
+    Winners,
+    Workspace,
+)
 from optidyno.boolgp.circuits import gates, words
 from optidyno.boolgp.circuits.gates import NOR
 from optidyno.boolgp.circuits.words import ONES, WORD
 from optidyno.boolgp.settings import TOURNAMENT
 from optidyno.compiler.codegen.cpu import lanes
-from optidyno.devices.cpu import jit
 
 _NODES, _STEPS, _VALUE = range(3)
 
 
-@jit.internal
+@jit.once_inlined
 def _count_errors_tuned(own: Workspace, rules: Rules, errors: Any) -> None:
     inputs, is_extended = rules.inputs, rules.gates[-1] > NOR
     for entrant in range(TOURNAMENT):
@@ -39,10 +45,11 @@ def _count_errors_tuned(own: Workspace, rules: Rules, errors: Any) -> None:
             errors[entrant] += wrong
 
 
-@jit.internal
+@jit.once
 def _count_errors_published(
-    own: Workspace, rules: Rules, columns: int, interpreter: int, word_bits: int, errors: Any
+    own: Workspace, rules: Rules, columns: int, published: Published, errors: Any
 ) -> None:
+    word_bits = published.word_bits
     mask, is_extended = ~np.uint64(0) >> np.uint64(64 - word_bits), rules.gates[-1] > NOR
     for entrant in range(TOURNAMENT):
         program, length = own.children[entrant], own.counts[entrant, _NODES]
@@ -51,7 +58,7 @@ def _count_errors_published(
             shift = np.uint64(case % 64)
             for row in range(rules.inputs):
                 own.results[row] = word_of(own.tiles[tile, row], pair) >> shift & mask
-            if interpreter == BRANCHING:
+            if published.interpreter == BRANCHING:
                 value = interpreters.branching(program, length, own.results, own.stack)
             else:
                 value = interpreters.branchless(
@@ -72,17 +79,17 @@ def _run_tournaments(
     key: Any,
     generation: int,
     tournaments: tuple[int, int],
-    interpreter: int,
-    word_bits: int,
+    published: Published | None,
     is_breeding: bool,
 ) -> Any:
     """Runs a range of them, and returns their nodes. Unless breeding, it scores `parents`."""
-    generation_key, nodes, zero = jit.draw(key, generation), np.int64(0), np.int64(0)
+    rules, source, own = jit.reference(rules), jit.reference(source), jit.reference(own)
+    parents, generation_key, nodes = jit.reference(parents), jit.draw(key, generation), 0
     for tournament in range(*tournaments):
         sample, place = divmod(tournament, source.tournaments_per_sample)
         if tournament == tournaments[0] or (source.is_sampled and place == 0):
             sample_key = jit.draw(generation_key, 2 * sample + 1)
-            sampling.sample(source, sample_key, rules.inputs, own.tiles)
+            sampling.sample(source, sample_key, rules.inputs, own.tiles, published)
 
         first = TOURNAMENT * tournament
         for entrant in range(TOURNAMENT):
@@ -90,7 +97,7 @@ def _run_tournaments(
             child_key = jit.draw(generation_key, 2 * member)
             if not is_breeding:
                 length = np.int64(parents.lengths[member])
-                breeding.copy(parents.programs[member], zero, length, child, zero)
+                breeding.copy(parents.programs[member], 0, length, child, 0)
             elif generation == 0:
                 length = breeding.first_child(rules, child_key, member, child, own.stack)
             else:
@@ -98,10 +105,8 @@ def _run_tournaments(
             own.counts[entrant, _NODES], errors[member] = length, 0
             nodes += length
 
-        if word_bits:
-            _count_errors_published(
-                own, rules, source.columns, interpreter, word_bits, errors[first:]
-            )
+        if published is not None and published.word_bits:
+            _count_errors_published(own, rules, source.columns, published, errors[first:])
         else:
             _count_errors_tuned(own, rules, errors[first:])
 
@@ -116,7 +121,7 @@ def _run_tournaments(
                     best, lowest = entrant, rank
             child, length = own.children[best], own.counts[best, _NODES]
             winners.lengths[tournament], winners.errors[tournament] = length, errors[first + best]
-            breeding.copy(child, zero, length, winners.programs[tournament], zero)
+            breeding.copy(child, 0, length, winners.programs[tournament], 0)
             breeding.write_depths(child, length, winners.depths[tournament], own.stack)
     return nodes
 
@@ -130,9 +135,9 @@ def _sweep(tile: Any, steps: Any, inputs: int, first: int, end: int) -> tuple[An
             # Most inputs keep their value from one tile to the next.
             if start == first or (bit >= 0 and (start ^ (start - width)) >> bit & 1):
                 for place in range(width):
-                    high = ((start + place) >> max(bit, 0) & 1) * ONES
+                    high = ((start + place) >> jit.larger(bit, 0) & 1) * ONES
                     tile[row, place] = PATTERNS[row] if bit < 0 else high
-        interpreters.execute(tile, steps, len(steps), np.bool_(True))
+        interpreters.execute(tile, steps, len(steps), True)
         for pair in range(width // 2):
             word = word_of(tile[inputs], pair)
             if word and first_one < 0:

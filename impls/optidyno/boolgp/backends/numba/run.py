@@ -10,10 +10,18 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from optidyno.boolgp.backends.job import INTERPRETERS, Engine, Job, Run, Sweep
+from optidyno.boolgp.backends import warmups
+from optidyno.boolgp.backends.job import INTERPRETERS, Engine, Job, Run, Sweep, is_published
 from optidyno.boolgp.backends.numba import kernel
 from optidyno.boolgp.backends.numba.interpreters import MEDIUM, NARROW, WIDE
-from optidyno.boolgp.backends.numba.state import STEP_WIDTH, Rules, Source, Winners, Workspace
+from optidyno.boolgp.backends.numba.state import (
+    STEP_WIDTH,
+    Published,
+    Rules,
+    Source,
+    Winners,
+    Workspace,
+)
 from optidyno.boolgp.circuits import lookups, programs, words
 from optidyno.boolgp.circuits.gates import AND, XNOR, XOR
 from optidyno.boolgp.circuits.netlist import Netlist
@@ -47,6 +55,15 @@ def _tile_width(columns: int, rows: int) -> int:
     return WIDE if columns % WIDE == 0 and 4 * WIDE * rows <= _FIRST_LEVEL_CACHE else MEDIUM
 
 
+def _published(job: Job) -> Published | None:
+    if not is_published(job.settings, job.engine):
+        return None
+    engine = job.engine
+    word_bits = 0 if engine.interpreter == "tuned" else engine.word_bits or 64
+    is_park_miller = job.settings.sampler == "park-miller"
+    return Published(is_park_miller, INTERPRETERS.index(engine.interpreter), word_bits)
+
+
 class NumbaRun(Run):
     """A population whose tournaments are shared among threads."""
 
@@ -69,20 +86,18 @@ class NumbaRun(Run):
             self._rows = max(self._rows, rows)
         else:
             table = np.ascontiguousarray(fitness.source)
-        is_published = settings.sampler == "park-miller"
         self._source = Source(
-            table,
-            formula,
-            nothing,
-            *(fitness.columns, fitness.is_sampled, is_published, job.tournaments_per_sample),
+            table, formula, nothing, fitness.columns, fitness.is_sampled, job.tournaments_per_sample
         )
         self._parents, self._winners = self._empty_winners(), self._empty_winners()
         self._errors = np.zeros(settings.population, np.uint32)
         self._workspaces = [self._workspace()]
-        self._kernel = kernel.run_tournaments
-        self._run_share(self._workspaces[0], (0, 0), self._parents)  # compiles it, or loads it
-        # Called directly from now on: Numba takes longer to type the arguments than to run them.
-        (self._kernel,) = (each.entry_point for each in self._kernel.overloads.values())
+        self._published = _published(job)
+        # Called directly: Numba takes longer to type the arguments than to run them.
+        arguments = self._arguments(self._workspaces[0], (0, 0), self._parents)
+        self._kernel = kernel.run_tournaments.compile(tuple(map(numba.typeof, arguments)))
+        if self._published is None:
+            warmups.EVOLUTION.note_open()
 
     def _empty_winners(self) -> Winners:
         shape = self._job.tournaments, self._job.pitch
@@ -103,15 +118,17 @@ class NumbaRun(Run):
             results=aligned_zeros(256, np.uint64),
         )
 
-    def _run_share(self, own: Workspace, tournaments: tuple[int, int], given: Winners) -> int:
-        engine = self._job.engine
-        nodes: int = self._kernel(
+    def _arguments(
+        self, own: Workspace, tournaments: tuple[int, int], given: Winners
+    ) -> tuple[object, ...]:
+        return (
             *(self._rules, self._source, own, given, self._winners, self._errors),
             *(np.uint64(self._job.key), self.status.generations, tournaments),
-            INTERPRETERS.index(engine.interpreter),
-            0 if engine.interpreter == "tuned" else engine.word_bits or 64,
-            given is self._parents,
+            *(self._published, given is self._parents),
         )
+
+    def _run_share(self, own: Workspace, tournaments: tuple[int, int], given: Winners) -> int:
+        nodes: int = self._kernel(*self._arguments(own, tournaments, given))
         return nodes
 
     def _run_tournaments(self, given: Winners, threads: int) -> int:
@@ -182,6 +199,7 @@ def sweep(name: str, netlist: Netlist, engine: Engine) -> Iterator[Sweep]:
     def run(first: int, columns: int) -> tuple[int, int | None]:
         tile = aligned_zeros(rows * width, np.uint32).reshape(rows, width)
         ones, first_one = kernel.sweep(tile, steps, netlist.inputs, first, first + columns)
+        warmups.SWEEP.note_open()
         return ones, None if first_one < 0 else first_one
 
     yield Sweep(_SWEEP_COLUMNS, run, _threads(engine))

@@ -47,8 +47,16 @@ class Source(NamedTuple):
     pinned: NDArray[np.uint32]
     columns: int
     is_sampled: bool
-    is_published: bool
     tournaments_per_sample: int
+
+
+class Published(NamedTuple):
+    """Which published methods a job uses. With None in its place, they are not compiled."""
+
+    is_park_miller: bool
+    interpreter: int
+    word_bits: int
+    """0 for the tuned interpreter."""
 
 
 class Workspace(NamedTuple):

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from optidyno.boolgp.backends import jit
 from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.backends.annealing.numba.machine import filled, is_zero, load, store
-from optidyno.devices.cpu import jit
 
 SIZE, SPARES, DRAWS, CANDIDATES, DOWNSTREAM, DEADLINE = range(6)
 """The places in `counts`."""
@@ -136,7 +136,8 @@ def latest(chain: Chain, times: Any, signal: int) -> int:
     """The time of a gate, from those of its operands."""
     gates = chain.gates
     first, second = times[gates[4 * signal] >> 1], times[gates[4 * signal + 1] >> 1]
-    time: int = chain.delay + max(first, second, times[gates[4 * signal + 2] >> 1])
+    last = times[gates[4 * signal + 2] >> 1]
+    time: int = chain.delay + jit.larger(jit.larger(first, second), last)
     return time
 
 

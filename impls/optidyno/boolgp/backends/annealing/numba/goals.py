@@ -5,11 +5,11 @@ A goal is two of the spare rows, by number. Each has a list of the literals that
 
 from typing import Any
 
+from optidyno.boolgp.backends import jit
 from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.backends.annealing.numba import chain as c
 from optidyno.boolgp.backends.annealing.numba.chain import Chain, random, value
 from optidyno.boolgp.backends.annealing.numba.machine import filled, is_zero, load, store
-from optidyno.devices.cpu import jit
 
 UNLISTED = -1
 
@@ -50,13 +50,13 @@ def deadline_of(chain: Chain, gate: int) -> int:
         signal, farthest = chain.downstream[place], 0
         for operand in range(3 * chain.delay):
             source = chain.gates[4 * signal + operand] >> 1
-            farthest = max(farthest, chain.marks[source] * (distances[source] + 1))
+            farthest = jit.larger(farthest, chain.marks[source] * (distances[source] + 1))
         distances[signal] = farthest
     for output in range(chain.fields[b.OUTPUTS]):
         signal = chain.outputs[output] >> 1
         if chain.marks[signal]:
-            deadline = min(deadline, chain.deadlines[output] - distances[signal])
-    return max(deadline, chain.arrivals[gate])
+            deadline = jit.smaller(deadline, chain.deadlines[output] - distances[signal])
+    return jit.larger(deadline, chain.arrivals[gate])
 
 
 @jit.once
@@ -96,7 +96,7 @@ def _fullest(chain: Chain, start: int) -> int:
     """The vector of a row that is likeliest to rule a literal out."""
     best = 0
     for word in range(chain.words if chain.words > b.VECTOR else 0):
-        best = max(best, int(jit.count_ones(chain.rows[start + word])) << 16 | word)
+        best = jit.larger(best, jit.int64(jit.count_ones(chain.rows[start + word])) << 16 | word)
     return best & 0xFFFF & -b.VECTOR
 
 
@@ -138,7 +138,8 @@ def overlap(chain: Chain, literal: int, row: int) -> int:
     rows, total = chain.rows, 0
     own, other, flip = (literal >> 1) * chain.stride, start_of(chain, row), -(literal & 1)
     for word in range(chain.words):
-        total += int(jit.count_ones((int(rows[own + word]) ^ flip) & int(rows[other + word])))
+        both = (jit.int64(rows[own + word]) ^ flip) & jit.int64(rows[other + word])
+        total += jit.count_ones(both)
     return total
 
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from optidyno.boolgp.backends import jit
 from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.backends.annealing.numba import chain as c
 from optidyno.boolgp.backends.annealing.numba import goals
 from optidyno.boolgp.backends.annealing.numba.chain import CODE, Chain, random, use, value
 from optidyno.boolgp.backends.annealing.numba.machine import filled, is_zero, load
-from optidyno.devices.cpu import jit
 
 _NO_LINK = (-1, -1, -1)
 _WORK_ROW = c.SPARE_ROWS - 1
@@ -21,7 +21,7 @@ def _is_allowed(chain: Chain, code: int, literal: int) -> bool:
 @jit.once
 def _and_link(chain: Chain, gate: int, goal: Any, level: int) -> tuple[int, int, int]:
     gates, literal = chain.gates, -1
-    code = int(gates[4 * gate + CODE])
+    code = jit.int64(gates[4 * gate + CODE])
     if level == 0 and code <= b.NAND and random(chain, 16) < b.KEEP:
         literal = gates[4 * gate + 2 * random(chain, 2)]
         while literal >> 1 >= chain.first_gate and gates[4 * (literal >> 1) + CODE] == literal & 1:
@@ -45,7 +45,7 @@ def _and_link(chain: Chain, gate: int, goal: Any, level: int) -> tuple[int, int,
 @jit.once
 def _nearby(chain: Chain, gate: int) -> int:
     if not random(chain, 4):
-        return 2 * int(chain.candidates[random(chain, chain.counts[c.CANDIDATES])])
+        return 2 * jit.int64(chain.candidates[random(chain, chain.counts[c.CANDIDATES])])
     signal: int = chain.gates[4 * gate + random(chain, 3)] >> 1
     while signal >= chain.first_gate and not random(chain, 2):
         signal = chain.gates[4 * signal + random(chain, 3)] >> 1
@@ -96,8 +96,9 @@ def _polarity(chain: Chain, first: int, code: int) -> int:
 @jit.once_inlined
 def _repeat_of(chain: Chain, gate: int, first: int, code: int) -> int:
     left, right = chain.gates[4 * gate] >> 1, chain.gates[4 * gate + 2] >> 1
-    is_same = code == chain.gates[4 * gate + CODE] < b.LOOKUP and first >> 1 in (left, right)
-    return int(left + right - (first >> 1)) if is_same else -1
+    is_operand = (first >> 1 == left) | (first >> 1 == right)
+    is_same = code == chain.gates[4 * gate + CODE] < b.LOOKUP and is_operand
+    return jit.int64(left + right - (first >> 1)) if is_same else -1
 
 
 @jit.once
@@ -125,7 +126,7 @@ def _propose(chain: Chain, gate: int, budget: int) -> int:
         links[4 * count - 2], time = literal, chain.arrivals[literal >> 1]
         for place in range(4 * count - 4, -1, -4):
             known = chain.arrivals[links[place] >> 1], chain.arrivals[links[place + 1] >> 1]
-            time = max(time, known[0], known[1]) + chain.delay
+            time = jit.larger(time, jit.larger(known[0], known[1])) + chain.delay
         if use(chain, literal, 1) <= budget and time <= chain.counts[c.DEADLINE]:
             return count
         use(chain, literal, -1)
@@ -193,7 +194,7 @@ def _bypass(chain: Chain, gate: int, literal: int) -> None:
 @jit.once
 def move(chain: Chain, heat: int) -> None:
     place = random(chain, chain.counts[c.SIZE])
-    gate, count = int(chain.order[place]), 0
+    gate, count = jit.int64(chain.order[place]), 0
     goals.split(chain, place)
     chain.counts[c.DEADLINE] = goals.deadline_of(chain, gate) if chain.is_timed else b.NEVER
     constant = goals.set_goal(chain, gate)

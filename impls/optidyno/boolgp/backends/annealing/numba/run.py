@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from optidyno.boolgp.backends import jit, warmups
 from optidyno.boolgp.backends.annealing import batch as b
 from optidyno.boolgp.backends.annealing.numba import chain as c
 from optidyno.boolgp.backends.annealing.numba import goals, machine, moves
 from optidyno.boolgp.backends.annealing.numba.machine import pointer
-from optidyno.devices.cpu import jit
 from optidyno.devices.cpu.threads import usable_threads
 
 _LINE = 8  # the words in a cache line
@@ -69,8 +69,10 @@ def _has_mistake(chain: c.Chain, table: Any) -> bool:
 
 
 def _anneal(batch: b.Batch, first: int, end: int, own: Any, rows: Any, stride: int) -> None:
+    batch = jit.reference(batch)
     for number in range(first, end):
-        chain, is_sampled = _chain(batch, number, own, rows, stride), len(batch.table) > 0
+        chain = jit.reference(_chain(batch, number, own, rows, stride))
+        is_sampled = len(batch.table) > 0
         gates = pointer(batch.gates, number * 4 * chain.signals)
         outputs, fields = pointer(batch.outputs, number * batch.outputs.shape[1]), chain.fields
         for signal in range(chain.first_gate):
@@ -82,16 +84,16 @@ def _anneal(batch: b.Batch, first: int, end: int, own: Any, rows: Any, stride: i
         total, cooling = fields[b.MOVES], fields[b.FIRST_HEAT] - fields[b.LAST_HEAT]
         while done < total:
             stretch = fields[b.STRETCH]
-            until = min(done + stretch, total) if is_sampled else total
+            until = jit.smaller(done + stretch, total) if is_sampled else total
             for move in range(done, until):
                 if chain.counts[c.SIZE]:
                     moves.move(chain, fields[b.FIRST_HEAT] - cooling * move // total)
             done = until
             if is_sampled and _has_mistake(chain, batch.table):
-                fields[b.STRETCH] = max(stretch * 13 // 16, 1)
+                fields[b.STRETCH] = jit.larger(stretch * 13 // 16, 1)
                 c.restore(chain, gates, outputs)
             else:
-                fields[b.STRETCH] = min(stretch + stretch // 16 + 1, b.LONGEST_STRETCH)
+                fields[b.STRETCH] = jit.smaller(stretch + stretch // 16 + 1, b.LONGEST_STRETCH)
                 c.save(chain, gates, outputs)
 
 
@@ -133,5 +135,6 @@ def start(name: str, options: b.Options) -> Iterator[b.Annealer]:
             workers[0].work_through(batch, spans)
             for each in helpers:
                 each.result()
+            warmups.ANNEALING.note_open()
 
         yield b.Annealer(anneal, lambda signals, words: threads)

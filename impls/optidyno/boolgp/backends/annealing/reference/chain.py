@@ -1,6 +1,5 @@
 """One chain's circuit, with each signal's value on the cases as an integer."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -44,12 +43,12 @@ class Chain:
         self.is_sampled, self.is_timed = bool(len(batch.table)), bool(batch.arrivals.shape[1])
         self.cases = batch.samples[number]
         self.every_case = (1 << 64 * batch.samples.shape[2]) - 1
-        self.first_gate, self._draws = batch.inputs + 2, 0
+        self.first_gate, self._key, self._draws = batch.inputs + 2, int(self.fields[b.KEY]), 0
         self.load()
 
     def random(self, limit: int) -> int:
         self._draws += 1
-        return draws.below(draws.draw(int(self.fields[b.KEY]), self._draws), limit)
+        return draws.below(draws.draw(self._key, self._draws), limit)
 
     def load(self) -> None:
         rows = self.batch.gates[self.number, self.first_gate :][: self.fields[b.SIZE]].tolist()
@@ -75,8 +74,9 @@ class Chain:
     def run(self, values: dict[int, int], signals: list[int]) -> dict[int, int]:
         """Updates the values of those gates."""
         for signal in signals:
-            gate = self.gates[signal]
-            values[signal] = apply(gate.code, *(read(values, each) for each in gate.operands))
+            first, second, last, code = self.gates[signal]
+            operands = read(values, first), read(values, second), read(values, last)
+            values[signal] = apply(code, *operands)
         return values
 
     def arrivals(self) -> dict[int, int]:
@@ -85,16 +85,17 @@ class Chain:
             times[signal] = self.batch.delay + max(times[each >> 1] for each in gate.operands)
         return times
 
-    def weight(self, code: int) -> int:
-        return self.batch.rules.xor_weight if code == b.XOR else b.WEIGHT
+    def weight(self, codes: list[int]) -> int:
+        return b.WEIGHT * len(codes) + (self.batch.rules.xor_weight - b.WEIGHT) * codes.count(b.XOR)
 
     def needed(self, literals: list[int], without: int = -1) -> list[int]:
         """The gates that the outputs and those literals need, if `without` had no operands."""
-        uses = Counter(each >> 1 for each in self.outputs + literals)
-        for signal in reversed(self.gates):
-            if uses[signal] and signal != without:
-                uses.update(each >> 1 for each in self.gates[signal].operands)
-        return [signal for signal in self.gates if uses[signal] and signal != without]
+        used, found = {each >> 1 for each in self.outputs + literals}, []
+        for signal, (first, second, last, _) in reversed(self.gates.items()):
+            if signal in used and signal != without:
+                used.update((first >> 1, second >> 1, last >> 1))
+                found.append(signal)
+        return found[::-1]
 
     def learn_from_mistake(self) -> bool:
         """Checks the whole table. The first case that is wrong, if any is, joins the sample."""

@@ -49,6 +49,13 @@ class Move:
                 if literal >> 1 in distances:
                     self.deadline = min(self.deadline, int(due) - distances[literal >> 1])
             self.deadline = max(self.deadline, self.arrivals[self.signal])
+        self.early = [
+            (2 * signal + sign, chain.values[signal] ^ -sign)
+            for signal in self.candidates
+            if self.arrivals[signal] <= self.deadline
+            for sign in (0, 1)
+        ]
+        """The literals that are in time, with their values."""
 
     def make(self, heat: int) -> None:
         chain, polarity = self.chain, b.ANY if self.rules.free_inverters else 0
@@ -60,17 +67,16 @@ class Move:
             return None
         coins = self.random(2**30) | 2**30
         allowance = heat * ((coins & -coins).bit_length() - 1) // 16
-        budget = sum(chain.weight(each.code) for each in chain.gates.values()) + allowance
+        budget = chain.weight([each.code for each in chain.gates.values()]) + allowance
+        rest = self._weight_with([])
         for _ in range(b.ATTEMPTS):
-            if links := self._propose(budget):
+            if links := self._propose(rest, budget):
                 return self._rebuild(links)
         return None
 
     def _covers(self, cases: int) -> list[int]:
         """The literals that are 1 on all those cases."""
-        early = (each for each in self.candidates if self.arrivals[each] <= self.deadline)
-        literals = (2 * signal + sign for signal in early for sign in (0, 1))
-        return [each for each in literals if not cases & ~self._value(each)]
+        return [literal for literal, value in self.early if cases & value == cases]
 
     def _value(self, literal: int) -> int:
         return read(self.chain.values, literal)
@@ -89,19 +95,22 @@ class Move:
         """The circuit's, with these in the gate's place."""
         chain, operands = self.chain, [n for link in links for n in link.operands if n >= 0]
         kept = [chain.gates[signal] for signal in chain.needed(operands, without=self.signal)]
-        return sum(chain.weight(each.code) for each in kept + links)
+        return chain.weight([each.code for each in kept + links])
 
-    def _propose(self, budget: int) -> list[Gate] | None:
-        """Until the chain is built, each link's `last` is -2 plus its polarity."""
+    def _propose(self, total: int, budget: int) -> list[Gate] | None:
+        """`total` is the circuit's weight without the gate.
+
+        Until the chain is built, each link's `last` is -2 plus its polarity.
+        """
         goal, links = self.goal, list[Gate]()
         for level in range(b.LINKS):
             kind = self.rules.links[self.random(int(self.chain.fields[b.LINK_KINDS]))]
-            weight = self.chain.weight(b.XOR if kind == b.XOR_LINK else b.AND)
-            if self._weight_with(links) + weight > budget:
+            weight = self.chain.weight([b.XOR if kind == b.XOR_LINK else b.AND])
+            if total + weight > budget:
                 return None
             if (link := self._link(kind, goal, level)) is None:
                 return None
-            if self._weight_with([*links, link._replace(last=-1)]) > budget:
+            if (total := self._weight_with([*links, link._replace(last=-1)])) > budget:
                 return None
             goal = _narrowed(goal, link.code, self._value(link.first), self._value(link.second))
             literal = self._find(goal, link.last, -1 if level else self._repeat_of(link))

@@ -1,0 +1,1 @@
+"""Passes over whole graphs: structural hashing, splitting XORs, and counting."""
