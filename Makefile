@@ -16,9 +16,8 @@ GATED := "short_runs.Cpu or de_answers.Valley.track_evaluations or \
 bench: .venv/with-peers
 	$(BIN)/optidyno bench $(ARGS)
 
-publish: .venv/with-gate
-	$(BIN)/asv publish --no-pull
-	$(BIN)/optidyno report -o .asv/html/report.html
+publish: .venv/with-site
+	$(BIN)/python -m tools.site
 
 figures: .venv/with-gate
 	$(BIN)/python -m tools.figures
@@ -28,7 +27,7 @@ check-install:
 	$(PYTHON) -m tools.check_install $(ARGS)
 
 test: lint
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .
@@ -64,12 +63,10 @@ sanitize:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# The extra for this machine's driver, if it has one.
-CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,cuda\1/p')
-
 # Peers are optional, and not all have wheels everywhere, so one that fails is only left out.
-.venv/with-peers: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[gate$(CUDA)]"
+.venv/with-peers: pyproject.toml .venv/with-gate
+	cuda=$$($(BIN)/python -m optidyno.devices.cuda.extras) && \
+	  { test -z "$$cuda" || $(BIN)/pip install -q -e ".[$$cuda]"; }
 	-$(BIN)/pip install -q --only-binary :all: pygmo
 	-$(BIN)/pip install -q --only-binary :all: deap cma lmfit
 	-$(BIN)/pip install -q --only-binary :all: minionpy
@@ -79,6 +76,10 @@ CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA Version: (12|13)\..*/,
 
 .venv/with-gate: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[gate]"
+	touch $@
+
+.venv/with-site: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[site]"
 	touch $@
 
 .venv/with-dev: pyproject.toml | $(BIN)/python

@@ -51,6 +51,8 @@ class _NewProcess(Suite):
     def setup(self, function: str) -> None:
         system, name = function.split(".")
         skip_if(None if hasattr(part(system), name) else f"this commit has no {function}")
+
+    def warm_up(self, function: str) -> None:
         if not self.is_first:
             self.run(function)
 
@@ -71,10 +73,12 @@ class _NewProcess(Suite):
 
     @tracked("time", "seconds")
     def track_time(self, function: str) -> dict[str, Any]:
+        self.warm_up(function)
         return samples(self.run(function) for _ in range(self.processes))
 
     @tracked_energy("cpu", "run")
     def track_cpu_energy(self, function: str) -> float:
+        self.warm_up(function)
         return joules("cpu", lambda: self.run(function))
 
 

@@ -19,14 +19,7 @@ from tests.manual import PAGES, ROOT
 from tools import reference
 from tools.figures import pages, stored
 
-
-def adapted(text):
-    """Two blocks that do not follow CONTRIBUTING.md: a synopsis, and a long history's report."""
-    text = text.replace("```sh\noptidyno record HEAD v1", "```text\nusage: optidyno record HEAD v1")
-    return text.replace("```text\nworse: sorting.Lists", "```\nworse: sorting.Lists")
-
-
-BLOCKS = {name: manual.blocks(adapted(page.read_text("utf-8"))) for name, page in PAGES.items()}
+BLOCKS = {name: manual.blocks(page.read_text("utf-8")) for name, page in PAGES.items()}
 EXAMPLES = dict.fromkeys(
     (name, each.needs) for name in BLOCKS for each in BLOCKS[name] if each.kind in ("python", "sh")
 )

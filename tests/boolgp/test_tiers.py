@@ -68,7 +68,7 @@ def test_a_checkpoint_goes_from_either_tier_to_either(refusals, monkeypatch, tmp
 )
 def test_shrinking_changes_over_at_any_step(inputs, options, refusals, monkeypatch):
     circuit = random_circuit(inputs, inputs, 16 if inputs < 20 else 40)
-    options = options | {"seed": 1, "max_evals": 1100, "chains": 1}
+    options = options | {"seed": 1, "max_evals": 1100 if inputs < 20 else 2200, "chains": 1}
     expected = boolgp.shrink(circuit, backend="numba", **options)
     due_after(monkeypatch, warmups.ANNEALING, refusals)
     result = boolgp.shrink(circuit, **options)

@@ -16,7 +16,6 @@ from optidyno.compiler.objective import Objective
 from tests.compiler.gpu.objectives import IN_BOTH, IN_CUPY, IN_TORCH, ON_HOST, data_by
 from tests.conftest import BACKENDS, skip_or_fail
 from tests.contract.helpers import assert_same_run
-from tests.test_docs import blocks
 
 BOUNDS = [(-1, 1)] * 3
 ON_NUMPY = np, data_by(np.array)
@@ -187,9 +186,3 @@ def test_many_problems_on_a_cpu_backend(xp):
     assert (de.minimize_many(cost, BOUNDS, backend="numpy", **options).value < 0.05).all()
     with pytest.raises(optidyno.BackendUnavailable, match="data on a GPU"):
         de.minimize_many(cost, BOUNDS, backend="numba", **options)
-
-
-def test_the_manuals_example(xp):
-    if xp is not torch:
-        exec(blocks("objectives.md", "py")[0].replace("100_000", "2000"), scope := {})
-        assert scope["result"].backend == "cupy" and scope["result"].value < 0.4

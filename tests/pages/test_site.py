@@ -99,7 +99,7 @@ def test_the_whole_site(page, modules, tmp_path, monkeypatch):
 
 def the_manual_is_searched_and_fits_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 800})
-    for place in ("docs/performance.html", "docs/reference/de.html", ""):
+    for place in ("", "docs/reference/de.html", "docs/performance.html"):
         page.goto(SITE + place, wait_until="networkidle")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, place
     assert page.locator("article img").first.evaluate("image => image.naturalWidth")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 torch = pytest.importorskip("torch")
 
 from optidyno import de
-from optidyno.compiler import objective as objective_module
+from optidyno.compiler.codegen.gpu import evaluator
 from optidyno.compiler.objective import Objective
 from optidyno.compiler.refusal import Unsupported
 from optidyno.core.run.fingerprint import ArgsDigests, fingerprint
@@ -29,7 +29,7 @@ POINTS = np.random.default_rng(1).uniform(-1, 1, (12, 3))
 def on_mock_gpu():
     with (
         mock_gpu.installed(),
-        mock.patch.object(objective_module, "GpuEvaluator", mock_gpu.HostEvaluator),
+        mock.patch.object(evaluator, "GpuEvaluator", mock_gpu.HostEvaluator),
     ):
         yield
 

@@ -1,5 +1,6 @@
 """`--count`, the profile of a regression, and the costs that plain timing gets wrong."""
 
+import mmap
 import platform
 import shutil
 import subprocess
@@ -78,6 +79,12 @@ def test_with_no_way_to_count_the_remedy_is_named(gate, monkeypatch):
     assert result.status == 2 and "--count needs valgrind" in result.err
 
 
+def touch_new_pages(count):
+    """From the kernel itself, since malloc may hand back pages that it has touched before."""
+    with mmap.mmap(-1, count * mmap.PAGESIZE) as pages:
+        pages[:: mmap.PAGESIZE] = bytes(count)
+
+
 @on_linux
 @pytest.mark.parametrize("event", [counters.INSTRUCTIONS, (1, 2)], ids=["instructions", "faults"])
 def test_the_kernel_s_counter_counts_only_within_its_blocks(event):
@@ -88,11 +95,11 @@ def test_the_kernel_s_counter_counts_only_within_its_blocks(event):
         pytest.skip(f"this machine has no such counter: {error}")
     with closing(counter):
         with counter:
-            b"x" * (64 << 20)
+            touch_new_pages(2**12)
         once = counter.total
-        b"x" * (256 << 20)
+        touch_new_pages(2**14)
         with counter:
-            b"x" * (64 << 20)
+            touch_new_pages(2**12)
     assert 0 < 1.2 * once < counter.total < 4 * once
 
 

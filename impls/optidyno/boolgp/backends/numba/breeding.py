@@ -93,7 +93,7 @@ def first_child(rules: Rules, key: Any, member: int, child: Any, pending: Any) -
 def later_child(rules: Rules, parents: Winners, key: Any, child: Any, pending: Any) -> Any:
     operator = below(draw(key, 0), SHARE_STEPS)
     mother, used = below(draw(key, 1), len(parents.lengths)), 2
-    program, length = parents.programs[mother], np.int64(parents.lengths[mother])
+    program, length = parents.programs[mother], jit.int64(parents.lengths[mother])
     if operator < rules.crossover_limit:
         father, used = below(draw(key, used), len(parents.lengths)), used + 1
         for _ in range(ATTEMPTS):

@@ -96,7 +96,7 @@ def _run_tournaments(
             member, child = first + entrant, own.children[entrant]
             child_key = jit.draw(generation_key, 2 * member)
             if not is_breeding:
-                length = np.int64(parents.lengths[member])
+                length = jit.int64(parents.lengths[member])
                 breeding.copy(parents.programs[member], 0, length, child, 0)
             elif generation == 0:
                 length = breeding.first_child(rules, child_key, member, child, own.stack)

@@ -39,7 +39,7 @@ def func(x):
     return np.sum((y - model(times, *x)) ** 2)
 """
 _MULTIPLEXER = "inputs = 11"
-_WARM_RUNS, _FIRST_RUNS = 7, 3
+_WARM_RUNS, _FIRST_RUNS = 15, 5
 _WARM_LIMIT, _FIRST_LIMIT = 1.2, 3
 
 
