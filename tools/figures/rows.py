@@ -7,7 +7,20 @@ GP, TPE = "optuna GPSampler", "optuna TPESampler"
 _ENERGY, _GOOD, _SPENT = ("gpu_joules_per_evaluation",), ("good",), ("usual_evaluations",)
 _STACKS = "fitting [0-9,]+ (spots|decays|damped waves)$"
 
+_SCRIPTS = (
+    ("`de.minimize`", "de", "a function", "scipy"),
+    ("`de.fit`", "de", "one decay", "scipy"),
+    ("The sampler", "bayes", "a study", GP),
+    ("The sampler, beside TPE", "bayes", "a study", TPE),
+    ("`boolgp.evolve`, `mux11`", "boolgp", "mux11", ""),
+)
+
 SUMMARIES = {
+    "startup": tuple(
+        Row(f"{label}: {when}", system, "process_seconds", f"{cache}: {problem}", rival)
+        for label, system, problem, rival in _SCRIPTS
+        for when, cache in (("first", "first run"), ("later", "warm cache"))
+    ),
     "de_speed": (
         Row("Default search, one core", "de", RATE, "core, default", also=("error",)),
         Row("Default search, {gpu}", "de", RATE, "GPU, default", also=("error",)),
