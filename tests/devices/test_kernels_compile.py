@@ -57,6 +57,7 @@ def test_these_tests_cover_every_kernel_file():
 
 @pytest.mark.parametrize("device", [H100, T4], ids=lambda each: each.name)
 def test_the_samplers_climb(device):
+    pytest.importorskip("torch")
     from optidyno.bayes.backends.cuda import climb
 
     assert climb.compile_kernel(device.architecture).startswith(b"\x7fELF")

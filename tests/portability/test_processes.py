@@ -136,7 +136,11 @@ os._exit(0)
 """
 
 
-@pytest.mark.parametrize("method", ["loky", *multiprocessing.get_all_start_methods()])
+# On Python 3.14 the list has loky's own too, once that has been imported.
+START_METHODS = {"fork", "forkserver", "spawn"} & {*multiprocessing.get_all_start_methods()}
+
+
+@pytest.mark.parametrize("method", ["loky", *sorted(START_METHODS)])
 def test_a_worker_ends_with_a_tuner_that_dies(method):
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", _TUNER, method], **streams) as tuner:
