@@ -36,8 +36,8 @@ def multiplier(bits: int, kept: int) -> Any:
 
 def skip_without_shrink(backend: str) -> None:
     skip_without("boolgp", backend)
-    if not hasattr(boolgp, "shrink"):
-        skip_if("this commit has no boolgp.shrink")
+    if not hasattr(boolgp, "read_circuit"):  # before that, `shrink` was only a module's name
+        skip_if("this commit has no boolgp.read_circuit")
 
 
 class _Annealing(Suite):

@@ -47,7 +47,8 @@ class _Files(Suite):
         self._work()
 
     def teardown(self) -> None:
-        self._folder.cleanup()
+        if hasattr(self, "_folder"):  # asv calls this after a skip too
+            self._folder.cleanup()
 
     def _prepare(self) -> None:
         self._path.write_text(json.dumps(t4_results(self.rows)))

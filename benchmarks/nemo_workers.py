@@ -30,7 +30,8 @@ class SlowBuild(Suite):
         self._folder = tempfile.TemporaryDirectory()
 
     def teardown(self) -> None:
-        self._folder.cleanup()
+        if hasattr(self, "_folder"):  # asv calls this after a skip too
+            self._folder.cleanup()
 
     def _seconds(self) -> float:
         build = ["sh", "-c", f"sleep {self.seconds}; echo {{x}} > a.out"]

@@ -67,6 +67,7 @@ for each in disc_benchmarks("benchmarks"):
         each.set_param_idx(0)
         each.set_cache(each.do_setup_cache() if "Strategies" in each.name else None)
         assert each.do_setup(), each.name
+        each.do_teardown()  # as asv does, even after a skip
 """
 
 
@@ -77,7 +78,8 @@ for each in disc_benchmarks("benchmarks"):
         ("0d0bcda", "boolgp.(CpuRun|Success11)", "takes no parsimony"),
         ("ba2bbab", "Strategies.track_time.*|nemo", "has no nemo"),
         ("ee7b0e0", "nemo.Table", "no built-in table"),
-        ("c328fd2", "ask_and_tell", "has no nemo.Optimizer"),
+        ("c328fd2", "ask_and_tell|^nemo_(files|workers.Slow)", "has no nemo.Optimizer"),
+        ("b8cd533", "^circuits", "has no boolgp.read_circuit"),
         ("2b18219", r"^de_fit\.", "has no de.fit"),
     ],
 )
