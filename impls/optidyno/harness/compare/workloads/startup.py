@@ -91,7 +91,8 @@ def plan(request: Request) -> Iterator[Workload]:
     """For every system. `--quick` has none, since one first run can take seconds."""
     for problem in _PROBLEMS * (not request.is_quick):
         for is_first, limit in ((False, _WARM_LIMIT), (True, _FIRST_LIMIT)):
-            goal = Goal(f"within {limit}× {problem.peer}", SECONDS, 1 / limit, peer=problem.peer)
+            least = 1 / limit
+            goal = Goal(f"speed ≥ {least:.2f}× {problem.peer}", SECONDS, least, peer=problem.peer)
             yield Workload(
                 f"new process, {'first run' if is_first else 'warm cache'}: {problem.name}",
                 (problem.task,),
