@@ -107,3 +107,16 @@ def test_the_last_objective_is_not_warped_below_the_answer(monkeypatch):
     )
     values, marks = told[-1]
     assert marks[1] == values[values[:, 0] <= marks[0], 1].min() > values[:, 1].min()
+
+
+def test_a_smooth_trend_is_followed_in_a_large_space_of_lists():
+    """The model for lists alone ends about 0.4 above the least, which is 0."""
+
+    def bowl(config):
+        distance = sum((np.log2(each) - axis) ** 2 for axis, each in enumerate(config.values()))
+        return {"time": distance / 20}
+
+    space = {f"p{axis}": [2**power for power in range(10)] for axis in range(9)}
+    options = {"prefer": "time", "noisy": False, "max_evals": 32}
+    found = [nemo.tune(bowl, space, seed=seed, **options).metrics["time"] for seed in range(5)]
+    assert np.mean(found) < 0.12

@@ -26,6 +26,7 @@ _LAST_WEIGHT = 2
 _MOST_IN_DESIGN, _MOST_IN_LISTED_DESIGN, _DESIGN_SHARE = 10, 5, 0.25
 _TRUSTING_STEPS, _DESIGN_AFTER_TRUST = 10, 3
 _MOST_COARSE = 16
+_MOST_IN_A_ROW = 3
 _SHORTLIST, _ROUND_ODDS, _FAR = 40, 2.0, 0.35
 
 
@@ -55,8 +56,30 @@ def start(name: str, search: Search) -> Iterator[Point]:
         if not (point := next(design, None) or next(search.shuffled, None)):
             return
         yield point
-    proposer = proposer if is_listed else Proposer(search, Smooth(search))
+    if not is_listed:
+        proposer = Proposer(search, Smooth(search))
+    elif not search.is_whole:
+        yield from _from_both(search, proposer, (ranked, Smooth(search)))
+        return
     yield from iter(partial(_proposal, search, proposer), None)
+
+
+def _from_both(
+    search: Search, proposer: Proposer, models: tuple[Ranked, Smooth]
+) -> Iterator[Point]:
+    """They take turns, but the one that found the best point so far gets most of the steps.
+
+    In a large space, the model for lists is slow to follow a smooth trend.
+    """
+    found_by: dict[Point, int] = {}
+    turn = in_a_row = 0
+    while point := _proposal(search, proposer):
+        found_by[point], in_a_row = turn, in_a_row + 1
+        yield point
+        best = search.history.places[search.history.verdict().leaders[0]]
+        if found_by.get(tuple(best.tolist())) != turn or in_a_row == _MOST_IN_A_ROW:
+            turn, in_a_row = 1 - turn, 0
+            proposer.change_to(models[turn])
 
 
 def _has_cliffs(search: Search) -> bool:

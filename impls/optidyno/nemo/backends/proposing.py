@@ -52,6 +52,11 @@ class Proposer:
             self._renew()
         return self._candidates
 
+    def change_to(self, surrogate: Surrogate) -> None:
+        """The candidates stay, since restrictions can make them slow to draw."""
+        self._surrogate = surrogate
+        surrogate.screen(self._candidates)
+
     @one_blas_thread()
     def propose(self, costs: Floats, leader: int | None, aim: Aim) -> Point | None:
         """`leader` is the row to beat, if any has worked."""
