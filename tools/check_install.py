@@ -152,7 +152,8 @@ def main() -> None:
             printed = user_of(environment, folder)("optidyno", "gate", "HEAD", expected=_REFUSED)
             require("WSL" in printed, "the gate says what it needs")
         else:
-            run(*pip, "install", "--no-compile", f"optidyno[gate] @ {source}", cwd=folder)
+            # It is installed, so the name fetches only the extra's own packages.
+            run(*pip, "install", "--no-compile", "optidyno[gate]", cwd=folder)
             use_the_gate(environment, folder / "project")
 
 
