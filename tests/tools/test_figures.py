@@ -47,7 +47,8 @@ def test_a_quick_peer_that_is_mostly_wrong_is_not_the_best():
 
 def test_a_rerun_replaces_a_loss_only_if_the_same_peers_ran():
     lost = run("a", 1, file="old", x=2, y=1)
-    for again, losses in ((run("a", 3, x=2, y=1), 0), (run("a", 3, x={}, y=1), 1)):
+    skipped = {"runs": 0}  # as a stored row has it
+    for again, losses in ((run("a", 3, x=2, y=1), 0), (run("a", 3, x=skipped, y=1), 1)):
         results = Results(stored.current([lost, again]))
         assert len(shortfalls.behind(results).rows) == losses
 
@@ -62,6 +63,10 @@ def test_losses_on_any_figure_are_counted_and_the_worst_is_shown():
         ["`de`: error", "1 of 3", "c", "2", "x: 0"],
         ["`de`: evaluations a second", "2 of 3", "b", "1", "x: 10"],
     ]
+
+
+def test_errors_that_are_both_mere_rounding_are_no_loss():
+    assert not shortfalls.behind(Results([run("a", {"error": 1e-20}, x={"error": 1e-30})])).rows
 
 
 def test_every_missed_target_is_counted_by_its_newest_verdict():

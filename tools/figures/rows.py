@@ -8,16 +8,16 @@ _ENERGY, _GOOD, _SPENT = ("gpu_joules_per_evaluation",), ("good",), ("usual_eval
 _STACKS = "fitting [0-9,]+ (spots|decays|damped waves)$"
 
 _SCRIPTS = (
-    ("`de.minimize`", "de", "a function", "scipy"),
-    ("`de.fit`", "de", "one decay", "scipy"),
-    ("The sampler", "bayes", "a study", GP),
-    ("The sampler, beside TPE", "bayes", "a study", TPE),
-    ("`boolgp.evolve`, `mux11`", "boolgp", "mux11", ""),
+    ("A script on `de.minimize`", "de", "a function", "scipy"),
+    ("A script on `de.fit`", "de", "one decay", "scipy"),
+    ("A script on the sampler", "bayes", "a study", GP),
+    ("A script beside TPE", "bayes", "a study", TPE),
+    ("A script that evolves `mux11`", "boolgp", "mux11", ""),
 )
 
 SUMMARIES = {
     "startup": tuple(
-        Row(f"{label}: {when}", system, "process_seconds", f"{cache}: {problem}", rival)
+        Row(f"{label}, {when} run: time", system, "process_seconds", f"{cache}: {problem}", rival)
         for label, system, problem, rival in _SCRIPTS
         for when, cache in (("first", "first run"), ("later", "warm cache"))
     ),

@@ -24,6 +24,7 @@ _NOT_CONTESTS = (
 )
 _OF_A_PRIOR = ("share_", "extra_")
 _MOST_NAMED = 2
+_LEAST_ERROR = 1e-12
 
 
 def _each_model(results: Results) -> Iterator[Run]:
@@ -55,7 +56,8 @@ def behind(results: Results) -> Table:
         kind = run.work.system, shown.meaning
         names[kind].add(run.name)
         less, more = sorted(each.figures[shown.key] for each in (ours, peer))
-        if less < more and best((ours, peer), shown) is peer:
+        is_rounding = shown.key == "error" and more < _LEAST_ERROR
+        if less < more and not is_rounding and best((ours, peer), shown) is peer:
             cells = run.name, ours.written(shown), f"{peer.name}: {peer.written(shown)}"
             losses[kind].append((less / more if more else 0, cells))
     rows = [

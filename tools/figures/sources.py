@@ -10,7 +10,6 @@ from tools.figures.stored import Results
 _MEASURE, _TUNE = "python -m tools.objectives.measure FILE", "python -m tools.tune_kernels"
 _UNRECORDED = {
     "de-h100": ("optidyno bench de --device cuda", "6a7d3ba"),
-    "de-epyc": ("optidyno bench de --device cpu", "10eb5a2"),
     "boolgp-h100": ("optidyno bench boolgp --device cuda", "9a2967f"),
     "nemo-xeon": ("optidyno bench nemo --data FOLDER", "472ffc5"),
     "objectives-epyc": (f"{_MEASURE} staging speed calls scalars", "a785a8a"),

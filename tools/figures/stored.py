@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from optidyno.harness.compare import store
 from optidyno.harness.compare.measures import Measure
 from optidyno.harness.compare.store import Comparison, Score
+from optidyno.harness.report.sources import replaces
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "results"
@@ -47,18 +48,10 @@ def current(runs: Sequence[Run]) -> list[Run]:
 
     The gate's runs are batches that add up, so only a batch of the same number replaces one.
     """
-
-    def ran(run: Run, is_peer: bool) -> set[str]:
-        return {n.name for n in run.work.scores if n.figures and n.is_peer == is_peer}
-
-    def replaces(later: Run, earlier: Run) -> bool:
-        is_same = (later.work.system, later.work.name) == (earlier.work.system, earlier.work.name)
-        return is_same and bool(ran(later, False)) and ran(later, True) >= ran(earlier, True)
-
     return [
         each
         for place, each in enumerate(runs, 1)
-        if not any(replaces(later, each) for later in runs[place:])
+        if not any(replaces(later.work, each.work) for later in runs[place:])
     ]
 
 
