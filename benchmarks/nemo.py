@@ -188,7 +188,8 @@ class LargeTable(Suite):
         np.savetxt(self._path, table, "%.9g", ",", header="a,b,c,d,time", comments="")
 
     def teardown(self, size: str, values: str) -> None:
-        self._folder.cleanup()
+        if hasattr(self, "_folder"):  # asv calls this after a skip too
+            self._folder.cleanup()
 
     @tracked("time", "seconds/row")
     def track_time(self, size: str, values: str) -> float:
