@@ -8,7 +8,7 @@ from optidyno.bayes.backends import Choice
 from optidyno.bayes.observations import Observations
 from optidyno.bayes.recommendation import Recommendation
 from optidyno.bayes.space import Axis, Space
-from optidyno.bayes.suggester import Suggester
+from optidyno.bayes.surrogates import Surrogates
 from optidyno.core.errors import InvalidInput
 
 
@@ -29,7 +29,7 @@ class Result(optidyno.Result):
         if not readings or not (observed := Observations(**readings["observed"])).admissible.any():
             raise InvalidInput("this result holds no feasible point with a value")
         space = Space([Axis(0.0, 1.0)] * observed.points.shape[1])
-        found = Suggester(space, Choice("numba"), {}, True, True).estimate(observed)
+        found = Surrogates(space, Choice("numba"), {}, True, True).estimate(observed)
         row = int(readings["rows"][found.row])
         solution = readings["solutions"][row].copy()
         return Recommendation(

@@ -2,61 +2,35 @@
 
 from collections.abc import Callable, Iterator
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
-from optidyno.bayes.acquisition import boxes
 from optidyno.bayes.acquisition.function import Goal
-from optidyno.bayes.acquisition.maximiser import STARTS, Maximiser
+from optidyno.bayes.acquisition.maximiser import Maximiser
 from optidyno.bayes.arrays import Floats
 from optidyno.bayes.backends import Choice
 from optidyno.bayes.engine import Engine
+from optidyno.bayes.improvement import improving_region
 from optidyno.bayes.model import prior
 from optidyno.bayes.model.failures import FailureRate, Fenced
-from optidyno.bayes.model.surrogate import Judge, Learned, OneOfSeveral, SingleObjective, Surrogate
+from optidyno.bayes.model.surrogate import Learned, Surrogate
 from optidyno.bayes.observations import Novelty, Observations
 from optidyno.bayes.space import Space
+from optidyno.bayes.surrogates import Surrogates
 
 _STALLED_AFTER, _BOLD_SHARE, _MARGIN_DEVIATIONS = 3, 0.6, 0.5
-# Not 0.975: the hyperparameters are uncertain too, and the best of many estimates errs low.
-_INTERVAL_QUANTILE = 0.992
-_SETTLING_FITS = 3
-_REFERENCE_MARGIN = 0.1
 _UNFENCED_SHARE, _SWAPPED_SHARE, _QUIET = 0.5, 0.5, 0.05
 
 
-class _Quantity(NamedTuple):
-    """Something to model, and its data."""
-
-    name: str
-    kind: type[Surrogate]
-    points: Floats
-    values: Floats
-    stderr: Floats | None = None
-    wanted: float = -np.inf
-
-
-class Estimate(NamedTuple):
-    """What the model expects of the trial that it believes to be the best."""
-
-    row: int
-    cost: float
-    interval: tuple[float, float]
-    """Holds the cost without noise, with a chance of 95%."""
-
-
 class Suggester:
-    """Keeps a surrogate for each quantity, and suggests the point of greatest acquisition."""
+    """Suggests the point of greatest acquisition under the surrogates."""
 
     def __init__(
         self, space: Space, choice: Choice, learned: dict[str, Learned], is_noisy: bool, warp: bool
     ) -> None:
         """`learned` is updated in place."""
-        self._space, self._choice, self._learned = space, choice, learned
-        self._is_noisy, self._warp = is_noisy, warp
-        self._surrogates: dict[str, Surrogate] = {}
-        self._engine: Engine | None = None
+        self._space, self._choice = space, choice
+        self.surrogates = Surrogates(space, choice, learned, is_noisy, warp)
         self._renewed_at = -1
         self.novelty = Novelty(space, refuses_repeats=not is_noisy)
         self.maximiser = Maximiser(space)
@@ -88,10 +62,11 @@ class Suggester:
     def _suggest(self, observed: Observations, random: np.random.Generator) -> Floats:
         for earlier in self.earlier:
             self._replay(earlier)
-        engine = self._engine_for(observed)
+        engine = self.surrogates.engine_for(observed)
         self.novelty.update(observed)
         with engine.working():
-            updated = [self._updated(engine, each, observed) for each in self._quantities(observed)]
+            quantities = self.surrogates.quantities(observed)
+            updated = [self.surrogates.updated(engine, each, observed) for each in quantities]
             count = observed.costs.shape[1]
             objectives, limited = updated[:count], updated[count:]
             limits = np.array([each.limit(observed.points, observed.failed) for each in limited])
@@ -120,7 +95,7 @@ class Suggester:
     ) -> Floats:
         # Without a margin, a noisy model would measure its best point again and again.
         margin = _MARGIN_DEVIATIONS * objectives[0].noise * is_bold
-        region, best = self._region(observed, objectives, limited, limits, margin, random)
+        region, best = improving_region(observed, objectives, limited, limits, margin, random)
         models = [each.model for each in objectives[: len(region.edges)] + limited]
         acquisition = engine.acquisition(models, Goal(region, limits))
         if limited and isinstance(limited[-1], FailureRate):
@@ -154,104 +129,24 @@ class Suggester:
             return None
         return lambda x: self._space.cells(x[None])[0] not in invalid and self.novelty.allows(x)
 
-    def estimate(self, observed: Observations) -> Estimate:
-        """Of one objective. Some trial must be admissible."""
-        from scipy.special import stdtrit  # which a search need not import
-
-        rows = np.flatnonzero(observed.admissible)
-        engine = self._engine_for(observed)
-        quantity = next(self._quantities(observed))._replace(kind=Judge)
-        with engine.working():
-            surrogate = self._updated(engine, quantity, observed)
-            for _ in range(_SETTLING_FITS):  # the warp and the noise depend on each other
-                surrogate.fit(quantity.points, quantity.values, quantity.stderr)
-            self._updated(engine, quantity, observed)
-            means, variances = surrogate.model.predict(observed.points[rows])
-        best, spare = means.argmin(), len(quantity.values) - 1
-        reach = stdtrit(max(spare, 1), _INTERVAL_QUANTILE) * np.sqrt(max(variances[best], 0.0))
-        levels = means[best] + np.array([0, -reach, reach])
-        cost, low, high = surrogate.scale(quantity.values).raw(levels).tolist()
-        return Estimate(int(rows[best]), cost, (low, high) if spare else (-np.inf, np.inf))
-
     def _replay(self, observed: Observations) -> None:
         """Updates the models as an earlier suggestion did, but for those fitted since.
 
         A model that grows row by row rounds differently from one that is built at once.
         """
-        engine = self._engine_for(observed)
+        engine = self.surrogates.engine_for(observed)
         with engine.working():
-            for place, each in enumerate(self._quantities(observed)):
-                if (fit := self._learned.get(each.name)) and len(each.points) >= fit.trials:
-                    surrogate = self._updated(engine, each, observed)
+            for place, each in enumerate(self.surrogates.quantities(observed)):
+                if (fit := self.surrogates.learned.get(each.name)) and len(
+                    each.points
+                ) >= fit.trials:
+                    surrogate = self.surrogates.updated(engine, each, observed)
                     if not place:
                         self._renew_candidates(surrogate, observed)
                     surrogate.model.predict_again(self.maximiser.candidates)
-
-    def _engine_for(self, observed: Observations) -> Engine:
-        engine = self._choice.engine(len(observed.points))
-        if engine is not self._engine:
-            self._engine, self._surrogates = engine, {}
-        return engine
-
-    def _quantities(self, observed: Observations) -> Iterator[_Quantity]:
-        """The objectives, the constraints, and the failures if there are any."""
-        failed = observed.failed
-        points, costs, constraints = (each[~failed] for each in observed[:3])
-        warped = SingleObjective if costs.shape[1] == 1 else OneOfSeveral
-        kind = warped if self._warp else Surrogate
-        for place, (column, wanted) in enumerate(zip(costs.T, observed.contending, strict=True)):
-            stderr = None if observed.stderr is None else observed.stderr[~failed, place]
-            yield _Quantity(f"objective {place}", kind, points, column, stderr, wanted)
-        for place, column in enumerate(constraints.T):
-            is_known = ~np.isnan(column)
-            yield _Quantity(f"constraint {place}", Surrogate, points[is_known], column[is_known])
-        if failed.any():
-            yield _Quantity("failure", FailureRate, observed.points, failed.astype(np.float64))
-
-    def _updated(self, engine: Engine, quantity: _Quantity, observed: Observations) -> Surrogate:
-        name, kind, points, values, stderr, wanted = quantity
-        if name not in self._surrogates:
-            learned = self._learned.setdefault(name, Learned.nothing(self._space.dim))
-            is_noisy = kind is FailureRate or self._is_noisy
-            self._surrogates[name] = kind(engine, self._space.categorical, is_noisy, learned)
-        surrogate = self._surrogates[name]
-        surrogate.wanted = wanted
-        surrogate.update(points, values, observed.pending, stderr)
-        return surrogate
 
     def _renew_candidates(self, objective: Surrogate, observed: Observations) -> None:
         """After each fit. Not from the random stream, so that a restored search gets the same."""
         if (fitted_at := objective.learned.trials) != self._renewed_at:
             self._renewed_at = fitted_at
             self.maximiser.renew([fitted_at, *observed.points[0].view(np.uint64).tolist()])
-
-    def _region(
-        self,
-        observed: Observations,
-        objectives: list[Surrogate],
-        limited: list[Surrogate],
-        limits: Floats,
-        margin: float,
-        random: np.random.Generator,
-    ) -> tuple[boxes.Boxes, Floats]:
-        """Where the objectives would improve, and the best trials' points to search from.
-
-        The best are the model's, which a lucky reading hardly moves.
-        """
-        succeeded = ~observed.failed
-        is_feasible = observed.admissible[succeeded]
-        values = np.column_stack([each.model.smoothed() for each in objectives])
-        points, costs = observed.points[succeeded][is_feasible], values[is_feasible]
-        if len(pending := observed.pending):
-            means = np.transpose([each.model.predict(pending)[0] for each in objectives + limited])
-            will_do = (means[:, len(objectives) :] <= limits).all(axis=1)
-            points = np.concatenate([points, pending[will_do]])
-            costs = np.concatenate([costs, means[will_do, : len(objectives)]])
-        if not len(costs):
-            return boxes.anywhere(), points
-        if len(objectives) == 1:
-            return boxes.below(costs.min() - margin), points[costs.argmin(), None]
-        front = random.permutation(np.flatnonzero(boxes.on_front(costs)))
-        worst = np.maximum(values.max(axis=0), costs.max(axis=0))
-        reference = worst + _REFERENCE_MARGIN * np.maximum(worst - costs.min(axis=0), 1)
-        return boxes.beyond(costs[front], reference), points[front[: STARTS // 2]]

@@ -146,7 +146,7 @@ class Planner:
         observed = table.observations(parameters.encode([]), table.branched(reader.ranges.order))
         if not observed.admissible.any():
             raise InvalidInput("no complete trial meets the constraints yet")
-        row, cost, interval = suggester.estimate(observed)
+        row, cost, interval = suggester.surrogates.estimate(observed)
         trial, (sign,) = table.trials[row], table.signs
         low, high = sorted(sign * each for each in interval)
         return Recommendation(
