@@ -3,15 +3,14 @@ import os
 import shutil
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 
 from optidyno import InvalidInput, ObjectiveError, nemo
 from optidyno.cli import main
 from optidyno.nemo.objectives.command import printed_metrics
+from tests.commands import assert_ends, outcomes, python
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -19,15 +18,6 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @pytest.fixture(autouse=True)
 def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def python(script, *arguments):
-    return [sys.executable, "-S", "-c", f"import os, sys, time\n{script}", *arguments]
-
-
-def outcomes(command, values, prefer="time", **options):
-    found = nemo.tune(command, {"x": values}, prefer=prefer, noisy=False, **options)
-    return {each.config["x"]: each for each in found.trials}
 
 
 def test_values_arrive_as_arguments_and_never_as_shell_text():
@@ -201,22 +191,16 @@ if sys.argv[1] == "hangs":
     if not os.fork():
         os.setsid()
         open("child", "w").write(str(os.getpid()))
-    time.sleep(20)
+    time.sleep(60)
 """
     outcomes(nemo.Command(python(script, "{x}")), ["works", "hangs"], timeout=1)
-    with suppress(psutil.NoSuchProcess):
-        child = psutil.Process(int(Path("child").read_text()))
-        psutil.wait_procs([child], 0.2)
-        assert child.status() == psutil.STATUS_ZOMBIE
+    assert_ends(int(Path("child").read_text()))
 
 
 def test_an_orphan_of_a_command_that_ended_is_killed():
     script = """
 if child := os.fork(): open("child", "w").write(str(child))
-else: time.sleep(20)
+else: time.sleep(60)
 """
     outcomes(nemo.Command(python(script, "{x}")), ["works"])
-    with suppress(psutil.NoSuchProcess):
-        child = psutil.Process(int(Path("child").read_text()))
-        psutil.wait_procs([child], 0.2)
-        assert child.status() == psutil.STATUS_ZOMBIE
+    assert_ends(int(Path("child").read_text()))

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -13,34 +13,15 @@ import pytest
 
 from optidyno import InvalidInput, nemo
 from optidyno.core import files, shell
+from tests.commands import assert_ends, outcomes, python
 
 IS_WINDOWS = sys.platform == "win32"
+trials = partial(outcomes, backend="exhaustive")
 
 
 @pytest.fixture(autouse=True)
 def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def python(script, *arguments):
-    return [sys.executable, "-S", "-c", f"import os, subprocess, sys, time; {script}", *arguments]
-
-
-def trials(objective, values, prefer="time", **options):
-    options = {"prefer": prefer, "noisy": False, "backend": "exhaustive"} | options
-    found = nemo.tune(objective, {"x": values}, **options)
-    return {each.config["x"]: each for each in found.trials}
-
-
-def assert_ends(pid):
-    """An orphan stays a zombie where nothing reaps it."""
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)
-        for _ in range(100):
-            if process.status() == psutil.STATUS_ZOMBIE or psutil.wait_procs([process], 0.2)[0]:
-                return
-        process.kill()
-        pytest.fail("it was left running")
 
 
 def test_values_reach_a_command_as_they_are():
