@@ -88,7 +88,7 @@ def test_one_that_is_not_finite_sends_it_back_to_differences(monkeypatch, verdic
     found = solve(spoilt, BOX[:4], max_evals=30_000, target=1e-14)
     assert found.success and any(verdicts)
     monkeypatch.setattr(Tiers, "kernel", lambda own: None)
-    monkeypatch.setattr(stepper.Stepper, "_is_worth_compiling", lambda own: False)
+    monkeypatch.setattr(stepper.Stepper, "compile", lambda own, clock: None)
     at, seen = derivatives.Derivatives.at, []
     monkeypatch.setattr(derivatives.Derivatives, "at", lambda *n: seen.append(at(*n)) or seen[-1])
     assert_same_run(solve(spoilt, BOX[:4], max_evals=30_000, target=1e-14, backend="auto"), found)
@@ -104,7 +104,7 @@ def test_the_course_depends_on_neither_the_tier_nor_the_threads(monkeypatch, ver
     monkeypatch.setattr(derivatives, "_OPERATIONS_PER_NANOSECOND", 1e-3)
     assert_same_run(solve(bounds=bounds, max_evals=20_000, threads=3), wanted)
     monkeypatch.setattr(Tiers, "kernel", lambda own: None)
-    monkeypatch.setattr(stepper.Stepper, "_is_worth_compiling", lambda own: False)
+    monkeypatch.setattr(stepper.Stepper, "compile", lambda own, clock: None)
     assert_same_run(solve(bounds=bounds, max_evals=20_000, backend="auto"), wanted)
 
 

@@ -56,3 +56,13 @@ def test_a_damaged_account_starts_again():
     (file,) = cache.folder().iterdir()
     file.write_bytes(b"nonsense")
     assert not process(4).is_due()
+
+
+def test_a_change_to_the_shared_compiler_means_a_new_build(tmp_path, monkeypatch):
+    monkeypatch.setattr(warmup, "_PACKAGE", tmp_path)
+    (shared := tmp_path / "devices/cpu/jit.py").parent.mkdir(parents=True)
+    shared.write_text("old")
+    process().note_open()
+    assert process(1.5).is_due()
+    shared.write_text("new")
+    assert not process(1.5).is_due()

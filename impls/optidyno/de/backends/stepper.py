@@ -76,7 +76,7 @@ class Stepper(ABC):
 
     def advance(self, clock: Clock) -> None:
         """One step. It is compiled once as long has been spent in NumPy as that takes."""
-        if self.closure is None and self._is_worth_compiling():
+        if self.closure is None and self._warmup.is_due():
             self.compile(clock)
         if self.closure is not None:
             self.count = self.closure(0)
@@ -85,9 +85,6 @@ class Stepper(ABC):
         with np.errstate(all="ignore"):
             self.count = self.step()
         self._warmup.lose(time.thread_time() - began)
-
-    def _is_worth_compiling(self) -> bool:
-        return self._warmup.is_due()
 
     @property
     def _warmup(self) -> Warmup:

@@ -13,6 +13,7 @@ import numpy as np
 from optidyno.devices import cache
 
 _PACKAGE = Path(__file__).parents[2]
+_IN_EVERY_KERNEL = "devices/cpu/*.py", "core/rng.py"
 _BUILT = b"built"
 _IMPORT_SECONDS = 0.3  # Numba's own share of loading a first kernel
 _SAVED_EVERY = 0.25  # seconds lost
@@ -61,7 +62,8 @@ class Warmup:
 
     @cached_property
     def _key(self) -> str:
-        files = sorted(file for each in self._sources for file in _PACKAGE.glob(each))
+        patterns = *_IN_EVERY_KERNEL, *self._sources
+        files = sorted(file for each in patterns for file in _PACKAGE.glob(each))
         versions = sys.version, np.__version__, self._variant
         return cache.key_of("warmup", versions, *(file.read_bytes() for file in files))
 
