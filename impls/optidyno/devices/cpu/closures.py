@@ -14,10 +14,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+from numba.extending import intrinsic
 
 from optidyno.devices.cpu import jit
+from optidyno.devices.cpu.references import Reference
 
 _WORD = ir.IntType(64)
 _MOST_WORDS = 1024  # of a first argument; an array takes about ten
@@ -45,7 +45,7 @@ def cached(
 
     @intrinsic
     def close(typing: Any, argument: Any, words: Any) -> Any:
-        compiled = compiled_for(internal, _Reference(argument))
+        compiled = compiled_for(internal, Reference(argument, is_constant=True))
 
         def write(context: Any, code: Any, signature: Any, args: Any) -> Any:
             assert context.get_abi_sizeof(args[0].type) <= 8 * _MOST_WORDS
@@ -71,7 +71,7 @@ def write_closure(context: Any, code: Any, compiled: Any, first: Any) -> tuple[A
 
     Unless `first` is a reference, the state lasts only until the function being written returns.
     """
-    is_reference = isinstance(compiled.signature.args[0], _Reference)
+    is_reference = isinstance(compiled.signature.args[0], Reference)
     kind = ir.FunctionType(_WORD, [_WORD] * len(compiled.signature.args))
     name = f"closure.{compiled.fndesc.mangled_name}"
     entry = cgutils.get_or_insert_function(code.module, kind, name)
@@ -93,36 +93,3 @@ def compiled_for(function: Any, first: Any) -> Any:
     kinds = (first, *[types.int64] * (function.py_func.__code__.co_argcount - 1))
     function.compile(kinds)
     return function.overloads[kinds]
-
-
-class _Reference(types.Type):  # type: ignore[misc]
-    """To a NamedTuple that never changes. It has only the tuple's attributes.
-
-    Numba would pass each of the tuple's hundreds of words to each function, which is slow to
-    compile.
-    """
-
-    def __init__(self, target: Any) -> None:
-        self.target = target
-        super().__init__(f"Reference({target})")
-
-
-@register_model(_Reference)
-class _ReferenceModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: _Reference) -> None:
-        super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
-
-
-@infer_getattr
-class _Fields(AttributeTemplate):  # type: ignore[misc]
-    key = _Reference
-
-    def generic_resolve(self, kind: _Reference, name: str) -> Any:
-        return dict(zip(kind.target.fields, kind.target, strict=True)).get(name)
-
-
-@lower_getattr_generic(_Reference)
-def _load_field(context: Any, code: Any, kind: _Reference, pointer: Any, name: str) -> Any:
-    field = code.load(cgutils.gep_inbounds(code, pointer, 0, kind.target.fields.index(name)))
-    field.set_metadata("invariant.load", code.module.add_metadata([]))
-    return field

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 
 from optidyno.core import rng
 from optidyno.devices import cache
-from optidyno.devices.cpu import one_module, plain
+from optidyno.devices.cpu import one_module, plain, references
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -124,7 +124,7 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
 def cached(function: Any, uses: Iterable[ModuleType], **options: Any) -> Any:
     """Numba's own disk cache watches one file's date. This goes by all the source that goes in."""
-    modules = (rng, one_module, plain, *uses)
+    modules = (rng, one_module, plain, references, *uses)
     paths = [__file__, function.__code__.co_filename, *(str(each.__file__) for each in modules)]
     versions = sys.version, numba.__version__, np.__version__, function.__qualname__
     source = cache.key_of(versions, *(Path(path).read_bytes() for path in paths))

@@ -8,10 +8,10 @@ from typing import Any, cast
 import numba
 import numpy as np
 
-from optidyno.boolgp.backends.jit import pipeline, references
-from optidyno.boolgp.backends.jit.references import reference
+from optidyno.boolgp.backends.jit import pipeline
 from optidyno.devices.cpu import jit
 from optidyno.devices.cpu.jit import Function, announce, count_ones
+from optidyno.devices.cpu.references import reference
 
 __all__ = ["announce", "count_ones", "reference"]
 
@@ -40,7 +40,7 @@ def once_inlined(function: Function) -> Function:
 
 
 def cached(function: Any, uses: Iterable[ModuleType]) -> Any:
-    own = sys.modules[__name__], pipeline, references
+    own = sys.modules[__name__], pipeline
     return jit.cached(function, (*own, *uses), pipeline_class=pipeline.Pipeline)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from numba import types
 from numba.core import lowering, typed_passes, untyped_passes
 
-from optidyno.boolgp.backends.jit.references import Reference
 from optidyno.devices.cpu import one_module
+from optidyno.devices.cpu.references import Reference
 
 _signatures: dict[Any, Any] = {}
 

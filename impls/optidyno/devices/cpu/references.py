@@ -1,6 +1,7 @@
 """Passes a NamedTuple by its address.
 
-Numba would pass each of its words to each function, and copy them all to read one.
+Numba would pass each of its words to each function, and copy them all to read one, which is slow
+both to compile and to run.
 """
 
 from typing import Any
@@ -12,11 +13,11 @@ from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, mod
 
 
 class Reference(types.Type):  # type: ignore[misc]
-    """It has only the tuple's attributes."""
+    """It has only the tuple's attributes. `is_constant` promises that its memory never changes."""
 
-    def __init__(self, target: Any) -> None:
-        self.target = target
-        super().__init__(f"Reference({target})")
+    def __init__(self, target: Any, is_constant: bool = False) -> None:
+        self.target, self.is_constant = target, is_constant
+        super().__init__(f"{'Constant' * is_constant}Reference({target})")
 
 
 @intrinsic
@@ -41,4 +42,7 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
 
 @lower_getattr_generic(Reference)
 def _load_field(context: Any, code: Any, kind: Reference, address: Any, name: str) -> Any:
-    return code.load(cgutils.gep_inbounds(code, address, 0, kind.target.fields.index(name)))
+    field = code.load(cgutils.gep_inbounds(code, address, 0, kind.target.fields.index(name)))
+    if kind.is_constant:
+        field.set_metadata("invariant.load", code.module.add_metadata([]))
+    return field
