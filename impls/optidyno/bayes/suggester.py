@@ -137,9 +137,8 @@ class Suggester:
         engine = self.surrogates.engine_for(observed)
         with engine.working():
             for place, each in enumerate(self.surrogates.quantities(observed)):
-                if (fit := self.surrogates.learned.get(each.name)) and len(
-                    each.points
-                ) >= fit.trials:
+                fit = self.surrogates.learned.get(each.name)
+                if fit and len(each.points) >= fit.trials:
                     surrogate = self.surrogates.updated(engine, each, observed)
                     if not place:
                         self._renew_candidates(surrogate, observed)
