@@ -4,7 +4,7 @@ BASELINE ?= $(shell tail -n 1 .ci/baseline)
 BIN := .venv/bin
 SANITIZED := tests/contract tests/boolgp/test_contract.py tests/boolgp/shrinking/test_parity.py \
   tests/bayes/test_model.py -k "gpu_kernel_climbs or (cupy or pycuda) and (every_shape or \
-  same_generation or negative or each_gene or the_same_run or interpreters or deep or every_case or \
+  same_generation or are_negative or each_gene or the_same_run or interpreters or deep or every_case or \
   same_members or one_that_minimize or own_data or definition)"
 GATED := "short_runs.Cpu or de_answers.Valley.track_evaluations or \
   de.Defaults.track_evaluations and (rosenbrock or rastrigin) or \
