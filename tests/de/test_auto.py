@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import scipy.optimize
 
-from optidyno import de
+from optidyno import BackendUnavailable, de
+from optidyno.compiler.objective import Objective
 from optidyno.compiler.values.scalar import scalars
 from optidyno.de.backends import selection
 from optidyno.devices.cuda.nvrtc import CompileError
@@ -149,6 +150,15 @@ def test_a_compiler_mistake_is_caught_before_the_run(monkeypatch):
     result = run(lambda x: (x[0] + 2) ** 0.5, max_evals=20_000)
     assert result.backend == "numpy"
     assert "when compiled" in result.notes[0]
+
+
+def test_an_error_that_only_python_meets_is_named(monkeypatch):
+    """As when CuPy has no cuBLAS for `@`, which the compiled code does not need."""
+    monkeypatch.setattr(Objective, "_call", mock.Mock(side_effect=ImportError("no such library")))
+    with pytest.raises(BackendUnavailable, match="raised ImportError in Python: no such library"):
+        run(lambda x: x @ x, backend="numba")
+    with pytest.raises(ImportError, match="no such library"):
+        run(lambda x: x @ x)
 
 
 def test_a_batch_function_that_mixes_its_rows_is_not_compiled():

@@ -273,9 +273,7 @@ class Objective:
                 if not evaluator.deferrals:
                     comparison.settle(point, cost)
         except Disagreement as found:
-            raise NeedsPython(
-                f"gave {found.python} in Python but {found.compiled} when compiled"
-            ) from None
+            raise NeedsPython(self._how_it_differs(found, checked.arithmetic)) from None
         if (
             self.vectorized
             and not comparison.is_close(
@@ -284,6 +282,13 @@ class Objective:
         ):
             raise NeedsPython("gives a row a cost that depends on the other rows")
         return checked
+
+    def _how_it_differs(self, found: Disagreement, arithmetic: Any) -> str:
+        try:
+            self.costs(found.point.astype(arithmetic)[None])
+        except Exception as error:  # which the comparison took for an infinite cost
+            return f"raised {type(error).__name__} in Python: {error}"
+        return f"gave {found.python} in Python but {found.compiled} when compiled"
 
 
 def _with_data(program: Program, data: Sequence[Any]) -> Program:
