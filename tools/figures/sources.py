@@ -11,7 +11,6 @@ _MEASURE, _TUNE = "python -m tools.objectives.measure FILE", "python -m tools.tu
 _UNRECORDED = {
     "de-h100": ("optidyno bench de --device cuda", "6a7d3ba"),
     "boolgp-h100": ("optidyno bench boolgp --device cuda", "9a2967f"),
-    "nemo-xeon": ("optidyno bench nemo --data FOLDER", "472ffc5"),
     "objectives-epyc": (f"{_MEASURE} staging speed calls scalars", "a785a8a"),
     "objectives-held-out-epyc": (f"{_MEASURE} staging speed calls --held-out", "a785a8a"),
     "objectives-h100": (f"{_MEASURE} staging gpu", "af9b8d1"),
