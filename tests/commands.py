@@ -18,12 +18,12 @@ def outcomes(command, values, prefer="time", **options):
     return {each.config["x"]: each for each in found.trials}
 
 
-def assert_ends(pid):
+def assert_ends(pid, seconds=20):
     """An orphan stays a zombie where nothing reaps it."""
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
-        for _ in range(100):
-            if process.status() == psutil.STATUS_ZOMBIE or psutil.wait_procs([process], 0.2)[0]:
+        for _ in range(round(seconds / 0.2)):
+            if psutil.wait_procs([process], 0.2)[0] or process.status() == psutil.STATUS_ZOMBIE:
                 return
         process.kill()
         pytest.fail("it was left running")

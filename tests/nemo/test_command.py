@@ -191,16 +191,16 @@ if sys.argv[1] == "hangs":
     if not os.fork():
         os.setsid()
         open("child", "w").write(str(os.getpid()))
-    time.sleep(60)
+    time.sleep(20)
 """
     outcomes(nemo.Command(python(script, "{x}")), ["works", "hangs"], timeout=1)
-    assert_ends(int(Path("child").read_text()))
+    assert_ends(int(Path("child").read_text()), seconds=0.2)
 
 
 def test_an_orphan_of_a_command_that_ended_is_killed():
     script = """
 if child := os.fork(): open("child", "w").write(str(child))
-else: time.sleep(60)
+else: time.sleep(20)
 """
     outcomes(nemo.Command(python(script, "{x}")), ["works"])
-    assert_ends(int(Path("child").read_text()))
+    assert_ends(int(Path("child").read_text()), seconds=0.2)
