@@ -197,19 +197,13 @@ def test_a_race_finds_the_highest_summit_in_fewer_iterations(engine, objectives)
     assert raced.iterations < whole.iterations or not isinstance(acquisition, TunedAcquisition)
 
 
-@pytest.mark.parametrize("race", [False, True])
-@pytest.mark.parametrize(
-    ("rows", "dim", "starts", "objectives", "constraints"),
-    [
-        (1, 1, 1, 1, 0),
-        (17, 3, 10, 0, 2),
-        (70, 40, 7, 1, 1),
-        (300, 5, 10, 3, 1),
-        (2500, 6, 10, 1, 0),
-    ],
-)
-def test_the_gpu_kernel_climbs_as_the_host_does(rows, dim, starts, objectives, constraints, race):
-    engine, random = Choice(available("cuda")).engine(0), np.random.default_rng(rows)
+SMALL_CLIMBS = [(1, 1, 1, 1, 0), (17, 3, 10, 0, 2), (70, 40, 7, 1, 1)]
+LARGE_CLIMBS = [(300, 5, 10, 3, 1), (2500, 6, 10, 1, 0)]
+
+
+def climb_of_shape(engine, rows, dim, starts, objectives, constraints):
+    """The models, their goal, and a climb's starts, bounds and lengths."""
+    random = np.random.default_rng(rows)
     categorical, logs = np.arange(dim) == 2, np.log([*random.uniform(2, 9, dim) / dim, 1.5, 0.01])
 
     def spread(count):
@@ -221,22 +215,53 @@ def test_the_gpu_kernel_climbs_as_the_host_does(rows, dim, starts, objectives, c
     region = boxes.beyond(front[boxes.on_front(front)], np.full(front.shape[1], 4.0))
     goal = Goal(region if objectives else boxes.anywhere(), np.full(constraints, -0.5))
     first, lengths = spread(starts), np.exp(-logs[:-2] / 2)
-    problem = first, *(np.where(categorical, first, end) for end in (0.0, 1.0)), lengths, race
+    problem = first, *(np.where(categorical, first, end) for end in (0.0, 1.0)), lengths
+    models = [engine.model(categorical, True, logs) for _ in range(objectives + constraints)]
+    for place, model in enumerate(models):
+        points = spread(rows + place)
+        model.condition(points, np.sin(4 * points + place).sum(axis=1), spread(place))
+    return models, goal, problem
+
+
+@pytest.mark.parametrize("race", [False, True])
+@pytest.mark.parametrize(
+    ("rows", "dim", "starts", "objectives", "constraints"), SMALL_CLIMBS + LARGE_CLIMBS
+)
+def test_the_gpu_kernel_climbs_as_the_host_does(rows, dim, starts, objectives, constraints, race):
+    engine = Choice(available("cuda")).engine(0)
     with engine.working():
-        models = [engine.model(categorical, True, logs) for _ in range(objectives + constraints)]
-        for place, model in enumerate(models):
-            points = spread(rows + place)
-            model.condition(points, np.sin(4 * points + place).sum(axis=1), spread(place))
+        models, goal, problem = climb_of_shape(engine, rows, dim, starts, objectives, constraints)
         acquisition = engine.acquisition(models, goal)
         assert type(acquisition) is not TunedAcquisition
-        ours, again = acquisition.climb(*problem), acquisition.climb(*problem)
-        hosts = TunedAcquisition(models, goal).climb(*problem)
+        ours, again = acquisition.climb(*problem, race), acquisition.climb(*problem, race)
+        hosts = TunedAcquisition(models, goal).climb(*problem, race)
         np.testing.assert_allclose(
             ours.values, acquisition.values(ours.points), rtol=1e-6, atol=1e-6
         )
     assert np.array_equal(ours.points, again.points)
     np.testing.assert_allclose(ours.points, hosts.points, atol=1e-3)
     assert ours.iterations == pytest.approx(hosts.iterations, rel=0.05)
+
+
+@pytest.mark.parametrize(("rows", "dim", "starts", "objectives", "constraints"), LARGE_CLIMBS)
+def test_the_gpu_kernel_stops_at_its_limit(rows, dim, starts, objectives, constraints, monkeypatch):
+    """Also how racecheck sees these shapes, whose whole climbs take it too long."""
+    engine = Choice(available("cuda")).engine(0)
+    import torch
+
+    from optidyno.bayes.backends.cuda.climb import Climber, GpuAcquisition
+
+    with engine.working():
+        models, goal, problem = climb_of_shape(engine, rows, dim, starts, objectives, constraints)
+        with monkeypatch.context() as patch:
+            patch.setattr("optidyno.bayes.acquisition.function.MOST_ITERATIONS", 2)
+            acquisition = GpuAcquisition(models, goal, Climber(torch.device("cuda", 0)))
+        ends = acquisition.climb(*problem, True)
+        np.testing.assert_allclose(
+            ends.values, acquisition.values(ends.points), rtol=1e-6, atol=1e-6
+        )
+        assert ends.values.sum() > acquisition.values(problem[0]).sum()
+    assert 1 < ends.iterations <= 2
 
 
 def climbed(name):
