@@ -36,7 +36,7 @@ def test_the_stored_results_at_both_widths(page, tmp_path, monkeypatch):
     published = page.locator("#published .topic")
     assert [each.locator("figure").count() for each in published.all()] == [1, 2, 2, 2]
 
-    stored = json.loads((ROOT / "results/comparisons/de-h100.json5").read_bytes())
+    stored = json.loads((ROOT / "results/comparisons/de-gpu.json5").read_bytes())
     (work, *_) = stored["systems"]["de"]
     (rate,) = (n["evaluations_per_second"] for n in work["rows"] if n["contender"] == "cupy")
     card = page.locator("#de figure", has_text=work["name"]).first

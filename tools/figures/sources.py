@@ -9,12 +9,10 @@ from tools.figures.stored import Results
 
 _MEASURE, _TUNE = "python -m tools.objectives.measure FILE", "python -m tools.tune_kernels"
 _UNRECORDED = {
-    "de-h100": ("optidyno bench de --device cuda", "6a7d3ba"),
-    "boolgp-h100": ("optidyno bench boolgp --device cuda", "9a2967f"),
     "objectives-epyc": (f"{_MEASURE} staging speed calls scalars", "a785a8a"),
     "objectives-held-out-epyc": (f"{_MEASURE} staging speed calls --held-out", "a785a8a"),
-    "objectives-h100": (f"{_MEASURE} staging gpu", "af9b8d1"),
-    "objectives-held-out-h100": (f"{_MEASURE} staging gpu --held-out", "af9b8d1"),
+    "objectives-h100": (f"{_MEASURE} staging gpu", "e5119ec"),
+    "objectives-held-out-h100": (f"{_MEASURE} staging gpu --held-out", "e5119ec"),
     "de-kernels-h100": (f"{_TUNE} de FILE --max-evals 30 --max-seconds 64", "34beddc"),
     "boolgp-kernels-h100": (f"{_TUNE} boolgp FILE --max-evals 30 --max-seconds 64", "34beddc"),
     "gate-h200": ("python -m tools.gate_errors FILE --rounds 1", "d4df3c0"),
