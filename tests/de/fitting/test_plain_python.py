@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -10,7 +11,18 @@ from hypothesis import strategies as st
 
 from optidyno import de
 from optidyno.de.fitting.backends.host import WARMUP, Searches
-from tests.de.fitting.models import TIMES, WAVE_BOUNDS, decay, decays, noisy, wave, waves
+from optidyno.de.fitting.search import rounds
+from tests.de.fitting.models import (
+    DECAY,
+    DECAY_BOUNDS,
+    TIMES,
+    WAVE_BOUNDS,
+    decay,
+    decays,
+    noisy,
+    wave,
+    waves,
+)
 
 
 def peaks(x, a, b, c, d, e, f):
@@ -76,6 +88,25 @@ def test_the_kernel_may_take_over_at_any_evaluation(seed, opens_at, power):
 @pytest.mark.parametrize("opens_at", [3, math.inf])
 def test_many_fits(opens_at):
     assert_alike(wave, TIMES, waves(40)[0], WAVE_BOUNDS, seed=1, opens_at=opens_at)
+
+
+@pytest.mark.parametrize("fits", [(), (3,)])
+def test_python_takes_no_step_for_each_point(fits):
+    x, lines, before = np.linspace(0, 4, 20_000), [], sys.gettrace()
+
+    def trace(frame, event, _):
+        if frame.f_globals is vars(rounds):
+            lines.append(event)
+            return trace
+        return None
+
+    y, options = noisy(decay(x, *DECAY), *fits), {"method": "lm", "p0": DECAY, "seed": 1}
+    sys.settrace(trace)
+    try:
+        assert_alike(decay, x, y, DECAY_BOUNDS, **options)
+    finally:
+        sys.settrace(before)
+    assert 0 < len(lines) < len(x) / 10
 
 
 def test_a_named_backend_or_a_large_stack_opens_the_kernel_at_once(monkeypatch):

@@ -12,6 +12,11 @@ def evaluate(call: Any, lanes: int) -> None:
     call(lanes)
 
 
+def load(data: Any, lane: int, row: Any) -> None:
+    """Copies a fit's data to its lane. The kernel has its own version."""
+    data[:, lane] = row[: len(data)]
+
+
 def run(
     states: Any,
     tables: Any,
@@ -37,8 +42,7 @@ def run(
             if s.fit < 0 and taken < len(rows):
                 s.fit, key, taken = taken, plain.draw(settings[0].key, first + taken), taken + 1
                 restarts.begin(s, v, key, boxes[min(s.fit, last_box)], kinds, found[s.fit])
-                for n in range(len(data)):
-                    data[n, lane] = rows[s.fit, n]
+                load(data, lane, rows[s.fit])
             if s.fit >= 0:
                 busy, box = lane + 1, boxes[min(s.fit, last_box)]
                 for k in range(v.shape[1]):
