@@ -49,7 +49,7 @@ def _searches(
     is_cut_short = budget < math.inf or not contender.compiles
     check = search(contender, box, min(budget, _CHECK_BUDGET) if is_cut_short else budget, 0)
 
-    def uncounted(seed: int) -> Run:
+    def uncounted(seed: int, device: str = device) -> Run:
         offered = {"func": box.func, "bounds": box.bounds, "max_evals": budget, "device": device}
         taken, answer = timed(lambda: Answer.of(contender(**offered, seed=seed)))
         if check["notes"] or not 0 < (answer.evaluations or 0) <= budget:
@@ -59,8 +59,8 @@ def _searches(
 
     work = uncounted if contender.compiles else partial(search, contender, box, budget)
     warming = [work(0) for _ in range(2 * contender.compiles)]  # a short run may not load it all
-    while warming and device == "cpu" and sum(n["seconds"] for n in warming) < WARM_UP * seconds:
-        warming.append(work(0))
+    while warming and sum(n["seconds"] for n in warming) < WARM_UP * seconds:
+        warming.append(uncounted(0, "cpu"))  # a GPU's local searches step in the host's kernels
     first = {"compile_seconds": warming[0]["seconds"]} if warming else {}
     calls, reading = repeated(work, device, seconds)
     used = energy(reading, "evaluation", calls[0][1]["evaluations"]) if contender.compiles else {}
