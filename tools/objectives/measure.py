@@ -156,10 +156,15 @@ def _call_of(kernels: str, is_held_out: bool, name: str) -> dict[str, Any]:
     return row
 
 
+def build_kernels() -> None:
+    """The run is long enough to reach both local searches, each of which has a kernel."""
+    de.minimize(de.problems.rastrigin, [(-4, 5)] * 10, max_evals=100_000, seed=0, backend="numba")
+
+
 def calls(is_held_out: bool) -> Rows:
     """Each is the first call of a new process, and compiles its objective."""
     with tempfile.TemporaryDirectory() as kernels:
-        _in_new_process("de.minimize(sum, [(0, 1)], max_evals=99, backend='numba')", kernels)
+        _in_new_process("build_kernels()", kernels)
         rows = list(_each(partial(_call_of, kernels), is_held_out))
     cold = {each["name"]: each["numpy"] / each["auto_with_no_kernel"] for each in rows}
     gains = {each["name"]: each["numpy"] / each["auto"] for each in rows}
