@@ -116,15 +116,8 @@ def test_the_file_has_the_names_keys_and_shapes_of_the_first_release(system, mon
     new = {
         each["name"]: each for each in json.loads(Path("out.json").read_bytes())["systems"][system]
     }
-    folders = "results/comparisons", "tests/released/fixtures/c328fd2/comparisons"
-    paths = (path for each in folders for path in (ROOT / each).glob(f"{system}-*.json5"))
-    stored = (json.loads(each.read_bytes()) for each in paths)
-    released = [
-        n
-        for each in stored
-        if "command" not in each
-        for n in each.get("systems", {}).get(system, [])
-    ]
+    paths = (ROOT / "tests/released/fixtures/c328fd2/comparisons").glob(f"{system}-*.json5")
+    released = [n for each in paths for n in json.loads(each.read_bytes())["systems"][system]]
     for work in (each for each in released if not re.search("A100|V100", each["name"])):
         rows = {row["contender"]: row for row in new[work["name"]]["rows"]}
         assert all(new[work["name"]][key] == work[key] for key in work.keys() - {"rows", "targets"})
