@@ -56,13 +56,13 @@ gate-gpu:
 # Needs a GPU, and a $(PYTHON) that has optidyno, pytest, torch, CuPy and PyCUDA. Reading a population back
 # copies its never-used spare rows too, so copies are left out of the check for uninitialised reads.
 # A whole climb on a large model takes racecheck minutes, so it sees only the first two iterations.
-sanitized = OPTIDYNO_REQUIRE_GPU=1 compute-sanitizer --error-exitcode 1 --tool $(1) \
+under_sanitizer = OPTIDYNO_REQUIRE_GPU=1 compute-sanitizer --error-exitcode 1 --tool $(1) \
   $(PYTHON) -m pytest -q $(SANITIZED)
 sanitize:
-	$(call sanitized,memcheck)
-	$(call sanitized,racecheck) --deselect "$(CLIMBS)[300-" --deselect "$(CLIMBS)[2500-"
-	$(call sanitized,synccheck)
-	$(call sanitized,initcheck --check-api-memory-access no)
+	$(call under_sanitizer,memcheck)
+	$(call under_sanitizer,racecheck) --deselect "$(CLIMBS)[300-" --deselect "$(CLIMBS)[2500-"
+	$(call under_sanitizer,synccheck)
+	$(call under_sanitizer,initcheck --check-api-memory-access no)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
