@@ -15,7 +15,7 @@ _UNRECORDED = {
     "objectives-held-out-h100": (f"{_MEASURE} staging gpu --held-out", "e5119ec"),
     "de-kernels-h100": (f"{_TUNE} de FILE --max-evals 30 --max-seconds 64", "34beddc"),
     "boolgp-kernels-h100": (f"{_TUNE} boolgp FILE --max-evals 30 --max-seconds 64", "34beddc"),
-    "gate-h200": ("python -m tools.gate_errors FILE --rounds 1", "d4df3c0"),
+    "gate-h100": ("python -m tools.gate_errors FILE --rounds 1", "f706aea"),
 }
 """The commands, as they are spelled today, and the commits of the files that record neither."""
 
