@@ -29,6 +29,7 @@ from optidyno import de
 from optidyno.compiler.math_errors import or_nan
 from optidyno.core import files
 from optidyno.harness import machine
+from optidyno.harness.compare import de_kernels
 from optidyno.harness.compare.workers import ONE_THREAD, Workers
 
 Cases = dict[str, case.Case]
@@ -100,8 +101,8 @@ def _rate(problem: case.Case, **options: Any) -> float:
 
 def _speed_of(is_held_out: bool, name: str) -> dict[str, Any]:
     problem = _cases(is_held_out)[name]
-    for method in ("auto", "rand1bin"):  # loads the kernels
-        de.minimize(de.problems.sphere, [(0, 1)], method=method, max_evals=99, backend="numba")
+    de_kernels.build_default()
+    de_kernels.build_classic()
     rates = {"default": _rate(problem), "rand1bin": _rate(problem, method="rand1bin")}
     return rates | {"python": _python_rate(problem)}
 
@@ -156,15 +157,10 @@ def _call_of(kernels: str, is_held_out: bool, name: str) -> dict[str, Any]:
     return row
 
 
-def build_kernels() -> None:
-    """The run is long enough to reach both local searches, each of which has a kernel."""
-    de.minimize(de.problems.rastrigin, [(-4, 5)] * 10, max_evals=100_000, seed=0, backend="numba")
-
-
 def calls(is_held_out: bool) -> Rows:
     """Each is the first call of a new process, and compiles its objective."""
     with tempfile.TemporaryDirectory() as kernels:
-        _in_new_process("build_kernels()", kernels)
+        _in_new_process("de_kernels.build_default()", kernels)
         rows = list(_each(partial(_call_of, kernels), is_held_out))
     cold = {each["name"]: each["numpy"] / each["auto_with_no_kernel"] for each in rows}
     gains = {each["name"]: each["numpy"] / each["auto"] for each in rows}

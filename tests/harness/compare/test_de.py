@@ -8,7 +8,6 @@ import pytest
 from optidyno import InvalidInput
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import BadAnswer
-from optidyno.harness.compare.workload import repeated
 from optidyno.harness.compare.workloads import accuracy, costly, easy_fits, fits, throughput
 from tests.harness.compare.helpers import entered
 
@@ -36,22 +35,6 @@ def test_a_compiled_contender_s_count_is_checked_before_it_is_used():
         throughput._with_defaults(
             50, "cpu", Contender(boastful, "de.minimize", "", compiles=True), 0
         )
-
-
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_the_host_s_kernels_are_built_before_a_search_is_timed(device, monkeypatch):
-    devices = []
-
-    def honest(func, bounds, device):
-        devices.append(device)
-        return SimpleNamespace(x=(x := np.zeros(len(bounds))), fun=func(x), nfev=1)
-
-    monkeypatch.setattr(throughput, "timed", lambda work: (1.0, work()))
-    monkeypatch.setattr(throughput, "repeated", lambda work, *_: repeated(work, "cpu", 0))
-    throughput._with_defaults(50, device, Contender(honest, "de.minimize", "", compiles=True), 1)
-    warming, timing = devices[1 : 1 + throughput.WARM_UP], devices[1 + throughput.WARM_UP :]
-    assert warming == [device] * 2 + ["cpu"] * (throughput.WARM_UP - 2)
-    assert set(timing) == {device}
 
 
 def test_an_answer_with_no_evaluations_has_an_error_and_no_speed():

@@ -87,6 +87,8 @@ class Contender:
     """The runner starts it again with a new seed, until the budget is spent."""
     compiles: bool = False
     """When timed it gets the bare objective, since it cannot compile one that counts."""
+    build: Callable[[], None] | None = None
+    """Builds the CPU kernels that it would put off until they pay, perhaps during a timing."""
     loops: bool = False
     """It fits curves one at a time, so a part of a stack gives its speed."""
     is_slow: bool = False

@@ -109,6 +109,15 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, given
 
 
+def warm_up(contender: Contender, work: Callable[[], Any]) -> float:
+    """Leave nothing to load or build. Gives the seconds of the first call, made before that."""
+    first, _ = timed(work)
+    if contender.build:
+        contender.build()
+        work()
+    return first
+
+
 def repeated(
     work: Callable[[int], Any], device: str, seconds: float
 ) -> tuple[list[tuple[float, Any]], meter.Reading]:

@@ -8,6 +8,7 @@ from typing import Any
 import optidyno
 from optidyno import bayes, boolgp, de, nemo
 from optidyno.core.backend import DEVICES, benched
+from optidyno.harness.compare import de_kernels
 from optidyno.harness.compare.contender import Function, contender
 from optidyno.harness.compare.contenders.optuna import optimize
 from optidyno.harness.compare.counting import Answer
@@ -17,6 +18,7 @@ from optidyno.harness.compare.workloads.throughput import CLASSIC, MUTATION, PRO
 from optidyno.nemo.history import FAILED, Measurement
 
 _ours = partial(contender, name="optidyno", is_peer=False)
+_default = partial(_ours, compiles=True, build=de_kernels.build_default)
 _minimize = partial(de.minimize, progress=False)
 _RAND1BIN: dict[str, Any] = {
     "method": "rand1bin",
@@ -39,12 +41,12 @@ def _each_backend(task: str, *devices: str) -> Callable[[Function], Function]:
     return enter
 
 
-@_ours("de.minimize", devices=DEVICES, compiles=True)
+@_default("de.minimize", devices=DEVICES)
 def minimize(func: Any, bounds: Any, max_evals: int, seed: int, device: str) -> Any:
     return de.minimize(func, bounds, max_evals=max_evals, seed=seed, device=device, progress=False)
 
 
-@_ours("de.variant", name=CLASSIC, compiles=True)
+@_ours("de.variant", name=CLASSIC, compiles=True, build=de_kernels.build_classic)
 def classic(func: Any, bounds: Any, max_evals: int, seed: int, device: str) -> Any:
     return _minimize(func, bounds, method="rand1bin", max_evals=max_evals, seed=seed, device=device)
 
@@ -54,7 +56,7 @@ def no_budget(func: Any, bounds: Any, seed: int) -> Any:
     return de.minimize(func, bounds, seed=seed, vectorized=True, progress=False)
 
 
-@_ours("de.costly", devices=DEVICES, compiles=True)
+@_default("de.costly", devices=DEVICES)
 def costly(
     objective: Any, args: Any, bounds: Any, max_seconds: float, seed: int, device: str
 ) -> Any:
@@ -63,7 +65,7 @@ def costly(
     )
 
 
-@_ours("de.costly", name=ONE_THREAD, compiles=True)
+@_default("de.costly", name=ONE_THREAD)
 def on_one_thread(objective: Any, args: Any, bounds: Any, max_seconds: float, seed: int) -> Any:
     limits: Any = {"max_seconds": max_seconds, "threads": 1, "device": "cpu"}
     return _minimize(objective, bounds, args=args, seed=seed, **limits)

@@ -6,9 +6,10 @@ from typing import Any
 from optidyno import de
 from optidyno.core.backend import DEVICES
 from optidyno.harness.compare.contender import contender
+from optidyno.harness.compare.de_kernels import build_fit
 from optidyno.harness.compare.workloads.fitting.speed import LOCAL
 
-_ours = partial(contender, is_peer=False, devices=DEVICES, compiles=True)
+_ours = partial(contender, is_peer=False, devices=DEVICES, compiles=True, build=build_fit)
 _default = partial(_ours, name="optidyno", setup="de.fit, with no start")
 _local = partial(_ours, name=LOCAL, setup='de.fit, method="lm"')
 

@@ -21,12 +21,10 @@ from optidyno.harness.compare.workload import (
     faster,
     place,
     repeated,
-    timed,
+    warm_up,
 )
 
 ONE_THREAD, NUMPY, JAX = "optidyno, one thread", "plain NumPy", "jax vmap"
-
-_WARM_SECONDS, _MOST_WARM_UPS = 0.02, 8
 
 
 class Problem(NamedTuple):
@@ -90,10 +88,7 @@ def _rates(
         offered = problem._asdict() | {"max_seconds": seconds, "device": device}
         return Answer.of(contender(**offered, seed=seed))
 
-    first, _ = timed(partial(work, 0))
-    for _ in range(_MOST_WARM_UPS * contender.compiles):  # its kernels are built as they pay
-        if timed(partial(work, 0))[0] < seconds * 1.1 + _WARM_SECONDS:
-            break
+    first = warm_up(contender, partial(work, 0))
     calls, reading = repeated(work, device, seconds / 2)
     if not all(answer.evaluations for _, answer in calls):
         raise BadAnswer("it must say how many points it evaluated")

@@ -8,7 +8,7 @@ import numpy as np
 
 from optidyno.harness.compare.contender import Contender
 from optidyno.harness.compare.counting import Answer, BadAnswer
-from optidyno.harness.compare.workload import Goal, Request, Run, Workload, place, repeated, timed
+from optidyno.harness.compare.workload import Goal, Request, Run, Workload, place, repeated, warm_up
 
 TIMES, BOUNDS = np.linspace(0, 4, 32), [(0.0, 10.0), (0.0, 5.0), (-2.0, 2.0)]
 
@@ -40,7 +40,7 @@ def _fitting(count: int, device: str, contender: Contender, seconds: float) -> l
     def work(seed: int) -> Any:
         return Answer.of(contender(**offered, seed=seed * count, device=device)).x
 
-    first, _ = timed(partial(work, 0))
+    first = warm_up(contender, partial(work, 0))
     calls, _ = repeated(work, device, seconds)
     if any(np.shape(found) != truth.shape for _, found in calls):
         raise BadAnswer("it must return a row of parameters for each curve")

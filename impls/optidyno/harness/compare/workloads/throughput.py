@@ -24,13 +24,13 @@ from optidyno.harness.compare.workload import (
     place,
     repeated,
     timed,
+    warm_up,
 )
 
 PROBLEM, MUTATION, RECOMBINATION = de.problems.rastrigin, 0.5, 0.9
 CLASSIC = "optidyno, rand1bin"
 
 _DIM, _CHECK_BUDGET = 30, 3000
-WARM_UP = 6  # times the time that is measured: a new install builds its kernel only after 5 s
 _SHIFT = np.linspace(-2.5, 2.5, _DIM)
 
 
@@ -49,7 +49,7 @@ def _searches(
     is_cut_short = budget < math.inf or not contender.compiles
     check = search(contender, box, min(budget, _CHECK_BUDGET) if is_cut_short else budget, 0)
 
-    def uncounted(seed: int, device: str = device) -> Run:
+    def uncounted(seed: int) -> Run:
         offered = {"func": box.func, "bounds": box.bounds, "max_evals": budget, "device": device}
         taken, answer = timed(lambda: Answer.of(contender(**offered, seed=seed)))
         if check["notes"] or not 0 < (answer.evaluations or 0) <= budget:
@@ -58,10 +58,7 @@ def _searches(
         return {"value": value, "evaluations": answer.evaluations, "seconds": taken}
 
     work = uncounted if contender.compiles else partial(search, contender, box, budget)
-    warming = [work(0) for _ in range(2 * contender.compiles)]  # a short run may not load it all
-    while warming and sum(n["seconds"] for n in warming) < WARM_UP * seconds:
-        warming.append(uncounted(0, "cpu"))  # a GPU's local searches step in the host's kernels
-    first = {"compile_seconds": warming[0]["seconds"]} if warming else {}
+    first = {"compile_seconds": warm_up(contender, partial(work, 0))} if contender.compiles else {}
     calls, reading = repeated(work, device, seconds)
     used = energy(reading, "evaluation", calls[0][1]["evaluations"]) if contender.compiles else {}
     counter = {"counted_by": "the contender" if contender.compiles else "the runner"}
@@ -101,14 +98,14 @@ def _fixed_work(
     def work(seed: int) -> Answer:
         return Answer.of(contender(**sizes, seed=seed, device=device))
 
-    def warm_up() -> None:
-        shared["compile_seconds"] = timed(partial(work, 0))[0]
+    def start() -> None:
+        shared["compile_seconds"] = warm_up(contender, partial(work, 0))
 
     shared: Run = {}
     # From before it starts, because a library's memory pool keeps what warming up took.
     if device == "cpu":
-        warm_up()
-    elif (memory := meter.gpu_memory(warm_up)).peak and memory.before:
+        start()
+    elif (memory := meter.gpu_memory(start)).peak and memory.before:
         shared["gpu_bytes"] = used = memory.peak - memory.before
         shared["populations"] = used / (members * sizes["dim"] * np.dtype(sizes["dtype"]).itemsize)
     calls, reading = repeated(work, device, seconds)

@@ -3,7 +3,6 @@
 A fit is good if its sum of squares is no more than that of the true parameters.
 """
 
-import time
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -22,11 +21,10 @@ from optidyno.harness.compare.workload import (
     faster,
     place,
     repeated,
-    timed,
+    warm_up,
 )
 from optidyno.harness.compare.workloads.fitting import models
 from optidyno.harness.compare.workloads.fitting.models import Simulation
-from optidyno.harness.compare.workloads.throughput import WARM_UP
 
 LOCAL = "optidyno, lm"
 CURVE_FIT, LEAST_SQUARES, LMFIT = "scipy curve_fit", "scipy least_squares", "lmfit"
@@ -64,7 +62,7 @@ def stack(
         given = contender(**simulation.offered, curves=some, seed=seed * count, device=device)
         return np.asarray(Answer.of(given).x)
 
-    first, _ = timed(partial(work, 0, curves[:1] if contender.loops else curves))
+    first = warm_up(contender, partial(work, 0, curves[:1] if contender.loops else curves))
     calls, reading = repeated(work, device, seconds)
     shared = energy(reading, "fit", count) | {"compile_seconds": None if contender.loops else first}
     return [
@@ -84,10 +82,7 @@ def _single(points: int | None, device: str, contender: Contender, seconds: floa
     def work(seed: int) -> Any:
         return Answer.of(contender(**offered, seed=seed)).x
 
-    first, _ = timed(partial(work, 0))
-    until = time.perf_counter() + WARM_UP * seconds * contender.compiles * (not points)
-    while time.perf_counter() < until:
-        work(0)
+    first = warm_up(contender, partial(work, 0))
     calls, _ = repeated(work, device, seconds)
     return [
         {"seconds_per_fit": taken, "good": good(simulation, found, truth, curve)}
