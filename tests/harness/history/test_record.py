@@ -10,10 +10,11 @@ import time
 from pathlib import Path
 
 import pytest
+from asv.runner import BenchmarkResult
 
 from optidyno.cli import main
 from optidyno.harness import machine
-from optidyno.harness.history.store import store_listing
+from optidyno.harness.history.store import StoredResults, store_listing
 from tests.harness.scratch import commit, configure, git, move_into, start, write
 
 SUITE = """
@@ -203,6 +204,26 @@ def test_a_skip_or_a_failure_keeps_what_was_measured(sharing, monkeypatch, order
     after = sharing()
     assert after["b"] == before["b"] > 0
     assert (after["a"] == after["c"]) == (not status)  # a failure may have spoilt its process
+
+
+@pytest.mark.parametrize(
+    ("processors", "named"),
+    [
+        (["Xeon, model 1", "Xeon, model 1"], "Xeon, model 1"),
+        (["Xeon", "Xeon, model 1"], "Xeon, model 1"),
+        (["Xeon, model 2", "Xeon, model 1"], "Xeon, model 1; Xeon, model 2"),
+        (["Xeon, model 1", "Xeon, model 14", "Xeon, model 1"], "Xeon, model 1; Xeon, model 14"),
+    ],
+)
+def test_a_file_names_every_cpu_that_added_to_it(tmp_path, caplog, processors, named):
+    for number, cpu in enumerate(processors):
+        host = {"machine": "h100", "cpu": cpu}
+        results = StoredResults(tmp_path, tmp_path / "draft", host, "a" * 40, 0, "3.12", {})
+        benchmark = {"name": f"track_{number}", "params": [], "version": "1"}
+        results.add_result(benchmark, BenchmarkResult([1.0], [None], [None], 0, "", None))
+    document = json.loads(results.path.read_bytes())
+    assert (document["params"]["cpu"], len(document["results"])) == (named, len(processors))
+    assert ("will name each" in caplog.text) == (";" in named)
 
 
 def test_two_recordings_at_once_both_count(sharing):

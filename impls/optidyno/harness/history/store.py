@@ -20,6 +20,8 @@ from optidyno.core.files import check_writable, remove_drafts, write_atomically
 from optidyno.harness.history import versions
 from optidyno.harness.history.asv_results import LISTING
 
+_SEPARATOR = "; "
+
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
@@ -125,8 +127,22 @@ class StoredResults(Results):  # type: ignore[misc]
         self._draft, self._machine = draft, machine
         try:
             self.load_data(str(folder))
+            if self.path.is_file():
+                self._name_earlier_processors(Results.load(str(self.path)).params.get("cpu"))
         except (util.UserError, ValueError, TypeError, AttributeError, IndexError) as error:
             raise util.UserError(f"{self.path} is damaged ({error}); move it away") from None
+
+    def _name_earlier_processors(self, stored: str | None) -> None:
+        """A file describes one machine, but a rented GPU keeps its name while its host changes."""
+        present = self.params["cpu"]
+        earlier = stored.split(_SEPARATOR) if stored else []
+        # A file may have the name without the family and model that `machine.cpu_model` adds.
+        if others := [each for each in earlier if each not in (present, present.split(",")[0])]:
+            self.params["cpu"] = _SEPARATOR.join(sorted([*others, present]))
+            log.warning(
+                f"{self.path} has results from {stored}, and this CPU is {present}. "
+                "The file will name each; --machine NAME would keep them apart."
+            )
 
     def add_result(
         self, benchmark: Any, result: Any, selected_idx: Any = None, **rest: Any
