@@ -9,8 +9,8 @@ from tools.figures.stored import Results
 
 _MEASURE, _TUNE = "python -m tools.objectives.measure FILE", "python -m tools.tune_kernels"
 _UNRECORDED = {
-    "objectives-epyc": (f"{_MEASURE} staging speed calls scalars", "3939785"),
-    "objectives-held-out-epyc": (f"{_MEASURE} staging speed calls --held-out", "3939785"),
+    "objectives-epyc": (f"{_MEASURE} staging speed calls scalars", "eaed468"),
+    "objectives-held-out-epyc": (f"{_MEASURE} staging speed calls --held-out", "eaed468"),
     "objectives-h100": (f"{_MEASURE} staging gpu", "e5119ec"),
     "objectives-held-out-h100": (f"{_MEASURE} staging gpu --held-out", "e5119ec"),
     "de-kernels-h100": (f"{_TUNE} de FILE --max-evals 30 --max-seconds 64", "34beddc"),
