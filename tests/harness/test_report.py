@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from optidyno.cli import main
 from optidyno.core.errors import InvalidInput
+from optidyno.harness.compare import store
 from optidyno.harness.compare.store import Comparison, Score
 from optidyno.harness.report import page, peers, published, sources, trends
 from tests.harness import scratch
@@ -68,6 +69,13 @@ def test_each_release_s_bench_file_gives_its_figures(path):
     rates = {each.name: each.figures[key] for each in read.having(key)}
     assert rates == {each["contender"]: each[key] for each in rows if each[key]}
     assert read.name == "1 CPU core, float64, 256 × 30, rand1bin" and "scipy" in rates
+
+
+def test_work_on_the_cpu_of_a_gpu_s_host_is_credited_to_the_cpu():
+    works = [{"name": each, "device": each, "rows": []} for each in ("cpu", "cuda")]
+    machine = {"cpu": "Xeon", "gpu": "H100"}
+    found = store.read(BENCH | {"machine": machine, "systems": {"de": works}})
+    assert {each.name: each.machine for each in found} == {"cpu": "Xeon", "cuda": "H100"}
 
 
 def test_a_calibration_file_of_the_first_release_opens():

@@ -62,7 +62,7 @@ def behind(results: Results) -> Table:
             losses[kind].append((less / more if more else 0, cells))
     rows = [
         [
-            f"`{system}`: {meaning.lower()}",
+            f"`{system}`: {meaning if meaning[:2].isupper() else meaning.lower()}",
             f"{len({n[0] for _, n in lost})} of {len(names[system, meaning])}",
             *min(lost)[1],
         ]

@@ -199,9 +199,9 @@ def read(parsed: dict[str, Any]) -> list[Comparison]:
 
 def comparisons(document: Document) -> list[Comparison]:
     """Those of the systems that this version knows."""
-    hardware = machine.hardware(document.machine)
+    main, cpu = machine.hardware(document.machine), machine.hardware(document.machine, ("cpu",))
     return [
-        comparison(system, hardware, each)
+        comparison(system, cpu if each.device == "cpu" else main, each)
         for system, records in document.systems.items()
         if system in MEASURES
         for each in records
