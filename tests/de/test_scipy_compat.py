@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import os
 import subprocess
 import sys
 import warnings
@@ -168,7 +167,7 @@ def test_a_small_problem_loads_no_compiler():
 
 
 def scipys_own_tests():
-    """Those of the public function. The ones that take seconds each need OPTIDYNO_SLOW=1."""
+    """Those of the public function."""
     try:
         with warnings.catch_warnings(action="ignore", category=pytest.PytestUnknownMarkWarning):
             from scipy.optimize.tests import test__differential_evolution as module
@@ -176,13 +175,8 @@ def scipys_own_tests():
         return
     for name, test in vars(module.TestDifferentialEvolutionSolver).items():
         source = inspect.getsource(test) if name.startswith("test_") else ""
-        is_slow = "mark.fail_slow" in source or "slow" in source.partition("def ")[0]
         if "differential_evolution" in source.partition(name)[2]:
-            skip = pytest.mark.skipif(
-                is_slow and not os.environ.get("OPTIDYNO_SLOW"),
-                reason="it is slow; set OPTIDYNO_SLOW=1",
-            )
-            yield pytest.param(module, name, id=name, marks=skip)
+            yield pytest.param(module, name, id=name)
 
 
 @pytest.mark.parametrize(("module", "name"), list(scipys_own_tests()))
